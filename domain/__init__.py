@@ -1,0 +1,1 @@
+"""Events, effects and workflows. Pure: no clock, randomness, environment or I/O."""

@@ -1,0 +1,1 @@
+"""Lasting facts, undo, schedules and spending."""

@@ -1,0 +1,16 @@
+"""Channel names, such as `telegram/chat/12345`."""
+
+from tamago.domain.errors import UsageError
+
+LONGEST_CHANNEL = 200
+
+
+def checked_channel(name: str) -> str:
+    """A channel's parts also name preference files, so none may lead out of their folder."""
+    if len(name) > LONGEST_CHANNEL:
+        raise UsageError(f"A channel name has at most {LONGEST_CHANNEL} characters.")
+    if not name.isprintable() or {"", ".", ".."} & set(name.split("/")):
+        raise UsageError(
+            f"{name!r} is not a channel name. Use words joined by /, as in work/notes."
+        )
+    return name

@@ -1,0 +1,25 @@
+"""The errors that people and workflows are meant to see."""
+
+
+class TamagoError(Exception):
+    """The job failed. The message names the cause and is fit to show."""
+
+
+class UsageError(TamagoError):
+    """The arguments or settings are wrong."""
+
+
+class StoreError(TamagoError):
+    """The log cannot be read or written, so nothing more may happen."""
+
+
+class Failed(TamagoError):
+    """A step or a branch failed. Uncaught, it fails the run."""
+
+
+class OutcomeUnknown(Failed):
+    """The process died during a step that cannot be repeated."""
+
+
+class Stopped(Exception):
+    """The user stopped the run."""

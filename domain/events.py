@@ -1,0 +1,118 @@
+"""What every event and effect is, and the events that any run can hold."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from tamago.domain.values import Value
+
+Status = Literal["running", "parked", "finished", "limited", "stopped", "failed"]
+
+
+class Event(Value):
+    """A fact. Its topic is its stored name and version, such as `model.answered/1`."""
+
+    topic: ClassVar[str]
+
+
+R_co = TypeVar("R_co", bound=Event, covariant=True)
+
+
+class Effect(Event, Generic[R_co]):
+    """What a workflow asks of the world. Recorded, it is the intent that precedes the result.
+
+    Its mode says what is recorded, and what becomes of it after a crash:
+
+    - `read`: local and instant. Only the result is recorded, so the class needs no topic.
+    - `call`: slow but harmless. An unfinished one is repeated.
+    - `act`: changes the world. An unfinished one is never repeated.
+    - `wait`: needs a person. The run is parked meanwhile.
+    """
+
+    step: ClassVar[str]
+    """Its word in an address: `model` gives `model[1]`, `model[2]` and so on."""
+
+    mode: ClassVar[Literal["read", "call", "act", "wait"]]
+
+    @property
+    def repeatable(self) -> bool:
+        return self.mode != "act"
+
+
+class Note(Event):
+    """A fact that a workflow states itself. Replay compares it as it does a request."""
+
+    step: ClassVar[str]
+
+
+class RunStarted(Event):
+    """The first event of a run. Each workflow has its own subclass and topic."""
+
+    workflow: ClassVar[str]
+
+    ordered: ClassVar[bool] = True
+    """Whether the run waits for the earlier runs of its channel."""
+
+    input: str
+    workspace: str = ""
+    approval: Literal["ask", "off"] = "ask"
+    guest: bool = False
+    deliver: bool = False
+    """Whether the result is owed to the channel's chat, and not just to whoever started it."""
+    functions: tuple[str, ...] = ()
+    """The tools that exist only in the program that started the run."""
+    version: int = 1
+    """The version of the workflow, which the runner fills in."""
+
+
+class RunResumed(Event):
+    """A new owner took over. Picking up a parked run is not `counted` against the limit."""
+
+    topic = "run.resumed/1"
+    counted: bool = True
+
+
+class RunForked(Event):
+    """The steps before this event were copied from another run."""
+
+    topic = "run.forked/1"
+    origin: str
+    at: str
+
+
+class RunEnded(Event):
+    """A workflow's result. An `abandoned` run was ended by the runner, not by its workflow."""
+
+    topic = "run.ended/1"
+    status: Status = "finished"
+    output: str = ""
+    key: str = ""
+    abandoned: bool = False
+
+
+class StepInterrupted(Event):
+    """Stands for the result of a step that has none."""
+
+    topic = "step.interrupted/1"
+    cause: Literal["stopped", "unknown", "failed"]
+    detail: str = ""
+
+
+class Forgotten(Event):
+    """Stands where an event was erased, or one that quoted erased content."""
+
+    topic = "event.forgotten/1"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An event at its place in the log. A run's stream is named by the run's id."""
+
+    stream: str
+    version: int
+    channel: str
+    at: datetime
+    address: str
+    event: Event
+    position: int = 0
+    """Its place in the whole log, once it is stored."""

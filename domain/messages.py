@@ -1,0 +1,110 @@
+"""Requests to a model and its answers, in no provider's format."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tamago.domain.values import Value
+
+
+class Image(Value):
+    mime: str
+    data: bytes
+
+
+class ToolCall(Value):
+    """`arguments` is the JSON text that the model wrote."""
+
+    id: str
+    name: str
+    arguments: str = "{}"
+
+
+class Native(Value):
+    """What a provider wants back besides text and calls, as JSON, for that `model` only."""
+
+    model: str
+    data: str
+
+
+class UserMessage(Value):
+    """`note` is Tamago's addition, kept apart so that the user's text is stored once."""
+
+    role: Literal["user"] = "user"
+    text: str
+    note: str = ""
+    images: tuple[Image, ...] = ()
+
+    @property
+    def content(self) -> str:
+        return f"{self.text}\n\n{self.note}" if self.note else self.text
+
+
+class AssistantMessage(Value):
+    role: Literal["assistant"] = "assistant"
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    native: Native | None = None
+
+
+class ToolMessage(Value):
+    role: Literal["tool"] = "tool"
+    call_id: str
+    text: str
+
+
+Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]
+
+
+class ToolSpec(Value):
+    """`parameters` is a JSON Schema as text. A `repeatable` tool only reads."""
+
+    name: str
+    description: str
+    parameters: str = '{"type":"object","properties":{}}'
+    repeatable: bool = False
+
+
+class ModelChoice(Value):
+    """`name` is `provider:model`. The rest come from a project; keys never do.
+
+    A `base_url` gets only the key set for its `role`, unless the user has `trusted` it.
+    """
+
+    name: str
+    temperature: float | None = None
+    max_tokens: int | None = None
+    role: str = ""
+    base_url: str = ""
+    trusted: bool = False
+
+
+class Request(Value):
+    """`history` is the part that the next turn repeats, and `messages` this run's own."""
+
+    model: ModelChoice
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    history: tuple[Message, ...] = ()
+    messages: tuple[Message, ...] = ()
+
+    @property
+    def conversation(self) -> tuple[Message, ...]:
+        return self.history + self.messages
+
+
+class Usage(Value):
+    """Tokens. `input` includes those read from and written to the provider's cache."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    cache_written: int = 0
+
+
+class Answer(Value):
+    """`truncated` means that the output limit cut it off."""
+
+    message: AssistantMessage
+    usage: Usage = Usage()
+    truncated: bool = False

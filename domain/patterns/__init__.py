@@ -1,0 +1,1 @@
+"""tama's multi-agent patterns, as workflows."""

@@ -1,0 +1,60 @@
+"""Makes whatever enters a run fit to store: no known secret, no lone surrogate."""
+
+from collections.abc import Iterable
+from typing import TypeVar, cast
+
+from tamago.domain.values import Value
+
+MARKER = "[REDACTED-BY-TAMAGO]"
+
+SHORTEST_SECRET = 12
+"""Anything shorter is taken for a dummy key, such as `ollama`, and may be an ordinary word."""
+
+T = TypeVar("T")
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets: list[str] = []
+        self.learn(secrets)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        known = {*self._secrets, *(s for s in secrets if len(s) >= SHORTEST_SECRET)}
+        # Longest first, since one secret may contain another.
+        self._secrets = sorted(known, key=len, reverse=True)
+
+    @property
+    def longest(self) -> int:
+        """How far past a cut to read, so that a secret across it is seen whole."""
+        return len(self._secrets[0].encode()) if self._secrets else 0
+
+    def text(self, text: str) -> str:
+        if not text.isascii():
+            repaired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            text = text if repaired == text else repaired
+        for secret in self._secrets:
+            text = text.replace(secret, MARKER)
+        return text
+
+    def value(self, value: T) -> T:
+        """The value with all its text cleaned. What needs no change is returned itself."""
+        if isinstance(value, str):
+            return cast(T, self.text(value))
+        if isinstance(value, tuple):
+            items = tuple([self.value(item) for item in value])
+            return value if items == value else cast(T, items)
+        if Value in type(value).__mro__:
+            fields = vars(value).items()
+            changes = {
+                name: new for name, old in fields if old and (new := self.value(old)) is not old
+            }
+            return cast(T, cast(Value, value).but(**changes)) if changes else value
+        return value
+
+    def split(self, text: str) -> tuple[str, str]:
+        """Splits streamed text into what is safe to show and an end that may begin a secret."""
+        text = self.text(text)
+        for start in range(max(len(text) - self.longest, 0), len(text)):
+            if any(secret.startswith(text[start:]) for secret in self._secrets):
+                return text[:start], text[start:]
+        return text, ""

@@ -1,0 +1,29 @@
+"""Cutting and quoting text."""
+
+from html import escape
+
+OUTPUT_LIMIT = 16 * 1024
+"""The most bytes of a tool's output that a model is shown."""
+
+
+def clip(text: str, limit: int = OUTPUT_LIMIT) -> str:
+    """At most `limit` bytes: the start and the end, with a mark where the middle was."""
+    data = text.encode()
+    if len(data) <= limit:
+        return text
+    mark = f"\n[… middle of {len(data):,} bytes cut …]\n"
+    half = max(limit - len(mark.encode()), 0) // 2
+    head, tail = data[:half], data[len(data) - half :]
+    return head.decode(errors="ignore") + mark + tail.decode(errors="ignore")
+
+
+def brief(text: str, limit: int = 100) -> str:
+    """The text on one line of at most `limit` characters."""
+    line = " ".join(text[: limit * 10].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def block(tag: str, body: str, **attributes: str) -> str:
+    """An XML element that its body cannot break out of."""
+    named = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
+    return f"<{tag}{named}>\n{escape(body, quote=False)}\n</{tag}>"
