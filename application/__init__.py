@@ -1,0 +1,1 @@
+"""Ports, the runner and the use cases."""

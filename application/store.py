@@ -1,0 +1,84 @@
+"""The log as coroutines see it, and the one place that gives events their versions."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from tamago.application.ports import Clock, Duplicate, EventLog
+from tamago.domain.events import Entry, Event, RunEnded
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+class Store:
+    def __init__(self, log: EventLog, clock: Clock, catch_up: Callable[[], None]) -> None:
+        self.log = log
+        self.clock = clock
+        self._catch_up = catch_up
+        self._worker = ThreadPoolExecutor(1, "tamago-store")
+
+    def do(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        """Runs blocking work in the order asked. It goes on if the caller is cancelled."""
+        return asyncio.shield(asyncio.wrap_future(self._worker.submit(work)))
+
+    async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
+        """Durably records events that belong to no run. False if `stream` was recorded before."""
+        journal = Journal(self, stream or self.clock.new_id(), channel)
+        for event in events:
+            journal.add(event)
+        try:
+            await journal.flush()
+        except Duplicate:
+            return False
+        return True
+
+    def project(self) -> None:
+        """Brings the projections up to date. A fault in one must not undo what was recorded."""
+        try:
+            self._catch_up()
+        except Exception:
+            logger.exception("The projections are behind the log; try `tamago rebuild`.")
+
+    def close(self) -> None:
+        self._worker.shutdown()
+
+
+class Journal:
+    """One stream's writer. Events gather until `flush`, so that neighbours share an fsync."""
+
+    def __init__(
+        self, store: Store, stream: str, channel: str, entries: Sequence[Entry] = ()
+    ) -> None:
+        self.stream = stream
+        self.channel = channel
+        self.entries = list(entries)
+        self._store = store
+        self._saved = len(entries)
+
+    @property
+    def ended(self) -> bool:
+        """Whether the run's end is durable."""
+        return self._saved == len(self.entries) and isinstance(self.entries[-1].event, RunEnded)
+
+    def add(self, event: Event, address: str = "") -> Entry:
+        version = len(self.entries) + 1
+        entry = Entry(self.stream, version, self.channel, self._store.clock.now(), address, event)
+        self.entries.append(entry)
+        return entry
+
+    async def flush(self, *, project: bool = False) -> None:
+        """Returns once everything added so far is durable."""
+        if project or self._saved < len(self.entries):
+            await self._store.do(lambda: self._save(project))
+
+    def _save(self, project: bool) -> None:
+        # What a failed write left behind goes first in the next, so a stream never has a gap.
+        if pending := self.entries[self._saved :]:
+            self._store.log.append(pending)
+            self._saved += len(pending)
+        if project:
+            self._store.project()
