@@ -1,0 +1,158 @@
+"""The event log port, on one SQLite file."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from eventsourcing.persistence import IntegrityError, PersistenceError
+from eventsourcing.sqlite import SQLiteDatastore
+
+from tamago.adapters.store.mapper import EntryMapper, Topics
+from tamago.adapters.store.packing import unpack
+from tamago.adapters.store.recorder import LOCK_TIMEOUT, Pool, Recorder, Stale
+from tamago.adapters.store.shelf import Erased, Resolver, Shelver
+from tamago.application.ports import Duplicate
+from tamago.domain.errors import StoreError
+from tamago.domain.events import Entry, Event
+
+FORMAT = 1
+"""The version of the file's own tables, kept as SQLite's `user_version`."""
+
+RECENT = 256
+"""How many of its own last events a process keeps, to project them without decoding."""
+
+_ROWS = "SELECT rowid, originator_id, originator_version, topic, state FROM stored_events"
+
+
+class SqliteLog:
+    def __init__(self, path: Path, topics: Topics | None = None) -> None:
+        self.path = path
+        self.topics = topics or Topics()
+        self._lock = threading.RLock()
+        self._shelver, self._resolver = Shelver(), Resolver(self._content)
+        self._mapper = EntryMapper(self.topics, self._shelver, self._resolver)
+        self._recent: dict[int, Entry] = {}
+        self._wanted: dict[frozenset[type[Event]], set[str]] = {}
+        self._erasures = 0
+        with self._guarded():
+            # Only ever a new file: closing another handle on an open one drops SQLite's locks.
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            datastore = SQLiteDatastore(str(path), originator_id_type="text")
+            datastore.pool = Pool(db_name=str(path), pool_size=1)
+            self._recorder = Recorder(datastore)
+            self._reader = sqlite3.connect(
+                path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
+            )
+            self._prepare()
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        with self._guarded():
+            try:
+                stored = [self._mapper.to_stored(entry) for entry in entries]
+                positions = self._recorder.insert_events(
+                    stored, contents=self._shelver.new, erasures=self._erasures
+                )
+            except Stale:
+                self._notice_erasures()
+                self.append(entries)
+                return
+            except BaseException:
+                self._shelver.reset()
+                raise
+            self._shelver.saved()
+            for position, e in zip(positions or (), entries, strict=True):
+                placed = Entry(e.stream, e.version, e.channel, e.at, e.address, e.event, position)
+                self._recent[position] = placed
+            while len(self._recent) > RECENT:
+                del self._recent[next(iter(self._recent))]
+
+    def stream(self, name: str) -> list[Entry]:
+        return self._select("WHERE originator_id = ? ORDER BY originator_version", [name])
+
+    def head(self) -> int:
+        with self._guarded():
+            return self._one("SELECT max(rowid) FROM stored_events") or 0
+
+    def between(self, after: int, upto: int, kinds: Collection[type[Event]]) -> list[Entry]:
+        key = frozenset(kinds)
+        wanted = self._wanted.get(key) or self._wanted.setdefault(key, self.topics.of(kinds))
+        return self._select("WHERE rowid > ? AND rowid <= ?", [after, upto], wanted)
+
+    def at(self, positions: Collection[int]) -> list[Entry]:
+        clause = "WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+        return self._select(clause, [str(list(positions))])
+
+    def close(self) -> None:
+        with self._lock:
+            self._reader.close()
+            self._recorder.datastore.close()
+
+    def _select(
+        self, clause: str, values: list[Any], wanted: set[str] | None = None
+    ) -> list[Entry]:
+        with self._guarded():
+            self._notice_erasures()
+            entries = []
+            for row in self._reader.execute(f"{_ROWS} {clause}", values).fetchall():
+                if wanted is None or row[3] in wanted:
+                    entries.append(self._recent.get(row[0]) or self._mapper.to_entry(row))
+                else:
+                    self.topics.require(row[3])
+            return entries
+
+    def _content(self, digest: str) -> bytes:
+        row = self._reader.execute(
+            "SELECT body FROM contents WHERE digest = ?", [digest]
+        ).fetchone()
+        if row is None:
+            raise ValueError(f"its content {digest} is missing")
+        if row[0] is None:
+            raise Erased
+        return unpack(row[0])
+
+    def _notice_erasures(self) -> None:
+        erasures = self._one("SELECT count(*) FROM erasures")
+        if erasures != self._erasures:
+            self._erasures = erasures
+            self._shelver.reset()
+            self._resolver.reset()
+            self._recent.clear()
+
+    def _prepare(self) -> None:
+        version = self._one("PRAGMA user_version")
+        if version > FORMAT:
+            raise StoreError(f"{self.path} was written by a newer Tamago. Upgrade to read it.")
+        if version == 0:
+            self._use_wal()
+            with self._recorder.datastore.transaction(commit=True) as cursor:
+                cursor.execute(f"PRAGMA user_version = {FORMAT}")
+                for statement in self._recorder.create_table_statements:
+                    cursor.execute(statement)
+
+    def _use_wal(self) -> None:
+        # SQLite does not wait for the lock here, and two first starts may meet.
+        for _ in range(LOCK_TIMEOUT * 50):
+            with suppress(sqlite3.OperationalError):
+                self._one("PRAGMA journal_mode = WAL")
+                return
+            time.sleep(0.02)
+        self._one("PRAGMA journal_mode = WAL")
+
+    def _one(self, query: str) -> Any:
+        return self._reader.execute(query).fetchone()[0]
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except IntegrityError:
+                raise Duplicate from None
+            except (PersistenceError, sqlite3.Error, OSError) as error:
+                raise StoreError(f"Cannot use the database {self.path}: {error}.") from error

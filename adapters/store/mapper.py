@@ -1,0 +1,82 @@
+"""Between entries and stored rows, upcasting old topics on the way in."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from eventsourcing.persistence import StoredEvent
+from pydantic_core import from_json, to_json
+
+from tamago.adapters.store.packing import pack, unpack
+from tamago.adapters.store.shelf import Erased, Resolver, Shelver
+from tamago.domain.catalog import EVENTS, UPCASTERS, Upcaster
+from tamago.domain.errors import StoreError
+from tamago.domain.events import Entry, Event, Forgotten
+
+
+class Topics:
+    """The event class behind each stored topic."""
+
+    def __init__(
+        self,
+        events: Iterable[type[Event]] = EVENTS,
+        upcasters: Mapping[str, Upcaster] = UPCASTERS,
+    ) -> None:
+        self.classes = {kind.topic: kind for kind in events}
+        self._upcasters = upcasters
+
+    def of(self, kinds: Iterable[type[Event]]) -> set[str]:
+        """The topics, old ones too, that are read as these classes or their subclasses."""
+        wanted = tuple(kinds)
+        names = {_name(topic) for topic, kind in self.classes.items() if issubclass(kind, wanted)}
+        return {topic for topic in (*self.classes, *self._upcasters) if _name(topic) in names}
+
+    def require(self, topic: str) -> None:
+        if topic not in self.classes and topic not in self._upcasters:
+            raise StoreError(
+                f"The log holds {topic}, written by a newer Tamago. Upgrade to read it."
+            )
+
+    def event(self, topic: str, fields: dict[str, object]) -> Event:
+        while topic not in self.classes:
+            self.require(topic)
+            fields = self._upcasters[topic](fields)
+            topic = f"{_name(topic)}/{int(topic.rpartition('/')[2]) + 1}"
+        return self.classes[topic].model_validate(fields)
+
+
+def _name(topic: str) -> str:
+    return topic.rpartition("/")[0]
+
+
+class EntryMapper:
+    """A row's state is `[channel, milliseconds, address, fields]`."""
+
+    def __init__(self, topics: Topics, shelver: Shelver, resolver: Resolver) -> None:
+        self._topics = topics
+        self._shelver = shelver
+        self._resolver = resolver
+
+    def to_stored(self, entry: Entry) -> StoredEvent:
+        topic = entry.event.topic
+        assert self._topics.classes.get(topic) is type(entry.event), (
+            f"{topic} is not in the catalog"
+        )
+        fields = self._shelver.fields(entry.channel, entry.event)
+        state = [entry.channel, round(entry.at.timestamp() * 1000), entry.address, fields]
+        return StoredEvent(entry.stream, entry.version, topic, pack(to_json(state)))
+
+    def to_entry(self, row: Any) -> Entry:
+        position, stream, version, topic, state = row
+        event: Event
+        try:
+            channel, milliseconds, address, fields = from_json(unpack(state))
+            try:
+                event = self._topics.event(topic, self._resolver.resolve(fields))
+            except Erased:
+                event = Forgotten()
+        except (ValueError, zlib.error) as error:
+            raise StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}") from None
+        at = datetime.fromtimestamp(milliseconds / 1000, UTC)
+        return Entry(stream, version, channel, at, address, event, position)

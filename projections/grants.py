@@ -1,0 +1,52 @@
+"""The approvals that outlast one call."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text, and_, or_
+
+from tamago.domain.events import Entry
+from tamago.domain.memory import ConversationStarted
+from tamago.domain.tools import PermissionGranted, Risk
+from tamago.projections.database import Database, Projection
+
+grants = Table(
+    "grants",
+    MetaData(),
+    Column("extent", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+)
+
+
+def _in_conversation(channel: str) -> ColumnElement[bool]:
+    return and_(grants.c.extent == "conversation", grants.c.channel == channel)
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        if isinstance(event := entry.event, PermissionGranted):
+            row = {"extent": event.extent, "channel": entry.channel, "workspace": event.workspace}
+            connection.execute(grants.insert(), row | vars(event.risk))
+        else:
+            connection.execute(grants.delete().where(_in_conversation(entry.channel)))
+
+
+GRANTS = Projection("grants", 1, grants.metadata, (PermissionGranted, ConversationStarted), _apply)
+
+
+class Grants:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def allows(self, risk: Risk, channel: str, workspace: str) -> bool:
+        """A grant holds only in the workspace it was given in: `make` differs in another."""
+        always = and_(grants.c.extent == "always", grants.c.subject == risk.subject)
+        query = grants.select().where(
+            grants.c.action == risk.action,
+            grants.c.workspace == workspace,
+            or_(always, _in_conversation(channel)),
+        )
+        with self._database.reading() as connection:
+            return connection.execute(query).first() is not None

@@ -1,0 +1,62 @@
+"""Each channel's full record, as references into the log."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, select
+
+from tamago.application.ports import EventLog
+from tamago.domain.commands import CommandAnswered, RunCommand
+from tamago.domain.events import Entry, RunEnded, RunStarted, StepInterrupted
+from tamago.domain.model import ModelAnswered
+from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
+from tamago.domain.tools import CallTool, ToolReturned
+from tamago.projections.database import Database, Projection
+
+tapes = Table(
+    "tapes",
+    MetaData(),
+    Column("channel", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+_INSERT = tapes.insert()
+
+_KINDS = (
+    RunStarted,
+    InboxChecked,
+    ModelAnswered,
+    CallTool,
+    ToolReturned,
+    RunCommand,
+    CommandAnswered,
+    AskPerson,
+    PersonAnswered,
+    StepInterrupted,
+    RunEnded,
+)
+
+_NOTHING_NEW = InboxChecked.model_construct()
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    if kept := [entry for entry in entries if entry.event != _NOTHING_NEW]:
+        connection.execute(_INSERT, [{"channel": e.channel, "position": e.position} for e in kept])
+
+
+TAPES = Projection("tapes", 1, tapes.metadata, _KINDS, _apply)
+
+
+class Tapes:
+    def __init__(self, database: Database, log: EventLog) -> None:
+        self._database = database
+        self._log = log
+
+    def read(self, channel: str, *, last: int | None = None) -> list[Entry]:
+        """Oldest first."""
+        query = select(tapes.c.position).where(tapes.c.channel == channel)
+        with self._database.reading() as connection:
+            positions = connection.scalars(
+                query.order_by(tapes.c.position.desc()).limit(last)
+            ).all()
+        return self._log.at(positions)
