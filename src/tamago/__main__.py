@@ -1,0 +1,5 @@
+"""`python -m tamago`."""
+
+from tamago.cli import main
+
+main()

@@ -1,0 +1,86 @@
+"""An open Tamago: the engine's parts, and the tables that features add to."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Literal, Self
+
+from tamago.adapters.store.log import SqliteLog
+from tamago.application.audience import Audience
+from tamago.application.commands import Commands
+from tamago.application.ports import Clock, Locks, Provider, Shell
+from tamago.application.runner import NOBODY, Runner
+from tamago.application.setups import Setups
+from tamago.application.store import Store
+from tamago.application.toolbox import Toolbox
+from tamago.domain.errors import UsageError
+from tamago.domain.events import RunStarted
+from tamago.domain.redaction import Redactor
+from tamago.projections.database import Database
+from tamago.projections.runs import Runs
+from tamago.projections.tapes import Tapes
+from tamago.settings import Settings
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A line of `doctor`. One that is not `ok` says how to fix it."""
+
+    subject: str
+    level: Literal["ok", "warning", "error"]
+    text: str
+
+
+@dataclass
+class App:
+    """`provider` and `shell` are None unless the caller brought its own."""
+
+    settings: Settings
+    clock: Clock
+    zone: tzinfo
+    redactor: Redactor
+    locks: Locks
+    log: SqliteLog
+    database: Database
+    store: Store
+    runs: Runs
+    tapes: Tapes
+    runner: Runner
+    toolbox: Toolbox
+    commands: Commands
+    setups: Setups
+    provider: Provider | None
+    shell: Shell | None
+    checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
+    """What `doctor` reports."""
+    services: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    """What `serve` runs until it is cancelled."""
+    audiences: dict[str, Callable[[str], Audience]] = field(default_factory=dict)
+    """By a channel's first part: who follows a run that is resumed or scheduled there."""
+    closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+
+    def here(self, started: RunStarted, *, yes: bool = False) -> RunStarted:
+        """The start of a run, with this process's workspace and approval mode."""
+        workspace = self.settings.workspace
+        if not workspace.is_dir():
+            raise UsageError(f"The workspace {workspace} is not a folder. Check TAMAGO_WORKSPACE.")
+        approval = "off" if yes else self.settings.approval
+        return started.but(workspace=str(workspace), approval=approval)
+
+    def audience(self, channel: str) -> Audience:
+        front = self.audiences.get(channel.partition("/")[0])
+        return front(channel) if front else NOBODY
+
+    async def close(self) -> None:
+        await self.runner.close()
+        while self.closers:
+            await self.closers.pop()()
+        self.store.close()
+        self.database.close()
+        self.log.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

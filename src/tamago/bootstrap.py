@@ -1,0 +1,104 @@
+"""The composition root."""
+
+from tzlocal import get_localzone
+
+from tamago.adapters.clock import SystemClock
+from tamago.adapters.config_folder import prepare_config_folder
+from tamago.adapters.locks import FileLocks
+from tamago.adapters.prompts import builtin_prompts
+from tamago.adapters.store.log import SqliteLog
+from tamago.app import App
+from tamago.application.commands import Commands
+from tamago.application.ports import Clock, Provider, Shell
+from tamago.application.runner import Runner
+from tamago.application.setups import Setups
+from tamago.application.store import Store
+from tamago.application.toolbox import Toolbox
+from tamago.domain.messages import ModelChoice
+from tamago.domain.redaction import Redactor
+from tamago.domain.setup import Setup
+from tamago.features import (
+    agents,
+    conversation,
+    engine,
+    mcp,
+    memory,
+    models,
+    schedules,
+    telegram,
+    tracing,
+    usage,
+    web,
+    workspace,
+)
+from tamago.projections.database import Database
+from tamago.projections.grants import Grants
+from tamago.projections.runs import Runs
+from tamago.projections.tapes import Tapes
+from tamago.settings import Settings
+
+FEATURES = (
+    engine,
+    models,
+    conversation,
+    workspace,
+    memory,
+    schedules,
+    web,
+    mcp,
+    agents,
+    telegram,
+    tracing,
+    usage,
+)
+
+
+def open_app(
+    settings: Settings | None = None,
+    *,
+    provider: Provider | None = None,
+    shell: Shell | None = None,
+    clock: Clock | None = None,
+) -> App:
+    """Opens the config folder, creating it on a first start. It opens no connection."""
+    settings = settings or Settings.load()
+    clock = clock or SystemClock()
+    prepare_config_folder(settings.config_base)
+    log = SqliteLog(settings.database)
+    database = Database(settings.database, log)
+    store = Store(log, clock, database.catch_up)
+    redactor = Redactor(settings.secrets)
+    # Beside the real file, so that every path to one database leads to the same locks.
+    locks = FileLocks(settings.database.resolve().with_name("locks"))
+    toolbox = Toolbox(store, Grants(database))
+    app = App(
+        settings=settings,
+        clock=clock,
+        zone=settings.timezone or get_localzone(),
+        redactor=redactor,
+        locks=locks,
+        log=log,
+        database=database,
+        store=store,
+        runs=Runs(database),
+        tapes=Tapes(database, log),
+        runner=Runner(store, locks, redactor),
+        toolbox=toolbox,
+        commands=Commands(),
+        setups=Setups(store, toolbox, _base_setup(settings)),
+        provider=provider,
+        shell=shell,
+    )
+    for feature in FEATURES:
+        feature.install(app)
+    return app
+
+
+def _base_setup(settings: Settings) -> Setup:
+    return Setup(
+        model=ModelChoice(name=settings.llm_model),
+        fallbacks=tuple(ModelChoice(name=name) for name in settings.llm_fallback),
+        max_iterations=settings.max_loop_iterations,
+        max_retries=settings.max_retries,
+        prompts=builtin_prompts("chat"),
+    )

@@ -1,0 +1,5 @@
+"""The inspector commands."""
+
+import typer
+
+app = typer.Typer()

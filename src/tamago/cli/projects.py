@@ -1,0 +1,5 @@
+"""The projects commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The runs commands."""
+
+import typer
+
+app = typer.Typer()

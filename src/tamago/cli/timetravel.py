@@ -1,0 +1,5 @@
+"""The timetravel commands."""
+
+import typer
+
+app = typer.Typer()

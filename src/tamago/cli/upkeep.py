@@ -1,0 +1,5 @@
+"""The upkeep commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,69 @@
+"""The commands that steer a conversation."""
+
+from functools import partial
+
+from tamago.app import App
+from tamago.application.commands import ChatCommand
+from tamago.application.run import Origin, Run
+from tamago.domain.memory import ConversationStarted, ModelChosen
+from tamago.domain.messages import ModelChoice
+from tamago.domain.setup import Setup
+from tamago.projections.memory import Memories
+
+
+def install(app: App) -> None:
+    app.setups.stages.append(partial(_chosen_model, Memories(app.database)))
+    app.commands.add(
+        ChatCommand("help", "List the commands", app.commands.help, guests=True),
+        ChatCommand("bash", "Run a shell command", argument="COMMAND"),
+        ChatCommand("stop", "Stop the current run", _stop, guests=True),
+        ChatCommand("new", "Start a new conversation", _new, guests=True),
+        ChatCommand("status", "Show the model, workspace and skills", partial(_status, app)),
+        ChatCommand("model", "Show or change this chat's model", partial(_model, app), "[NAME]"),
+        ChatCommand("quit", "Leave the chat", _quit, guests=True),
+        ChatCommand("exit", "The same as ,quit", _quit, guests=True),
+    )
+
+
+def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
+    model = memories.place(origin.channel).model
+    return setup.but(model=ModelChoice(name=model)) if model else setup
+
+
+async def _stop(argument: str, run: Run) -> str:
+    # A front end acts on this at once, so it only gets a turn when the channel is idle.
+    return "Nothing is running."
+
+
+async def _quit(argument: str, run: Run) -> str:
+    return "Goodbye."
+
+
+async def _new(argument: str, run: Run) -> str:
+    run.record(ConversationStarted())
+    return "Started a new conversation."
+
+
+async def _status(app: App, argument: str, run: Run) -> str:
+    setup = await app.store.do(lambda: app.setups.for_chat(run.origin))
+    facts = {
+        "Model": setup.model.name,
+        "Channel": run.channel,
+        "Workspace": run.started.workspace,
+        "Approval": run.started.approval,
+        "Skills": ", ".join(skill.name for skill in setup.skills) or "none",
+    }
+    lines = [f"- {name}: `{value}`" for name, value in facts.items()]
+    return "\n".join(lines + [f"- Not loaded: {problem}" for problem in setup.problems])
+
+
+async def _model(app: App, argument: str, run: Run) -> str:
+    name = argument.strip()
+    if not name:
+        setup = await app.store.do(lambda: app.setups.for_chat(run.origin))
+        return f"This chat uses `{setup.model.name}`. `,model provider:model` changes it."
+    if name.lower() == "default":
+        run.record(ModelChosen(model=""))
+        return f"This chat now uses the default, `{app.settings.llm_model}`."
+    run.record(ModelChosen(model=name))
+    return f"This chat now uses `{name}`. `,model default` changes it back."

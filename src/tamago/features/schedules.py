@@ -1,0 +1,7 @@
+"""Wires schedules."""
+
+from tamago.app import App
+
+
+def install(app: App) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""Wires web."""
+
+from tamago.app import App
+
+
+def install(app: App) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""Wires workspace."""
+
+from tamago.app import App
+
+
+def install(app: App) -> None:
+    pass

@@ -1,0 +1,26 @@
+"""The SDK. Import these names from `tamago`."""
+
+from tamago.application.ports import Provider
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.messages import Answer, AssistantMessage, Request, ToolCall, Usage
+from tamago.domain.model import ModelError
+from tamago.sdk.async_agent import AsyncAgent, builtin_tools
+from tamago.sdk.results import Result, RunFailed
+from tamago.sdk.sync_agent import Agent
+
+__all__ = [
+    "Agent",
+    "Answer",
+    "AssistantMessage",
+    "AsyncAgent",
+    "ModelError",
+    "Provider",
+    "Request",
+    "Result",
+    "RunFailed",
+    "TamagoError",
+    "ToolCall",
+    "Usage",
+    "UsageError",
+    "builtin_tools",
+]

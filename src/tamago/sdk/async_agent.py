@@ -1,0 +1,152 @@
+"""The SDK for asyncio programs. Every call is a run, which is recorded and can be replayed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
+from typing import Literal, Self, TypeVar
+
+from tamago.application.functions import function_tool
+from tamago.application.ports import Provider
+from tamago.application.tools import Tool
+from tamago.bootstrap import open_app
+from tamago.domain.calls import CallStarted, ChoiceStarted, TapeCallStarted
+from tamago.domain.channels import checked_channel
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.events import RunStarted
+from tamago.domain.turn import TurnStarted
+from tamago.sdk.results import Result, result_of
+from tamago.settings import Settings
+
+CHANNEL = "sdk"
+
+Label = TypeVar("Label", bound=str)
+
+
+@dataclass(frozen=True)
+class BuiltinTool:
+    name: str
+
+
+Tools = Iterable[BuiltinTool | Callable[..., object]]
+
+
+def builtin_tools() -> list[BuiltinTool]:
+    """The shell and file tools. They work in the workspace and, handed over, never ask."""
+    return [BuiltinTool(name) for name in ("bash", "read_file", "write_file")]
+
+
+class AsyncAgent:
+    """Arguments left out come from the settings."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        api_key: str | None = None,
+        api_base: str | None = None,
+        max_retries: int | None = None,
+        max_iterations: int | None = None,
+        config_base: str | PathLike[str] | None = None,
+        workspace: str | PathLike[str] | None = None,
+        approval: Literal["ask", "off"] | None = None,
+        provider: Provider | None = None,
+    ) -> None:
+        settings = Settings.load(
+            llm_model=model,
+            llm_api_key=api_key,
+            llm_api_base=api_base,
+            max_retries=max_retries,
+            max_loop_iterations=max_iterations,
+            config_base=config_base,
+            workspace=workspace,
+            approval=approval,
+        )
+        self._app = open_app(settings, provider=provider)
+        self._function_tool = lru_cache(maxsize=256)(function_tool)
+        self._closed = False
+
+    async def chat(self, text: str, *, system_prompt: str = "") -> str:
+        """One question, with no tools and no memory."""
+        return (await self.run_tools(text, (), system_prompt=system_prompt)).text
+
+    async def run_tools(self, text: str, tools: Tools, *, system_prompt: str = "") -> Result:
+        """The model loop, with these tools only. A typed function is a tool."""
+        return await self._call(CallStarted(input=text, system=system_prompt), CHANNEL, tools)
+
+    def tape(self, name: str) -> "AsyncTape":
+        """A conversation that outlives the process, on the channel `sdk/NAME`."""
+        return AsyncTape(self, checked_channel(f"{CHANNEL}/{name}"))
+
+    async def if_(self, text: str, question: str) -> bool:
+        started = ChoiceStarted(input=text, question=question, labels=("yes", "no"))
+        return (await self._start(started, CHANNEL)).text == "yes"
+
+    async def classify(self, text: str, labels: Sequence[Label]) -> Label:
+        if isinstance(labels, str) or not labels or not all(label.strip() for label in labels):
+            raise UsageError("classify needs a list of labels, none of them blank.")
+        chosen = await self._start(ChoiceStarted(input=text, labels=tuple(labels)), CHANNEL)
+        return labels[labels.index(chosen.text)]
+
+    async def ask(self, text: str, *, channel: str = "cli") -> Result:
+        """A whole agent turn, with skills, preferences, memory and comma commands."""
+        return await self._start(TurnStarted(input=text), channel)
+
+    async def resume(self, run_id: str, tools: Tools = ()) -> Result:
+        """Finishes a run whose owner died. Pass the functions that it was started with."""
+        run = await self._app.store.do(lambda: self._app.runs.find(run_id))
+        running = await self._app.runner.resume(run.id, functions=self._split(tools)[1])
+        if running is None:
+            raise TamagoError(f"Run {run.id} has ended, or its owner is still alive.")
+        return await result_of(running)
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._app.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def _call(self, started: CallStarted, channel: str, tools: Tools) -> Result:
+        builtin, functions = self._split(tools)
+        return await self._start(started.but(tools=builtin), channel, functions, yes=True)
+
+    async def _start(
+        self,
+        started: RunStarted,
+        channel: str,
+        functions: Sequence[Tool] = (),
+        *,
+        yes: bool = False,
+    ) -> Result:
+        if self._closed:
+            raise UsageError("This agent is closed.")
+        if not started.input.strip():
+            raise UsageError("The text is empty.")
+        started = self._app.here(started, yes=yes)
+        return await result_of(self._app.runner.start(started, channel, functions=functions))
+
+    def _split(self, tools: Tools) -> tuple[tuple[str, ...], list[Tool]]:
+        given = list(tools)
+        builtin = tuple(tool.name for tool in given if isinstance(tool, BuiltinTool))
+        functions = [self._function_tool(t) for t in given if not isinstance(t, BuiltinTool)]
+        names = [*builtin, *(tool.spec.name for tool in functions)]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise UsageError(f"Two tools are named {twice.pop()}.")
+        return builtin, functions
+
+
+@dataclass(frozen=True)
+class AsyncTape:
+    agent: AsyncAgent
+    channel: str
+
+    async def chat(self, text: str, *, system_prompt: str = "") -> str:
+        return (await self.run_tools(text, (), system_prompt=system_prompt)).text
+
+    async def run_tools(self, text: str, tools: Tools, *, system_prompt: str = "") -> Result:
+        started = TapeCallStarted(input=text, system=system_prompt)
+        return await self.agent._call(started, self.channel, tools)

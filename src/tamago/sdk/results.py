@@ -1,0 +1,44 @@
+"""What an SDK call gives back."""
+
+import asyncio
+from dataclasses import dataclass
+
+from tamago.application.runner import Running
+from tamago.domain.errors import TamagoError
+from tamago.domain.events import Status
+
+
+class RunFailed(TamagoError):
+    """`tamago runs show RUN_ID` has the details."""
+
+    def __init__(self, message: str, run_id: str = "") -> None:
+        super().__init__(message)
+        self.run_id = run_id
+
+
+@dataclass(frozen=True)
+class Result:
+    """`status` is `limited` if the iterations ran out, and `parked` if it waits for a person."""
+
+    text: str
+    run_id: str
+    status: Status = "finished"
+    key: str = ""
+
+    @property
+    def value(self) -> str:
+        """What an agent passed to `finish`, along with `key`."""
+        return self.text
+
+
+async def result_of(running: Running) -> Result:
+    """Cancelling the caller stops the run, so that nothing resumes what nobody wants."""
+    try:
+        ended = await asyncio.shield(running.ended)
+    except asyncio.CancelledError:
+        running.run.stop()
+        await asyncio.wait([running.ended])
+        raise
+    if ended.status in ("failed", "stopped"):
+        raise RunFailed(ended.output, running.run.id)
+    return Result(ended.output, running.run.id, ended.status, ended.key)

@@ -1,0 +1,84 @@
+"""Settings, from `TAMAGO_*` variables. No `.env` is read, since tools can write to the folder."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from tamago.domain.errors import UsageError
+
+_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|(ACCESS|SECRET|PRIVATE)_KEY|TOKEN|SECRET|PASSWORD)$")
+
+
+def is_secret(name: str) -> bool:
+    """Whether a variable's name says that it holds a credential."""
+    return bool(_SECRET_NAME.search(name.upper()))
+
+
+def _items(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _stripped(value: object) -> object:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)]
+Numbers = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_items)]
+Secret = Annotated[SecretStr | None, BeforeValidator(_stripped)]
+
+
+class Section(BaseSettings):
+    """A group of settings. An empty variable counts as unset."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="TAMAGO_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Overrides that are None come from the environment too."""
+        try:
+            return cls(**{name: value for name, value in overrides.items() if value is not None})
+        except ValidationError as error:
+            faults = (f"TAMAGO_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+            raise UsageError("\n".join(faults)) from None
+
+
+class Settings(Section):
+    llm_model: str = "openai:gpt-5.3-codex"
+    llm_api_key: Secret = None
+    llm_api_base: str | None = None
+    llm_fallback: Names = ()
+    max_loop_iterations: int = Field(10, ge=1)
+    max_retries: int = Field(2, ge=0)
+    daily_budget_usd: float = Field(20, ge=0, allow_inf_nan=False)
+
+    config_base: Folder = Path("~/.tamago")
+    workspace: Folder = Path()
+    approval: Annotated[Literal["ask", "off"], BeforeValidator(_lowered)] = "ask"
+    command_timeout: float = Field(120, gt=0, allow_inf_nan=False)
+    tool_env: Names = ()
+    timezone: ZoneInfo | None = None
+
+    telegram_token: Secret = None
+
+    @property
+    def database(self) -> Path:
+        return self.config_base / "tamago.db"
+
+    @property
+    def secrets(self) -> list[str]:
+        """Every value that must stay out of the log."""
+        own = [key.get_secret_value() for key in (self.llm_api_key, self.telegram_token) if key]
+        ambient = [v for name, v in os.environ.items() if is_secret(name) or name in self.tool_env]
+        return own + [value.strip() for value in ambient]
