@@ -50,7 +50,7 @@ def model_commands(text: str) -> list[str]:
                 fence = ""
         elif marks and not (marks[2].startswith("`") and "`" in marks[3]):
             fence, indent, quoted = marks[2], marks.start(2), False
-        elif line.lstrip().startswith(">") or not line.strip():
+        elif line.lstrip().startswith((">", "<pre", "<code", "<blockquote")) or not line.strip():
             # A quote runs on to the next blank line, with or without its mark.
             quoted = bool(line.strip())
         elif not quoted and (match := _BASH.match(line)):

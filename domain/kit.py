@@ -48,6 +48,10 @@ class Kit:
         self._started = started
         self._unknown: list[tuple[str, Arguments]] = []
 
+    @property
+    def done(self) -> str:
+        return "\n".join(f"- {action}" for action in self.actions) or "- nothing"
+
     def offers(self, name: str) -> bool:
         return any(spec.name == name for spec in self.tools)
 

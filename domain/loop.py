@@ -63,8 +63,9 @@ class Loop:
         self.messages.append(UserMessage(text=text, note=note))
 
     def out_of_iterations(self) -> RunEnded:
-        done = "\n".join(f"- {action}" for action in self.kit.actions) or "- nothing"
-        output = self.setup.say("limit-notice", limit=self.setup.max_iterations, actions=done)
+        output = self.setup.say(
+            "limit-notice", limit=self.setup.max_iterations, actions=self.kit.done
+        )
         return RunEnded(status="limited", output=output)
 
     async def _act_on(self, flow: Flow, answer: Answer) -> None:

@@ -50,7 +50,8 @@ async def converse(
         ended = RunEnded(status="failed", output=f"{this.failure}\n\n{error}".strip())
         # Left in the window, a message that the provider refuses would fail every later turn.
         hidden = isinstance(error, ModelError) and error.fault in ("rejected", "overflow")
-        hidden &= not this.kit.actions
+        if this.kit.actions and not this.failure:
+            this.kit.notices.append(setup.say("done-notice", actions=this.kit.done))
     ended = this.kit.with_notices(ended)
     if this.recalled:
         flow.note(

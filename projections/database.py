@@ -34,7 +34,7 @@ class Projection:
 
 
 class Database:
-    def __init__(self, path: Path, log: EventLog) -> None:
+    def __init__(self, path: Path, log: EventLog, lock_timeout: float) -> None:
         self.projections: list[Projection] = []
         """Applied in this order. Add to it before the first read."""
         self._path = path
@@ -42,7 +42,7 @@ class Database:
         self._lock = threading.RLock()
         self._engine = create_engine(
             "sqlite://",
-            creator=lambda: sqlite3.connect(path, timeout=30, check_same_thread=False),
+            creator=lambda: sqlite3.connect(path, timeout=lock_timeout, check_same_thread=False),
             poolclass=StaticPool,
             isolation_level="AUTOCOMMIT",
         )

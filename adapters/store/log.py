@@ -14,7 +14,7 @@ from eventsourcing.sqlite import SQLiteDatastore
 
 from tamago.adapters.store.mapper import EntryMapper, Topics
 from tamago.adapters.store.packing import unpack
-from tamago.adapters.store.recorder import LOCK_TIMEOUT, Pool, Recorder, Stale
+from tamago.adapters.store.recorder import Pool, Recorder, Stale, connect
 from tamago.adapters.store.shelf import Erased, Resolver, Shelver
 from tamago.application.ports import Duplicate
 from tamago.domain.errors import StoreError
@@ -30,7 +30,7 @@ _ROWS = "SELECT rowid, originator_id, originator_version, topic, state FROM stor
 
 
 class SqliteLog:
-    def __init__(self, path: Path, topics: Topics | None = None) -> None:
+    def __init__(self, path: Path, topics: Topics | None = None, lock_timeout: float = 10) -> None:
         self.path = path
         self.topics = topics or Topics()
         self._lock = threading.RLock()
@@ -44,11 +44,9 @@ class SqliteLog:
             with suppress(FileExistsError):
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
             datastore = SQLiteDatastore(str(path), originator_id_type="text")
-            datastore.pool = Pool(db_name=str(path), pool_size=1)
+            datastore.pool = Pool(str(path), lock_timeout)
             self._recorder = Recorder(datastore)
-            self._reader = sqlite3.connect(
-                path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
-            )
+            self._reader = connect(str(path), lock_timeout)
             self._prepare()
 
     def append(self, entries: Sequence[Entry]) -> None:
@@ -137,7 +135,7 @@ class SqliteLog:
 
     def _use_wal(self) -> None:
         # SQLite does not wait for the lock here, and two first starts may meet.
-        for _ in range(LOCK_TIMEOUT * 50):
+        for _ in range(100):
             with suppress(sqlite3.OperationalError):
                 self._one("PRAGMA journal_mode = WAL")
                 return

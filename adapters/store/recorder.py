@@ -14,22 +14,28 @@ from eventsourcing.sqlite import (
 
 from tamago.adapters.store.packing import pack
 
-LOCK_TIMEOUT = 10
-
 
 class Stale(Exception):
     """Something was erased since this process last looked, so its caches are wrong."""
 
 
+def connect(path: str, lock_timeout: float) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path, timeout=lock_timeout, isolation_level=None, check_same_thread=False
+    )
+    connection.execute("PRAGMA synchronous=FULL")
+    return connection
+
+
 class Pool(SQLiteConnectionPool):
     """The stock connections cache one statement and leave `synchronous` to the build."""
 
+    def __init__(self, path: str, lock_timeout: float) -> None:
+        super().__init__(db_name=path, pool_size=1)
+        self._patience = lock_timeout
+
     def _create_connection(self) -> SQLiteConnection:
-        connection = sqlite3.connect(
-            self.db_name, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
-        )
-        connection.execute("PRAGMA synchronous=FULL")
-        return SQLiteConnection(connection, max_age=None)
+        return SQLiteConnection(connect(self.db_name, self._patience), max_age=None)
 
 
 class Recorder(SQLiteApplicationRecorder):

@@ -64,8 +64,8 @@ def open_app(
     settings = settings or Settings.load()
     clock = clock or SystemClock()
     prepare_config_folder(settings.config_base)
-    log = SqliteLog(settings.database)
-    database = Database(settings.database, log)
+    log = SqliteLog(settings.database, lock_timeout=settings.lock_timeout)
+    database = Database(settings.database, log, settings.lock_timeout)
     store = Store(log, clock, database.catch_up)
     redactor = Redactor(settings.secrets)
     # Beside the real file, so that every path to one database leads to the same locks.

@@ -67,6 +67,7 @@ class Settings(Section):
     workspace: Folder = Path()
     approval: Annotated[Literal["ask", "off"], BeforeValidator(_lowered)] = "ask"
     command_timeout: float = Field(120, gt=0, allow_inf_nan=False)
+    lock_timeout: float = Field(10, gt=0, le=3600)
     tool_env: Names = ()
     timezone: ZoneInfo | None = None
 

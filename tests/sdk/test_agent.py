@@ -1,0 +1,167 @@
+import asyncio
+import json
+from typing import Annotated, Literal
+
+import pytest
+from freezegun import freeze_time
+from pydantic import BaseModel, Field
+
+from tamago import Agent, AsyncAgent, ModelError, RunFailed, UsageError, builtin_tools
+from tamago.testing import ScriptedModel, calls
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture
+def llm(model, tmp_path):
+    with Agent(provider=model, workspace=tmp_path) as agent:
+        yield agent
+
+
+def test_chat_sends_only_what_it_is_given(llm, model):
+    model.will("One.", "Two.")
+    llm.chat("earlier")
+    assert llm.chat(",help", system_prompt="Be brief.") == "Two."
+    request = model.requests[1]
+    assert (request.system, request.tools) == ("Be brief.", ())
+    assert [message.text for message in request.conversation] == [",help"]
+
+
+async def test_every_call_is_a_run_that_replays(llm, model, scenario):
+    model.will("a", "b", "yes", "x", "c")
+    (
+        llm.chat("1"),
+        llm.tape("t").chat("2"),
+        llm.if_("3", "?"),
+        llm.classify("4", ["x"]),
+        llm.ask("5"),
+    )
+    assert [verdict.result for verdict in await scenario.replayed()] == ["identical"] * 5
+
+
+def test_builtin_tools_run_without_asking(llm, model, tmp_path):
+    model.will(calls("bash", command="echo made > file"), "Done.")
+    result = llm.run_tools("make it", tools=builtin_tools())
+    assert (result.text, (tmp_path / "file").read_text()) == ("Done.", "made\n")
+
+
+class Place(BaseModel):
+    city: str
+
+
+def test_a_typed_function_is_a_tool(llm, model):
+    def weather(
+        place: Place,
+        /,
+        schema: Annotated[int, Field(description="Days ahead")],
+        *,
+        unit: Literal["C", "F"] = "C",
+    ) -> dict:
+        """The forecast."""
+        return {place.city: f"{schema} {unit}"}
+
+    async def broken():
+        raise KeyError("gone")
+
+    model.will(calls("weather", calls("broken"), place={"city": "Oslo"}, schema="2"), "Cold.")
+    assert llm.run_tools("weather?", [weather, broken]).text == "Cold."
+    spec = model.requests[0].tools[0]
+    assert spec.description == "The forecast."
+    assert json.loads(spec.parameters)["required"] == ["place", "schema"]
+    assert "Days ahead" in spec.parameters
+    assert [m.text for m in model.requests[1].messages[-2:]] == [
+        '{"Oslo":"2 C"}',
+        "KeyError: 'gone'",
+    ]
+
+
+def test_a_tape_outlives_its_agent_and_keeps_to_itself(model):
+    model.otherwise = "Noted."
+    for name, text in [("mine", "first"), ("other", "unrelated"), ("mine", "second")]:
+        with Agent(provider=model) as llm:
+            llm.tape(name).chat(text)
+    assert [m.text for m in model.requests[2].conversation] == ["first", "Noted.", "second"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "truth"),
+    [("Yes.", True), ("**No**, it is not.", False), ("true", True), ('"NO"', False)],
+)
+def test_if_reads_a_yes_or_a_no(llm, model, reply, truth):
+    model.will(reply)
+    assert llm.if_("The sky is blue", "Is this true?") is truth
+
+
+def test_classify_asks_again_rather_than_guess(llm, model):
+    model.will("not positive", "Negative.")
+    assert llm.classify("Awful", ["positive", "negative"]) == "negative"
+
+
+def test_a_choice_that_never_comes_raises(llm, model):
+    model.otherwise = "No idea"
+    with pytest.raises(RunFailed, match="No idea"):
+        llm.if_("The sky", "Blue?")
+
+
+def test_a_failure_names_its_run(llm, model):
+    model.will(ModelError("denied", "Wrong key."))
+    with pytest.raises(RunFailed, match="Wrong key") as failure:
+        llm.chat("hi")
+    assert failure.value.run_id
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda llm: llm.chat(" "),
+        lambda llm: llm.classify("x", []),
+        lambda llm: llm.classify("x", "label"),
+        lambda llm: llm.tape("../up"),
+        lambda llm: llm.ask("x", channel=""),
+        lambda llm: llm.run_tools("x", [lambda: 1]),
+        lambda llm: llm.run_tools("x", builtin_tools() * 2),
+        lambda llm: (llm.close(), llm.chat("x")),
+        lambda llm: Agent(max_retries=-1),
+    ],
+)
+def test_misuse_is_refused_before_any_call(llm, model, misuse):
+    with pytest.raises(UsageError):
+        misuse(llm)
+    assert model.requests == []
+
+
+def test_ids_keep_their_order_while_time_is_frozen(llm, model):
+    model.otherwise = "Hi."
+    with freeze_time("2031-05-06 07:08", real_asyncio=True):
+        ids = [llm.ask(f"turn {n}").run_id for n in range(5)]
+    assert ids == sorted(set(ids))
+    assert "2031-05-0" in model.requests[0].messages[0].text
+
+
+async def test_plain_calls_overlap():
+    together = asyncio.Barrier(3)
+
+    async def reply(request):
+        await together.wait()
+        return request.messages[0].text
+
+    async with AsyncAgent(provider=ScriptedModel(otherwise=reply)) as llm:
+        assert await asyncio.gather(*map(llm.chat, "abc")) == ["a", "b", "c"]
+
+
+async def test_cancelling_a_call_stops_its_run(scenario):
+    asked = asyncio.Event()
+
+    async def hang(request):
+        asked.set()
+        await asyncio.Event().wait()
+
+    async with AsyncAgent(provider=ScriptedModel(hang)) as llm:
+        call = asyncio.create_task(llm.chat("hi"))
+        await asked.wait()
+        call.cancel()
+        await asyncio.wait([call])
+    assert [run.status for run in scenario.app.runs.latest()] == ["stopped"]
