@@ -33,6 +33,21 @@ class Memory(Value):
     actions: tuple[str, ...] = ()
 
 
+class MemoryRecord(Value):
+    """A whole memory record, as it is imported and found. `timestamp` is ISO 8601 in UTC."""
+
+    id: str
+    in_channel: str
+    out_channel: str = ""
+    parents: tuple[str, ...] = ()
+    children: tuple[str, ...] = ()
+    input: str
+    output: str
+    input_intents: str = ""
+    compacted_actions: tuple[str, ...] = ()
+    timestamp: str
+
+
 class Recalled(Event):
     """`now` is the user's local time in words. `related` and `facts` reach past the window."""
 
@@ -64,6 +79,13 @@ class TurnRemembered(Note):
     actions: tuple[str, ...] = ()
     out_channel: str = ""
     hidden: bool = False
+
+
+class MemoriesQuoted(Event):
+    """The run's next result holds text from these records or runs, which `forget` must know."""
+
+    topic = "memories.quoted/1"
+    ids: tuple[str, ...]
 
 
 class ConversationStarted(Event):
