@@ -1,0 +1,1 @@
+"""The terminal: what a run shows there, and the chat."""

@@ -1,0 +1,1 @@
+"""Fetching from the web, behind a guard on addresses."""

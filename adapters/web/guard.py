@@ -1,0 +1,44 @@
+"""Decides which addresses may be fetched from: public ones, and those that the owner lists."""
+
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+Address = IPv4Address | IPv6Address
+
+_UNICAST = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")
+_PROTOCOL_USE = ip_network("192.0.0.0/24")
+"""Older releases of Python count most of this block as global."""
+
+
+def is_public(address: Address) -> bool:
+    if isinstance(address, IPv4Address):
+        return address.is_global and not address.is_multicast and address not in _PROTOCOL_USE
+    translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+    if carried := address.ipv4_mapped or address.sixtofour or translated:
+        return is_public(carried)
+    return address.is_global and address in _UNICAST
+
+
+class Guard:
+    """Each of `allowed` is a host name, `host:port`, an address, or a network as in 10.0.0.0/8."""
+
+    def __init__(self, allowed: Iterable[str] = ()) -> None:
+        self._names = set()
+        self._networks = []
+        for entry in allowed:
+            try:
+                self._networks.append(ip_network(entry.strip("[]"), strict=False))
+            except ValueError:
+                # People paste whole URLs.
+                self._names.add(entry.lower().rpartition("://")[2].rstrip("/"))
+
+    def permits(self, host: str, port: int, address: str) -> bool:
+        """`address` is one that `host` resolved to."""
+        resolved = ip_address(address)
+        name = f"[{host}]" if ":" in host else host.lower().rstrip(".")
+        return (
+            is_public(resolved)
+            or not self._names.isdisjoint({name, f"{name}:{port}"})
+            or any(resolved in network for network in self._networks)
+        )

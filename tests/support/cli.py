@@ -1,0 +1,49 @@
+"""Runs the installed `tamago` command, with a config folder and a workspace of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = Path(sys.executable).with_name("tamago")
+
+
+class Cli:
+    """Keyword arguments are environment variables. The folders are those of `Scenario(folder)`."""
+
+    def __init__(self, folder, **env):
+        self.config, self.workspace = folder / "config", folder / "workspace"
+        self.workspace.mkdir(parents=True, exist_ok=True)
+        self.env = {"TAMAGO_CONFIG_BASE": str(self.config), **env}
+
+    def __call__(self, *arguments, input="", cwd=None, timeout=90, **env):
+        """Runs it to its end, and gives `.returncode`, `.stdout` and `.stderr`."""
+        with self.start(*arguments, cwd=cwd, **env) as process:
+            try:
+                output = process.communicate(input, timeout)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(arguments, process.returncode, *output)
+
+    def start(self, *arguments, cwd=None, **env):
+        """The running process, with pipes for its three streams."""
+        return subprocess.Popen(
+            [PROGRAM, *map(str, arguments)],
+            cwd=cwd or self.workspace,
+            env=os.environ | self.env | env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
+    def ok(self, *arguments, **options):
+        """The standard output of a command that must succeed."""
+        done = self(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def json(self, *arguments, **options):
+        return json.loads(self.ok(*arguments, "--json", **options))
