@@ -33,7 +33,7 @@ class TerminalAudience(Audience):
         self.named: set[str] = set()
         """The files that were reported as not loaded."""
         self._streamed = ""
-        self._asking = asyncio.Lock()
+        self.turn_to_ask = asyncio.Lock()
 
     def saw(self, entry: Entry) -> None:
         # The user's own `,bash` needs no announcing: its output is the reply.
@@ -64,7 +64,7 @@ class TerminalAudience(Audience):
         """A pipe can answer a question, but only a person at a terminal can approve."""
         if question.choices and not self.keyboard.interactive:
             return None
-        async with self._asking:
+        async with self.turn_to_ask:
             self.keyboard.discard_typed()
             self.pose(question)
             while (line := await self.keyboard.line()) is not None:
@@ -73,10 +73,10 @@ class TerminalAudience(Audience):
                 self.screen.note(hint(question))
         return await super().ask(run, address, question)
 
-    def pose(self, question: AskPerson) -> None:
+    def pose(self, question: AskPerson, how: str = "") -> None:
         text = exact(question.question) if question.choices else question.question
         self.screen.note(text, "question")
-        self.screen.note(hint(question))
+        self.screen.note(how or hint(question))
 
     def conclude(self, run: Run, ended: RunEnded) -> None:
         """Shows what has not been seen of the run's result."""

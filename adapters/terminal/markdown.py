@@ -1,6 +1,6 @@
 """Markdown on a terminal, shown while it is being written."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
@@ -145,3 +145,22 @@ class LiveScreen(MarkdownScreen):
             self._live.stop()
             self._live = None
         super().end_stream()
+
+
+class PromptScreen(MarkdownScreen):
+    """For the chat, whose prompt draws the preview."""
+
+    def __init__(self, redraw: Callable[[], None]) -> None:
+        super().__init__(Console())
+        self._redraw = redraw
+
+    def stream(self, piece: str) -> None:
+        super().stream(piece)
+        self._redraw()
+
+    def drawn(self) -> str:
+        """The preview as whole lines with colour codes."""
+        with self.console.capture() as capture:
+            if preview := self.preview():
+                self.console.print(preview, soft_wrap=True)
+        return capture.get()

@@ -11,6 +11,11 @@ Tone = Literal["quiet", "action", "question", "error"]
 _CODES: dict[Tone, str] = {"quiet": "2", "action": "36", "question": "1;33", "error": "31"}
 
 
+def painted(text: str, tone: Tone) -> str:
+    plain = os.getenv("NO_COLOR") or os.getenv("TERM") == "dumb"
+    return text if plain else f"\x1b[{_CODES[tone]}m{text}\x1b[0m"
+
+
 class Screen:
     """Plain text, as a pipe wants it. Nothing is streamed, since only the last text is a result."""
 
@@ -18,9 +23,7 @@ class Screen:
 
     def note(self, text: str, tone: Tone = "quiet") -> None:
         text = printable(text)
-        if sys.stderr.isatty() and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb":
-            text = f"\x1b[{_CODES[tone]}m{text}\x1b[0m"
-        print(text, file=sys.stderr, flush=True)
+        print(painted(text, tone) if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
 
     def verbatim(self, text: str) -> None:
         print(printable(text).removesuffix("\n"), flush=True)

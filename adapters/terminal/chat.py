@@ -1,0 +1,202 @@
+"""A conversation in the terminal: what becomes of each typed line."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tamago.adapters.terminal.audience import TerminalAudience, hint, succeeded, understood
+from tamago.adapters.terminal.screen import Screen
+from tamago.application.runner import Runner, Running
+from tamago.domain.commands import Command, user_command
+from tamago.domain.errors import TamagoError
+from tamago.domain.events import RunEnded, RunStarted
+from tamago.domain.messages import UserMessage
+from tamago.domain.people import AskPerson, InboxChecked
+from tamago.domain.text import brief
+
+OWN_COMMANDS = {
+    "later": "Set an agent's question aside",
+    "answer": "Answer a question that was set aside",
+}
+_ASIDE = "The question can wait: `,answer TEXT` answers it."
+_OR_LATER = "Type your answer, or `,later` to chat on meanwhile."
+
+
+@dataclass
+class Question:
+    """Unless it is `aside`, it takes the next line."""
+
+    run: str
+    asked: AskPerson
+    answer: asyncio.Future[str]
+    aside: bool
+
+
+class Chat:
+    """`turn` makes the start of a run from a line. With `piped` input nobody can approve."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        channel: str,
+        turn: Callable[[str], RunStarted],
+        screen: Screen,
+        *,
+        piped: bool,
+    ) -> None:
+        self.screen, self.piped = screen, piped
+        self.waiting: deque[str] = deque()
+        self.questions: list[Question] = []
+        self.named: set[str] = set()
+        self.changed = asyncio.Event()
+        self.failed = self.over = False
+        self._runner, self._channel, self._turn = runner, channel, turn
+        self._runs: dict[str, Running] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Whether a run is at work or awaits an approval. An agent's question blocks nothing."""
+        return bool(self._runs.keys() - {q.run for q in self.questions if not q.asked.choices})
+
+    @property
+    def question(self) -> Question | None:
+        """The one that the next line answers. An approval goes first, since it holds up a run."""
+        front = [q for q in self.questions if not q.aside]
+        return min(front, key=lambda q: not q.asked.choices, default=None)
+
+    async def resume(self, run: str, title: str, *, parked: bool) -> None:
+        if running := await self._runner.resume(run, _Listener(self, aside=parked)):
+            self.screen.note(f"Resuming: {title}")
+            self._watch(running)
+
+    def typed(self, line: str) -> None:
+        question = self.question
+        match user_command(line):
+            case None if not line.strip():
+                pass
+            case Command(name="quit" | "exit"):
+                self.over = True
+            case Command(name="stop") if self.stop() or self._runner.stop(self._channel):
+                pass
+            case Command(name="later" | "answer") as command:
+                self._steer(command)
+            case None if question and (answer := understood(question.asked, line)) is not None:
+                self._answer(question, answer)
+            case _:
+                self.waiting.append(line)
+                if question and question.asked.choices:
+                    self.screen.note(f"That line will wait. First: {hint(question.asked)}")
+        self.advance()
+
+    def stop(self) -> bool:
+        """Stops this channel's runs, but for those whose question is aside. False if none."""
+        aside = {q.run for q in self.questions if q.aside}
+        runs = [each.run for each in self._runner.running.values() if each.run.id not in aside]
+        ours = [run for run in runs if run.channel == self._channel]
+        for run in ours:
+            run.stop()
+        return bool(ours)
+
+    def advance(self) -> None:
+        while self.waiting and not self.busy and not self.over:
+            try:
+                started = self._turn(self.waiting.popleft())
+                self._watch(self._runner.start(started, self._channel, _Listener(self)))
+            except TamagoError as error:
+                self._fail(error)
+        self.changed.set()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self.changed.clear()
+            await self.changed.wait()
+
+    async def leave(self, *, stop: bool) -> None:
+        """Records the messages still waiting as runs, which the next chat resumes."""
+        self.over = True
+        if stop and self.busy:
+            self.stop()
+            await self.until(lambda: not self.busy)
+        for line in self.waiting:
+            if user_command(line):
+                self.screen.note(f"Not run: {brief(line)}")
+            else:
+                self._runner.start(self._turn(line), self._channel)
+                self.screen.note(f"Kept for the next chat: {brief(line)}")
+        if self.questions:
+            self.screen.note("A question is still open. `tamago resume` asks it again.")
+        # A run's task must have begun, or cancelling it would leave no record.
+        await asyncio.sleep(0)
+
+    def _steer(self, command: Command) -> None:
+        question = next((q for q in self.questions if not q.asked.choices), None)
+        if question is None:
+            self.screen.note("No agent is waiting for an answer.")
+        elif command.name == "later":
+            for each in self.questions:
+                each.aside = not each.asked.choices
+            self.screen.note(_ASIDE)
+        elif command.argument:
+            self._answer(question, command.argument)
+        else:
+            question.aside = False
+            self.screen.note(question.asked.question, "question")
+
+    def _answer(self, question: Question, answer: str) -> None:
+        self.questions.remove(question)
+        question.answer.set_result(answer)
+
+    def _watch(self, running: Running) -> None:
+        self._runs[running.run.id] = running
+        running.ended.add_done_callback(partial(self._ended, running))
+
+    def _ended(self, running: Running, task: asyncio.Task[RunEnded]) -> None:
+        del self._runs[running.run.id]
+        if task.cancelled():
+            return
+        audience = running.run.audience
+        if error := task.exception():
+            self._fail(error)
+        elif isinstance(audience, TerminalAudience):
+            audience.conclude(running.run, task.result())
+            self.failed |= not succeeded(task.result())
+        self.advance()
+
+    def _fail(self, error: BaseException) -> None:
+        self.failed = True
+        self.screen.end_stream()
+        self.screen.note(f"Error: {error}", "error")
+
+
+class _Listener(TerminalAudience):
+    def __init__(self, chat: Chat, *, aside: bool = False) -> None:
+        super().__init__(chat.screen)
+        self.named = chat.named
+        self._chat, self._aside = chat, aside
+
+    async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
+        chat = self._chat
+        if question.choices and chat.piped:
+            return None
+        # One at a time, so that an answer is always to the question shown last.
+        async with self.turn_to_ask:
+            aside = self._aside and not question.choices
+            pending = Question(run, question, asyncio.Future(), aside)
+            self.pose(question, "" if question.choices else _ASIDE if aside else _OR_LATER)
+            chat.questions.append(pending)
+            chat.advance()
+            try:
+                return await pending.answer
+            finally:
+                self._aside = False
+                chat.questions[:] = [each for each in chat.questions if each is not pending]
+                chat.changed.set()
+
+    async def inbox(self) -> InboxChecked:
+        waiting, messages = self._chat.waiting, []
+        while waiting and not user_command(waiting[0]):
+            messages.append(UserMessage(text=waiting.popleft()))
+        self._chat.changed.set()
+        return InboxChecked(messages=tuple(messages))

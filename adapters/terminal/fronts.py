@@ -1,0 +1,48 @@
+"""Feeds a chat from a pipe or from the prompt."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tamago.adapters.terminal.chat import Chat
+from tamago.adapters.terminal.keyboard import Keyboard
+from tamago.adapters.terminal.screen import painted
+
+if TYPE_CHECKING:
+    from tamago.adapters.terminal.prompt import Prompt
+
+
+async def read_pipe(chat: Chat, keyboard: Keyboard) -> None:
+    """One turn a line. The next is read only when the last is answered."""
+    while not chat.over:
+        await chat.until(lambda: not chat.busy)
+        if (line := await keyboard.line()) is None:
+            return
+        chat.typed(line)
+
+
+async def read_prompt(chat: Chat, prompt: "Prompt", preview: Callable[[], str]) -> None:
+    prompt.above = lambda: preview() + _status(chat)
+    prompt.label = lambda: _label(chat)
+    prompt.interrupt = chat.stop
+    redrawing = asyncio.create_task(chat.until(prompt.redraw))
+    try:
+        while not chat.over:
+            chat.typed(await prompt.lines.get())
+    finally:
+        redrawing.cancel()
+
+
+def _label(chat: Chat) -> str:
+    if chat.question is None:
+        return ""
+    return "allow?" if chat.question.asked.choices else "answer"
+
+
+def _status(chat: Chat) -> str:
+    parts = ["Working… Ctrl-C stops it."] if chat.busy and not chat.question else []
+    if chat.waiting:
+        parts.append(f"{len(chat.waiting)} waiting to be sent.")
+    if any(question.aside for question in chat.questions):
+        parts.append("A question awaits your ,answer.")
+    return painted(" ".join(parts), "quiet") + "\n" if parts else ""
