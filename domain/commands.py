@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from tamago.domain.events import Effect, Event
+from tamago.domain.messages import UserMessage
 
 _COMMAND = re.compile(r",(\S+)\s*(.*)", re.DOTALL)
 _BASH = re.compile(r",bash[ \t]+(\S.*)")
@@ -16,12 +17,13 @@ class Command(NamedTuple):
 
 
 class CommandAnswered(Event):
-    """With `resend`, the turn goes on as if the user had written that text."""
+    """With a message to `resend`, the turn answers that, as a command only if `resend_obeys`."""
 
     topic = "command.answered/1"
     text: str
     ok: bool = True
-    resend: str = ""
+    resend: tuple[UserMessage, ...] = ()
+    resend_obeys: bool = False
 
 
 class RunCommand(Effect[CommandAnswered]):

@@ -81,7 +81,10 @@ class RunForked(Event):
 
 
 class RunEnded(Event):
-    """A workflow's result. An `abandoned` run was ended by the runner, not by its workflow."""
+    """A workflow's result. An `abandoned` run was ended by the runner, not by its workflow.
+
+    `key` is what an agent passed to `finish`, or the model's fault that failed a turn.
+    """
 
     topic = "run.ended/1"
     status: Status = "finished"

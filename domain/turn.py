@@ -40,16 +40,14 @@ async def converse(
     """
     setup = (await flow.perform(ReadSetup())).setup
     this = _Turn(flow, started, ChatKit(setup, started), message, parent)
-    hidden = False
     try:
         command = user_command(message.text) if commands else None
         ended = await (this.obey(command) if command else this.answer())
     except Stopped:
         ended = RunEnded(status="stopped", output="Stopped.")
     except Failed as error:
-        ended = RunEnded(status="failed", output=f"{this.failure}\n\n{error}".strip())
-        # Left in the window, a message that the provider refuses would fail every later turn.
-        hidden = isinstance(error, ModelError) and error.fault in ("rejected", "overflow")
+        fault = error.fault if isinstance(error, ModelError) else ""
+        ended = RunEnded(status="failed", output=f"{this.failure}\n\n{error}".strip(), key=fault)
         if this.kit.actions and not this.failure:
             this.kit.notices.append(setup.say("done-notice", actions=this.kit.done))
     ended = this.kit.with_notices(ended)
@@ -61,7 +59,8 @@ async def converse(
                 parents=this.recalled.parents,
                 actions=tuple(this.kit.actions),
                 out_channel=out_channel,
-                hidden=hidden,
+                # Left in the window, what the provider refuses would fail every later turn.
+                hidden=ended.key in ("rejected", "overflow"),
             )
         )
     return ended
@@ -86,8 +85,10 @@ class _Turn:
         else:
             answer = await self.flow.perform(RunCommand(**command._asdict()))
             if answer.resend:
-                self.message, self.heard = UserMessage(text=answer.resend), [answer.resend]
-                again = user_command(answer.resend)
+                self.message, self.parent = answer.resend[0], ""
+                self.heard = [self.message.content]
+                self.kit.notices += filter(None, [answer.text])
+                again = user_command(self.message.text) if answer.resend_obeys else None
                 return await (self.obey(again) if again else self.answer())
             result = ToolReturned(text=answer.text, ok=answer.ok)
         if result.ok:
