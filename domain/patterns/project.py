@@ -1,0 +1,119 @@
+"""A project as a run sees it: read once and recorded, so that later edits spare replay."""
+
+from typing import Literal
+
+from tamago.domain.events import Effect, Event
+from tamago.domain.messages import ModelChoice
+from tamago.domain.setup import Setup
+from tamago.domain.values import Value
+
+Pattern = Literal[
+    "oneshot",
+    "react",
+    "fsm",
+    "parallel",
+    "scatter",
+    "critic",
+    "reflexion",
+    "constitutional",
+    "chain-of-verification",
+    "plan-execute",
+    "debate",
+    "best-of-n",
+    "human",
+]
+
+BODY = "AGENT"
+"""The name of the prompt in AGENT.md. A step file's prompt has the file's name."""
+
+ANY_KEY = "*"
+
+
+class Prompt(Value):
+    """A system prompt with its model and skills: an agent's body, or a step file."""
+
+    name: str
+    text: str
+    model: ModelChoice
+    react: bool = False
+    uses: tuple[str, ...] = ()
+    max_iter: int = 10
+
+
+class Route(Value):
+    """An empty `target` stops the machine."""
+
+    key: str
+    target: str = ""
+
+
+class State(Value):
+    """A state without routes is terminal. One that always goes on has the one route `*`."""
+
+    name: str
+    routes: tuple[Route, ...] = ()
+
+    def route(self, key: str) -> Route | None:
+        matches = (r for word in (key, ANY_KEY) for r in self.routes if same_key(r.key, word))
+        return next(matches, None)
+
+
+class Agent(Value):
+    """`members` are its workers or debaters, and `count` its rounds, variants or attempts."""
+
+    name: str
+    pattern: Pattern
+    prompts: tuple[Prompt, ...] = ()
+    env: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    judge: str = ""
+    count: int = 0
+    initial: str = ""
+    states: tuple[State, ...] = ()
+
+    @property
+    def mentions(self) -> tuple[str, ...]:
+        """The agents it may run, with those terminal states that are only markers."""
+        names = (*self.members, self.judge, *(state.name for state in self.states))
+        return tuple(dict.fromkeys(filter(None, names)))
+
+    def prompt(self, name: str) -> Prompt:
+        return next(prompt for prompt in self.prompts if prompt.name == name)
+
+
+class Project(Value):
+    """The agents that `entry` can reach. `setup` has their skills and tools, and the wording."""
+
+    root: str
+    entry: str
+    agents: tuple[Agent, ...]
+    setup: Setup
+
+    def agent(self, name: str) -> Agent | None:
+        return next((agent for agent in self.agents if agent.name == name), None)
+
+    def with_model(self, name: str) -> "Project":
+        """The same project with one model for every prompt."""
+        model = ModelChoice(name=name)
+        agents = tuple(
+            agent.but(prompts=tuple(prompt.but(model=model) for prompt in agent.prompts))
+            for agent in self.agents
+        )
+        return self.but(agents=agents)
+
+
+class ProjectRead(Event):
+    topic = "project.read/1"
+    project: Project
+
+
+class ReadProject(Effect[ProjectRead]):
+    """Reads the workspace's project or, if `agent` is not in it, the config folder's."""
+
+    step = "project"
+    mode = "read"
+    agent: str
+
+
+def same_key(one: str, other: str) -> bool:
+    return one.strip().casefold() == other.strip().casefold()
