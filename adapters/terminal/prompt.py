@@ -4,9 +4,9 @@ It imports nothing of the engine, so that it can be shown before that has loaded
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import TextIO, cast
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, redirect_stderr, redirect_stdout
+from typing import Self, TextIO, cast
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
@@ -25,7 +25,7 @@ class Prompt(Completer):
 
     def __init__(self) -> None:
         self.lines: asyncio.Queue[str] = asyncio.Queue()
-        self.shown = asyncio.Event()
+        self._shown = asyncio.Event()
         self.commands: Mapping[str, str] = {}
         """Names and summaries, to complete."""
         self.above: Callable[[], str] = str
@@ -45,21 +45,31 @@ class Prompt(Completer):
             enable_suspend=True,
         )
         self._session.app.min_redraw_interval = 0.03
-        self._session.app.after_render += lambda _: self.shown.set()
+        self._session.app.after_render += lambda _: self._shown.set()
 
-    async def run(self) -> None:
-        """Until it is cancelled. The end of the input reads as `,quit`."""
+    @asynccontextmanager
+    async def open(self, greeting: str) -> AsyncIterator[Self]:
+        """Enters once the prompt is on the screen. Whatever is printed meanwhile goes above it."""
+        print(painted(greeting, "quiet"))
+        proxy = StdoutProxy(sleep_between_writes=0.01, raw=True)
+        reading = asyncio.create_task(self._read())
+        try:
+            with redirect_stdout(cast(TextIO, proxy)), redirect_stderr(cast(TextIO, proxy)):
+                await self._shown.wait()
+                yield self
+        finally:
+            # The proxy hands its last text to this loop, which must still be turning.
+            await asyncio.to_thread(proxy.close)
+            reading.cancel()
+            await asyncio.wait([reading])
+
+    async def _read(self) -> None:
         try:
             await self._session.prompt_async(handle_sigint=False, set_exception_handler=False)
         except EOFError:
             self.lines.put_nowait(",quit")
-
-    @contextmanager
-    def printing_above(self) -> Iterator[None]:
-        with StdoutProxy(sleep_between_writes=0.01, raw=True) as proxy:
-            stream = cast(TextIO, proxy)
-            with redirect_stdout(stream), redirect_stderr(stream):
-                yield
+        finally:
+            self._shown.set()
 
     def redraw(self) -> None:
         self._session.app.invalidate()

@@ -1,10 +1,11 @@
 """The commands that talk to the agent."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tamago.cli.common import with_app
+from tamago.cli.common import reported, with_app
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -16,6 +17,35 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Allow risky actions with
 
 
 @app.command()
+def chat(channel: Channel = "cli", yes: Yes = False) -> None:
+    """Chat in the terminal (the default). Piped input is one turn a line."""
+    import asyncio
+
+    if os.isatty(0) and os.isatty(1):
+        with reported():
+            asyncio.run(_at_prompt(channel, yes))
+    else:
+        from tamago.cli.chatting import chat_by_line
+
+        raise typer.Exit(with_app(lambda tamago: chat_by_line(tamago, channel, yes=yes)))
+
+
+async def _at_prompt(channel: str, yes: bool) -> None:
+    """Shows the prompt first, and loads the engine while the user types."""
+    import asyncio
+    from importlib import import_module
+
+    from tamago.adapters.terminal.prompt import Prompt
+
+    async with Prompt().open("Tamago. ,help lists the commands, and Ctrl-D leaves.") as prompt:
+        for module in ("tamago.cli.chatting", "tamago.adapters.terminal.markdown"):
+            await asyncio.to_thread(import_module, module)
+        from tamago.cli.chatting import chat_at_prompt
+
+        await chat_at_prompt(prompt, channel, yes=yes)
+
+
+@app.command()
 def ask(
     text: Annotated[str, typer.Argument(help="The message, or - to read it from standard input.")],
     channel: Channel = "cli",
@@ -23,6 +53,7 @@ def ask(
 ) -> None:
     """Run one turn and print the reply."""
     from tamago.adapters.terminal.audience import TerminalAudience, follow
+    from tamago.cli.chatting import mention_unfinished
     from tamago.domain.turn import TurnStarted
 
     if text == "-":
@@ -31,7 +62,19 @@ def ask(
         raise typer.BadParameter("The message is empty.")
 
     async def job(tamago: "App") -> int:
+        audience = TerminalAudience()
+        await mention_unfinished(tamago, channel, audience.screen)
         started = tamago.here(TurnStarted(input=text), yes=yes)
-        return await follow(tamago.runner.start(started, channel, TerminalAudience()))
+        return await follow(tamago.runner.start(started, channel, audience))
 
     raise typer.Exit(with_app(job))
+
+
+@app.command()
+def resume(
+    run: Annotated[str | None, typer.Argument(help="One run's id, or its start.")] = None,
+) -> None:
+    """Finish the runs whose process died, and ask parked questions again."""
+    from tamago.cli.chatting import resume_runs
+
+    raise typer.Exit(with_app(lambda tamago: resume_runs(tamago, run)))

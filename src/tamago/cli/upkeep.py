@@ -1,5 +1,89 @@
-"""The upkeep commands."""
+"""The commands that look after the database and the installation."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tamago.cli.common import reported, with_app
+
+if TYPE_CHECKING:
+    from tamago.app import App
+
 app = typer.Typer()
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@app.command()
+def rebuild() -> None:
+    """Recompute every table from the events."""
+
+    async def job(tamago: "App") -> int:
+        await tamago.store.do(tamago.database.rebuild)
+        return tamago.log.head()
+
+    typer.echo(f"Rebuilt the projections from {with_app(job):,} events.")
+
+
+@app.command()
+def backup(
+    file: Path,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Copy the database to a file, even while Tamago runs."""
+    from tamago.adapters.store.backups import back_up
+    from tamago.settings import Settings
+
+    with reported():
+        settings = Settings.load()
+        events = back_up(settings.database, file, overwrite=force)
+    typer.echo(f"Backed up {events:,} events to {file}.")
+    typer.echo(
+        f"Skills, preferences, agents and mcp.json are files in {settings.config_base}, "
+        "and are not in the backup.",
+        err=True,
+    )
+
+
+@app.command()
+def restore(file: Path) -> None:
+    """Replace the database with a backup, keeping the old one."""
+    from tamago.adapters.clock import SystemClock
+    from tamago.adapters.config_folder import prepare_config_folder
+    from tamago.adapters.store import backups
+    from tamago.settings import Settings
+    from tamago.upkeep import end_overtaken_runs
+
+    with reported():
+        settings = Settings.load()
+        prepare_config_folder(settings.config_base)
+        kept = settings.config_base / f"before-restore-{SystemClock().new_id()}.db"
+        events = backups.restore(file, settings.database, kept)
+    with_app(lambda tamago: end_overtaken_runs(tamago, kept))
+    typer.echo(f"Restored {events:,} events from {file}.")
+    if kept.exists():
+        typer.echo(f"The database it replaced is kept as {kept}.")
+
+
+@app.command()
+def doctor(json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Check the settings, the database and each feature."""
+    import asyncio
+
+    from pydantic_core import to_json
+
+    from tamago.adapters.terminal.text import printable
+    from tamago.upkeep import diagnose
+
+    with reported():
+        findings = asyncio.run(diagnose())
+    if json:
+        typer.echo(to_json(findings, indent=2))
+    else:
+        width = max(len(finding.subject) for finding in findings)
+        for finding in findings:
+            level = typer.style(f"{finding.level:8}", fg=_COLOURS[finding.level])
+            text = finding.text.replace("\n", "\n" + " " * (width + 10))
+            typer.echo(level + printable(f"{finding.subject:{width}}  {text}"))
+    raise typer.Exit(int(any(finding.level == "error" for finding in findings)))

@@ -1,0 +1,85 @@
+"""What `doctor`, `restore` and `resume` need to know about an installation."""
+
+import asyncio
+import stat
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from tamago.adapters.store import backups
+from tamago.app import App, Finding
+from tamago.application.store import Journal
+from tamago.bootstrap import open_app
+from tamago.domain.errors import StoreError, TamagoError
+from tamago.domain.events import RunEnded
+from tamago.projections.runs import RunRow
+from tamago.settings import Settings
+
+
+async def ownerless(app: App) -> list[RunRow]:
+    """The unfinished runs that no process is working on, oldest first."""
+    found = []
+    for row in await app.store.do(app.runs.unfinished):
+        if lock := app.locks.claim(f"run {row.id}"):
+            lock.release()
+            found.append(row)
+    return found
+
+
+async def end_overtaken_runs(app: App, replaced: Path) -> None:
+    """Resuming a restored run that had gone on since the backup would repeat its commands."""
+    output = "This run went on after the backup was made, so it was not resumed from there."
+    for row in await ownerless(app):
+        entries = app.log.stream(row.id)
+        if backups.stream_length(replaced, row.id) > len(entries):
+            journal = Journal(app.store, row.id, row.channel, entries)
+            journal.add(RunEnded(status="failed", output=output, abandoned=True))
+            await journal.flush(project=True)
+
+
+async def diagnose() -> list[Finding]:
+    settings = Settings.load()
+    try:
+        app = open_app(settings)
+    except StoreError as error:
+        return [_unusable(str(error))]
+    async with app:
+        own = [_folder(settings.config_base), await asyncio.to_thread(_database, settings.database)]
+        reports = await asyncio.gather(*map(_report, [lambda: _runs(app), *app.checks]))
+    findings = own + [finding for report in reports for finding in report]
+    return [Finding(each.subject, each.level, app.redactor.text(each.text)) for each in findings]
+
+
+async def _report(check: Callable[[], Awaitable[Sequence[Finding]]]) -> Sequence[Finding]:
+    try:
+        return await check()
+    except TamagoError as error:
+        return [Finding("check", "error", str(error))]
+
+
+def _folder(folder: Path) -> Finding:
+    if folder.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        fix = f"Other users can look into {folder}. Make it private with: chmod 700 {folder}"
+        return Finding("config folder", "warning", fix)
+    return Finding("config folder", "ok", str(folder))
+
+
+def _database(path: Path) -> Finding:
+    try:
+        events = backups.check(path)
+    except StoreError as error:
+        return _unusable(f"Cannot use the database {path}: {error}.")
+    return Finding("database", "ok", f"{events:,} events, {path.stat().st_size / 1e6:.1f} MB")
+
+
+def _unusable(cause: str) -> Finding:
+    return Finding(
+        "database", "error", f"{cause}\n`tamago restore FILE` puts a backup in its place."
+    )
+
+
+async def _runs(app: App) -> list[Finding]:
+    if rows := await ownerless(app):
+        listed = "".join(f"\n{row.id}  {row.channel}  {row.title}" for row in rows[:10])
+        text = f"{len(rows)} unfinished. `tamago resume` finishes them.{listed}"
+        return [Finding("runs", "warning", text)]
+    return [Finding("runs", "ok", "none left unfinished")]
