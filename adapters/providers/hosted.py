@@ -1,0 +1,130 @@
+"""The model port over HTTP, for every provider."""
+
+import asyncio
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from tamago.adapters.providers.chat import CHAT
+from tamago.adapters.providers.endpoints import Endpoint, Endpoints
+from tamago.adapters.providers.faults import Refusal, missing_key
+from tamago.adapters.providers.messages import MESSAGES
+from tamago.adapters.providers.presets import PRESETS
+from tamago.adapters.providers.quirks import Quirks
+from tamago.adapters.providers.responses import RESPONSES
+from tamago.adapters.providers.wire import Format
+from tamago.domain.errors import UsageError
+from tamago.domain.messages import Answer, AssistantMessage, Request, Usage, UserMessage
+from tamago.domain.model import ModelError
+from tamago.domain.shrinking import size
+
+if TYPE_CHECKING:
+    from tamago.adapters.providers.connection import Connection
+
+FORMATS = {"responses": RESPONSES, "chat": CHAT, "messages": MESSAGES}
+
+_STALE_THOUGHTS = r"encrypted|signature|thinking|reasoning|extra_content|phase|item with id"
+
+
+class HttpProvider:
+    def __init__(self, endpoints: Endpoints, timeout: float) -> None:
+        self._resolve = lru_cache(maxsize=64)(endpoints.resolve)
+        self._timeout = timeout
+        self._connections: dict[tuple[str, str, str], Connection] = {}
+        self._connecting = asyncio.Lock()
+        self._quirks: dict[tuple[str, str], Quirks] = {}
+        self._chat_only: set[str] = set()
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Answer:
+        try:
+            at = self._resolve(request.model)
+        except UsageError as error:
+            raise ModelError("denied", str(error)) from None
+        try:
+            answer = await self._in_some_format(at, request, on_text)
+        except Refusal as refusal:
+            images = any(isinstance(m, UserMessage) and m.images for m in request.conversation)
+            raise refusal.explained(at, images=images) from None
+        return answer if answer.usage.input else _with_estimate(answer, request)
+
+    async def close(self) -> None:
+        while self._connections:
+            await self._connections.popitem()[1].close()
+
+    async def _in_some_format(
+        self, at: Endpoint, request: Request, on_text: Callable[[str], None]
+    ) -> Answer:
+        format = FORMATS[PRESETS[at.provider].wire]
+        if format is not RESPONSES or at.base not in self._chat_only:
+            try:
+                return await self._ask(at, format, request, on_text)
+            except Refusal as refusal:
+                if not (format is RESPONSES and at.custom and refusal.no_route):
+                    raise
+        self._chat_only.add(at.base)
+        try:
+            return await self._ask(at, CHAT, request, on_text)
+        except Refusal as refusal:
+            if refusal.no_route:
+                # With neither path, the server is starting up or the address is wrong.
+                self._chat_only.discard(at.base)
+            raise
+
+    async def _ask(
+        self, at: Endpoint, format: Format, request: Request, on_text: Callable[[str], None]
+    ) -> Answer:
+        """Asks again, in other words, for as long as a refusal says what to change."""
+        connection = await self._connection(at)
+        quirks = self._quirks.setdefault((at.base, at.name), Quirks(PRESETS[at.provider].wants))
+        body = quirks.applied(format.body(request, at.model, quirks.wants))
+        while True:
+            reader = format.reader(request, on_text)
+            try:
+                return await connection.ask(at, format.path, body, reader)
+            except Refusal as refusal:
+                quirks.learn(refusal, body, needs_limit=format is MESSAGES)
+                reworded = quirks.applied(format.body(request, at.model, quirks.wants))
+                if reworded == body and refusal.status < 429 and refusal.says(_STALE_THOUGHTS):
+                    request = _without_natives(request)
+                    reworded = quirks.applied(format.body(request, at.model, quirks.wants))
+                if reworded == body or reader.shown:
+                    raise
+                body = reworded
+
+    async def _connection(self, at: Endpoint) -> "Connection":
+        place = (at.provider, at.base, at.key)
+        if place not in self._connections:
+            async with self._connecting:
+                if place not in self._connections:
+                    self._connections[place] = await connect(at, self._timeout)
+        return self._connections[place]
+
+
+async def connect(at: Endpoint, timeout: float) -> "Connection":
+    """In a thread, so that other chats go on while an SDK is imported."""
+    if at.lacks_key:
+        raise missing_key(at)
+
+    def imported() -> "Connection":
+        from tamago.adapters.providers.connection import Connection
+
+        return Connection(at, timeout)
+
+    return await asyncio.to_thread(imported)
+
+
+def _without_natives(request: Request) -> Request:
+    """Sealed reasoning turns invalid when the account or the text around it changes."""
+    history, messages = (
+        tuple(m.but(native=None) if isinstance(m, AssistantMessage) else m for m in part)
+        for part in (request.history, request.messages)
+    )
+    return request.but(history=history, messages=messages)
+
+
+def _with_estimate(answer: Answer, request: Request) -> Answer:
+    """Four characters a token, so that a server that counts nothing cannot evade the budget."""
+    tools = sum(len(tool.description) + len(tool.parameters) for tool in request.tools)
+    input = len(request.system) + tools + size(request)
+    output = size(Request(model=request.model, messages=(answer.message,)))
+    return answer.but(usage=Usage(input=input // 4, output=answer.usage.output or output // 4))

@@ -1,0 +1,56 @@
+"""The providers that a model's name can start with."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from tamago.domain.errors import UsageError
+from tamago.domain.text import brief
+
+Wire = Literal["responses", "chat", "messages"]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`wants` is a field that its chat format demands even of messages that it never wrote."""
+
+    base: str
+    key_variable: str
+    wire: Wire = "chat"
+    base_variable: str = ""
+    wants: str = ""
+
+
+PRESETS = {
+    "openai": Preset("https://api.openai.com/v1", "OPENAI_API_KEY", "responses", "OPENAI_BASE_URL"),
+    "anthropic": Preset(
+        "https://api.anthropic.com", "ANTHROPIC_API_KEY", "messages", "ANTHROPIC_BASE_URL"
+    ),
+    "google": Preset(
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "GEMINI_API_KEY",
+        wants="thought_signature",
+    ),
+    "deepseek": Preset("https://api.deepseek.com", "DEEPSEEK_API_KEY", wants="reasoning_content"),
+    "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Preset("http://localhost:11434/v1", "OLLAMA_API_KEY"),
+}
+
+LONGEST_NAME = 300
+
+
+def split_model(name: str) -> tuple[str, str]:
+    """The provider and its own name for the model, which may hold more colons."""
+    provider, _, model = (part.strip() for part in name.partition(":"))
+    if not re.fullmatch(r"[^\s`]+", model) or not model.isprintable() or len(name) > LONGEST_NAME:
+        fault = f"{brief(name)!r} is not provider:model, as in openai:gpt-5.3-codex"
+    elif provider.lower() not in PRESETS:
+        fault = f"There is no provider named {provider!r}"
+    else:
+        return provider.lower(), model
+    raise UsageError(f"{fault}. The providers are {', '.join(PRESETS)}.")
+
+
+def reasons(model: str) -> bool:
+    """Whether it is one of OpenAI's reasoning models, which take no temperature."""
+    return bool(re.match(r"o\d|gpt-[5-9]", model))

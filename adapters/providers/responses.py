@@ -1,0 +1,162 @@
+"""OpenAI's Responses API, used without any state on the server."""
+
+from collections.abc import Callable, Collection
+from typing import assert_never
+from zlib import crc32
+
+from tamago.adapters.providers.faults import Refusal
+from tamago.adapters.providers.presets import reasons
+from tamago.adapters.providers.wire import (
+    Format,
+    Json,
+    Reader,
+    data_url,
+    opaque,
+    plain_name,
+    present,
+    schema,
+    spoken,
+    tokens,
+    tool_call,
+)
+from tamago.domain.messages import (
+    AssistantMessage,
+    Message,
+    Request,
+    ToolCall,
+    ToolMessage,
+    Usage,
+    UserMessage,
+)
+
+
+def _body(request: Request, model: str, wants: Collection[str]) -> Json:
+    tools = [
+        {
+            "type": "function",
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": schema(tool.parameters),
+            "strict": False,
+        }
+        for tool in request.tools
+    ]
+    return present(
+        model=model,
+        stream=True,
+        store=False,
+        include=["reasoning.encrypted_content"],
+        prompt_cache_key=f"{crc32(request.system.encode()):x}",
+        temperature=None if reasons(model) else request.model.temperature,
+        max_output_tokens=request.model.max_tokens,
+        tools=tools,
+        instructions=request.system,
+        input=[item for message in request.conversation for item in _items(message, request)],
+    )
+
+
+def _items(message: Message, request: Request) -> list[Json]:
+    match message:
+        case UserMessage(images=()):
+            return [{"role": "user", "content": spoken(message)}]
+        case UserMessage():
+            parts = [{"type": "input_text", "text": text}] if (text := spoken(message)) else []
+            for image in message.images:
+                parts += [{"type": "input_image", "image_url": data_url(image), "detail": "auto"}]
+            return [{"role": "user", "content": parts}]
+        case ToolMessage():
+            id = plain_name(message.call_id)
+            return [{"type": "function_call_output", "call_id": id, "output": message.text}]
+        case AssistantMessage():
+            return _output(message, opaque(message, request))
+        case _:
+            assert_never(message)
+
+
+def _output(message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
+    """The layout holds the provider's items in their order, less the text and the calls."""
+    calls = [
+        {
+            "type": "function_call",
+            "call_id": plain_name(call.id),
+            "name": plain_name(call.name),
+            "arguments": call.arguments,
+        }
+        for call in message.calls
+    ]
+    if layout is None:
+        said = [{"role": "assistant", "content": message.text}] if message.text.strip() else []
+        return [*said, *calls]
+    items = []
+    for item in layout:
+        if item["type"] == "reasoning":
+            items.append(item)
+        elif item["type"] == "function_call":
+            items += [calls.pop(0) | item] if calls else []
+        elif (text := item.pop("aside", message.text)).strip():
+            content = [{"type": "output_text", "text": text, "annotations": []}]
+            items.append(item | {"role": "assistant", "status": "completed", "content": content})
+    while items and items[-1]["type"] == "reasoning":
+        items.pop()
+    return items + calls
+
+
+class _Reader(Reader):
+    def __init__(self, request: Request, on_text: Callable[[str], None]) -> None:
+        super().__init__(request, on_text)
+        self._items: list[Json] = []
+        self._speaking: object = None
+
+    def event(self, data: Json) -> None:
+        match data.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                if self.shown and data.get("output_index") != self._speaking:
+                    self.show("\n\n")
+                self._speaking = data.get("output_index")
+                self.show(data["delta"])
+            case "response.output_item.done":
+                self._items.append(data["item"])
+            case "response.completed" | "response.incomplete" | "response.failed" as kind:
+                self.whole({"output": []} | data["response"] | {"status": kind.partition(".")[2]})
+
+    def whole(self, data: Json) -> None:
+        if data.get("status") in ("failed", "cancelled"):
+            raise Refusal(data.get("error"))
+        if (data.get("incomplete_details") or {}).get("reason") == "content_filter":
+            raise Refusal("content_filter")
+        # Some servers leave the items out of the last event, and some send only that event.
+        self._items = max(self._items, data["output"] or [], key=len)
+        usage = data.get("usage")
+        self.usage = Usage(
+            input=tokens(usage, "input_tokens"),
+            output=tokens(usage, "output_tokens"),
+            cached=tokens(usage, "input_tokens_details", "cached_tokens"),
+            cache_written=tokens(usage, "input_tokens_details", "cache_write_tokens"),
+        )
+        self.truncated, self.ended = data.get("status") == "incomplete", True
+
+    def content(self) -> tuple[str, list[ToolCall], object]:
+        messages = [item for item in self._items if item["type"] == "message"]
+        reply = [item for item in messages if item.get("phase") == "final_answer"] or messages
+        layout, calls = [], []
+        for item in self._items:
+            kept = present(type=item["type"], id=item.get("id"), phase=item.get("phase"))
+            if item["type"] == "reasoning" and (sealed := item.get("encrypted_content")):
+                layout += [kept | {"summary": item.get("summary", []), "encrypted_content": sealed}]
+            elif item["type"] == "function_call":
+                calls.append(tool_call(item.get("call_id"), item["name"], item.get("arguments")))
+                layout.append(kept)
+            elif item["type"] == "message" and item not in reply:
+                layout.append(kept | {"aside": _text(item)})
+            elif reply and item is reply[-1]:
+                layout.append(kept)
+        text = "\n\n".join(map(_text, reply)) if reply else "".join(self.shown)
+        wanted = any(item["type"] == "reasoning" or "phase" in item for item in layout)
+        return text, calls, layout if wanted else None
+
+
+def _text(item: Json) -> str:
+    return "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+
+
+RESPONSES = Format("/responses", _body, _Reader)

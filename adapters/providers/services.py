@@ -1,0 +1,61 @@
+"""What providers offer besides answers: lists of models, and transcription."""
+
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import quote
+
+from tamago.adapters.providers.endpoints import Endpoint
+from tamago.adapters.providers.faults import Refusal
+from tamago.adapters.providers.hosted import connect
+from tamago.adapters.providers.wire import Json
+from tamago.domain.errors import Failed
+
+LOOKUP_TIMEOUT = 10
+LARGEST_AUDIO = 25 * 10**6
+
+
+async def list_models(at: Endpoint) -> list[str]:
+    """The provider's own names for its models. Raises ModelError."""
+    query = "?limit=1000" if at.provider == "anthropic" else ""
+    listing = await _fetch(at, LOOKUP_TIMEOUT, "get", _models(at) + query)
+    return sorted(str(model["id"]).removeprefix("models/") for model in listing.get("data") or ())
+
+
+async def describe_model(at: Endpoint) -> Json:
+    """Raises ModelError."""
+    return await _fetch(at, LOOKUP_TIMEOUT, "get", f"{_models(at)}/{quote(at.model, safe='')}")
+
+
+async def transcribe(at: Endpoint, audio: bytes, filename: str, timeout: float) -> str:
+    """Raises Failed."""
+    if len(audio) > LARGEST_AUDIO:
+        raise Failed(f"Audio over {LARGEST_AUDIO // 10**6} MB cannot be transcribed.")
+    # The service goes by the suffix, and does not know those that Telegram gives to Ogg.
+    suffix = PurePath(filename).suffix.lower()
+    suffix = ".ogg" if suffix in (".oga", ".opus") or not suffix[1:].isalnum() else suffix
+    transcript = await _fetch(
+        at,
+        timeout,
+        "post",
+        "/audio/transcriptions",
+        body={"model": at.model},
+        files=[("file", (f"audio{suffix}", audio))],
+        options={"headers": {"Content-Type": "multipart/form-data"}},
+    )
+    if "text" not in transcript:
+        raise Refusal(transcript).explained(at)
+    return str(transcript["text"]).strip()
+
+
+def _models(at: Endpoint) -> str:
+    return "/v1/models" if at.provider == "anthropic" else "/models"
+
+
+async def _fetch(at: Endpoint, timeout: float, method: str, path: str, **arguments: Any) -> Json:
+    connection = await connect(at, timeout)
+    try:
+        return await connection.fetch(at, method, path, **arguments)
+    except Refusal as refusal:
+        raise refusal.explained(at) from None
+    finally:
+        await connection.close()

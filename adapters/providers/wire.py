@@ -1,0 +1,134 @@
+"""What the three wire formats share."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from base64 import b64encode
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from tamago.domain.messages import (
+    Answer,
+    AssistantMessage,
+    Image,
+    Native,
+    Request,
+    ToolCall,
+    Usage,
+    UserMessage,
+)
+
+Json = dict[str, Any]
+
+
+class Reader(ABC):
+    """Gathers one response. It has `ended` once the provider has said that it is whole."""
+
+    def __init__(self, request: Request, on_text: Callable[[str], None]) -> None:
+        self.ended = self.truncated = False
+        self.usage = Usage()
+        self.shown: list[str] = []
+        self._request, self._on_text = request, on_text
+
+    @abstractmethod
+    def event(self, data: Json) -> None: ...
+
+    @abstractmethod
+    def whole(self, data: Json) -> None:
+        """The response of a server that does not stream."""
+
+    @abstractmethod
+    def content(self) -> tuple[str, list[ToolCall], object]:
+        """The text, the calls, and whatever else the provider wants back."""
+
+    def done(self) -> None:  # noqa: B027
+        """The stream has said `[DONE]`."""
+
+    def show(self, piece: str) -> None:
+        if piece:
+            self.shown.append(piece)
+            self._on_text(piece)
+
+    def answer(self) -> Answer:
+        request = self._request
+        text, calls, opaque = self.content()
+        if not self.shown:
+            self.show(text)
+        native = Native(model=request.model.name, data=compact(opaque)) if opaque else None
+        message = AssistantMessage(text=text, calls=_with_ids(calls, request), native=native)
+        return Answer(message=message, usage=self.usage, truncated=self.truncated)
+
+
+@dataclass(frozen=True)
+class Format:
+    """`body` takes the provider's name for the model, and the stand-in fields that it wants."""
+
+    path: str
+    body: Callable[[Request, str, Collection[str]], Json]
+    reader: Callable[[Request, Callable[[str], None]], Reader]
+
+
+def tool_call(id: object, name: object, arguments: object) -> ToolCall:
+    """Servers leave out ids and empty arguments, and some give arguments as an object."""
+    text = arguments if isinstance(arguments, str) else compact(arguments or {})
+    return ToolCall(id=str(id or ""), name=str(name or ""), arguments=text.strip() or "{}")
+
+
+def tokens(usage: Json | None, *path: str) -> int:
+    found: Any = usage
+    for name in path:
+        found = (found or {}).get(name)
+    return max(int(found or 0), 0)
+
+
+def opaque(message: AssistantMessage, request: Request) -> Any:
+    """What the provider wanted back, if this request goes to the same model."""
+    native = message.native
+    return json.loads(native.data) if native and native.model == request.model.name else None
+
+
+def present(**fields: object) -> Json:
+    """The fields that hold something. Services refuse nulls and empty lists."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [])}
+
+
+def spoken(message: UserMessage) -> str:
+    """Services refuse blank text, so it may only be empty beside an image."""
+    return message.content if message.content.strip() else "" if message.images else "…"
+
+
+def plain_name(name: str) -> str:
+    """A name or id as every service accepts it, whichever model made it up."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[-64:] or "_"
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def encoded(image: Image) -> str:
+    return b64encode(image.data).decode()
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.mime};base64,{encoded(image)}"
+
+
+schema = lru_cache(maxsize=512)(json.loads)
+
+
+def _with_ids(calls: list[ToolCall], request: Request) -> tuple[ToolCall, ...]:
+    if not calls:
+        return ()
+    answers = (m for m in request.conversation if isinstance(m, AssistantMessage))
+    taken = {"_"} | {plain_name(call.id) for answer in answers for call in answer.calls}
+    named = []
+    for call in calls:
+        id, number = call.id, len(taken)
+        while plain_name(id) in taken:
+            id, number = f"call_{number}", number + 1
+        taken.add(plain_name(id))
+        named.append(call if id == call.id else call.but(id=id))
+    return tuple(named)
