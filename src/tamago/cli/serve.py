@@ -1,5 +1,20 @@
-"""The serve commands."""
+"""The daemon and its health check."""
 
 import typer
 
 app = typer.Typer()
+
+
+@app.command()
+def health() -> None:
+    """Exit with 1 if Telegram is on and `serve` is not hearing it."""
+    from tamago.adapters.telegram.health import HealthFile
+    from tamago.cli.common import reported
+    from tamago.domain.errors import TamagoError
+    from tamago.settings import Settings
+
+    with reported():
+        settings = Settings.load()
+        if settings.telegram_token and (problem := HealthFile(settings.database).problem()):
+            raise TamagoError(problem)
+    typer.echo("Healthy." if settings.telegram_token else "Healthy. Telegram is off.")

@@ -1,0 +1,1 @@
+"""Telegram: the Bot API, its message formats, and the poller's health."""
