@@ -1,7 +1,63 @@
-"""Wires mcp."""
+"""Wires the MCP servers of `mcp.json`. Each is a skill, whose tools reading it unlocks."""
 
-from tamago.app import App
+import asyncio
+from functools import partial
+from pathlib import Path
+
+from tamago.adapters.mcp.config import Config, Server, read_config
+from tamago.adapters.mcp.servers import Servers
+from tamago.app import App, Finding
+from tamago.application.run import Origin
+from tamago.application.tools import to_nobody
+from tamago.domain.errors import Failed
+from tamago.domain.setup import Setup
 
 
 def install(app: App) -> None:
-    pass
+    _config(app)  # Its secrets must be known before any input is recorded.
+    servers = Servers(partial(_config, app), partial(_prepared, app), app.settings.command_timeout)
+    app.toolbox.add(servers.spec.name, servers, to_nobody)
+    app.toolbox.finders.append(servers.find)
+    app.setups.stages.append(partial(_with_servers, app))
+    app.checks.append(partial(_check, app, servers))
+    app.closers.append(servers.close)
+
+
+def _config(app: App) -> Config:
+    config = read_config(app.settings.config_base)
+    if config.secrets:
+        app.redactor.learn(config.secrets)
+    return config
+
+
+def _prepared(app: App, server: Server) -> Server:
+    if not server.command:
+        return server
+    # Not the workspace, where a file that the model wrote could stand in for the server's code.
+    cwd = app.settings.config_base / Path(server.cwd).expanduser()
+    return server.model_copy(update={"cwd": str(cwd)})
+
+
+def _with_servers(app: App, setup: Setup, origin: Origin) -> Setup:
+    config = _config(app)
+    if origin.started.guest or not (config.servers or config.problems):
+        return setup
+    taken = {skill.name for skill in setup.skills} & config.servers.keys()
+    clashes = (f"mcp.json: {name}: a skill has that name. Rename one." for name in sorted(taken))
+    return setup.but(
+        skills=(*setup.skills, *(skill for skill in config.skills if skill.name not in taken)),
+        problems=(*setup.problems, *config.problems, *clashes),
+    )
+
+
+async def _check(app: App, servers: Servers) -> list[Finding]:
+    async def tried(name: str) -> Finding:
+        try:
+            tools = (await servers.read(name)).unlocks
+        except Failed as error:
+            return Finding("mcp", "error", str(error))
+        return Finding("mcp", "ok", f"{name} has {len(tools)} tools")
+
+    config = _config(app)
+    broken = [Finding("mcp", "error", problem) for problem in config.problems]
+    return broken + await asyncio.gather(*map(tried, config.servers))

@@ -1,0 +1,62 @@
+"""Reading a page, and searching."""
+
+import asyncio
+from urllib.parse import quote_plus
+
+from pydantic import BaseModel, ValidationError
+
+from tamago.adapters.web.client import MAX_BYTES, Fetched, request
+from tamago.adapters.web.guard import Guard
+from tamago.adapters.web.readable import readable
+from tamago.domain.errors import Failed
+from tamago.domain.text import brief
+
+RESULTS = 10
+
+_NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
+
+
+class _Result(BaseModel):
+    url: str
+    title: str = ""
+    content: str | None = None
+
+
+class _Results(BaseModel):
+    """SearXNG's answer to `format=json`."""
+
+    results: list[_Result]
+
+
+async def read_page(url: str, guard: Guard) -> str:
+    """The whole text of a page. Raises Failed for an error status, or if it is not text."""
+    fetched = await request("GET", url if "://" in url else f"https://{url}", guard=guard)
+    text = await _text(fetched)
+    if fetched.status >= 300:
+        raise Failed(f"The server answered with HTTP {fetched.status}. {brief(text, 500)}")
+    return f"{text}\n[Only the first {MAX_BYTES:,} bytes were fetched.]" if fetched.cut else text
+
+
+async def search(template: str, query: str, guard: Guard) -> str:
+    """`template` is a URL with `{query}` in it, which gives SearXNG's JSON or any page."""
+    fetched = await request("GET", template.replace("{query}", quote_plus(query)), guard=guard)
+    # Not just errors: DuckDuckGo answers 202, with a puzzle, to whoever it takes for a robot.
+    if fetched.status != 200:
+        raise Failed(
+            f"The search back end answered with HTTP {fetched.status}. "
+            "The owner can choose another with TAMAGO_SEARCH_URL."
+        )
+    try:
+        found = _Results.model_validate_json(fetched.text).results[:RESULTS]
+    except ValidationError:
+        return await _text(fetched)
+    listed = (f"## {each.title} <{each.url}>\n{brief(each.content or '', 500)}" for each in found)
+    return "\n\n".join(listed) or "No results."
+
+
+async def _text(fetched: Fetched) -> str:
+    if fetched.media_type.startswith(_NOT_TEXT) or "\0" in fetched.text[:1000]:
+        raise Failed(f"That is not text but {fetched.media_type or 'binary data'}.")
+    if "html" in fetched.media_type:
+        return await asyncio.to_thread(readable, fetched.text, fetched.url)
+    return fetched.text
