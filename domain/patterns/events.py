@@ -52,3 +52,4 @@ class ProjectTrusted(Event):
     topic = "project.trusted/1"
     root: str
     url: str
+    revoked: bool = False

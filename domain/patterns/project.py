@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from tamago.domain.events import Effect, Event
 from tamago.domain.messages import ModelChoice
 from tamago.domain.setup import Setup
@@ -28,6 +30,9 @@ BODY = "AGENT"
 
 ANY_KEY = "*"
 
+MOST_REPEATS = 1000
+"""The highest `max_iter`, `rounds` or `n`."""
+
 
 class Prompt(Value):
     """A system prompt with its model and skills: an agent's body, or a step file."""
@@ -37,7 +42,7 @@ class Prompt(Value):
     model: ModelChoice
     react: bool = False
     uses: tuple[str, ...] = ()
-    max_iter: int = 10
+    max_iter: int = Field(10, le=MOST_REPEATS)
 
 
 class Route(Value):
@@ -67,7 +72,7 @@ class Agent(Value):
     env: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
     judge: str = ""
-    count: int = 0
+    count: int = Field(0, le=MOST_REPEATS)
     initial: str = ""
     states: tuple[State, ...] = ()
 

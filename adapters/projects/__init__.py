@@ -1,0 +1,1 @@
+"""tama projects on disk: reading, checking, scaffolding, drawing and packing them."""

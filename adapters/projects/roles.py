@@ -1,0 +1,85 @@
+"""From a role, or a model named in front matter, to the model that is asked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tamago.adapters.projects.manifest import MOST_TOKENS, Manifest, ModelFields, model_name, role_key
+from tamago.adapters.projects.problems import Field, Problem
+from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
+
+T = TypeVar("T")
+
+TEMPERATURES = {"thinker": 1.0, "worker": 0.0, "default": 0.8}
+"""The built-in roles."""
+
+DIRECT = "direct"
+"""The role of a model named in front matter, when its own role's settings are another provider's."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """`model` is TAMAGO_LLM_MODEL. `trusts` says whether the user has trusted a base URL."""
+
+    manifest: Manifest
+    environment: Mapping[str, str]
+    model: str
+    trusts: Callable[[str], bool]
+
+    def defines(self, role: str) -> bool:
+        return role_key(role) in TEMPERATURES or bool(self._name(role))
+
+    def resolve(self, asked: ModelFields) -> ModelChoice:
+        """Raises UsageError if a variable holds what it cannot."""
+        role = asked.role
+        if not asked.name and not self._name(role) and self._name("default"):
+            role = "default"
+        name = asked.name or self._name(role) or self.model
+        provider = _provider(name)
+        sources = [self._variables(each) for each in (asked.role, role)]
+        sources += [self._listed(each) for each in (asked.role, role)]
+        usual = TEMPERATURES.get(role_key(role))
+        if _provider(self._name(role) or name) != provider:
+            # The role's key and base URL must not follow the agent to another provider.
+            role = DIRECT
+        base_url = self._listed(role).base_url or self.manifest.bases.get(provider, "")
+        return ModelChoice(
+            name=name,
+            temperature=_first(*(each.temperature for each in (asked, *sources)), usual),
+            max_tokens=_first(*(each.max_tokens for each in (asked, *sources))),
+            role=role,
+            base_url=base_url,
+            trusted=bool(base_url) and self.trusts(base_url),
+        )
+
+    def _name(self, role: str) -> str:
+        return self._variables(role).name or self._listed(role).name
+
+    def _listed(self, role: str) -> ModelFields:
+        return self.manifest.roles.get(role_key(role), ModelFields())
+
+    def _variables(self, role: str) -> ModelFields:
+        problems: list[Problem] = []
+
+        def variable(suffix: str) -> Field:
+            name = f"TAMA_MODEL_{role_key(role).upper()}{suffix}"
+            value = self.environment.get(name, "").strip() or None
+            return Field(name, value, problems, lambda path: 0, ("It",))
+
+        fields = ModelFields(
+            name=model_name(variable("_NAME")) or model_name(variable("")),
+            temperature=variable("_TEMPERATURE").number(0, 2),
+            max_tokens=variable("_MAX_TOKENS").whole(1, MOST_TOKENS),
+        )
+        if problems:
+            raise UsageError("\n".join(f"{each.file}: {each.message}" for each in problems))
+        return fields
+
+
+def _provider(name: str) -> str:
+    return name.partition(":")[0].strip().lower()
+
+
+def _first(*values: T | None) -> T | None:
+    return next((value for value in values if value is not None), None)

@@ -1,0 +1,135 @@
+"""The tools that tama's skills name: Tamago's own under other names, and HTTP."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import quote
+
+from pydantic import BeforeValidator
+from pydantic.json_schema import SkipJsonSchema
+
+from tamago.adapters.web.guard import Guard
+from tamago.application.run import Run
+from tamago.application.tools import Parameters, Tool, TypedTool
+from tamago.domain.errors import Failed
+from tamago.domain.messages import ToolSpec
+from tamago.domain.patterns.events import TaskStarted
+from tamago.domain.patterns.lists import as_text
+from tamago.domain.patterns.project import ProjectRead
+from tamago.domain.patterns.variables import filled, origin_of, variables_in
+from tamago.domain.tools import Risk, ToolReturned
+
+ALIASES = {"tama_bash": "bash", "tama_files_read": "read_file", "tama_files_write": "write_file"}
+
+SHORTEST_HIDDEN = 4
+"""A shorter value is no secret, and hiding it would garble the response."""
+
+
+@dataclass(frozen=True)
+class Alias:
+    name: str
+    tools: Mapping[str, Tool]
+
+    @property
+    def spec(self) -> ToolSpec:
+        return self.tools[ALIASES[self.name]].spec.but(name=self.name)
+
+    def risk(self, arguments: str, run: Run) -> Risk | None:
+        return self.tools[ALIASES[self.name]].risk(arguments, run)
+
+    async def call(self, arguments: str, run: Run) -> ToolReturned:
+        return await self.tools[ALIASES[self.name]].call(arguments, run)
+
+
+def _listed(headers: object) -> object:
+    return [headers] if isinstance(headers, dict) else headers or []
+
+
+class Get(Parameters):
+    url: str
+    headers: Annotated[list[dict[str, str]], BeforeValidator(_listed)] = []  # noqa: RUF012
+    named: SkipJsonSchema[bool] = False
+    """Set by the workflow, when the agent's or the skills' files name the host."""
+
+
+class Post(Get):
+    body: Annotated[str, BeforeValidator(as_text)] = ""
+
+
+@dataclass(frozen=True)
+class Http:
+    """The workflow has checked that each variable may go to the host. `own_keys` never may."""
+
+    environment: Mapping[str, str]
+    own_keys: Callable[[], Collection[str]]
+    guard_for: Callable[[Run], Guard]
+
+    def tools(self) -> list[Tool]:
+        note = "${VAR} in the URL or a header is filled from the environment."
+        return [
+            TypedTool("tama_http_get", f"GET a URL. {note}", Get, self._send, _risk, True),
+            TypedTool("tama_http_post", f"POST JSON to a URL. {note}", Post, self._send, _risk),
+        ]
+
+    async def _send(self, call: Get, run: Run) -> ToolReturned:
+        from tamago.adapters.web.client import request
+
+        url = filled(call.url, self._value)
+        body = call.body if isinstance(call, Post) else None
+        headers = {} if body is None else {"content-type": "application/json"}
+        for header in call.headers:
+            headers |= {name.lower(): filled(text, self._value) for name, text in header.items()}
+        guard = self.guard_for(run)
+        if call.named and not (run.started.approval == "ask" and _unreviewed(run)):
+            guard = guard.allowing(url)
+        method = "GET" if body is None else "POST"
+        try:
+            got = await request(method, url, guard=guard, headers=headers, body=body)
+        except Failed as error:
+            raise Failed(self._hidden(str(error), call)) from None
+        ok = got.status < 400
+        text = got.text if ok and got.text else f"HTTP {got.status}\n{got.text}".strip()
+        return ToolReturned(text=self._hidden(text, call), ok=ok)
+
+    def _value(self, name: str) -> str:
+        value = self.environment.get(name, "").strip()
+        if not value:
+            raise Failed(f"Nothing was sent: the variable {name} is not set.")
+        if name.startswith(("TAMAGO_", "TAMA_MODEL_")) or value in self.own_keys():
+            raise Failed(f"Refused: {name} is one of Tamago's own keys or settings.")
+        return value
+
+    def _hidden(self, text: str, call: Get) -> str:
+        """A server may echo what it was sent."""
+        placeholders = {
+            form: f"${{{name}}}"
+            for name in _variables(call)
+            if len(value := self._value(name)) >= SHORTEST_HIDDEN
+            for form in (value, quote(value), quote(value, safe=""), json.dumps(value)[1:-1])
+        }
+        forms = "|".join(map(re.escape, sorted(placeholders, key=len, reverse=True)))
+        return re.sub(forms, lambda match: placeholders[match[0]], text) if forms else text
+
+
+def _variables(call: Get) -> list[str]:
+    texts = [call.url, *(text for header in call.headers for text in header.values())]
+    return sorted({name for text in texts for name in variables_in(text)})
+
+
+def _risk(call: Get, run: Run) -> Risk | None:
+    if isinstance(call, Post):
+        return Risk(action="send a POST request", subject=f"{call.url}\n{call.body}".strip())
+    if (names := _variables(call)) and _unreviewed(run):
+        subject = f"{', '.join(names)} to {origin_of(call.url)}"
+        return Risk(action="send environment variables", subject=subject)
+    return None
+
+
+def _unreviewed(run: Run) -> bool:
+    """Whether a chat has run files from the workspace, which its own model may have written."""
+    return not isinstance(run.started, TaskStarted) and any(
+        type(entry.event) is ProjectRead and entry.event.project.root == run.started.workspace
+        for entry in run.entries
+    )

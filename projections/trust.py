@@ -1,0 +1,33 @@
+"""The base URLs that the user has trusted, by project."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Column, Connection, MetaData, Table, Text
+
+from tamago.domain.events import Entry
+from tamago.domain.patterns.events import ProjectTrusted
+from tamago.projections.database import Database, Projection
+
+trusted = Table(
+    "trusted_urls",
+    MetaData(),
+    Column("root", Text, primary_key=True),
+    Column("url", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        if isinstance(event := entry.event, ProjectTrusted):
+            connection.execute(trusted.delete().filter_by(root=event.root, url=event.url))
+            if not event.revoked:
+                connection.execute(trusted.insert().values(root=event.root, url=event.url))
+
+
+TRUST = Projection("trust", 1, trusted.metadata, (ProjectTrusted,), _apply)
+
+
+def trusted_urls(database: Database, root: str) -> set[str]:
+    with database.reading() as connection:
+        return {row.url for row in connection.execute(trusted.select().filter_by(root=root))}
