@@ -1,24 +1,52 @@
 """Reads a turn's memory and clock."""
 
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from tamago.application.run import Run
 from tamago.application.store import Store
-from tamago.domain.memory import Memory, Recall, Recalled
+from tamago.domain.assistant.facts import Fact
+from tamago.domain.assistant.words import excerpt
+from tamago.domain.memory import Memory, MemoryRecord, Recall, Recalled
+
+MOST_RELATED = 3
+EXCERPT = 400
+"""The characters shown of a found record's input, and of its output."""
+
+
+class Recollection(NamedTuple):
+    """`head` is the parent of the next record. The window is oldest first."""
+
+    head: str
+    window: tuple[Memory, ...]
+    related: Sequence[MemoryRecord]
+    facts: Sequence[Fact]
 
 
 class Memories(Protocol):
-    def window(
-        self, channel: str, parent: str, now: datetime
-    ) -> tuple[tuple[str, ...], tuple[Memory, ...]]:
-        """The parents of the next record, and the records that its turn sees, oldest first."""
+    def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection: ...
 
 
 async def recall(
     store: Store, memories: Memories, zone: tzinfo, effect: Recall, run: Run, address: str
 ) -> Recalled:
     now = store.clock.now()
-    parents, window = await store.do(lambda: memories.window(run.channel, effect.parent, now))
-    local = f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}"
-    return Recalled(now=local, parents=parents, window=window)
+    found = await store.do(lambda: memories.recollect(run.channel, effect, now))
+    return Recalled(
+        now=f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}",
+        parents=(found.head,) if found.head else (),
+        window=found.window,
+        related=tuple(glimpse(record, effect.query, zone) for record in found.related),
+        facts=tuple(Memory(id=fact.run, input=fact.text, output="") for fact in found.facts),
+    )
+
+
+def glimpse(record: MemoryRecord, query: str, zone: tzinfo) -> Memory:
+    """A found record with its local date, cut down to the part that the query is about."""
+    day = datetime.fromisoformat(record.timestamp).astimezone(zone).date()
+    return Memory(
+        id=record.id,
+        input=f"[{day}] {excerpt(record.input, query, EXCERPT)}",
+        output=excerpt(record.output, query, EXCERPT),
+    )

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from functools import lru_cache
+from typing import ClassVar
 
 from tamago.domain.events import Effect, Event, Note
 from tamago.domain.messages import AssistantMessage, Message, UserMessage
@@ -79,6 +80,20 @@ class TurnRemembered(Note):
     actions: tuple[str, ...] = ()
     out_channel: str = ""
     hidden: bool = False
+
+
+class RecordImported(Event):
+    topic = "record.imported/1"
+    record: MemoryRecord
+
+
+class TurnUndone(Event):
+    """The record leaves the window and the search. With `retried`, the next takes its place."""
+
+    topic = "turn.undone/1"
+    kept: ClassVar[bool] = True
+    record: str
+    retried: bool = False
 
 
 class MemoriesQuoted(Event):

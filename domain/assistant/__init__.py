@@ -1,1 +1,1 @@
-"""Lasting facts, undo, schedules and spending."""
+"""Search, lasting facts, undo and schedules."""

@@ -1,13 +1,92 @@
-"""Wires the memory DAG."""
+"""Wires the memory DAG, with its search and its import."""
 
+import asyncio
+from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 from tamago.app import App
-from tamago.application.recall import recall
-from tamago.domain.memory import Recall
-from tamago.projections.memory import MEMORY, Memories
+from tamago.application.commands import ChatCommand
+from tamago.application.recall import glimpse, recall
+from tamago.application.run import Run
+from tamago.application.tools import Parameters, TypedTool, to_everyone
+from tamago.domain.assistant.importing import Lines, completed, read_lines, unknown
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.events import Entry
+from tamago.domain.memory import MemoriesQuoted, MemoryRecord, Recall, RecordImported
+from tamago.features import facts
+from tamago.projections.memory import Memories
+from tamago.projections.records import MEMORY
+
+MOST_RESULTS = 1000
+
+
+class _Query(Parameters):
+    query: str
 
 
 def install(app: App) -> None:
     app.database.projections.append(MEMORY)
     app.runner.performers[Recall] = partial(recall, app.store, Memories(app.database), app.zone)
+    tool = TypedTool(
+        "search_memory",
+        "Search this chat's past by keywords and dates.",
+        _Query,
+        lambda asked, run: _search(app, 10, asked.query, run),
+        repeatable=True,
+    )
+    app.toolbox.add(tool.name, tool, to_everyone)
+    app.commands.add(
+        ChatCommand("search", "Search this chat's past", partial(_search, app, 5), "WORDS", True)
+    )
+    facts.install(app)
+
+
+async def search_memory(
+    app: App, query: str, channel: str | None = None, limit: int = 10
+) -> list[MemoryRecord]:
+    """The best records first, from one channel or from all."""
+    if not 0 <= limit <= MOST_RESULTS:
+        raise UsageError(f"The limit must lie between 0 and {MOST_RESULTS:,}.")
+    now, clean = app.clock.now().astimezone(app.zone), app.redactor.value
+    search = Memories(app.database).search
+    return await app.store.do(lambda: search(clean(query), clean(channel), limit, now))
+
+
+async def import_memory(app: App, text: Iterable[str]) -> tuple[int, int]:
+    """Imports all the lines or none. Gives how many were new, and how many known."""
+    lines = await asyncio.to_thread(read_lines, text, app.zone, app.redactor)
+    lock = app.locks.claim("memory import")
+    if lock is None:
+        raise TamagoError("another import is under way. Try again when it has ended.")
+    try:
+        new = await app.store.do(lambda: _record(app, lines))
+    finally:
+        lock.release()
+    return new, len(lines) - new
+
+
+def _record(app: App, lines: Lines) -> int:
+    fresh = unknown(lines, Memories(app.database).resembling(lines.values()))
+    now, versions, entries = app.clock.now(), Counter[str](), []
+    streams = {channel: app.clock.new_id() for channel in {record.in_channel for record in fresh}}
+    for record in completed(fresh, app.clock.new_id(), now):
+        channel = record.in_channel
+        versions[channel] += 1
+        event = RecordImported(record=record)
+        entries.append(Entry(streams[channel], versions[channel], channel, now, "", event))
+    if entries:
+        app.log.append(entries)
+        app.store.project()
+    return len(entries)
+
+
+async def _search(app: App, limit: int, query: str, run: Run) -> str:
+    if not query.strip():
+        raise UsageError("Say what to look for, as in `,search dentist`.")
+    records = await search_memory(app, query, run.channel, limit)
+    if not records:
+        return "Nothing in this chat's memory matches."
+    run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))
+    found = (glimpse(record, query, app.zone) for record in records)
+    return "\n\n".join(f"{memory.input}\n→ {memory.output}" for memory in found)

@@ -1,0 +1,115 @@
+"""Ranks records by the clues that they and their neighbours hold.
+
+A channel's utterances are numbered in order: a record's input has an even number, its *slot*,
+and its output the next. A pause in the conversation skips to the next multiple of `SITTING`, so
+that the distance between two numbers says how closely the two belong together.
+"""
+
+import heapq
+import math
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tamago.domain.assistant.words import words
+
+SITTING = 64
+REACH = 6
+AFTER, BEFORE, FADING = 0.7, 0.5, 0.8
+"""A clue counts for the utterances after it, which answer it, more than for those before it."""
+SAME_SITTING = 0.2
+NUDGE = 1.3
+LONG_TEXT = 600
+
+RELEVANT_SHARE = 0.5
+LEAST_EVIDENCE = 4.0
+
+_SPEAKER = re.compile(r"(\w+)[\w ]{0,30}: ")
+_ASKS_WHEN = re.compile(r"\s*(when|how long|since when|(what|which) (year|month|day|date))\b", re.I)
+_SAYS_WHEN = re.compile(
+    r"\b(ago|last|next|since|recently|tomorrow|weeks?|weekend|months?|years?|\w+day)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Clue:
+    """The utterances, in order, that hold a word or lie in a period. Rare clues weigh more."""
+
+    holders: Sequence[int]
+    weight: float
+
+    @classmethod
+    def of(cls, holders: Sequence[int], total: int, most: int) -> "Clue":
+        """Only `most` holders were read, so a full list stands for anything from that to all."""
+        count = len(holders) if len(holders) < most else math.sqrt(most * total)
+        return cls(sorted(holders), math.log(1 + max(total - count + 0.5, 0.5) / (count + 0.5)))
+
+
+def slot_of(utterance: int) -> int:
+    return utterance & ~1
+
+
+def ranked(clues: Sequence[Clue], wanted: int) -> dict[int, float]:
+    """Scores for the likeliest utterances, best first. Each one's record holds a clue itself."""
+    own = defaultdict[int, float](float)
+    for clue in clues:
+        for utterance in clue.holders:
+            own[utterance] += clue.weight
+    seeds = heapq.nlargest(wanted, zip(own.values(), own, strict=True))
+    near = {seed + step for _, seed in seeds for step in range(-2, 4)}
+    scores = dict.fromkeys((each for each in near if each in own or each ^ 1 in own), 0.0)
+    for clue in clues:
+        for utterance in scores:
+            scores[utterance] += clue.weight * _closeness(clue.holders, utterance)
+    return dict(sorted(scores.items(), key=lambda item: (-item[1], -item[0])))
+
+
+class Fit:
+    """How well an utterance's own text suits a query, as a factor for its score."""
+
+    def __init__(self, query: str) -> None:
+        self._words = set(words(query))
+        self._when = bool(_ASKS_WHEN.match(query))
+
+    def __call__(self, text: str) -> float:
+        # A long text holds many words by chance.
+        factor: float = (LONG_TEXT / max(len(text), LONG_TEXT)) ** 0.2
+        if (speaker := _SPEAKER.match(text)) and speaker[1].lower() in self._words:
+            factor *= NUDGE
+        if self._when and _SAYS_WHEN.search(text, 0, LONG_TEXT):
+            factor *= NUDGE
+        return factor
+
+
+def relevant(clues: Sequence[Clue]) -> list[int]:
+    """The slots of records that hold the better part of a message's rare words, best first."""
+    evidence = defaultdict[int, float](float)
+    whole = 0.0
+    for clue in clues:
+        # Squared, so that one rare word outweighs the common ones around it. A word that was
+        # never said before counts against every record, though only a little.
+        weight = clue.weight**2 if clue.holders else clue.weight / 3
+        whole += weight
+        for slot in {slot_of(utterance) for utterance in clue.holders}:
+            evidence[slot] += weight
+    needed = max(RELEVANT_SHARE * whole, LEAST_EVIDENCE)
+    enough = ((held, slot) for slot, held in evidence.items() if held > needed)
+    return [slot for _, slot in sorted(enough, reverse=True)]
+
+
+def _closeness(holders: Sequence[int], utterance: int) -> float:
+    index = bisect_right(holders, utterance)
+    best = shared = 0.0
+    for holder in holders[max(index - 1, 0) : index + 1]:
+        best = max(best, _BY_DISTANCE.get(utterance - holder, 0.0))
+        if holder // SITTING == utterance // SITTING:
+            shared = SAME_SITTING
+    return best + shared
+
+
+_BY_DISTANCE = {
+    step: (AFTER if step > 0 else BEFORE) * FADING ** (abs(step) - 1) if step else 1.0
+    for step in range(-REACH, REACH + 1)
+}

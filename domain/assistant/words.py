@@ -1,0 +1,93 @@
+"""The words that a text is indexed by, and those that a query asks for."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+LONGEST_QUERY = 2000
+"""Characters. The rest of a longer query is ignored."""
+
+Term = tuple[str, ...]
+"""The forms of one word that a stemmer would not relate, such as `buy` and `bought`."""
+
+_KANA, _HAN = "\u3041-\u30ff", "\u3005\u3400-\u9fff\U00020000-\U0003ffff"
+# Thai, Lao, Burmese and Khmer leave out spaces too, and Korean joins particles to its words.
+_UNSPACED = re.compile(f"[{_KANA}{_HAN}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7a3]+")
+_IDEOGRAPH = re.compile(f"[{_HAN}\uac00-\ud7a3]")
+_FOREIGN = re.compile(r"[^\w\s\x00-\x7f]")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+_WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f\s]+")
+_PARTICLES = re.compile("[\u3041-\u309f的了是在有和我你他她它们这那个吗呢吧么什不也都就私何]+")
+
+_STOP_WORDS = frozenset(
+    _WORD.findall("""
+    a about above after again all also am an and any are as at be because been before being between
+    both but by can could d did didn do does doesn doing don done during each for from had has have
+    having he hello her here hers herself hey hi him himself his how i if in into is isn it its
+    itself just ll m me might more most must my myself no nor not of off ok okay on once only or
+    other our ours out over own please re s same shall she should so some such t than thank thanks
+    that the their theirs them themselves then there these they this those through to too under
+    until up us ve very was wasn we were what when where which while who whom whose why will with
+    would yes you your yours
+    """)
+)
+
+_IRREGULAR = """
+    become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought
+    catch/caught choose/chose/chosen come/came draw/drew/drawn drink/drank/drunk drive/drove/driven
+    eat/ate/eaten fall/fell/fallen feed/fed feel/felt fight/fought find/found fly/flew/flown
+    forget/forgot/forgotten get/got/gotten give/gave/given go/goes/went/gone grow/grew/grown
+    hear/heard hide/hid/hidden hold/held keep/kept know/knew/known lead/led leave/left lend/lent
+    lose/lost make/made mean/meant meet/met pay/paid ride/rode/ridden run/ran say/said see/saw/seen
+    sell/sold send/sent shoot/shot sing/sang/sung sit/sat sleep/slept speak/spoke/spoken spend/spent
+    stand/stood steal/stole/stolen swim/swam take/took/taken teach/taught tell/told think/thought
+    throw/threw/thrown wake/woke wear/wore/worn win/won write/wrote/written child/children
+    foot/feet man/men mouse/mice person/people tooth/teeth wife/wives woman/women
+"""
+_FORMS = {form: tuple(word.split("/")) for word in _IRREGULAR.split() for form in word.split("/")}
+
+
+def indexable(text: str) -> str:
+    """The text with only ASCII between its words, which is all that the index splits at."""
+    if text.isascii():
+        return text
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    spaced = _FOREIGN.sub(_set_apart, unicodedata.normalize("NFC", plain))
+    return " ".join(_UNSPACED.sub(_in_pairs, spaced).split())
+
+
+def words(query: str) -> list[str]:
+    return list(dict.fromkeys(_WORD.findall(indexable(query[:LONGEST_QUERY]).lower())))
+
+
+def telling(query: str) -> list[str]:
+    """The words that say what a query is about, longest first, since long words are rarer."""
+    kept = (w for w in words(query) if w not in _STOP_WORDS and not _PARTICLES.fullmatch(w))
+    return sorted(kept, key=len, reverse=True)
+
+
+def terms(asked: list[str]) -> list[Term]:
+    return list(dict.fromkeys(_FORMS.get(word, (word,)) for word in asked))
+
+
+def excerpt(text: str, query: str, limit: int) -> str:
+    """About `limit` characters of a text, around the first of the query's words that it holds."""
+    if len(text) <= limit:
+        return text
+    lowered = text.lower()
+    found = next((at for word in telling(query) if (at := lowered.find(word)) >= 0), 0)
+    start = max(min(found - limit // 3, len(text) - limit), 0)
+    end = start + limit
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _set_apart(match: re.Match[str]) -> str:
+    """A vowel sign belongs to its word, an emoji is a word, and the rest is punctuation."""
+    category = unicodedata.category(match[0])
+    return match[0] if category[0] == "M" else f" {match[0]} " if category == "So" else " "
+
+
+def _in_pairs(match: re.Match[str]) -> str:
+    run = match[0]
+    pairs = [first + second for first, second in pairwise(run)]
+    return f" {' '.join(pairs + _IDEOGRAPH.findall(run)) or run} "
