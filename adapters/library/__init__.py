@@ -1,0 +1,1 @@
+"""The Markdown files that users write: front matter, skills and preferences."""

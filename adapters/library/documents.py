@@ -1,0 +1,55 @@
+"""Reads a text file that a user wrote."""
+
+import os
+import stat
+from pathlib import Path
+
+from tamago.domain.errors import TamagoError
+
+LARGEST = 1024 * 1024
+
+
+class FileProblem(TamagoError):
+    """Reads as `path:line: what is wrong and how to fix it`."""
+
+    def __init__(self, path: Path | str, line: int, text: str) -> None:
+        super().__init__(f"{path}:{line}: {text}")
+        self.path, self.line, self.text = Path(path), line, text
+
+
+def read_text(path: Path | str, *, root: Path | None = None) -> str:
+    """The text without a BOM and with `\\n` line ends. No link may lead out of `root`.
+
+    Give a root wherever tools can write, since this process can read more than they can.
+    """
+    try:
+        data = _read(path, root)
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except OSError as error:
+        raise FileProblem(path, 1, f"Cannot read it: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FileProblem(path, line, "This is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _read(path: Path | str, root: Path | None) -> bytes:
+    if root:
+        _require_within(root, os.path.realpath(path), path)
+    status = os.stat(path)  # noqa: PTH116
+    if not stat.S_ISREG(status.st_mode):
+        raise FileProblem(path, 1, "This is not a regular file. Replace it with a text file.")
+    if status.st_size > LARGEST:
+        raise FileProblem(path, 1, "It is over 1 MiB. Move the details to files beside it.")
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        # Where the system says what was opened, a link swapped in meanwhile is caught too.
+        if root and (opened := Path(f"/proc/self/fd/{descriptor}")).is_symlink():
+            _require_within(root, opened.readlink(), path)
+        return os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
+
+
+def _require_within(root: Path, target: Path | str, path: Path | str) -> None:
+    if not Path(target).is_relative_to(os.path.realpath(root)):
+        raise FileProblem(path, 1, f"It is a link that leads out of {root}. Copy it in instead.")

@@ -1,0 +1,80 @@
+"""Splits a Markdown file into its YAML front matter and its body."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from tamago.adapters.library.documents import FileProblem, read_text
+
+LARGEST_FRONT = 64 * 1024
+
+_OPENING = re.compile(r"\s*---[ \t]*(?:\n|\Z)")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+
+Keys = tuple[str | int, ...]
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Page:
+    """Every scalar in `fields` is None or the text as written: `1.0`, `yes` and `007` are words."""
+
+    path: Path
+    body: str
+    fields: dict[str, JsonValue] = field(default_factory=dict)
+    lines: dict[Keys, int] = field(default_factory=dict)
+    has_front: bool = False
+
+    def line(self, *keys: str | int) -> int:
+        """The line of a key or list item, or else of the nearest one above it."""
+        above = (keys[:length] for length in range(len(keys), 0, -1))
+        return next((self.lines[path] for path in above if path in self.lines), 1)
+
+    def problem(self, text: str, *keys: str | int) -> FileProblem:
+        return FileProblem(self.path, self.line(*keys), text)
+
+    def problems(self, error: ValidationError) -> list[FileProblem]:
+        found = []
+        for fault in error.errors():
+            name = ".".join(map(str, fault["loc"]))
+            text = f"`{name}`: {fault['msg'].removeprefix('Value error, ')}."
+            if fault["type"] == "missing":
+                text = f"`{name}` is missing. Add it between the --- lines at the top."
+            elif fault["type"] == "model_type":
+                text = f"`{name}` should be followed by indented `key: value` lines."
+            found.append(self.problem(text, *fault["loc"]))
+        return found
+
+    def parse(self, model: type[M]) -> M:
+        """The fields as a model, which turns text into numbers. Raises the first problem."""
+        try:
+            return model.model_validate({k: v for k, v in self.fields.items() if v is not None})
+        except ValidationError as error:
+            raise self.problems(error)[0] from None
+
+
+def read_page(path: Path, *, root: Path | None = None) -> Page:
+    return parse_page(read_text(path, root=root), path)
+
+
+def parse_page(text: str, path: Path) -> Page:
+    """Front matter is optional, and may be empty. Raises FileProblem."""
+    opening = _OPENING.match(text)
+    if opening is None:
+        return Page(path, text.strip())
+    above = text.count("\n", 0, opening.end())
+    closing = _CLOSING.search(text, opening.end())
+    if closing is None:
+        raise FileProblem(path, above or 1, "The front matter never ends. Add a --- line after it.")
+    front, body = text[opening.end() : closing.start()], text[closing.end() :].strip()
+    if len(front) > LARGEST_FRONT:
+        raise FileProblem(path, above, "The front matter is over 64 KiB. Move text to the body.")
+    if not front.strip():
+        return Page(path, body, has_front=True)
+
+    from tamago.adapters.library.yaml_fields import read_fields
+
+    return Page(path, body, *read_fields(front, path, above), has_front=True)

@@ -1,0 +1,94 @@
+"""The one skill loader, for a chat's groups and for a project's skills."""
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from tamago.adapters.library.documents import FileProblem, read_text
+from tamago.adapters.library.front_matter import Page, parse_page
+from tamago.domain.setup import Skill
+
+WHOLE, LISTED = "skills.md", "skill.md"
+
+
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value or ()
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+"""A YAML list, or words on one line."""
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Depends(_Fields):
+    apt: Words = ()
+    uv: Words = ()
+    bins: Words = ()
+
+
+class _Tama(_Fields):
+    depends: Depends | None = None
+
+
+class _Front(_Fields):
+    name: str = ""
+    description: str
+    tools: Words = ()
+    tama: _Tama | None = None
+
+
+@dataclass(frozen=True)
+class SkillFile:
+    skill: Skill
+    page: Page
+    depends: Depends | None = None
+
+
+def is_skill_file(name: str) -> bool:
+    return name.lower() in (WHOLE, LISTED)
+
+
+def load_skill(folder: Path, *, root: Path | None = None) -> SkillFile:
+    """The skill in a folder. Raises FileProblem."""
+    files = sorted(path for path in folder.glob("*") if is_skill_file(path.name))
+    if not files:
+        raise FileProblem(folder / "SKILL.md", 1, "There is no such file. Create it.")
+    return load_skill_file(str(files[0]), root=root)
+
+
+def load_skill_file(path: str, *, root: Path | None = None, uri: str = "") -> SkillFile:
+    loaded = _parse(read_text(path, root=root), path, uri)
+    if isinstance(loaded, FileProblem):
+        raise loaded.with_traceback(None)
+    return loaded
+
+
+@lru_cache(maxsize=2048)
+def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
+    """Cached by content, since a quick edit may leave a file's time and size as they were."""
+    path = Path(os.path.abspath(name))  # noqa: PTH100
+    skill = Skill(name=path.parent.name, uri=uri, folder=str(path.parent))
+    if path.name.lower() == WHOLE:
+        return SkillFile(skill.but(body=text.strip()), Page(Path(name), text.strip()))
+    try:
+        page = parse_page(text, Path(name))
+        front = page.parse(_Front)
+    except FileProblem as problem:
+        return problem
+    description = " ".join(front.description.split())
+    if not description:
+        return page.problem("`description` is empty. Say when to use the skill.", "description")
+    skill = skill.but(
+        name=" ".join(front.name.split()) or skill.name,
+        description=description,
+        body=page.body,
+        tools=front.tools,
+    )
+    return SkillFile(skill, page, front.tama.depends if front.tama else None)

@@ -1,0 +1,1 @@
+"""Where tools act: processes, the shell and files."""

@@ -1,0 +1,136 @@
+"""Files as the tools may see them. Every method raises Failed with a message fit to show."""
+
+import asyncio
+import errno
+import os
+import signal
+import sys
+from asyncio.subprocess import PIPE
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from tamago.adapters.workspace import disk
+from tamago.adapters.workspace.launcher import Launcher
+from tamago.domain.errors import Failed
+
+INLINE = 64 * 1024
+"""A read of up to this many bytes takes less time than handing it to a thread."""
+
+SANDBOX_TIMEOUT = 60
+
+
+class FileError(Failed):
+    def __init__(self, verb: str, path: Path, code: int | None, reason: str | None) -> None:
+        super().__init__(f"Cannot {verb} {path}: {reason}.")
+        self.code = code
+
+
+class Piece(NamedTuple):
+    data: bytes
+    size: int
+    """Of the whole file. Files under /proc claim to have none."""
+
+
+class Files:
+    def __init__(self, launcher: Launcher, database: Path) -> None:
+        self._launcher = launcher
+        self._database = database
+
+    async def piece(self, path: Path, offset: int, length: int) -> Piece:
+        quick = length <= INLINE
+        answer = await self._do("read", disk.read, path, b"", offset, length, quick=quick)
+        return Piece(answer[disk.SIZE_BYTES :], int.from_bytes(answer[: disk.SIZE_BYTES]))
+
+    async def read(self, path: Path, *, limit: int) -> bytes:
+        data, _ = await self.piece(path, 0, limit + 1)
+        if len(data) > limit:
+            raise FileError("read", path, errno.EFBIG, f"It is larger than {limit:,} bytes")
+        return data
+
+    async def read_if_there(self, path: Path, *, limit: int) -> bytes | None:
+        try:
+            return await self.read(path, limit=limit)
+        except FileError as error:
+            if error.code == errno.ENOENT:
+                return None
+            raise
+
+    async def names(self, folder: Path) -> bytes:
+        """A line for each of the folder's first entries."""
+        return await self._do("list", disk.names, folder)
+
+    async def write(self, path: Path, data: bytes) -> None:
+        """Creates missing folders, and keeps an existing file's mode, owner and links."""
+        await self._do("write", disk.write, path, data)
+
+    async def create(self, path: Path, data: bytes) -> Path:
+        """Never overwrites: if `a.txt` is taken it writes `a-2.txt`, and says which."""
+        numbers, free = count(2), path
+        while True:
+            try:
+                await self._do("write", disk.create, free, data)
+            except FileError as error:
+                number = next(numbers)
+                if error.code != errno.EEXIST or number > 1000:
+                    raise
+                free = path.with_stem(f"{path.stem}-{number}")
+            else:
+                return free
+
+    async def remove(self, path: Path) -> None:
+        await self._do("remove", disk.remove, path)
+
+    async def _do(
+        self,
+        verb: str,
+        operation: disk.Operation,
+        path: Path,
+        data: bytes = b"",
+        *numbers: int,
+        quick: bool = False,
+    ) -> bytes:
+        try:
+            if self._launcher.sandbox:
+                return await self._sandboxed(data, operation.__name__, path, *numbers)
+            # Closing any handle on the database would drop this process's SQLite locks.
+            if _identity(path) in self._database_files:
+                raise OSError(errno.EPERM, "It is Tamago's database; use `tamago runs`")
+            if quick:
+                return operation(str(path), data, *numbers)
+            return await asyncio.to_thread(operation, str(path), data, *numbers)
+        except OSError as error:
+            raise FileError(verb, path, error.errno, error.strerror or "It took too long") from None
+        except ValueError:
+            raise Failed("A path cannot hold a NUL character.") from None
+
+    async def _sandboxed(self, data: bytes, *arguments: object) -> bytes:
+        argv = self._launcher.argv(sys.executable, "-IS", disk.__file__, *map(str, arguments))
+        process = await asyncio.create_subprocess_exec(
+            *argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={}, start_new_session=True
+        )
+        try:
+            answer, complaint = await asyncio.wait_for(process.communicate(data), SANDBOX_TIMEOUT)
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            raise OSError(process.returncode, complaint.decode(errors="replace").strip(".\n"))
+        return answer
+
+    @cached_property
+    def _database_files(self) -> set[tuple[int, int]]:
+        real = self._database.resolve()
+        identities = (_identity(Path(f"{real}{suffix}")) for suffix in ("", "-wal", "-shm"))
+        return set(filter(None, identities))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -1,0 +1,38 @@
+"""How any process is started for a tool: without Tamago's keys, and in the sandbox if any."""
+
+import os
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from tamago.domain.redaction import Redactor
+
+OWN_KEYS = ("TAMAGO_LLM_API_KEY", "TAMAGO_TELEGRAM_TOKEN")
+"""Tools never get these, even if they are listed as allowed."""
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """`sandbox` is a program that runs its arguments as the tools' user."""
+
+    redactor: Redactor
+    is_secret: Callable[[str], bool]
+    allowed: Collection[str] = ()
+    sandbox: str | None = None
+
+    def argv(self, *command: str) -> list[str]:
+        return [self.sandbox, *command] if self.sandbox else list(command)
+
+    def environment(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if self._passes(name, value)}
+
+    def _passes(self, name: str, value: str) -> bool:
+        if name.upper() in OWN_KEYS:
+            return False
+        # A key may also sit under a harmless name, or inside a URL.
+        return name in self.allowed or not (self.is_secret(name) or holds(self.redactor, value))
+
+
+def holds(redactor: Redactor, text: str) -> bool:
+    """Whether the text has a known secret in it."""
+    text = text.encode(errors="replace").decode()
+    return redactor.text(text) != text

@@ -1,0 +1,64 @@
+"""Where a model's path leads, and whether going there needs the owner's yes."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tamago.domain.errors import Failed
+from tamago.domain.tools import Risk
+
+SKILLS_SCHEME = "skills:"
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+@dataclass(frozen=True)
+class Places:
+    """`home` is the tools' home folder, if it is not this process's."""
+
+    config: Path
+    home: Path | None = None
+
+    def locate(self, text: str, workspace: str) -> Path:
+        """An absolute path, from one relative to the workspace, `~/…` or a `skills:` URI."""
+        if "\0" in text:
+            raise Failed("A path cannot hold a NUL character.")
+        if text.startswith(SKILLS_SCHEME):
+            skills = self.config / "skills"
+            path = skills / text.removeprefix(SKILLS_SCHEME)
+            if not _within(real(path), real(skills)):
+                raise Failed(f"{text} leads out of the skills folder.")
+            return path
+        if text == "~" or text.startswith("~/"):
+            return (self.home or Path.home()) / text[1:].lstrip("/")
+        return Path(workspace, text)
+
+    def read_risk(self, text: str, workspace: str) -> Risk | None:
+        target = real(self.locate(text, workspace))
+        if _within(target, Path(workspace)) or _within(target, real(self.config / "skills")):
+            return None
+        return Risk(action="read a file outside the workspace", subject=str(target))
+
+    def write_risk(self, text: str, workspace: str) -> Risk | None:
+        named = self.locate(text, workspace)
+        # Both count: a dotfile or a preference is often a link to a plainly named file.
+        target, spelled = real(named), Path(os.path.normpath(named))
+        config = (self.config, real(self.config / "skills"), real(self.config / "preferences"))
+        inside = [
+            p.relative_to(workspace) for p in (target, spelled) if p.is_relative_to(workspace)
+        ]
+        if any(_within(path, folder) for path in (target, spelled) for folder in config):
+            action = "change Tamago's config folder"
+        elif not _within(target, Path(workspace)):
+            action = "write a file outside the workspace"
+        elif any(part.startswith(".") for path in inside for part in path.parts):
+            action = "write a dotfile"
+        else:
+            return None
+        return Risk(action=action, subject=str(target))
+
+
+def _within(path: Path, folder: Path) -> bool:
+    return path.parts[: len(folder.parts)] == folder.parts
