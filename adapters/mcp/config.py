@@ -139,7 +139,7 @@ def _named_values(entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if isinstance(entry.get("args"), list):
         words = [str(word) for word in ("", *entry["args"])]
         pairs += [(flag if flag.startswith("-") else "", word) for flag, word in pairwise(words)]
-        pairs += [match.groups() for w in words if (match := re.match(r"([\w-]+)[=:] ?(.+)", w))]
+        pairs += [(m[1], m[2]) for word in words if (m := re.match(r"([\w-]+)[=:] ?(.+)", word))]
     for name, value in pairs:
         yield name, str(value)
         with suppress(ValueError):

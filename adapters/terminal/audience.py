@@ -15,6 +15,7 @@ from tamago.domain.commands import user_command
 from tamago.domain.events import Entry, RunEnded, StepInterrupted
 from tamago.domain.kit import describe
 from tamago.domain.model import ModelAnswered, ModelFailed, Pause
+from tamago.domain.patterns.events import AgentStarted
 from tamago.domain.people import AskPerson
 from tamago.domain.setup import SetupRead
 from tamago.domain.text import brief
@@ -52,6 +53,8 @@ class TerminalAudience(Audience):
                 self._streamed = answer.message.text if self.screen.streams else ""
             case ModelFailed() | StepInterrupted() if "/" not in entry.address:
                 self.screen.end_stream()
+            case AgentStarted(name=name, pattern=pattern):
+                self.screen.note(f"◆ {name} ({pattern})", "action")
             case Pause(seconds=seconds):
                 self.screen.note(f"The model did not answer. Trying again in {seconds:g} s.")
 

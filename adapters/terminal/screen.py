@@ -42,6 +42,6 @@ def open_screen() -> Screen:
     """The best screen for wherever standard output leads."""
     if not sys.stdout.isatty():
         return Screen()
-    from tamago.adapters.terminal.markdown import LiveScreen
+    from tamago.adapters.terminal.streaming import LiveScreen
 
     return LiveScreen()

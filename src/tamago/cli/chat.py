@@ -38,7 +38,7 @@ async def _at_prompt(channel: str, yes: bool) -> None:
     from tamago.adapters.terminal.prompt import Prompt
 
     async with Prompt().open("Tamago. ,help lists the commands, and Ctrl-D leaves.") as prompt:
-        for module in ("tamago.cli.chatting", "tamago.adapters.terminal.markdown"):
+        for module in ("tamago.cli.chatting", "tamago.adapters.terminal.streaming"):
             await asyncio.to_thread(import_module, module)
         from tamago.cli.chatting import chat_at_prompt
 

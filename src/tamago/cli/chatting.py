@@ -15,6 +15,7 @@ from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import RunStarted
 from tamago.domain.turn import TurnStarted
+from tamago.features.models import key_advice
 from tamago.projections.runs import RunRow
 from tamago.upkeep import ownerless
 
@@ -37,7 +38,7 @@ async def chat_by_line(app: App, channel: str, *, yes: bool) -> int:
 
 
 async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
-    from tamago.adapters.terminal.markdown import PromptScreen
+    from tamago.adapters.terminal.streaming import PromptScreen
 
     async with open_app() as app:
         screen = PromptScreen(prompt.redraw)
@@ -88,6 +89,8 @@ def _chat(app: App, channel: str, screen: Screen, *, yes: bool, piped: bool) -> 
         return app.here(TurnStarted(input=line), yes=yes)
 
     turn("")  # Wrong settings end the command now, not at each line.
+    if advice := key_advice(app):
+        screen.note(advice, "question")
     return Chat(app.runner, checked_channel(channel), turn, screen, piped=piped)
 
 

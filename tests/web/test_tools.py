@@ -1,0 +1,95 @@
+import json
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tamago.adapters.web.readable import part, readable
+from tamago.domain.text import OUTPUT_LIMIT
+from tamago.domain.tools import ToolReturned
+from tamago.domain.turn import TurnStarted
+from tamago.testing import calls
+
+HTML = {"Content-Type": "text/html; charset=utf-8"}
+
+
+async def result(scenario, *steps, guest=False):
+    scenario.model.will(*steps, "Done.")
+    await scenario.when(TurnStarted(input="look it up", guest=guest))
+    return scenario.then(ToolReturned)[-1]
+
+
+def test_a_page_reads_as_its_text_with_structure_and_links():
+    html = """<title>Eggs</title><style>p {}</style><nav><nav></nav><a href=/>Home</a></nav>
+    <h2>Boiling</h2><p>Six   minutes &amp;
+    <a href="cool">cool <b>them</b></a>.<script>alert("<p>")</script><ul><li>Soft<li>Hard</ul>
+    <pre>if hot:\n    wait()</pre><table><tr><td>a<td>b</table>Enjoy"""
+    assert readable(html, "https://a.example/eggs/") == (
+        "Eggs\n\n## Boiling\n\nSix minutes & cool them <https://a.example/eggs/cool>.\n\n"
+        "- Soft\n- Hard\n\n```\nif hot:\n    wait()\n```\n\n | a | b\n\nEnjoy"
+    )
+
+
+@given(st.lists(st.sampled_from(["<", ">", "</a>", "<a href='//[", "'", "<![", "&#", "pre", "x"])))
+def test_broken_markup_never_hides_the_text_before_it(pieces):
+    assert readable("<p>Kept " + "".join(pieces), "https://a.example").startswith("Kept")
+
+
+@given(st.text("a😀é\n", min_size=1, max_size=7), st.integers(1, 20_000))
+def test_the_parts_fit_the_limit_and_add_up_to_the_page(unit, times):
+    text, read = unit * times, ""
+    while len(read) < len(text):
+        shown = part(text, len(read))
+        assert len(shown.encode()) <= OUTPUT_LIMIT
+        more = re.search(r"\n\[.* start=(\d+)\]$", shown)
+        read += shown[: more.start()] if more else shown
+        assert len(read) == (int(more[1]) if more else len(text))
+    assert read == text
+
+
+async def test_a_private_host_is_fetched_only_for_an_owner_who_allowed_it(
+    scenario, site, monkeypatch
+):
+    site.pages["/"] = (200, {"Content-Type": "text/html; charset=latin-1"}, b"<p>Caf\xe9")
+    fetch = calls("fetch", url=site.url)
+    assert "Refused" in (await result(scenario, fetch)).text
+    monkeypatch.setenv("TAMAGO_WEB_ALLOW", f"nas.home, {site.host}")
+    assert "Refused" in (await result(scenario, fetch, guest=True)).text
+    assert site.seen == []
+    assert await result(scenario, fetch) == ToolReturned(text="Café")
+
+
+async def test_an_error_status_or_a_binary_is_an_error_result(scenario, site, monkeypatch):
+    monkeypatch.setenv("TAMAGO_WEB_ALLOW", site.host)
+    site.pages["/a.pdf"] = (200, {"Content-Type": "application/pdf"}, b"%PDF")
+    assert await result(scenario, calls("fetch", url=f"{site.url}/a.pdf")) == ToolReturned(
+        text="That is not text but application/pdf.", ok=False
+    )
+    assert "HTTP 404" in (await result(scenario, calls("fetch", url=site.url))).text
+
+
+async def searched(scenario, site, monkeypatch, *page):
+    monkeypatch.setenv("TAMAGO_SEARCH_URL", site.url + "/?q={query}&x=1")
+    site.pages["/?q=eggs+%26+ham&x=1"] = page
+    steps = calls("read_skill", name="web-search"), calls("web_search", query="eggs & ham")
+    return await result(scenario, *steps)
+
+
+async def test_the_starter_skill_searches_a_searxng_back_end(scenario, site, monkeypatch):
+    body = json.dumps({"results": [{"url": "https://a.example", "title": "A", "content": "Eggs."}]})
+    found = await searched(scenario, site, monkeypatch, 200, {}, body.encode())
+    assert found.text == "## A <https://a.example>\nEggs."
+    assert "web_search" not in [tool.name for tool in scenario.model.requests[0].tools]
+
+
+async def test_duckduckgos_results_show_where_they_really_lead(scenario, site, monkeypatch):
+    link = '<a href="//duckduckgo.com/l/?uddg=https%3A%2F%2Fa.example&amp;rut=1">'
+    page = f"<select><option>All regions</select><h2>{link}A</a></h2>{link}Eggs.</a>"
+    found = await searched(scenario, site, monkeypatch, 200, HTML, page.encode())
+    assert found.text == "## A <https://a.example>\n\nEggs."
+
+
+async def test_a_back_end_that_turns_us_away_names_the_setting(scenario, site, monkeypatch):
+    found = await searched(scenario, site, monkeypatch, 202, HTML, b"Are you a robot?")
+    assert not found.ok
+    assert "TAMAGO_SEARCH_URL" in found.text
