@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 from pydantic_core import to_json
 
+from tamago.adapters.providers import prices
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
 from tamago.adapters.providers.presets import PRESETS
@@ -69,6 +70,8 @@ class Connection:
                         path, cast_to=httpx2.Response, content=to_json(body), stream=True
                     )
                     try:
+                        if at.provider != "ollama":
+                            prices.preload()
                         await self._read(response, reader, silence)
                     finally:
                         await response.aclose()

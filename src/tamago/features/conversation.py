@@ -5,9 +5,11 @@ from functools import partial
 from tamago.app import App
 from tamago.application.commands import ChatCommand
 from tamago.application.run import Origin, Run
+from tamago.domain.errors import UsageError
 from tamago.domain.memory import ConversationStarted, ModelChosen
 from tamago.domain.messages import ModelChoice
 from tamago.domain.setup import Setup
+from tamago.features.models import endpoints
 from tamago.projections.memory import Memories
 
 
@@ -65,5 +67,10 @@ async def _model(app: App, argument: str, run: Run) -> str:
     if name.lower() == "default":
         run.record(ModelChosen(model=""))
         return f"This chat now uses the default, `{app.settings.llm_model}`."
+    if app.provider is None:
+        at = endpoints(app.settings).resolve(ModelChoice(name=name))
+        if at.lacks_key:
+            raise UsageError(f"No API key is set for `{at.name}`. Set {at.key_setting} first.")
+        name = at.name
     run.record(ModelChosen(model=name))
     return f"This chat now uses `{name}`. `,model default` changes it back."

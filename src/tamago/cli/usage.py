@@ -1,0 +1,66 @@
+"""The `usage` command."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tamago.cli.common import with_app
+
+if TYPE_CHECKING:
+    from tamago.app import App
+    from tamago.projections.usage import Spent
+
+app = typer.Typer()
+
+
+@app.command()
+def usage(
+    days: Annotated[int, typer.Option(help="How many days, today included.")] = 30,
+    channel: Annotated[str | None, typer.Option(help="Only this channel.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON array.")] = False,
+) -> None:
+    """Show tokens, cached share and cost by day, channel and model."""
+    from tamago.features.usage import budget_line, spending
+
+    async def job(tamago: "App") -> tuple[list["Spent"], str]:
+        return await spending(tamago, days, channel), await budget_line(tamago)
+
+    rows, today = with_app(job)
+    if as_json:
+        typer.echo(json.dumps([_fields(row) for row in rows], indent=2))
+    else:
+        typer.echo(f"{_table(rows)}\n\n{today}" if rows else today)
+
+
+def _fields(row: "Spent") -> dict[str, object]:
+    from tamago.features.usage import cached_share
+
+    spent = row.spending
+    return {
+        "day": row.day.isoformat(),
+        "channel": row.channel,
+        "model": row.model,
+        "calls": spent.calls,
+        "input_tokens": spent.input,
+        "cached_tokens": spent.cached,
+        "cached_share": round(cached_share(spent), 4),
+        "output_tokens": spent.output,
+        "cost_usd": None if spent.unpriced and not spent.nanodollars else spent.dollars,
+        "unpriced_tokens": spent.unpriced,
+    }
+
+
+def _table(rows: list["Spent"]) -> str:
+    from tamago.adapters.terminal.text import printable
+    from tamago.features.usage import cached_share, money, total
+
+    lines = [("Day", "Channel", "Model", "Calls", "Input", "Cached", "Output", "Cost")]
+    for day, channel, model, spent in [*rows, ("Total", "", "", total(rows))]:
+        tokens = f"{spent.input:,}", f"{cached_share(spent):.0%}", f"{spent.output:,}"
+        lines.append((str(day), channel, printable(model), f"{spent.calls:,}", *tokens, money(spent)))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(f"{cell:{'<' if n < 3 else '>'}{widths[n]}}" for n, cell in enumerate(line))
+        for line in lines
+    )
