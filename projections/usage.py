@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, func, select, text
 from sqlalchemy.dialects.sqlite import insert
@@ -35,8 +35,8 @@ class Spending(NamedTuple):
     def dollars(self) -> float:
         return self.nanodollars / NANO
 
-    def plus(self, other: "Spending", times: int = 1) -> Self:
-        return self._make(ours + times * theirs for ours, theirs in zip(self, other, strict=True))
+    def plus(self, other: "Spending", times: int = 1) -> "Spending":
+        return Spending(*(ours + times * theirs for ours, theirs in zip(self, other, strict=True)))
 
 
 class Spent(NamedTuple):

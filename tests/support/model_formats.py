@@ -143,7 +143,9 @@ def write_responses(reply, model):
 
 def read_chat(body):
     tools = [(t["function"]["name"], t["function"]["parameters"]) for t in body.get("tools", [])]
-    reading = Reading(body, "messages max_tokens max_completion_tokens stream_options", tools)
+    reading = Reading(
+        body, "messages max_tokens max_completion_tokens reasoning_effort stream_options", tools
+    )
     messages = list(body["messages"])
     system = messages.pop(0)["content"] if messages[0]["role"] == "system" else ""
     for message in messages:

@@ -58,7 +58,9 @@ def _table(rows: list["Spent"]) -> str:
     lines = [("Day", "Channel", "Model", "Calls", "Input", "Cached", "Output", "Cost")]
     for day, channel, model, spent in [*rows, ("Total", "", "", total(rows))]:
         tokens = f"{spent.input:,}", f"{cached_share(spent):.0%}", f"{spent.output:,}"
-        lines.append((str(day), channel, printable(model), f"{spent.calls:,}", *tokens, money(spent)))
+        lines.append(
+            (str(day), channel, printable(model), f"{spent.calls:,}", *tokens, money(spent))
+        )
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
         "  ".join(f"{cell:{'<' if n < 3 else '>'}{widths[n]}}" for n, cell in enumerate(line))
