@@ -81,7 +81,7 @@ def stats():
         "first_bytes": len(received[0][1]) if received else 0,
         "requests": len(received),
         "bytes": sum(map(len, texts)),
-        "repeated": sum(len(os.path.commonprefix(pair)) for pair in pairs),
+        "repeated": sum(len(os.path.commonprefix(pair)) for pair in pairs),  # noqa: RUF071
     }
     received.clear()
     return "application/json", json.dumps(report)
