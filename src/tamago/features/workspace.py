@@ -1,13 +1,19 @@
 """Wires the shell and file tools, the skill groups and the preferences."""
 
+from functools import partial
 from pathlib import Path
 
+from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
+from tamago.adapters.library.skill_groups import all_skills, channel_skills
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.shell import Bash
 from tamago.adapters.workspace.tools import WorkspaceTools
-from tamago.app import App
+from tamago.app import App, Finding
+from tamago.application.ports import Shell
+from tamago.application.run import Origin
+from tamago.domain.setup import Setup
 from tamago.settings import Section, is_secret
 
 
@@ -37,3 +43,40 @@ def install(app: App) -> None:
     tools = WorkspaceTools(app.shell or bash, files(app), places(app), timeout)
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
+    config = app.settings.config_base
+    app.setups.stages.append(partial(_library, config / "skills", config / "preferences"))
+    app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
+    app.checks.append(partial(_check_shell, app, tools.shell))
+
+
+def _library(skills: Path, preferences: Path, setup: Setup, origin: Origin) -> Setup:
+    loaded, broken = channel_skills(skills, origin.channel)
+    documents, unread = channel_preferences(preferences, origin.channel)
+    return setup.but(
+        skills=setup.skills + loaded,
+        preferences=setup.preferences + documents,
+        problems=setup.problems + broken + unread,
+    )
+
+
+async def _check_library(skills: Path, preferences: Path) -> list[Finding]:
+    uris, broken = all_skills(skills)
+    strays = (
+        f"Chats do not load {path.parent}, as it is in no group. Move it into {skills}/core."
+        for path in skills.glob("*/SKILL*.md")
+        if f"skills:{path.relative_to(skills)}" not in uris
+    )
+    return [
+        Finding("Skills", "ok", f"{len(uris)} in {skills}"),
+        *(Finding("Skills", "error", problem) for problem in sorted(broken)),
+        *(Finding("Skills", "warning", stray) for stray in strays),
+        *(Finding("Preferences", "error", p) for p in sorted(all_preference_problems(preferences))),
+    ]
+
+
+async def _check_shell(app: App, shell: Shell) -> list[Finding]:
+    exited = await shell.run("id -un", cwd="/")
+    if exited.status != 0:
+        return [Finding("Shell", "error", exited.output.strip())]
+    text = f"commands run as {exited.output.strip()}, with approval {app.settings.approval}"
+    return [Finding("Shell", "ok", text)]

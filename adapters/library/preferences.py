@@ -1,0 +1,54 @@
+"""The preference cascade: the global file, then each prefix of the channel's name."""
+
+import os
+from pathlib import Path
+
+from tamago.adapters.library.documents import FileProblem, read_text
+from tamago.domain.setup import Document
+
+OWN, DEFAULT = "preferences.md", "preferences.default.md"
+
+
+def channel_preferences(root: Path, channel: str) -> tuple[tuple[Document, ...], tuple[str, ...]]:
+    """The files that apply, in order, and a line for each that could not be read."""
+    documents, problems = [], []
+    for name in _cascade(str(root), channel):
+        try:
+            if text := read_text(f"{root}/{name}").strip():
+                documents.append(Document(name=name, text=text))
+        except FileProblem as problem:
+            problems.append(str(problem))
+    return tuple(documents), tuple(problems)
+
+
+def all_preference_problems(root: Path) -> set[str]:
+    problems = set()
+    for path in root.rglob("*.[mM][dD]"):
+        try:
+            read_text(path)
+        except FileProblem as problem:
+            problems.add(str(problem))
+    return problems
+
+
+def _cascade(root: str, channel: str) -> list[str]:
+    names, prefix = _names(root), ""
+    found = [names.get(OWN) or names.get(DEFAULT)]
+    for part in channel.lower().split("/"):
+        if file := names.get(f"{part}.md"):
+            found.append(prefix + file)
+        if part not in names:
+            break
+        prefix += f"{names[part]}/"
+        names = _names(f"{root}/{prefix}")
+        if OWN in names:
+            found.append(prefix + names[OWN])
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _names(folder: str) -> dict[str, str]:
+    """By lower-case name, so that a folder copied from macOS or Windows reads as it did there."""
+    try:
+        return {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
+    except OSError:
+        return {}

@@ -1,0 +1,80 @@
+"""Finds the skills of a channel in the config folder's groups."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from tamago.adapters.library.documents import FileProblem
+from tamago.adapters.library.skills import is_skill_file, load_skill_file
+from tamago.domain.setup import Skill
+
+EVERYWHERE = ("core", "meta")
+BY_CHANNEL = ("context", "messager")
+DEEPEST = 3
+"""How many folders below a group a skill may lie, as in a cloned collection."""
+
+
+def channel_skills(root: Path, channel: str) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
+    """The skills, in a stable order, and a line for each that could not be loaded."""
+    source = channel.partition("/")[0].lower()
+    scan = _Scan(root)
+    for group in scan.entries(str(root)):
+        if group.name.lower() in EVERYWHERE:
+            scan.folder(group, group.name, group.is_symlink())
+        elif group.name.lower() in BY_CHANNEL:
+            for entry in scan.entries(group.path):
+                if entry.name.lower() == source:
+                    linked = group.is_symlink() or entry.is_symlink()
+                    scan.folder(entry, f"{group.name}/{entry.name}", linked)
+    return tuple(scan.skills), tuple(scan.problems)
+
+
+def all_skills(root: Path) -> tuple[set[str], set[str]]:
+    """The URI of every skill that some channel loads, and every problem."""
+    scan = _Scan(root)
+    groups = (group for group in scan.entries(str(root)) if group.name.lower() in BY_CHANNEL)
+    sources = {"cli"} | {entry.name for group in groups for entry in scan.entries(group.path)}
+    loaded = [channel_skills(root, source) for source in sources]
+    uris = {skill.uri for skills, _ in loaded for skill in skills}
+    return uris, {problem for _, problems in loaded for problem in problems}
+
+
+class _Scan:
+    def __init__(self, root: Path) -> None:
+        self.skills: list[Skill] = []
+        self.problems: list[str] = []
+        self._root = root
+        self._listed: dict[str, str] = {}
+
+    def entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as entries:
+                yield from sorted((e for e in entries if e.name[0] != "."), key=lambda e: e.name)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            self.problems.append(f"{folder}: Cannot read it: {error.strerror}.")
+
+    def folder(self, folder: os.DirEntry[str], place: str, linked: bool, depth: int = 0) -> None:
+        entries = list(self.entries(folder.path))
+        files = [entry for entry in entries if is_skill_file(entry.name)]
+        for file in files:
+            self._load(file.path, f"skills:{place}/{file.name}", linked or file.is_symlink())
+        # Below a SKILL.md lie its scripts and references, not more skills.
+        if depth < DEEPEST and not (depth and files):
+            for entry in entries:
+                if entry.is_symlink() or entry.is_dir():
+                    below = f"{place}/{entry.name}"
+                    self.folder(entry, below, linked or entry.is_symlink(), depth + 1)
+
+    def _load(self, path: str, uri: str, linked: bool) -> None:
+        try:
+            # Resolving costs more than reading, so it is done only where a link was passed.
+            skill = load_skill_file(path, root=self._root if linked else None, uri=uri).skill
+        except FileProblem as problem:
+            self.problems.append(str(problem))
+            return
+        if skill.description and (first := self._listed.setdefault(skill.name, uri)) != uri:
+            self.problems.append(f"{path}:1: {first} is also named {skill.name}. Rename one.")
+        elif skill.description or skill.body:
+            self.skills.append(skill)
