@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from tamago.domain import calls, commands, events, memory, model, people, setup, tools, turn
+from tamago.domain import calls, commands, events, files, memory, model, people, setup, tools, turn
 from tamago.domain.assistant import catalog as assistant
 from tamago.domain.patterns import catalog as patterns
 from tamago.domain.telegram import catalog as telegram
@@ -28,6 +28,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     events.RunEnded,
     events.StepInterrupted,
     events.Forgotten,
+    events.RunForgotten,
     setup.SetupRead,
     model.AskModel,
     model.ModelAnswered,
@@ -38,6 +39,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     tools.ToolReturned,
     tools.RiskAssessed,
     tools.PermissionGranted,
+    files.FileChanged,
     people.AskPerson,
     people.PersonAnswered,
     people.InboxChecked,

@@ -14,6 +14,9 @@ class Event(Value):
 
     topic: ClassVar[str]
 
+    kept: ClassVar[bool] = False
+    """Outlasts `forget`: it holds nothing that anyone said, and losing it would undo a decision."""
+
 
 R_co = TypeVar("R_co", bound=Event, covariant=True)
 
@@ -76,6 +79,7 @@ class RunForked(Event):
     """The steps before this event were copied from another run."""
 
     topic = "run.forked/1"
+    kept = True
     origin: str
     at: str
 
@@ -105,6 +109,12 @@ class Forgotten(Event):
     """Stands where an event was erased, or one that quoted erased content."""
 
     topic = "event.forgotten/1"
+
+
+class RunForgotten(Forgotten):
+    """Stands where a run's first event was erased, so that the run is still listed."""
+
+    topic = "run.forgotten/1"
 
 
 @dataclass(frozen=True, slots=True)

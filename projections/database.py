@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import Connection, MetaData, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -61,8 +62,11 @@ class Database:
         with self.reading():
             pass
 
-    def rebuild(self) -> None:
+    def rebuild(self, change: Callable[[sqlite3.Connection], None] | None = None) -> None:
+        """`change` alters the log, in the same transaction that drops what was made of it."""
         with self._guarded(), _transaction(self._connection):
+            if change:
+                change(cast(sqlite3.Connection, self._connection.connection.driver_connection))
             for projection in self.projections:
                 _reset(self._connection, projection)
         self.catch_up()

@@ -126,8 +126,8 @@ class SqliteLog:
         version = self._one("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(f"{self.path} was written by a newer Tamago. Upgrade to read it.")
+        self._use_wal()
         if version == 0:
-            self._use_wal()
             with self._recorder.datastore.transaction(commit=True) as cursor:
                 cursor.execute(f"PRAGMA user_version = {FORMAT}")
                 for statement in self._recorder.create_table_statements:

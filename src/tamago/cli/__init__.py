@@ -1,6 +1,8 @@
 """The command line. Its modules import the engine inside commands, so that `--help` is quick."""
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -8,6 +10,7 @@ from tamago.cli import chat, inspector, memory, projects, runs, serve, timetrave
 
 app = typer.Typer(
     help="A personal agent that loses no message, never runs a command twice, and replays exactly.",
+    rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -17,5 +20,26 @@ for area in (chat, serve, projects, runs, timetravel, inspector, memory, upkeep)
     app.add_typer(area.app)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"tamago {version('tamago')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
-    app(sys.argv[1:] or ["chat"])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    arguments = sys.argv[1:]
+    to_chat = not arguments or arguments[0].startswith(("--channel", "--yes"))
+    app(["chat", *arguments] if to_chat else arguments)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
+from tamago.adapters.terminal.text import printable
+
 if TYPE_CHECKING:
     from tamago.app import App
 
@@ -20,7 +22,7 @@ def reported() -> Iterator[None]:
     try:
         yield
     except TamagoError as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(printable(f"Error: {error}"), err=True)
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
 
 
