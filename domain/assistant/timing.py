@@ -1,0 +1,114 @@
+"""When a schedule is due: once, at an interval, or by a cron expression."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from tamago.domain.errors import UsageError
+from tamago.domain.text import brief
+
+Cron = Callable[[str, datetime], Iterator[datetime]]
+"""An expression's times from about a local time on. Raises ValueError for a wrong expression."""
+
+SHORTEST_INTERVAL = timedelta(minutes=1)
+FARTHEST = timedelta(days=36500)
+MOST_COUNTED = 100
+
+_DAY = timedelta(days=1)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DURATION = re.compile(
+    r"(\d+(?:\.\d+)?)? ?((?:sec|second|min|minute|hr|hour|day|week)s?|[smhdw])(?![a-z]) ?"
+)
+_EVERY = re.compile(r"every (.+?)(?: from (.+))?")
+_FORMS = "Use `2030-01-31 09:00`, `in 20m`, `every 2h`, or a cron expression like `30 8 * * 1-5`."
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`when` is read in `zone`. Every time that comes out is in UTC."""
+
+    when: str
+    zone: tzinfo
+    cron: Cron
+
+    def first(self, now: datetime) -> datetime:
+        """Raises UsageError unless the schedule has a time ahead."""
+        try:
+            due = self._first(now)
+        except (ValueError, OverflowError, StopIteration) as error:
+            fault = str(error).rstrip(".") or "it never comes"
+            raise UsageError(f"Cannot use “{brief(self.when)}”: {fault}. {_FORMS}") from None
+        if not now < due < now + FARTHEST:
+            raise UsageError(
+                f"“{self.when}” is not in the next hundred years. It is {self.local(now)} now."
+            )
+        return due
+
+    def next(self, first: datetime, after: datetime) -> datetime | None:
+        """The earliest due time later than `after`, for a schedule that began at `first`."""
+        if every := _EVERY.fullmatch(self._words):
+            interval = _duration(every[1])
+            # The estimate may be one too many, where the clocks have changed since.
+            count = max((after - first) // interval - 1, 0)
+            while (due := self._later(first, count * interval, interval)) <= after:
+                count += 1
+            return due
+        return next(self._cron_times(after), None) if self._is_cron else None
+
+    def missed(self, first: datetime, due: datetime, now: datetime) -> int:
+        """How many more times came between `due` and `now`, up to MOST_COUNTED."""
+        for count in range(MOST_COUNTED):
+            later = self.next(first, due)
+            if later is None or later > now:
+                return count
+            due = later
+        return MOST_COUNTED
+
+    def local(self, time: datetime) -> str:
+        return f"{time.astimezone(self.zone):%a %Y-%m-%d %H:%M}"
+
+    @property
+    def _words(self) -> str:
+        return " ".join(self.when.lower().split())
+
+    @property
+    def _is_cron(self) -> bool:
+        return len(self._words.split()) >= 5 and not self._words[0].isalpha()
+
+    def _first(self, now: datetime) -> datetime:
+        if self._is_cron:
+            if len(self._words.split()) > 5:
+                raise ValueError("a cron expression has five fields")
+            return next(self._cron_times(now))
+        if every := _EVERY.fullmatch(self._words):
+            interval = _duration(every[1])
+            if not SHORTEST_INTERVAL <= interval < FARTHEST:
+                raise ValueError("an interval is at least a minute, and under a hundred years")
+            return self._moment(every[2]) if every[2] else self._later(now, interval, interval)
+        if self._words.startswith("in "):
+            delay = _duration(self._words[3:])
+            return self._later(now, delay, delay)
+        return self._moment(self._words)
+
+    def _moment(self, text: str) -> datetime:
+        if ":" not in text:
+            raise ValueError("it needs a date and a time of day")
+        time = datetime.fromisoformat(text.upper())
+        return time.replace(tzinfo=time.tzinfo or self.zone).astimezone(UTC)
+
+    def _later(self, start: datetime, by: timedelta, unit: timedelta) -> datetime:
+        """Whole days keep the local time of day when the clocks change; hours do not."""
+        return (start.astimezone(UTC if unit % _DAY else self.zone) + by).astimezone(UTC)
+
+    def _cron_times(self, after: datetime) -> Iterator[datetime]:
+        times = (t.astimezone(UTC) for t in self.cron(self._words, after.astimezone(self.zone)))
+        # In the hour that autumn repeats, a later time on the wall can be an earlier moment.
+        return (time for time in times if time > after)
+
+
+def _duration(text: str) -> timedelta:
+    if _DURATION.sub("", text):
+        raise ValueError("a duration is in s, m, h, d or w")
+    parts = _DURATION.findall(text)
+    return sum((timedelta(**{_UNITS[u[0]]: float(n or 1)}) for n, u in parts), timedelta())

@@ -1,0 +1,132 @@
+"""The schedules that are still to fire, and the jobs that no terminal has shown."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Float,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    select,
+    true,
+)
+
+from tamago.application.scheduler import Schedule
+from tamago.domain.assistant.schedules import (
+    JobShown,
+    JobStarted,
+    ScheduleCreated,
+    ScheduleMoved,
+    SchedulePaused,
+)
+from tamago.domain.events import Entry
+from tamago.domain.memory import TurnUndone
+from tamago.projections.database import Database, Projection
+from tamago.projections.runs import runs
+
+_tables = MetaData()
+
+_schedules = Table(
+    "schedules",
+    _tables,
+    Column("id", Text, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("due", Float),
+    Column("made", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+_unshown = Table(
+    "unshown_jobs",
+    _tables,
+    Column("channel", Text, primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+_c = _schedules.c
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        # A fork's events name the original's schedule, but lie in a channel of their own.
+        here = _c.channel == entry.channel
+        change, end = _schedules.update().where(here), _schedules.delete().where(here)
+        match entry.event:
+            case ScheduleCreated() as made:
+                due = made.first_due.timestamp()
+                row = (made.id, entry.channel, entry.stream, due, made.model_dump_json())
+                connection.execute(_schedules.insert().prefix_with("OR IGNORE").values(row))
+            case ScheduleMoved(schedule=id_, due=""):
+                connection.execute(end.where(_c.id == id_))
+            case ScheduleMoved(schedule=id_, due=time):
+                due = datetime.fromisoformat(time).timestamp()
+                connection.execute(change.where(_c.id == id_).values(due=due))
+            case SchedulePaused(schedule=id_):
+                connection.execute(change.where(_c.id == id_).values(due=None))
+            case TurnUndone(record=run):
+                connection.execute(end.where(_c.source == run))
+            case JobStarted(deliver=True):
+                job = (entry.channel, entry.stream, entry.position)
+                connection.execute(_unshown.insert().values(job))
+            case JobShown(run=run):
+                shown = (_unshown.c.channel == entry.channel, _unshown.c.run == run)
+                connection.execute(_unshown.delete().where(*shown))
+
+
+SCHEDULES = Projection(
+    "schedules",
+    1,
+    _tables,
+    (ScheduleCreated, ScheduleMoved, SchedulePaused, TurnUndone, JobStarted, JobShown),
+    _apply,
+)
+
+
+class Schedules:
+    """Lists are soonest first. A `channel` of None stands for all."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def listed(self, channel: str | None) -> list[Schedule]:
+        return self._rows(channel, true())
+
+    def due(self, now: datetime, channel: str | None) -> list[Schedule]:
+        return self._rows(channel, _c.due <= now.timestamp())
+
+    def get(self, id_: str) -> Schedule | None:
+        return next(iter(self._rows(None, _c.id == id_)), None)
+
+    def unshown(self, channel: str) -> list[str]:
+        """The runs of the jobs that have ended, oldest first."""
+        query = (
+            select(_unshown.c.run)
+            .join(runs, runs.c.id == _unshown.c.run)
+            .where(_unshown.c.channel == channel, runs.c.ended_at.is_not(None))
+            .order_by(_unshown.c.position)
+        )
+        with self._database.reading() as connection:
+            return list(connection.execute(query).scalars())
+
+    def _rows(self, channel: str | None, condition: ColumnElement[bool]) -> list[Schedule]:
+        query = _schedules.select().where(condition).order_by(_c.due.nulls_last(), _c.id)
+        if channel is not None:
+            query = query.where(_c.channel == channel)
+        with self._database.reading() as connection:
+            return [
+                Schedule(
+                    row.channel,
+                    row.source,
+                    datetime.fromtimestamp(row.due, UTC) if row.due else None,
+                    ScheduleCreated.model_validate_json(row.made),
+                )
+                for row in connection.execute(query)
+            ]
