@@ -150,7 +150,7 @@ class SqliteLog:
         with self._lock:
             try:
                 yield
-            except IntegrityError:
-                raise Duplicate from None
             except (PersistenceError, sqlite3.Error, OSError) as error:
+                if isinstance(error, IntegrityError) and "UNIQUE" in str(error):
+                    raise Duplicate from None
                 raise StoreError(f"Cannot use the database {self.path}: {error}.") from error

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tamago.cli import chat, inspector, memory, projects, runs, serve, timetravel, upkeep
+from tamago.cli import chat, inspector, memory, projects, runs, serve, timetravel, upkeep, usage
 
 app = typer.Typer(
     help="A personal agent that loses no message, never runs a command twice, and replays exactly.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for area in (chat, serve, projects, runs, timetravel, inspector, memory, upkeep):
+for area in (chat, serve, projects, runs, timetravel, inspector, memory, usage, upkeep):
     app.add_typer(area.app)
 
 
