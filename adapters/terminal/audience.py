@@ -98,10 +98,13 @@ class TerminalAudience(Audience):
 async def follow(running: Running) -> int:
     """Waits for a run, shows its result, and gives the exit status. Ctrl-C stops the run."""
     with on_signal(signal.SIGINT, running.run.stop):
-        ended = await running.ended
-    audience = running.run.audience
-    shown = audience if isinstance(audience, TerminalAudience) else TerminalAudience()
-    shown.conclude(running.run, ended)
+        return report(running.run, await running.ended)
+
+
+def report(run: Run, ended: RunEnded) -> int:
+    """Shows a run's result, and gives the exit status."""
+    shown = run.audience if isinstance(run.audience, TerminalAudience) else TerminalAudience()
+    shown.conclude(run, ended)
     return 0 if succeeded(ended) else 1
 
 

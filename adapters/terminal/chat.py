@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tamago.adapters.terminal.audience import TerminalAudience, hint, succeeded, understood
+from tamago.adapters.terminal.audience import TerminalAudience, hint, report, understood
 from tamago.adapters.terminal.screen import Screen
 from tamago.application.runner import Runner, Running
 from tamago.domain.commands import Command, user_command
@@ -156,15 +156,16 @@ class Chat:
         del self._runs[running.run.id]
         if task.cancelled():
             return
-        audience = running.run.audience
-        if error := task.exception():
+        try:
+            self.failed |= bool(report(running.run, task.result()))
+        except TamagoError as error:
             self._fail(error)
-        elif isinstance(audience, TerminalAudience):
-            audience.conclude(running.run, task.result())
-            self.failed |= not succeeded(task.result())
-        self.advance()
+        except BrokenPipeError:
+            self.over = True
+        finally:
+            self.advance()
 
-    def _fail(self, error: BaseException) -> None:
+    def _fail(self, error: TamagoError) -> None:
         self.failed = True
         self.screen.end_stream()
         self.screen.note(f"Error: {error}", "error")

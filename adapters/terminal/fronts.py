@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 async def read_pipe(chat: Chat, keyboard: Keyboard) -> None:
     """One turn a line. The next is read only when the last is answered."""
-    while not chat.over:
-        await chat.until(lambda: not chat.busy)
-        if (line := await keyboard.line()) is None:
+    while True:
+        await chat.until(lambda: chat.over or not chat.busy or chat.question)
+        if chat.over or (line := await keyboard.line()) is None:
             return
         chat.typed(line)
 

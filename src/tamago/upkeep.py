@@ -15,11 +15,11 @@ from tamago.projections.runs import RunRow
 from tamago.settings import Settings
 
 
-async def ownerless(app: App) -> list[RunRow]:
+async def ownerless(app: App, channel: str | None = None) -> list[RunRow]:
     """The unfinished runs that no process is working on, oldest first."""
     found = []
     for row in await app.store.do(app.runs.unfinished):
-        if lock := app.locks.claim(f"run {row.id}"):
+        if channel in (None, row.channel) and (lock := app.locks.claim(f"run {row.id}")):
             lock.release()
             found.append(row)
     return found

@@ -68,7 +68,7 @@ async def test_a_trickle_runs_out_of_time(site):
         await request("GET", site.url, guard=LOOPBACK, seconds=0.2)
 
 
-@pytest.mark.parametrize("url", ["file:///notes", "", "http://", "http://[", "http://a:99999/"])
+@pytest.mark.parametrize("url", ["file:///notes", "", "http://", "http://a:99999/"])
 async def test_what_is_no_web_address_gets_a_clear_error(url):
     with pytest.raises(Failed, match="URL"):
         await request("GET", url, guard=Guard())

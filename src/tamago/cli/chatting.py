@@ -58,9 +58,8 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
 
 
 async def mention_unfinished(app: App, channel: str, screen: Screen) -> None:
-    for row in await ownerless(app):
-        if row.channel == channel:
-            screen.note(f"Unfinished: “{row.title}”. `tamago resume {row.id}` finishes it.")
+    for row in await ownerless(app, channel):
+        screen.note(f"Unfinished: “{row.title}”. `tamago resume {row.id}` finishes it.")
 
 
 async def resume_runs(app: App, prefix: str | None) -> int:
@@ -95,10 +94,8 @@ def _chat(app: App, channel: str, screen: Screen, *, yes: bool, piped: bool) -> 
 
 
 async def _resume_channel(app: App, chat: Chat, channel: str) -> None:
-    for row in await ownerless(app):
+    for row in await ownerless(app, channel):
         parked = row.status == "parked"
-        if row.channel != channel:
-            continue
         if parked and chat.piped:
             chat.screen.note(f"“{row.title}” awaits an answer: `tamago resume {row.id}`.")
         else:

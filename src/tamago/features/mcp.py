@@ -11,6 +11,7 @@ from tamago.application.run import Origin
 from tamago.application.tools import to_nobody
 from tamago.domain.errors import Failed
 from tamago.domain.setup import Setup
+from tamago.features.workspace import launcher
 
 
 def install(app: App) -> None:
@@ -33,9 +34,12 @@ def _config(app: App) -> Config:
 def _prepared(app: App, server: Server) -> Server:
     if not server.command:
         return server
-    # Not the workspace, where a file that the model wrote could stand in for the server's code.
-    cwd = app.settings.config_base / Path(server.cwd).expanduser()
-    return server.model_copy(update={"cwd": str(cwd)})
+    tools = launcher(app)
+    command, *args = tools.argv(server.command, *server.args)
+    # Outside the sandbox, a file that the model wrote must not stand in for the server's code.
+    home = app.settings.workspace if tools.sandbox else app.settings.config_base
+    cwd = str(home / Path(server.cwd).expanduser())
+    return Server(command=command, args=tuple(args), env=tools.environment() | server.env, cwd=cwd)
 
 
 def _with_servers(app: App, setup: Setup, origin: Origin) -> Setup:

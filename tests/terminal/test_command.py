@@ -1,0 +1,61 @@
+"""The installed command, with real pipes, signals and shells."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.cli import Cli
+from tests.support.model_server import ModelServer, call
+
+
+def killed_by_its_command(cli, *arguments):
+    """Runs Tamago, whose commands can read its process id from the file `pid`."""
+    with cli.start(*arguments) as process:
+        (cli.workspace / "pid").write_text(str(process.pid))
+        process.communicate()
+    assert process.returncode == -signal.SIGKILL
+
+
+def test_a_command_that_kills_the_agent_runs_once_however_often_it_restarts(tmp_path):
+    fatal = call("bash", command="echo line >> lines; kill -9 $(cat pid)")
+    with ModelServer(fatal, fatal, "I was cut off.") as model:
+        cli = Cli(tmp_path, **model.env)
+        killed_by_its_command(cli, "ask", "go", "--yes")
+        restarts = [cli.ok(command) for command in ("chat", "resume", "chat", "resume", "chat")]
+    assert (cli.workspace / "lines").read_text() == "line\n"
+    assert "Outcome unknown" in restarts[0]
+    assert "unknown" in model.requests[1].results[0]
+    assert restarts[1:] == [""] * 4
+
+
+def test_a_turn_killed_amid_its_tools_is_resumed_with_none_repeated(tmp_path):
+    commands = ["echo 1 >> lines", "echo 2 >> lines; kill -9 $(cat pid)", "echo 3 >> lines"]
+    more = [call("bash", command=command) for command in commands[1:]]
+    with ModelServer(call("bash", *more, command=commands[0]), "All done.") as model:
+        cli = Cli(tmp_path, **model.env)
+        killed_by_its_command(cli, "ask", "count", "--yes")
+        assert "tamago resume" in cli("ask", ",status").stderr
+        assert cli.ok("resume").startswith("All done.\n")
+    assert (cli.workspace / "lines").read_text() == "1\n2\n3\n"
+    assert (model.requests[-1].user, len(model.requests[-1].results)) == ("count", 3)
+
+
+def test_piped_input_is_a_turn_a_line_and_needs_no_key_for_commands(tmp_path):
+    lines = "\ufeff,bash echo '# **a** <b>'\r\n\r\nhello\n,bash printf 'x\\033[2J'\n,exit\n,help\n"
+    done = Cli(tmp_path)(input=lines)
+    assert done.stdout == "# **a** <b>\nx\\x1b[2J\n"
+    assert "TAMAGO_LLM_API_KEY" in done.stderr
+    assert done.returncode == 1
+
+
+def test_control_c_stops_the_run_and_its_command(tmp_path):
+    cli = Cli(tmp_path)
+    os.mkfifo(cli.workspace / "began")
+    with cli.start("ask", ",bash echo $$ > began; exec sleep 300") as process:
+        child = int((cli.workspace / "began").read_text())
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == ("", "Stopped.\n")
+    assert process.returncode == 1
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)

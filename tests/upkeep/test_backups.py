@@ -1,0 +1,119 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tamago.adapters.store.backups import back_up, check, restore
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.testing import Scenario, calls
+from tamago.upkeep import diagnose, end_overtaken_runs, ownerless
+
+
+async def talked(folder, *messages):
+    async with Scenario(folder) as scenario:
+        scenario.model.otherwise = "Yes."
+        for message in messages:
+            await scenario.when(message)
+    return scenario.config / "tamago.db"
+
+
+async def titles(folder):
+    async with Scenario(folder) as scenario:
+        assert "diverged" not in [verdict.result for verdict in await scenario.replayed()]
+        return [run.title for run in scenario.app.runs.latest()]
+
+
+async def test_a_backup_taken_amid_writing_is_one_private_sound_file(scenario, tmp_path):
+    scenario.model.otherwise = "Yes."
+    await scenario.when("first")
+    copies = [tmp_path / "copies" / f"{number}?.db" for number in range(5)]
+    copies[0].parent.mkdir()
+    source = scenario.config / "tamago.db"
+    copying = asyncio.create_task(asyncio.to_thread(lambda: [back_up(source, c) for c in copies]))
+    while not copying.done():
+        await scenario.when("more")
+    assert [check(copy) for copy in copies] == copying.result()
+    assert sorted(copies[0].parent.iterdir()) == copies
+    assert {copy.stat().st_mode & 0o777 for copy in copies} == {0o600}
+
+
+async def test_a_backup_overwrites_nothing_unless_told_to_and_never_the_database(tmp_path):
+    database, target = await talked(tmp_path, "one"), tmp_path / "notes"
+    target.write_text("mine")
+    with pytest.raises(UsageError, match="--force"):
+        back_up(database, target)
+    with pytest.raises(UsageError, match="itself"):
+        back_up(database, database, overwrite=True)
+    assert target.read_text() == "mine"
+    assert back_up(database, target, overwrite=True) == check(database)
+
+
+async def test_restoring_brings_back_the_backup_and_keeps_what_it_replaces(tmp_path):
+    database = await talked(tmp_path, "one")
+    back_up(database, tmp_path / "backup")
+    await talked(tmp_path, "two")
+    restore(tmp_path / "backup", database, tmp_path / "kept")
+    assert await titles(tmp_path) == ["one"]
+    restore(tmp_path / "kept", database, tmp_path / "kept-2")
+    assert await titles(tmp_path) == ["two", "one"]
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"junk" * 999, lambda data: data[:9000]])
+async def test_a_damaged_database_can_be_replaced(tmp_path, damage):
+    database = await talked(tmp_path, "one")
+    back_up(database, tmp_path / "backup")
+    database.write_bytes(damaged := damage(database.read_bytes()))
+    restore(tmp_path / "backup", database, tmp_path / "kept")
+    assert await titles(tmp_path) == ["one"]
+    assert (tmp_path / "kept").read_bytes() == damaged
+
+
+async def test_doctor_reports_a_database_that_cannot_be_opened(tmp_path):
+    (await talked(tmp_path, "one")).write_text("junk" * 999)
+    (finding,) = await diagnose()
+    assert (finding.subject, finding.level) == ("database", "error")
+    assert "tamago restore" in finding.text
+
+
+def altered(statement):
+    def alter(path):
+        with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+            connection.execute(statement)
+
+    return alter
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_text("notes" * 99), "not a database"),
+        (lambda path: path.write_text(""), "not a Tamago database"),
+        (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
+        (altered("PRAGMA user_version = 99"), "newer"),
+        (altered("UPDATE stored_events SET topic = 'run.ended/99'"), "newer"),
+    ],
+)
+async def test_a_bad_backup_is_refused_and_changes_nothing(tmp_path, spoil, cause):
+    database = await talked(tmp_path, "one")
+    back_up(database, tmp_path / "backup")
+    spoil(tmp_path / "backup")
+    before = database.read_bytes()
+    with pytest.raises(TamagoError, match=cause):
+        restore(tmp_path / "backup", database, tmp_path / "kept")
+    assert database.read_bytes() == before
+
+
+async def test_a_run_that_went_on_after_the_backup_is_not_resumed_from_it(tmp_path):
+    database, backup, kept = tmp_path / "config/tamago.db", tmp_path / "backup", tmp_path / "kept"
+    async with Scenario(tmp_path) as scenario:
+        scenario.model.will(
+            lambda _: back_up(database, backup) and calls("bash", command="pay"), "Paid."
+        )
+        await scenario.when("pay")
+    restore(backup, database, kept)
+    async with Scenario(tmp_path) as restored:
+        await end_overtaken_runs(restored.app, tmp_path / "no-earlier-database")
+        assert len(await ownerless(restored.app)) == 1
+        await end_overtaken_runs(restored.app, kept)
+        assert await ownerless(restored.app) == []
