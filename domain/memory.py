@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from functools import lru_cache
-from typing import ClassVar
 
 from tamago.domain.events import Effect, Event, Note
 from tamago.domain.messages import AssistantMessage, Message, UserMessage
@@ -91,7 +90,7 @@ class TurnUndone(Event):
     """The record leaves the window and the search. With `retried`, the next takes its place."""
 
     topic = "turn.undone/1"
-    kept: ClassVar[bool] = True
+    kept = True
     record: str
     retried: bool = False
 
@@ -107,12 +106,14 @@ class ConversationStarted(Event):
     """Earlier records leave the channel's window."""
 
     topic = "conversation.started/1"
+    kept = True
 
 
 class ModelChosen(Event):
     """The channel's model from now on. An empty one returns to the settings."""
 
     topic = "model.chosen/1"
+    kept = True
     model: str
 
 

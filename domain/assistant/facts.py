@@ -1,7 +1,7 @@
 """Lasting facts, which every turn in their channel sees."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from tamago.domain.errors import UsageError
 from tamago.domain.events import Event
@@ -20,7 +20,7 @@ class FactDropped(Event):
     """Names the event that kept the fact, so that no copy of its text is left to erase."""
 
     topic = "fact.dropped/1"
-    kept: ClassVar[bool] = True
+    kept = True
     run: str
     version: int
 

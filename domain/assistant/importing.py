@@ -35,7 +35,7 @@ class _Line(BaseModel):
 
 def read_lines(lines: Iterable[str], zone: tzinfo, redactor: Redactor) -> Lines:
     """A time without an offset is in `zone`."""
-    records = {}
+    records: dict[int, MemoryRecord] = {}
     for number, line in enumerate(lines, 1):
         try:
             if len(records) >= MOST_LINES:
@@ -102,7 +102,7 @@ def _record(line: str, zone: tzinfo, redactor: Redactor) -> MemoryRecord:
     checked_channel(given.in_channel)
     time = given.timestamp
     stamp = _utc(time.replace(tzinfo=time.tzinfo or zone)) if time else ""
-    return MemoryRecord(**vars(given) | {"timestamp": stamp})
+    return MemoryRecord.model_validate(vars(given) | {"timestamp": stamp})
 
 
 def _content(record: MemoryRecord) -> tuple[str, str, str]:

@@ -1,7 +1,7 @@
 """Schedules, and the job that each firing runs."""
 
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import Literal
 
 from tamago.domain.events import Event, Note, RunEnded, RunStarted
 from tamago.domain.flow import Flow
@@ -39,7 +39,7 @@ class ScheduleMoved(Event):
     """The schedule is next due at `due`. Without one it has fired its last, or was cancelled."""
 
     topic = "schedule.moved/1"
-    kept: ClassVar[bool] = True
+    kept = True
     schedule: str
     due: str = ""
 
@@ -54,7 +54,7 @@ class JobShown(Event):
     """A terminal has shown the job's result."""
 
     topic = "job.shown/1"
-    kept: ClassVar[bool] = True
+    kept = True
     run: str
 
 

@@ -14,7 +14,7 @@ from tamago.domain.assistant.importing import Lines, completed, read_lines, unkn
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.events import Entry
 from tamago.domain.memory import MemoriesQuoted, MemoryRecord, Recall, RecordImported
-from tamago.features import facts
+from tamago.features import facts, undo
 from tamago.projections.memory import Memories
 from tamago.projections.records import MEMORY
 
@@ -40,6 +40,7 @@ def install(app: App) -> None:
         ChatCommand("search", "Search this chat's past", partial(_search, app, 5), "WORDS", True)
     )
     facts.install(app)
+    undo.install(app)
 
 
 async def search_memory(

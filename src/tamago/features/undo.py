@@ -1,0 +1,87 @@
+"""The commands that take the last turn back: `,undo` and `,retry`."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from tamago.app import App
+from tamago.application.commands import ChatCommand
+from tamago.application.run import Run
+from tamago.domain.assistant.undo import by_guest, changes_by_path, earlier_content, resent
+from tamago.domain.commands import CommandAnswered
+from tamago.domain.errors import Failed, UsageError
+from tamago.domain.events import Entry
+from tamago.domain.files import FileChanged
+from tamago.domain.memory import MemoriesQuoted, MemoryRecord, TurnUndone
+from tamago.domain.text import brief
+from tamago.domain.tools import CallTool
+from tamago.features import workspace
+from tamago.projections.memory import Memories
+
+LARGEST_FILE = 64 << 20
+
+_REVERSIBLE = ("write_file", "edit_file", "remember", "schedule")
+
+
+def install(app: App) -> None:
+    app.commands.add(
+        ChatCommand("undo", "Take back the last turn", partial(_undo, app), guests=True),
+        ChatCommand("retry", "Undo the last turn and redo it", partial(_retry, app), guests=True),
+    )
+
+
+async def _undo(app: App, argument: str, run: Run) -> str:
+    record, entries = await _last_turn(app, argument, run)
+    report = await _take_back(app, TurnUndone(record=record.id), entries, run)
+    return f"Undid “{brief(record.input, 60)}”.\n{report}".strip()
+
+
+async def _retry(app: App, argument: str, run: Run) -> CommandAnswered:
+    record, entries = await _last_turn(app, argument, run)
+    again = resent(record, entries, guest=run.started.guest)
+    report = await _take_back(app, TurnUndone(record=record.id, retried=True), entries, run)
+    return again.but(text=report)
+
+
+async def _last_turn(app: App, argument: str, run: Run) -> tuple[MemoryRecord, list[Entry]]:
+    if argument.strip():
+        raise UsageError("This command takes back the last turn, and takes no argument.")
+    record = await app.store.do(lambda: Memories(app.database).last(run.channel))
+    if record is None:
+        raise UsageError("This conversation has no turn to take back.")
+    stream = await app.store.do(lambda: app.log.stream(record.id))
+    # An imported record has no events, whatever its id.
+    entries = [entry for entry in stream if entry.channel == run.channel]
+    if run.started.guest and not by_guest(entries):
+        raise UsageError("Only an owner can take back an owner's turn.")
+    return record, entries
+
+
+async def _take_back(app: App, undone: TurnUndone, entries: Sequence[Entry], run: Run) -> str:
+    """Says what became of each file. After a crash or a stop, undoing again finishes the job."""
+    lines = [await _restore(app, Path(p), each) for p, each in changes_by_path(entries).items()]
+    calls = [entry.event for entry in entries if isinstance(entry.event, CallTool)]
+    if names := {c.name for c in calls if not c.only_reads and c.name not in _REVERSIBLE}:
+        lines.append(f"What {', '.join(sorted(names))} did is not undone.")
+    run.record(undone)
+    run.record(MemoriesQuoted(ids=(undone.record,)))
+    # A retry reads its window next, which must already lack the turn.
+    await run.save()
+    return "\n".join(f"- {line}" for line in lines)
+
+
+async def _restore(app: App, path: Path, changes: Sequence[FileChanged]) -> str:
+    files = workspace.files(app)
+    try:
+        if path.resolve() != path:
+            raise Failed("it has become a link since")
+        content = await files.read_if_there(path, limit=LARGEST_FILE)
+        earlier = earlier_content(changes, content)
+        if earlier is None:
+            await files.remove(path)
+            return f"Removed `{path}`."
+        if earlier != content:
+            await files.write(path, earlier)
+    except Failed as error:
+        return f"Left `{path}` as it is: {str(error).rstrip('.')}."
+    return f"Restored `{path}`."
