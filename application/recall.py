@@ -8,7 +8,7 @@ from tamago.application.run import Run
 from tamago.application.store import Store
 from tamago.domain.assistant.facts import Fact
 from tamago.domain.assistant.words import excerpt
-from tamago.domain.memory import Memory, MemoryRecord, Recall, Recalled
+from tamago.domain.memory import Memory, MemoryRecord, Recall, Recalled, TurnUndone
 
 MOST_RELATED = 3
 EXCERPT = 400
@@ -31,6 +31,9 @@ class Memories(Protocol):
 async def recall(
     store: Store, memories: Memories, zone: tzinfo, effect: Recall, run: Run, address: str
 ) -> Recalled:
+    if any(isinstance(entry.event, TurnUndone) for entry in run.entries):
+        # A retry must not see the turn that it replaces.
+        await run.branch_ended()
     now = store.clock.now()
     found = await store.do(lambda: memories.recollect(run.channel, effect, now))
     return Recalled(

@@ -65,8 +65,6 @@ async def _take_back(app: App, undone: TurnUndone, entries: Sequence[Entry], run
         lines.append(f"What {', '.join(sorted(names))} did is not undone.")
     run.record(undone)
     run.record(MemoriesQuoted(ids=(undone.record,)))
-    # A retry reads its window next, which must already lack the turn.
-    await run.save()
     return "\n".join(f"- {line}" for line in lines)
 
 
