@@ -18,7 +18,7 @@ from tamago.domain.text import brief
 
 OWN_COMMANDS = {
     "later": "Set an agent's question aside",
-    "answer": "Answer a question that was set aside",
+    "answer": "Answer the latest question that was set aside",
 }
 _ASIDE = "The question can wait: `,answer TEXT` answers it."
 _OR_LATER = "Type your answer, or `,later` to chat on meanwhile."
@@ -49,8 +49,10 @@ class Chat:
         self.screen, self.piped = screen, piped
         self.waiting: deque[str] = deque()
         self.questions: list[Question] = []
+        """Newest first."""
         self.named: set[str] = set()
         self.changed = asyncio.Event()
+        self.turn_to_approve = asyncio.Lock()
         self.failed = self.over = False
         self._runner, self._channel, self._turn = runner, channel, turn
         self._runs: dict[str, Running] = {}
@@ -103,7 +105,8 @@ class Chat:
         while self.waiting and not self.busy and not self.over:
             try:
                 started = self._turn(self.waiting.popleft())
-                self._watch(self._runner.start(started, self._channel, _Listener(self)))
+                listener = _Listener(self, aside=False)
+                self._watch(self._runner.start(started, self._channel, listener))
             except TamagoError as error:
                 self._fail(error)
         self.changed.set()
@@ -171,22 +174,27 @@ class Chat:
         self.screen.note(f"Error: {error}", "error")
 
 
-class _Listener(TerminalAudience):
-    def __init__(self, chat: Chat, *, aside: bool = False) -> None:
+class Visitor(TerminalAudience):
+    """Follows a run that the chat did not start, such as a scheduled one, and asks for it."""
+
+    def __init__(self, chat: Chat, *, aside: bool = True) -> None:
         super().__init__(chat.screen)
         self.named = chat.named
         self._chat, self._aside = chat, aside
+
+    def text(self, address: str, piece: str) -> None:
+        """Its result is shown by whoever started it."""
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
         chat = self._chat
         if question.choices and chat.piped:
             return None
         # One at a time, so that an answer is always to the question shown last.
-        async with self.turn_to_ask:
+        async with chat.turn_to_approve if question.choices else self.turn_to_ask:
             aside = self._aside and not question.choices
             pending = Question(run, question, asyncio.Future(), aside)
             self.pose(question, "" if question.choices else _ASIDE if aside else _OR_LATER)
-            chat.questions.append(pending)
+            chat.questions.insert(0, pending)
             chat.advance()
             try:
                 return await pending.answer
@@ -194,6 +202,12 @@ class _Listener(TerminalAudience):
                 self._aside = False
                 chat.questions[:] = [each for each in chat.questions if each is not pending]
                 chat.changed.set()
+
+
+class _Listener(Visitor):
+    """Follows one of the chat's own turns, and hands it what is typed meanwhile."""
+
+    text = TerminalAudience.text
 
     async def inbox(self) -> InboxChecked:
         waiting, messages = self._chat.waiting, []

@@ -5,7 +5,7 @@ import signal
 from typing import TYPE_CHECKING
 
 from tamago.adapters.terminal.audience import TerminalAudience, follow, on_signal
-from tamago.adapters.terminal.chat import OWN_COMMANDS, Chat
+from tamago.adapters.terminal.chat import OWN_COMMANDS, Chat, Visitor
 from tamago.adapters.terminal.fronts import read_pipe, read_prompt
 from tamago.adapters.terminal.keyboard import Keyboard
 from tamago.adapters.terminal.screen import Screen, open_screen
@@ -16,6 +16,7 @@ from tamago.domain.errors import TamagoError
 from tamago.domain.events import RunStarted
 from tamago.domain.turn import TurnStarted
 from tamago.features.models import key_advice
+from tamago.features.schedules import follow_schedules
 from tamago.projections.runs import RunRow
 from tamago.upkeep import ownerless
 
@@ -46,6 +47,8 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
         prompt.commands = {c.name: c.summary for c in app.commands.table.values()} | OWN_COMMANDS
         prompt.remember(await app.store.do(lambda: _history(app, channel)))
         await _resume_channel(app, chat, channel)
+        app.audiences[channel.partition("/")[0]] = lambda _: Visitor(chat)
+        schedules = asyncio.create_task(follow_schedules(app, channel, screen.markdown))
         reading = asyncio.create_task(read_prompt(chat, prompt, screen.drawn))
         with (
             on_signal(signal.SIGINT, chat.stop),
@@ -53,6 +56,8 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
             on_signal(signal.SIGHUP, reading.cancel),
         ):
             await asyncio.wait([reading])
+            schedules.cancel()
+            await asyncio.wait([schedules])
             # Only the user's own `,quit` stops a run. After a signal it is left to be resumed.
             await chat.leave(stop=not reading.cancelled())
 
