@@ -1,6 +1,6 @@
 """Each channel's full record, as references into the log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, select
 
@@ -11,6 +11,8 @@ from tamago.domain.model import ModelAnswered
 from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.projections.database import Database, Projection
+
+PAGE = 500
 
 tapes = Table(
     "tapes",
@@ -60,3 +62,16 @@ class Tapes:
                 query.order_by(tapes.c.position.desc()).limit(last)
             ).all()
         return self._log.at(positions)
+
+    def scan(self, channel: str, *, backwards: bool = False) -> Iterator[Entry]:
+        """The whole tape, read a page at a time."""
+        place = tapes.c.position
+        first = select(place).where(tapes.c.channel == channel).limit(PAGE)
+        query = first = first.order_by(place.desc() if backwards else place)
+        while True:
+            with self._database.reading() as connection:
+                page = connection.scalars(query).all()
+            if not page:
+                return
+            yield from self._log.at(page)[:: -1 if backwards else 1]
+            query = first.where(place < page[-1] if backwards else place > page[-1])

@@ -1,0 +1,1 @@
+"""Recordings: runs in a JSON Lines file that needs nothing else to be replayed."""

@@ -1,0 +1,170 @@
+"""Reads a recording, which may come from anyone: it is checked whole before any of it is used."""
+
+import hashlib
+import re
+from base64 import b64decode
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic import ValidationError
+from pydantic_core import from_json, to_json
+
+from tamago.adapters.recordings.writer import FORMAT, VERSION
+from tamago.adapters.store.mapper import Topics
+from tamago.adapters.store.shelf import BYTES, LINK, REFERENCE, TEXT, VALUE, Resolver
+from tamago.domain.channels import checked_channel
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.events import Entry, Forgotten, RunStarted
+from tamago.domain.text import brief
+
+MIB = 1 << 20
+LARGEST_FILE = 512 * MIB
+LONGEST_LINE = 64 * MIB
+
+# References could make a small file stand for a vast one, so each event is weighed as it would be
+# with its content in place. Real recordings weigh under a hundred times their size.
+NODE_WEIGHT = 200
+HEAVIEST_EVENT = 256 * MIB
+FREE_WEIGHT = 1024 * MIB
+WEIGHT_PER_BYTE = 2000
+
+_RUN_ID = re.compile(r"[0-9a-z]{1,64}")
+
+
+class Recording:
+    """Iterating gives each run's entries. Raises TamagoError for a file that is not sound."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._contents: dict[str, bytes] = {}
+        self._weights: dict[str, int] = {}
+        self._allowance = FREE_WEIGHT
+        self._channels: dict[str, str] = {}
+        self._events: list[list[tuple[int, bytes]]] = []
+        if not path.is_file():
+            raise UsageError(f"There is no recording at {path}.")
+        try:
+            if path.stat().st_size > LARGEST_FILE:
+                raise self._too_large(f"the limit is {LARGEST_FILE // MIB} MiB")
+            with path.open("rb") as file:
+                self._load(self._lines(file))
+        except OSError as error:
+            raise TamagoError(f"Cannot read {path}: {error.strerror}.") from None
+
+    def __iter__(self) -> Iterator[list[Entry]]:
+        topics, resolver = Topics(), Resolver(self._contents.__getitem__)
+        for (run, channel), lines in zip(self._channels.items(), self._events, strict=True):
+            entries = []
+            for version, (number, line) in enumerate(lines, 1):
+                with self._blaming(number):
+                    data = from_json(line)
+                    event = topics.event(data["event"], resolver.resolve(data["fields"]))
+                    at = datetime.fromisoformat(data["at"]).astimezone(UTC)
+                    starts = isinstance(event, RunStarted) and not data["step"]
+                    if starts != (version == 1) and not isinstance(event, Forgotten):
+                        raise ValueError("a run has one start, which comes first")
+                entries.append(Entry(run, version, channel, at, data["step"], event))
+            if entries:
+                yield entries
+
+    def _lines(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+        for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), 1):
+            if len(line) > LONGEST_LINE:
+                raise self._too_large(f"line {number} is over {LONGEST_LINE // MIB} MiB")
+            if line := line.removeprefix(BOM_UTF8).strip():
+                yield number, line
+
+    def _load(self, lines: Iterator[tuple[int, bytes]]) -> None:
+        # Over the parsed lines, so that an editor's line ends and spacing do not matter.
+        checksum = hashlib.sha256(to_json(self._header(next(lines, (1, b""))[1])))
+        for number, line in lines:
+            with self._blaming(number):
+                data = from_json(line)
+                if isinstance(data, dict) and "sha256" in data:
+                    if data["sha256"] != checksum.hexdigest():
+                        raise ValueError("the checksum does not match, so the file was changed")
+                    if next(lines, None):
+                        raise ValueError("more follows the checksum")
+                    return
+                checksum.update(to_json(data))
+                self._allowance += WEIGHT_PER_BYTE * len(line)
+                self._take(number, line, data)
+        raise TamagoError(f"{self.path} is damaged: it is truncated, for its last line is missing.")
+
+    def _header(self, line: bytes) -> object:
+        try:
+            header = from_json(line)
+        except ValueError:
+            header = None
+        match header:
+            case {"format": name, "version": int(version)} if name == FORMAT and version > 0:
+                if version > VERSION:
+                    raise TamagoError(
+                        f"{self.path} was written by a newer Tamago. Upgrade to read it."
+                    )
+                return header
+        raise TamagoError(f"{self.path} is not a recording. `tamago export` writes one.")
+
+    def _take(self, number: int, line: bytes, data: Any) -> None:
+        match data:
+            case {"content": str(digest), **content} if digest and digest not in self._weights:
+                before = self._weigh({REFERENCE: data["after"]}) if data.get("after") else 0
+                self._weights[digest] = before + self._weigh(content)
+                self._contents[digest] = _body(content)
+            case {"run": str(run), "channel": str(channel)}:
+                if run in self._channels or not _RUN_ID.fullmatch(run):
+                    raise ValueError("the run's id is repeated, or is not an id")
+                self._channels[run] = checked_channel(channel)
+                self._events.append([])
+            case {"event": str(), "step": str(), "at": str(), "fields": fields} if self._events:
+                weight = self._weigh(fields)
+                self._allowance -= weight
+                if weight > HEAVIEST_EVENT or self._allowance < 0:
+                    raise self._too_large(f"line {number} expands beyond what a real run holds")
+                self._events[-1].append((number, line))
+            case _:
+                raise ValueError("it is not a line that a recording has here")
+
+    def _weigh(self, data: Any) -> int:
+        if isinstance(data, dict):
+            if REFERENCE not in data:
+                return NODE_WEIGHT + sum(map(self._weigh, data.values()))
+            if data[REFERENCE] not in self._weights:
+                raise ValueError("it refers to content that no earlier line holds")
+            return min(self._weights[data[REFERENCE]], HEAVIEST_EVENT)
+        if isinstance(data, list):
+            return NODE_WEIGHT + sum(map(self._weigh, data))
+        return NODE_WEIGHT + (len(data) if isinstance(data, str) else 0)
+
+    def _too_large(self, why: str) -> TamagoError:
+        return TamagoError(f"{self.path} is too large: {why}. Export fewer runs at a time.")
+
+    @contextmanager
+    def _blaming(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, OverflowError, RecursionError, UsageError) as error:
+            why = str(error)
+            if isinstance(error, ValidationError):
+                fault = error.errors()[0]
+                why = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+            message = f"{self.path} is damaged at line {number}: {brief(why, 200).rstrip('.')}."
+            raise TamagoError(message) from None
+
+
+def _body(content: dict[Any, Any]) -> bytes:
+    match content:
+        case {"text": str(text)}:
+            return TEXT + text.encode()
+        case {"base64": str(encoded)}:
+            return BYTES + b64decode(encoded, validate=True)
+        case {"after": str(before), "item": item}:
+            return LINK + to_json([before, item])
+        case {"value": value}:
+            return VALUE + to_json(value)
+    raise ValueError("it is content of no known kind")

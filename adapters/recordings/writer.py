@@ -1,0 +1,50 @@
+"""Writes a recording. Content has a line of its own, once, before the first line that needs it."""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Sequence
+
+from pydantic_core import from_json, to_json
+
+from tamago.adapters.store.shelf import BYTES, LINK, TEXT, Shelver
+from tamago.domain.events import Entry
+
+FORMAT, VERSION = "tamago-recording", 1
+
+
+def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
+    checksum = hashlib.sha256()
+    for line in map(to_json, _objects(runs)):
+        checksum.update(line)
+        yield line + b"\n"
+    yield to_json({"sha256": checksum.hexdigest()}) + b"\n"
+
+
+def _objects(runs: Iterable[Sequence[Entry]]) -> Iterator[dict[str, object]]:
+    yield {"format": FORMAT, "version": VERSION}
+    shelver, written = Shelver(), set[str]()
+    for entries in runs:
+        yield {"run": entries[0].stream, "channel": entries[0].channel}
+        for entry in entries:
+            fields = shelver.fields("", entry.event)
+            for digest, body in shelver.new.items():
+                if digest not in written:
+                    written.add(digest)
+                    yield {"content": digest, **_content(body[:1], body[1:])}
+            shelver.saved()
+            yield {
+                "event": entry.event.topic,
+                "step": entry.address,
+                "at": entry.at.isoformat(timespec="milliseconds"),
+                "fields": fields,
+            }
+
+
+def _content(kind: bytes, body: bytes) -> dict[str, object]:
+    if kind == TEXT:
+        return {"text": body.decode()}
+    if kind == BYTES:
+        return {"base64": b64encode(body).decode()}
+    if kind == LINK:
+        return dict(zip(("after", "item"), from_json(body), strict=True))
+    return {"value": from_json(body)}

@@ -1,0 +1,1 @@
+"""Reading recorded runs: their steps, how they differ, and what quotes what."""

@@ -1,0 +1,53 @@
+"""What `replay` does and prints."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import typer
+
+from tamago.application.replay import Divergence, Swaps, Verdict, replay
+from tamago.cli.showing import COLOURS, say, show_diff
+from tamago.domain.events import Entry
+from tamago.domain.timetravel.describing import summary
+from tamago.domain.timetravel.diffs import diff
+
+_REMARKS = {
+    "forgotten": "all or part of it was forgotten",
+    "unfinished": "identical as far as it goes",
+}
+
+
+async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None) -> None:
+    """Exits with 1 if any run diverged."""
+    results = Counter[str]()
+    shown: dict[int, str] = {}
+    for entries in runs:
+        verdict = await replay(entries, swaps)
+        results[verdict.result] += 1
+        if verdict.divergence:
+            _explain(verdict, verdict.divergence, entries, shown)
+        elif remark := _REMARKS.get(verdict.result):
+            say(f"{verdict.run} {verdict.result}: {remark}", COLOURS.get(verdict.result))
+    forgotten = results.pop("forgotten", 0)
+    ending = f"{results.total()} runs replayed, {results['diverged']} diverged"
+    say(ending + (f", {forgotten} forgotten" if forgotten else ""), bold=True)
+    raise typer.Exit(1 if results["diverged"] else 0)
+
+
+def _explain(
+    verdict: Verdict, divergence: Divergence, entries: Sequence[Entry], shown: dict[int, str]
+) -> None:
+    """One edit changes a whole history in the same way, so each change is printed once."""
+    recorded, today = divergence.recorded, divergence.today
+    title = summary(entries[0].event, 60)
+    say(f"{verdict.run} diverged at {divergence.address}: {title}", "red", bold=True)
+    change = hash(tuple(line for line in diff(recorded, today) if line[0] in "+-"))
+    if (first := shown.setdefault(change, verdict.run)) != verdict.run:
+        say(f"The same change as in {first}.")
+        return
+    if recorded is None or today is None:
+        say("The record lacks this step." if today else "Today the run does not take this step.")
+    say("--- recorded", "red")
+    say("+++ today", "green")
+    show_diff(recorded, today)
+    say()

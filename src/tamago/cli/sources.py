@@ -1,0 +1,70 @@
+"""Where a command finds runs: in the log, or in a recording."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from tamago.cli.common import reported, with_app
+
+if TYPE_CHECKING:
+    from tamago.app import App
+    from tamago.domain.events import Entry
+
+T = TypeVar("T")
+
+RunId = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's id, the start of one, or `last`.")
+]
+Source = Annotated[
+    Path | None,
+    typer.Option("--from", metavar="FILE", help="Read this recording instead of the log."),
+]
+Channel = Annotated[str | None, typer.Option(help="Only the runs of this channel.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Let tools run without asking.")]
+Current = Annotated[
+    bool,
+    typer.Option("--current", help="Use today's skills, preferences, agent files and prompts."),
+]
+
+
+def with_source(source: Path | None, job: Callable[["App"], Awaitable[T]]) -> T:
+    """A recording is read through a log of its own that lasts for this job. Only read from it."""
+    if source is None:
+        return with_app(job)
+    import asyncio
+    from tempfile import TemporaryDirectory
+
+    from tamago.adapters.recordings.reader import Recording
+    from tamago.bootstrap import open_app
+    from tamago.settings import Settings
+
+    async def opened(folder: str) -> T:
+        recording = Recording(source)
+        async with open_app(Settings.load(config_base=folder)) as tamago:
+            for entries in recording:
+                tamago.log.append(entries)
+            return await job(tamago)
+
+    with reported(), TemporaryDirectory() as folder:
+        return asyncio.run(opened(folder))
+
+
+def entries_of(tamago: "App", run: str) -> list["Entry"]:
+    return tamago.log.stream(tamago.runs.find(run).id)
+
+
+def require_one(names: str, *choices: object) -> None:
+    if sum(choice is not None for choice in choices) != 1:
+        typer.echo(f"Error: Give exactly one of {names}.", err=True)
+        raise typer.Exit(2)
+
+
+def require_channel(tamago: "App", channel: str) -> None:
+    from tamago.domain.channels import checked_channel
+    from tamago.domain.errors import TamagoError
+
+    if not tamago.runs.latest(channel=checked_channel(channel), limit=1):
+        raise TamagoError(f"Nothing has run in the channel {channel}. `tamago runs` lists runs.")
