@@ -28,9 +28,8 @@ async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None
             _explain(verdict, verdict.divergence, entries, shown)
         elif remark := _REMARKS.get(verdict.result):
             say(f"{verdict.run} {verdict.result}: {remark}", COLOURS.get(verdict.result))
-    forgotten = results.pop("forgotten", 0)
-    ending = f"{results.total()} runs replayed, {results['diverged']} diverged"
-    say(ending + (f", {forgotten} forgotten" if forgotten else ""), bold=True)
+    replayed = results.total() - results["forgotten"]
+    say(f"{replayed} runs replayed, {results['diverged']} diverged", bold=True)
     raise typer.Exit(1 if results["diverged"] else 0)
 
 
