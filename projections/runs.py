@@ -126,7 +126,7 @@ class Runs:
         """Newest first, read a page at a time."""
         while page := self._page(wanted, before, PAGE):
             before = page[-1].position
-            yield from _holding(page, wanted.text, log) if wanted.text else page
+            yield from holding(page, wanted.text, log) if wanted.text else page
 
     def ids(self, channel: str | None = None) -> Iterator[str]:
         """Oldest first, read a page at a time."""
@@ -178,7 +178,7 @@ class Runs:
             return [RunRow(*row) for row in connection.execute(query)]
 
 
-def _holding(page: list[RunRow], words: str, log: EventLog) -> list[RunRow]:
+def holding(page: list[RunRow], words: str, log: EventLog) -> list[RunRow]:
     ends = log.at([place for row in page for place in (row.position, row.end_position) if place])
     found = {entry.stream for entry in ends if words.casefold() in said(entry.event).casefold()}
     return [row for row in page if row.id in found]

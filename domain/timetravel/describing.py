@@ -114,19 +114,19 @@ def _gist(event: Event) -> str:
             cause = "outcome unknown" if event.cause == "unknown" else event.cause
             return f"{cause}: {event.detail}" if event.detail else cause
         case _:
-            return ", ".join(_briefly(*field) for field in _fields(event)) or name_of(event)
+            return ", ".join(_briefly(*field) for field in fields_of(event)) or name_of(event)
 
 
 def _briefly(name: str, item: object) -> str:
     if isinstance(item, Value):
-        return ", ".join(_briefly(*field) for field in _fields(item))
+        return ", ".join(_briefly(*field) for field in fields_of(item))
     if isinstance(item, tuple):
         return f"{len(item)} {name}"
     return f"{name}: {_bytes(item) if isinstance(item, bytes) else brief(str(item), 60)}"
 
 
 def _outline(value: Value, indent: str = "") -> Iterator[str]:
-    for name, field in _fields(value):
+    for name, field in fields_of(value):
         for item in field if isinstance(field, tuple) else (field,):
             if isinstance(item, Value):
                 yield f"{indent}{name}:"
@@ -138,7 +138,7 @@ def _outline(value: Value, indent: str = "") -> Iterator[str]:
                 yield f"{indent}{name}: {_bytes(item) if isinstance(item, bytes) else item}"
 
 
-def _fields(value: Value) -> list[tuple[str, object]]:
+def fields_of(value: Value) -> list[tuple[str, object]]:
     declared = type(value).model_fields
     return [(name, item) for name, item in vars(value).items() if item != declared[name].default]
 
