@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tamago.domain.errors import UsageError
-from tamago.domain.events import Effect, Entry, Event
+from tamago.domain.events import Effect, Entry, Event, RunForked
 from tamago.domain.model import ModelAnswered
 from tamago.domain.record import Record
 from tamago.domain.text import brief
@@ -68,7 +68,9 @@ def find_step(steps: Sequence[NumberedStep], name: str) -> NumberedStep:
 
 
 def totals(entries: Sequence[Entry]) -> str:
-    """Such as `2.1 s, 2 model calls, 1,800 tokens in, 40 out, $0.0031`."""
+    """Such as `2.1 s, 2 model calls, 1,800 tokens in, 40 out, $0.0031`, without a fork's copies."""
+    forks = (e.version for e in entries if isinstance(e.event, RunForked))
+    entries = entries[next(forks, 1) - 1 :]
     answers = [entry.event for entry in entries if isinstance(entry.event, ModelAnswered)]
     parts = [f"{(entries[-1].at - entries[0].at).total_seconds():,.1f} s"]
     parts.append(counted(len(answers), "model call"))

@@ -72,6 +72,19 @@ def show(
 
 
 @runs.command()
+def retry(run: RunId, yes: Yes = False) -> None:
+    """Run the same input again from the start, with today's files and settings."""
+    from tamago import forking
+    from tamago.cli.following import follow_anew
+
+    async def job(tamago: "App") -> int:
+        entries = entries_of(tamago, run)
+        return await follow_anew(await forking.retry(tamago, entries, yes=yes), entries)
+
+    raise typer.Exit(with_app(job))
+
+
+@runs.command()
 def diff(
     first: Annotated[str, typer.Argument(metavar="A")],
     second: Annotated[str, typer.Argument(metavar="B")],

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tamago.cli.common import reported, with_app
-from tamago.cli.sources import Channel, Current, entries_of, require_channel, require_one
+from tamago.cli.sources import Channel, Current, RunId, Source, Yes, entries_of, require_channel, require_one, with_source
 
 if TYPE_CHECKING:
     from tamago.app import App
 
 app = typer.Typer()
+
+OneRun = Annotated[
+    str | None, typer.Argument(metavar="[RUN]", help="A run's id, the start of one, or `last`.")
+]
 
 
 @app.command()
@@ -50,3 +54,75 @@ def replay(
             asyncio.run(replay_all(Recording(file)))
     else:
         with_app(job)
+
+
+@app.command()
+def export(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write; - is stdout.")
+    ],
+    run: OneRun = None,
+    channel: Channel = None,
+    test: Annotated[bool, typer.Option("--test", help="Write a pytest file beside it.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace any file in the way.")] = False,
+    source: Source = None,
+) -> None:
+    """Write runs to a recording that replays anywhere."""
+    require_one("RUN and --channel", run, channel)
+    from tamago.cli.exporting import export_runs
+
+    async def job(tamago: "App") -> None:
+        if channel is not None:
+            require_channel(tamago, channel)
+        ids = tamago.runs.ids(channel) if run is None else [tamago.runs.find(run).id]
+        export_runs(tamago, list(ids), output, test=test, force=force)
+
+    with_source(source, job)
+
+
+@app.command()
+def fork(
+    run: RunId,
+    at: Annotated[
+        str, typer.Option(metavar="STEP", help="The first step to take anew: address or number.")
+    ],
+    model: Annotated[str | None, typer.Option(help="Another provider:model.")] = None,
+    current: Current = False,
+    text: Annotated[str | None, typer.Option("--input", help="Another input.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Reuse a run up to a step, and go on live as a new run."""
+    from tamago import forking
+    from tamago.adapters.providers.presets import split_model
+    from tamago.cli.following import follow_anew
+
+    async def job(tamago: "App") -> int:
+        if model is not None:
+            split_model(model)
+        entries = entries_of(tamago, run)
+        start = await forking.fork(
+            tamago, entries, at, model=model, current=current, text=text, yes=yes
+        )
+        return await follow_anew(start, entries)
+
+    raise typer.Exit(with_app(job))
+
+
+@app.command()
+def forget(
+    run: OneRun = None,
+    channel: Annotated[str | None, typer.Option(help="Everything in this channel.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a run or a channel for good, with every quote of it."""
+    require_one("RUN and --channel", run, channel)
+    from tamago.cli.erasing import confirm_and_erase
+    from tamago.forgetting import Forgetting
+
+    async def job(tamago: "App") -> None:
+        if run is not None:
+            confirm_and_erase(Forgetting(tamago, [tamago.runs.find(run).id]), yes=yes)
+        elif channel is not None:
+            confirm_and_erase(Forgetting.of_channel(tamago, channel), yes=yes)
+
+    with_app(job)

@@ -1,0 +1,83 @@
+"""What must be erased along with a run: the fold of later events into those that quote it.
+
+An event that holds another stream's text also holds that stream's id, so no text is compared. A
+run that merely says the same thing is left alone.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from tamago.domain.events import Entry, Forgotten, RunEnded, RunForked, RunStarted
+from tamago.domain.memory import TurnRemembered
+from tamago.domain.model import AskModel, ModelAnswered
+from tamago.domain.patterns.project import ProjectRead
+from tamago.domain.setup import SetupRead
+from tamago.domain.values import Value
+
+NEVER_FIRST = (AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, RunEnded, Forgotten)
+"""These hold a run's own words, or what an earlier event of the same run brought."""
+
+_RUN_ID = re.compile(r"\b[0-9a-z]{14}\b")
+_ID_FIELDS = {"id", "ids", "record", "sources"}
+_NO_QUOTES = {"input", "output", "actions", "parent", "parents"}
+
+# The user's own command: its result becomes the run's output and its memory record.
+_COMMANDS = ("command[1]", "command[1]/tool[1]")
+
+
+class Quotes:
+    def __init__(self, streams: Iterable[str], records: Iterable[str] = ()) -> None:
+        """`records` are the ids of the imported records that `streams` hold."""
+        self.whole = set(streams)
+        """The streams to erase: those given, and those built on their text."""
+        self.partly: dict[str, set[int]] = {}
+        """The versions of the events that quote, in each run that also has words of its own."""
+        self._records = set(records)
+        self._announced: set[str] = set()
+
+    def see(self, entry: Entry) -> None:
+        """Takes the log's events in order. Those of NEVER_FIRST may be left out."""
+        stream, event = entry.stream, entry.event
+        if stream in self.whole or isinstance(event, NEVER_FIRST):
+            return
+        announced = stream in self._announced
+        if not announced and not any(n in self.whole or n in self._records for n in _named(event)):
+            return
+        if entry.address:
+            self._announced.discard(stream)
+        else:
+            # A fact outside any step speaks of the result that follows it.
+            self._announced.add(stream)
+        if isinstance(event, RunStarted | RunForked) or entry.address in _COMMANDS:
+            self.whole.add(stream)
+            self.partly.pop(stream, None)
+        else:
+            self.partly.setdefault(stream, set()).add(entry.version)
+
+    def doomed(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Those of one stream's events that must go."""
+        if entries and entries[0].stream not in self.whole:
+            quoting = self.partly[entries[0].stream]
+            first = min(quoting)
+            entries = [
+                entry
+                for entry in entries
+                if entry.version in quoting
+                or (entry.version > first and isinstance(entry.event, AskModel))
+            ]
+        return [e for e in entries if not e.event.kept and not isinstance(e.event, Forgotten)]
+
+
+def sources_of(entries: Iterable[Entry]) -> set[str]:
+    """The streams that a run took its messages from."""
+    return {name for entry in entries for name in getattr(entry.event, "sources", ())}
+
+
+def _named(value: Value) -> Iterator[str]:
+    for name, field in vars(value).items():
+        if name not in _NO_QUOTES:
+            for item in field if isinstance(field, tuple) else (field,):
+                if isinstance(item, str):
+                    yield from (item,) if name in _ID_FIELDS else _RUN_ID.findall(item)
+                elif isinstance(item, Value):
+                    yield from _named(item)

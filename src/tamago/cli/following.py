@@ -1,0 +1,20 @@
+"""Follows a fork or a retry in the terminal."""
+
+from collections.abc import Sequence
+
+import typer
+
+from tamago.adapters.projects.progress import ProjectAudience
+from tamago.adapters.terminal.audience import TerminalAudience, follow
+from tamago.domain.events import Entry
+from tamago.domain.patterns.events import TaskStarted
+from tamago.forking import Start
+
+
+async def follow_anew(start: Start, origin: Sequence[Entry]) -> int:
+    agents = isinstance(origin[0].event, TaskStarted)
+    running = start(ProjectAudience() if agents else TerminalAudience())
+    status = await follow(running)
+    new = running.run.id
+    typer.echo(f"New run {new}. To compare: tamago runs diff {origin[0].stream} {new}", err=True)
+    return status

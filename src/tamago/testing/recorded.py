@@ -1,0 +1,113 @@
+"""Recordings as tests."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from string import Template
+
+from tamago.adapters.recordings.reader import Recording
+from tamago.application.replay import Swaps, Verdict, replay
+from tamago.bootstrap import open_app
+from tamago.current import current_swaps
+from tamago.domain.events import Entry
+from tamago.domain.kit import describe
+from tamago.domain.messages import Request
+from tamago.domain.model import AskModel
+from tamago.domain.record import Record
+from tamago.domain.timetravel.diffs import diff
+from tamago.domain.tools import CallTool
+from tamago.settings import Settings
+
+_TEST = Template('''\
+"""Replays a recording offline: no key, no network and no tool is needed."""
+
+from pathlib import Path
+
+RECORDING = Path(__file__).with_name($name)
+
+
+def test_it_replays_as_recorded(replay_recording):
+    # With current=True this also fails when your skills, preferences or agents change a request.
+    run = replay_recording(RECORDING, current=False)[-1]
+
+    # What happened. Write what should have, and export the run again once it is fixed.
+    assert run.status == $status
+    assert run.actions == $actions
+    assert run.output == $output
+''')
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A recorded run, as a test looks at it."""
+
+    entries: Sequence[Entry]
+
+    @property
+    def status(self) -> str:
+        ended = Record.of(self.entries).ended
+        return ended.status if ended else "unfinished"
+
+    @property
+    def output(self) -> str:
+        ended = Record.of(self.entries).ended
+        return ended.output if ended else ""
+
+    @property
+    def requests(self) -> list[Request]:
+        return [e.event.request for e in self.entries if isinstance(e.event, AskModel)]
+
+    @property
+    def calls(self) -> list[CallTool]:
+        return [entry.event for entry in self.entries if isinstance(entry.event, CallTool)]
+
+    @property
+    def actions(self) -> list[str]:
+        """Each call on a line, such as `bash: ls`."""
+        return [describe(call.name, call.arguments) for call in self.calls]
+
+
+async def replay_file(
+    path: str | PathLike[str], *, current: bool = False, **settings: object
+) -> list[Replayed]:
+    """Replays each run with time frozen at its start. A divergence fails, with its diff.
+
+    The settings, such as `config_base` and `workspace`, say where `current` finds today's files.
+    """
+    if not current:
+        return [await _checked(entries, None) for entries in Recording(Path(path))]
+    async with open_app(Settings.load(**settings)) as app:
+        swaps = current_swaps(app, foreign=True)
+        return [await _checked(entries, swaps) for entries in Recording(Path(path))]
+
+
+def replay_file_now(
+    path: str | PathLike[str], *, current: bool = False, **settings: object
+) -> list[Replayed]:
+    """`replay_file` for tests that are not coroutines."""
+    return asyncio.run(replay_file(path, current=current, **settings))
+
+
+def source_of_test(recording: str, run: Replayed) -> str:
+    values = {"name": recording, "status": run.status, "actions": run.actions, "output": run.output}
+    return _TEST.substitute({name: repr(value) for name, value in values.items()})
+
+
+async def _checked(entries: Sequence[Entry], swaps: Swaps | None) -> Replayed:
+    from freezegun import freeze_time
+
+    # pydantic finds `datetime` by identity when it first builds a model, so it must keep the real.
+    with freeze_time(entries[0].at, real_asyncio=True, ignore=["pydantic"]):
+        verdict = await replay(entries, swaps)
+    if verdict.result in ("diverged", "forgotten"):
+        raise AssertionError(explained(verdict))
+    return Replayed(entries)
+
+
+def explained(verdict: Verdict) -> str:
+    if not (divergence := verdict.divergence):
+        return f"Run {verdict.run} is {verdict.result}."
+    heading = f"Run {verdict.run} diverged at {divergence.address} (- recorded, + today):"
+    return "\n".join([heading, *diff(divergence.recorded, divergence.today)])
