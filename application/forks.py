@@ -5,6 +5,7 @@ steps; and a change that leads off the record must be refused before anything ru
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tamago.application.execution import Execution, Halt
@@ -45,14 +46,16 @@ async def past_of(
     entries: Sequence[Entry], at: NumberedStep, started: RunStarted, revise: Revise, wording: Setup
 ) -> Past:
     rehearsal = _Rehearsal(steps_of(entries), at, revise, wording)
-    try:
+    with suppress(Halt):
         await Execution(Record(), rehearsal).run(started)
-    except Halt:
-        pass
     if rehearsal.error:
         raise rehearsal.error
     for step in rehearsal.left.values():
-        if step.number < at.number and isinstance(step.intent, Effect) and not _approves(step.intent):
+        if (
+            step.number < at.number
+            and isinstance(step.intent, Effect)
+            and not _approves(step.intent)
+        ):
             raise UsageError(
                 f"With these changes the run does not take its step {step.number}, "
                 f"{step.address}. Fork at that step or an earlier one."

@@ -52,7 +52,9 @@ class Erasure:
             query = "SELECT state FROM stored_events WHERE rowid = ?"
             state = unpack(connection.execute(query, [position]).fetchone()[0])
             channel, milliseconds, address, _ = from_json(state)
-            self._rows.append((kind.topic, pack(to_json([channel, milliseconds, address, {}])), position))
+            self._rows.append(
+                (kind.topic, pack(to_json([channel, milliseconds, address, {}])), position)
+            )
             self._channels.add(_state_start(channel))
             _reach(connection, _references(state), self._unneeded)
         self._note_needs(connection)
@@ -73,8 +75,9 @@ class Erasure:
     def _note_needs(self, connection: sqlite3.Connection) -> None:
         channels = tuple(self._channels)
         query = "SELECT rowid, state FROM stored_events WHERE rowid > ? ORDER BY rowid"
-        for self._seen, packed in connection.execute(query, [self._seen]):
-            if self._seen not in self._positions and (state := unpack(packed)).startswith(channels):
+        for position, packed in connection.execute(query, [self._seen]):
+            self._seen = position
+            if position not in self._positions and (state := unpack(packed)).startswith(channels):
                 _reach(connection, _references(state), self._needed)
 
 

@@ -37,14 +37,6 @@ def said(event: Event) -> str:
             return event.answer.message.text
         case CallTool():
             return f"{event.name} {event.arguments}"
-        case CommandAnswered():
-            return event.text
-        case AskPerson():
-            return event.question
-        case PersonAnswered():
-            return "(nobody to ask)" if event.text is None else event.text
-        case InboxChecked():
-            return "\n\n".join(message.content for message in event.messages)
         case _:
             return _gist(event)
 
@@ -110,6 +102,14 @@ def _gist(event: Event) -> str:
             return (event.text or "(no output)") if event.ok else f"failed: {event.text}"
         case RunCommand():
             return f",{event.name} {event.argument}"
+        case CommandAnswered():
+            return event.text
+        case AskPerson():
+            return event.question
+        case PersonAnswered():
+            return "(nobody to ask)" if event.text is None else event.text
+        case InboxChecked():
+            return "\n\n".join(message.content for message in event.messages) or "no new message"
         case StepInterrupted():
             cause = "outcome unknown" if event.cause == "unknown" else event.cause
             return f"{cause}: {event.detail}" if event.detail else cause

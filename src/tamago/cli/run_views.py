@@ -42,7 +42,13 @@ def list_runs(tamago: App, wanted: Filter, limit: int | None, *, json: bool) -> 
         json_array(_facts(row) for row in islice(found, limit))
         return
     lines = [
-        (r.id, local(datetime.fromisoformat(r.started_at), tamago.zone), r.channel, r.status, r.title)
+        (
+            r.id,
+            local(datetime.fromisoformat(r.started_at), tamago.zone),
+            r.channel,
+            r.status,
+            r.title,
+        )
         for r in islice(found, limit)
     ]
     if not lines:
@@ -97,7 +103,10 @@ def show_difference(left: Sequence[Entry], right: Sequence[Entry]) -> None:
                 show_diff(ours, theirs)
         else:
             sign, colour = ("-", "red") if pair.left else ("+", "green")
-            say(f"{sign} {pair.address}  {' → '.join(map(summary, pair.left or pair.right))}", colour)
+            say(
+                f"{sign} {pair.address}  {' → '.join(map(summary, pair.left or pair.right))}",
+                colour,
+            )
     say(f"{counted(differing, 'difference')}" if differing else "The runs are the same")
 
 

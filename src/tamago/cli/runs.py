@@ -79,7 +79,7 @@ def retry(run: RunId, yes: Yes = False) -> None:
 
     async def job(tamago: "App") -> int:
         entries = entries_of(tamago, run)
-        return await follow_anew(await forking.retry(tamago, entries, yes=yes), entries)
+        return await follow_anew(tamago, await forking.retry(tamago, entries, yes=yes), entries)
 
     raise typer.Exit(with_app(job))
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tamago.cli.common import reported, with_app
-from tamago.cli.sources import Channel, Current, RunId, Source, Yes, entries_of, require_channel, require_one, with_source
+from tamago.cli.sources import (
+    Channel,
+    Current,
+    RunId,
+    Source,
+    Yes,
+    entries_of,
+    require_channel,
+    require_one,
+    with_source,
+)
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -103,7 +113,7 @@ def fork(
         start = await forking.fork(
             tamago, entries, at, model=model, current=current, text=text, yes=yes
         )
-        return await follow_anew(start, entries)
+        return await follow_anew(tamago, start, entries)
 
     raise typer.Exit(with_app(job))
 
