@@ -74,7 +74,7 @@ def load_skill_file(path: str, *, root: Path | None = None, uri: str = "") -> Sk
 def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
     """Cached by content, since a quick edit may leave a file's time and size as they were."""
     path = Path(os.path.abspath(name))  # noqa: PTH100
-    skill = Skill(name=path.parent.name, uri=uri, folder=str(path.parent))
+    skill = Skill(name=path.parent.name, uri=uri, folder=os.path.realpath(path.parent))
     if path.name.lower() == WHOLE:
         return SkillFile(skill.but(body=text.strip()), Page(Path(name), text.strip()))
     try:

@@ -26,9 +26,9 @@ class Places:
         if "\0" in text:
             raise Failed("A path cannot hold a NUL character.")
         if text.startswith(SKILLS_SCHEME):
-            skills = self.config / "skills"
-            path = skills / text.removeprefix(SKILLS_SCHEME)
-            if not _within(real(path), real(skills)):
+            skills = real(self.config / "skills")
+            path = real(skills / text.removeprefix(SKILLS_SCHEME))
+            if not _within(path, skills):
                 raise Failed(f"{text} leads out of the skills folder.")
             return path
         if text == "~" or text.startswith("~/"):
