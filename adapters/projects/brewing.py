@@ -65,7 +65,7 @@ def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str,
     try:
         for name in ("agents", "skills"):
             if (root / name).is_dir():
-                shutil.copytree(root / name, to / "project" / name, ignore=_LEFT_OUT)
+                shutil.copytree(root / name, to / "project" / name, True, _LEFT_OUT)
         shutil.copy(root / MANIFEST, to / "project")
         _copy_engine(to / "engine")
         (to / "Dockerfile").write_text(_dockerfile(depends, base), "utf-8")

@@ -57,7 +57,9 @@ class Debugger(Progress):
         return False
 
     async def _typed(self) -> str:
-        self.screen.note("Type the new system prompt. End with a line that is only a dot.", "action")
+        self.screen.note(
+            "Type the new system prompt. End with a line that is only a dot.", "action"
+        )
         lines = []
         while (line := await self.keyboard.line()) not in (None, "."):
             lines.append(line or "")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.projects.problems import Field, Key, Problem
 from tamago.adapters.providers.endpoints import Setting, checked_base
 from tamago.adapters.providers.presets import split_model
@@ -88,7 +89,7 @@ def _base(table: Field, *others: str) -> str:
 def _read(path: Path, problems: list[Problem]) -> Field:
     text, data = "", {}
     try:
-        text = path.read_text("utf-8-sig") if path.is_file() else ""
+        text = read_text(path, root=path.parent) if path.exists() else ""
         data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         fault, _, where = str(error).rpartition(" (at ")
@@ -96,8 +97,10 @@ def _read(path: Path, problems: list[Problem]) -> Field:
         advice = 'Write each setting once, as name = "value", under a [section].'
         number = int(line[0]) if line else len(text.splitlines())
         problems.append(Problem(MANIFEST, number, f"{fault}. {advice}"))
-    except (OSError, UnicodeDecodeError, RecursionError) as error:
-        problems.append(Problem(MANIFEST, 1, f"Cannot be read ({error}). Save it as UTF-8 TOML."))
+    except FileProblem as problem:
+        problems.append(Problem(MANIFEST, problem.line, problem.text))
+    except RecursionError:
+        problems.append(Problem(MANIFEST, 1, "It is nested too deeply. Use plain tables."))
     return Field(MANIFEST, data, problems, partial(_line_of, text.split("\n")))
 
 

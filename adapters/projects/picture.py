@@ -39,7 +39,9 @@ class Picture:
             edges = [edge for edge in self._edges if edge.source == node.name]
             for edge in edges:
                 branch = "└" if edge is edges[-1] else "├"
-                lines.append(f"  {branch}─{f' {edge.label} ' if edge.label else ''}─▶ {edge.target}")
+                lines.append(
+                    f"  {branch}─{f' {edge.label} ' if edge.label else ''}─▶ {edge.target}"
+                )
         return "\n".join(lines)
 
 

@@ -1,10 +1,17 @@
 """From a role, or a model named in front matter, to the model that is asked."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from tamago.adapters.projects.manifest import MOST_TOKENS, Manifest, ModelFields, model_name, role_key
+from tamago.adapters.projects.manifest import (
+    MOST_TOKENS,
+    Manifest,
+    ModelFields,
+    model_name,
+    role_key,
+)
 from tamago.adapters.projects.problems import Field, Problem
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
@@ -15,7 +22,7 @@ TEMPERATURES = {"thinker": 1.0, "worker": 0.0, "default": 0.8}
 """The built-in roles."""
 
 DIRECT = "direct"
-"""The role of a model named in front matter, when its own role's settings are another provider's."""
+"""The role of a model named in front matter, when its own role is another provider's."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,16 @@ class Roles:
     environment: Mapping[str, str]
     model: str
     trusts: Callable[[str], bool]
+
+    def named(self) -> list[str]:
+        """The roles that tama.toml or the environment gives a model."""
+        pattern = re.compile(
+            r"TAMA_MODEL_(\w+?)(_NAME|_TEMPERATURE|_MAX_TOKENS|_API_KEY|_BASE_URL)?"
+        )
+        variables = (
+            match[1].lower() for match in map(pattern.fullmatch, self.environment) if match
+        )
+        return [role for role in (*self.manifest.roles, *variables) if self._name(role)]
 
     def defines(self, role: str) -> bool:
         return role_key(role) in TEMPERATURES or bool(self._name(role))

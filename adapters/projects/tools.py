@@ -14,7 +14,6 @@ from tamago.adapters.web.guard import Guard
 from tamago.application.run import Run
 from tamago.application.tools import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
-from tamago.domain.messages import ToolSpec
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import ProjectRead
@@ -25,22 +24,6 @@ ALIASES = {"tama_bash": "bash", "tama_files_read": "read_file", "tama_files_writ
 
 SHORTEST_HIDDEN = 4
 """A shorter value is no secret, and hiding it would garble the response."""
-
-
-@dataclass(frozen=True)
-class Alias:
-    name: str
-    tools: Mapping[str, Tool]
-
-    @property
-    def spec(self) -> ToolSpec:
-        return self.tools[ALIASES[self.name]].spec.but(name=self.name)
-
-    def risk(self, arguments: str, run: Run) -> Risk | None:
-        return self.tools[ALIASES[self.name]].risk(arguments, run)
-
-    async def call(self, arguments: str, run: Run) -> ToolReturned:
-        return await self.tools[ALIASES[self.name]].call(arguments, run)
 
 
 def _listed(headers: object) -> object:
@@ -64,14 +47,13 @@ class Http:
 
     environment: Mapping[str, str]
     own_keys: Callable[[], Collection[str]]
-    guard_for: Callable[[Run], Guard]
+    guard_for: Callable[..., Guard]
 
-    def tools(self) -> list[Tool]:
+    def tools(self) -> dict[str, Tool]:
         note = "${VAR} in the URL or a header is filled from the environment."
-        return [
-            TypedTool("tama_http_get", f"GET a URL. {note}", Get, self._send, _risk, True),
-            TypedTool("tama_http_post", f"POST JSON to a URL. {note}", Post, self._send, _risk),
-        ]
+        get = TypedTool("tama_http_get", f"GET a URL. {note}", Get, self._send, _risk, True)
+        post = TypedTool("tama_http_post", f"POST JSON to a URL. {note}", Post, self._send, _risk)
+        return {get.name: get, post.name: post}
 
     async def _send(self, call: Get, run: Run) -> ToolReturned:
         from tamago.adapters.web.client import request
@@ -81,9 +63,9 @@ class Http:
         headers = {} if body is None else {"content-type": "application/json"}
         for header in call.headers:
             headers |= {name.lower(): filled(text, self._value) for name, text in header.items()}
-        guard = self.guard_for(run)
-        if call.named and not (run.started.approval == "ask" and _unreviewed(run)):
-            guard = guard.allowing(url)
+        # A private host is the owner's choice if their own files name it.
+        chosen = call.named and not (run.started.approval == "ask" and _unreviewed(run))
+        guard = self.guard_for(run, *([origin_of(url)] if chosen else []))
         method = "GET" if body is None else "POST"
         try:
             got = await request(method, url, guard=guard, headers=headers, body=body)

@@ -42,7 +42,7 @@ class Prompt(Value):
     model: ModelChoice
     react: bool = False
     uses: tuple[str, ...] = ()
-    max_iter: int = Field(10, le=MOST_REPEATS)
+    max_iter: int = Field(default=10, le=MOST_REPEATS)
 
 
 class Route(Value):
@@ -72,15 +72,9 @@ class Agent(Value):
     env: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
     judge: str = ""
-    count: int = Field(0, le=MOST_REPEATS)
+    count: int = Field(default=0, le=MOST_REPEATS)
     initial: str = ""
     states: tuple[State, ...] = ()
-
-    @property
-    def mentions(self) -> tuple[str, ...]:
-        """The agents it may run, with those terminal states that are only markers."""
-        names = (*self.members, self.judge, *(state.name for state in self.states))
-        return tuple(dict.fromkeys(filter(None, names)))
 
     def prompt(self, name: str) -> Prompt:
         return next(prompt for prompt in self.prompts if prompt.name == name)
@@ -96,15 +90,6 @@ class Project(Value):
 
     def agent(self, name: str) -> Agent | None:
         return next((agent for agent in self.agents if agent.name == name), None)
-
-    def with_model(self, name: str) -> "Project":
-        """The same project with one model for every prompt."""
-        model = ModelChoice(name=name)
-        agents = tuple(
-            agent.but(prompts=tuple(prompt.but(model=model) for prompt in agent.prompts))
-            for agent in self.agents
-        )
-        return self.but(agents=agents)
 
 
 class ProjectRead(Event):

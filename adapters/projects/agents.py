@@ -1,0 +1,156 @@
+"""Reads one agent's folder: AGENT.md and its step files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tamago.adapters.projects.files import file_in, read_fields
+from tamago.adapters.projects.machines import read_states
+from tamago.adapters.projects.manifest import ModelFields, model_fields, role_key
+from tamago.adapters.projects.problems import Field, suggestion
+from tamago.adapters.projects.roles import Roles
+from tamago.adapters.projects.shapes import EXAMPLES, SHAPES
+from tamago.domain.patterns.project import BODY, MOST_REPEATS, Agent, Pattern, Prompt
+
+_COMMON = ("name", "description", "version", "pattern", "max_iter", "env", "call")
+_CUSTOMARY = ("license", "metadata", "author", "tags")
+
+
+@dataclass(frozen=True)
+class AgentReader:
+    """`need_skill` is told each skill that is used, and where."""
+
+    root: Path
+    roles: Roles
+    need_skill: Callable[[str, Field], None]
+
+    def read(self, path: Path, front: Field, body: str) -> Agent | None:
+        """None if the pattern is not known, since all else depends on it."""
+        pattern, name = _pattern(front), path.parent.name
+        if pattern is None:
+            return None
+        shape = SHAPES[pattern]
+        front.allow_only((*_COMMON, *shape.fields, *_CUSTOMARY))
+        for field in shape.fields:
+            if not front[field].value:
+                front["pattern"].report(f"{pattern} needs {field}. Add `{EXAMPLES[field]}`.")
+        if front["name"].text() not in ("", name):
+            front["name"].report(f"Agents go by their folder's name. Write {name} here.", "warning")
+        agent = Agent(
+            name=name,
+            pattern=pattern,
+            prompts=self._prompts(pattern, path.parent, front, body),
+            env=tuple(variable for variable, _ in front["env"].words()),
+        )
+        return _with_own_fields(agent, front)
+
+    def _prompts(
+        self, pattern: Pattern, folder: Path, front: Field, body: str
+    ) -> tuple[Prompt, ...]:
+        shape = SHAPES[pattern]
+        model, uses = self._call(front["call"])
+        limit = _limit(front) or 10
+        prompts = []
+        if shape.body:
+            prompts.append(self._prompt(BODY, body, model, uses, shape.body == "react", limit))
+        for step in shape.steps:
+            path = file_in(folder, f"{step}.md")
+            read = read_fields(path, self.root, front.problems) if path else None
+            if path is None:
+                # Some published reflexion agents keep their prompt in the body.
+                stands_in = step == "act" and bool(body)
+                text = f"{pattern} needs {step}.md. Create it beside this file."
+                front["pattern"].report(text, "error" if stands_in else "fatal")
+                prompts += [self._prompt(step, body, model, uses, True, 10)] if stands_in else []
+            elif read:
+                own, text = read
+                own_model, own_uses = self._call(own["call"])
+                react = _is_react(own) or bool(own_uses) or step == "resume"
+                own_limit = _limit(own) or (limit if step == "resume" else 10)
+                merged = _inherited(own_model, model)
+                prompts.append(self._prompt(step, text, merged, uses + own_uses, react, own_limit))
+        if uses and not any(prompt.react for prompt in prompts):
+            text = "Only react prompts can use skills, and this agent has none. Remove uses."
+            front["call"]["uses"].report(text, "warning")
+        return tuple(prompts)
+
+    def _prompt(
+        self, name: str, text: str, model: ModelFields, uses: list[str], react: bool, limit: int
+    ) -> Prompt:
+        role = model.role or ("thinker" if react else "worker")
+        return Prompt(
+            name=name,
+            text=text,
+            model=self.roles.resolve(replace(model, role=role)),
+            react=react,
+            uses=tuple(dict.fromkeys(uses)) if react else (),
+            max_iter=limit,
+        )
+
+    def _call(self, call: Field) -> tuple[ModelFields, list[str]]:
+        call.allow_only(("model", "uses", "max_iter"))
+        table = call["model"]
+        table.allow_only(("role", "name", "temperature", "max_tokens"))
+        model = replace(model_fields(table), role=table["role"].text())
+        if model.role and not model.name and not self.roles.defines(model.role):
+            table["role"].report(
+                f"The role {model.role} has no model. Add it under [models] in tama.toml, "
+                f"or set TAMA_MODEL_{role_key(model.role).upper()}."
+            )
+        for name, item in call["uses"].words():
+            self.need_skill(name, item)
+        return model, [name for name, _ in call["uses"].words()]
+
+
+def _pattern(front: Field) -> Pattern | None:
+    word = front["pattern"].text()
+    for pattern in SHAPES:
+        if pattern == word.lower().replace("_", "-"):
+            return pattern
+    fault = f"There is no pattern {word}." if word else "The front matter needs a pattern."
+    advice = suggestion(word, SHAPES) or f" Write `pattern:` and one of {', '.join(SHAPES)}."
+    front["pattern"].report(fault + advice)
+    return None
+
+
+def _is_react(step: Field) -> bool:
+    step.allow_only(("pattern", "call", "max_iter", "name", "description", "version"))
+    pattern = step["pattern"].text().lower()
+    if pattern not in ("", "oneshot", "react"):
+        step["pattern"].report(f"A step cannot be {pattern}. Write oneshot or react.")
+    return pattern == "react"
+
+
+def _limit(front: Field) -> int | None:
+    limits = (front["max_iter"], front["call"]["max_iter"])
+    return next(filter(None, [field.whole(1, MOST_REPEATS) for field in limits]), None)
+
+
+def _inherited(step: ModelFields, agent: ModelFields) -> ModelFields:
+    chooser = step if step.name or step.role else agent
+    return replace(
+        chooser,
+        temperature=agent.temperature if step.temperature is None else step.temperature,
+        max_tokens=step.max_tokens or agent.max_tokens,
+    )
+
+
+def _with_own_fields(agent: Agent, front: Field) -> Agent:
+    def names(field: str) -> tuple[str, ...]:
+        return tuple(name for name, _ in front[field].words())
+
+    match agent.pattern:
+        case "fsm":
+            return agent.but(initial=front["initial"].text(), states=read_states(front))
+        case "parallel":
+            return agent.but(members=names("workers"))
+        case "scatter":
+            return agent.but(members=(front["worker"].text(),))
+        case "reflexion":
+            return agent.but(count=_limit(front) or 4)
+        case "best-of-n":
+            return agent.but(count=front["n"].whole(1, MOST_REPEATS) or 1)
+        case "debate":
+            rounds = front["rounds"].whole(1, MOST_REPEATS) or 1
+            return agent.but(members=names("agents"), judge=front["judge"].text(), count=rounds)
+    return agent

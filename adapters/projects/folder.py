@@ -1,0 +1,132 @@
+"""A project's folder: reads agents as they are reached, and checks how they fit together."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from tamago.adapters.projects.agents import AgentReader
+from tamago.adapters.projects.files import agent_files, read_fields
+from tamago.adapters.projects.manifest import MANIFEST, read_manifest
+from tamago.adapters.projects.problems import Field, Problem, suggestion
+from tamago.adapters.projects.roles import Roles
+from tamago.adapters.projects.shapes import SHAPES
+from tamago.adapters.projects.skills import Skills
+from tamago.domain.errors import UsageError
+from tamago.domain.patterns.project import Agent
+from tamago.domain.setup import Skill
+from tamago.domain.text import brief
+
+MAX_DEPTH = 32
+ENTRY_VARIABLE = "TAMA_ENTRYPOINT_AGENT"
+
+
+class ProjectFolder:
+    """`model` is the one for roles that have none. Reading goes on past a problem."""
+
+    def __init__(
+        self,
+        root: Path,
+        environment: Mapping[str, str],
+        *,
+        model: str,
+        servers: tuple[Skill, ...] = (),
+        trusts: Callable[[str], bool] = lambda url: False,
+    ) -> None:
+        self.root = root
+        self.files = agent_files(root)
+        self.agents: dict[str, Agent] = {}
+        """Those read so far, each before the ones it holds."""
+        self._problems: list[Problem] = []
+        self.manifest = read_manifest(root, self._problems)
+        self.roles = Roles(self.manifest, environment, model, trusts)
+        self.skills = Skills(root, servers, environment, self._problems)
+        self._reader = AgentReader(root, self.roles, self.skills.need)
+        self._heights: dict[str, int] = {}
+        self._variables: list[tuple[str, Field]] = []
+
+    @property
+    def problems(self) -> list[Problem]:
+        return sorted(set(self._problems))
+
+    def require_sound(self) -> None:
+        """Raises UsageError with every problem so far, if any of them stops a run."""
+        if any(problem.level == "fatal" for problem in self.problems):
+            lines = [problem.shown(running=True) for problem in self.problems]
+            raise UsageError("\n".join([f"The project in {self.root} cannot run.", *lines]))
+
+    def check_variables(self) -> None:
+        """Apart from reading, since a project is drawn and packed without them."""
+        for name, where in self._variables:
+            if not self.roles.environment.get(name):
+                where.report(f"The variable {name} is not set. Export it, or remove it from env.")
+
+    def find(self, name: str) -> str | None:
+        """An agent's name as its folder spells it."""
+        alike = (each for each in self.files if each.lower() == name.lower())
+        return name if name in self.files else next(alike, None)
+
+    def entry(self) -> str:
+        """The agent to start when none is named. If that is empty, a problem says why."""
+        if name := self.roles.environment.get(ENTRY_VARIABLE, "").strip():
+            return name
+        field = self.manifest.entrypoint
+        if not field.text() and not self._problems:
+            field.report('No entrypoint is set. Add entrypoint = "AGENT" under [project].')
+        elif field.text() and not self.find(field.text()):
+            field.report(self.missing(field.text()))
+        return self.find(field.text()) or ""
+
+    def missing(self, name: str) -> str:
+        advice = suggestion(name, self.files) or f" Create agents/{brief(name)}/AGENT.md."
+        return f"There is no agent named {brief(name)}.{advice}"
+
+    def read_all(self) -> None:
+        entry = self.entry() if (self.root / MANIFEST).exists() else ""
+        for name in (*filter(self.files.__contains__, [entry]), *self.files):
+            self.read(name)
+        self.skills.load_all()
+
+    def read(self, name: str, above: tuple[str, ...] = ()) -> int:
+        """Reads an agent and all that it can reach, and gives how many levels that makes."""
+        if name in self._heights:
+            return self._heights[name]
+        self._heights[name] = 1
+        read = read_fields(self.files[name], self.root, self._problems)
+        agent = self._reader.read(self.files[name], *read) if read else None
+        if read and agent:
+            self.agents[name] = agent
+            held = [self._hold(each, at, (*above, name)) for each, at in self._held(agent, read[0])]
+            self._heights[name] += max(held, default=0)
+            self._check_keys(agent, read[0])
+            self._variables += read[0]["env"].words()
+        return self._heights[name]
+
+    def _held(self, agent: Agent, front: Field) -> Iterator[tuple[str, Field]]:
+        shape = SHAPES[agent.pattern]
+        for field in ("worker", "workers", "agents", "judge"):
+            yield from front[field].words() if field in shape.fields else ()
+        entries = front["states"].table() if agent.states else {}
+        for state in agent.states:
+            # A terminal state without an agent is only a marker.
+            if state.routes or state.name in self.files or state.name == agent.initial:
+                yield state.name, entries[state.name]
+
+    def _hold(self, name: str, where: Field, above: tuple[str, ...]) -> int:
+        if name not in self.files:
+            where.report(self.missing(name))
+        elif name in above:
+            loop = " → ".join((*above[above.index(name) :], name))
+            where.report(f"{name} contains itself: {loop}. To repeat it, use an FSM's routes.")
+        elif len(above) < MAX_DEPTH and len(above) + self.read(name, above) <= MAX_DEPTH:
+            return self._heights[name]
+        else:
+            where.report(f"Agents are nested more than {MAX_DEPTH} deep here. Use fewer levels.")
+        return 0
+
+    def _check_keys(self, machine: Agent, front: Field) -> None:
+        entries = front["states"].table() if machine.states else {}
+        for state in machine.states:
+            agent = self.agents.get(state.name)
+            key = SHAPES[agent.pattern].key if agent else ""
+            if key and state.routes and state.route(key) is None:
+                text = f"{state.name} always finishes with the key {key}. Add a route for it."
+                entries[state.name].report(text, "error")

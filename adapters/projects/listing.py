@@ -1,0 +1,30 @@
+"""Which agents a chat can start, found at next to no cost when there are none."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from tamago.adapters.library.documents import FileProblem, read_text
+from tamago.adapters.library.front_matter import parse_page
+from tamago.adapters.projects.files import agent_files
+from tamago.domain.text import brief
+
+
+def described_agents(config_base: Path, workspace: str) -> dict[str, str]:
+    """Descriptions by name. A workspace counts as a project only if it has a tama.toml."""
+    roots = [config_base] if os.access(f"{config_base}/agents", os.F_OK) else []
+    roots += [Path(workspace)] if os.access(f"{workspace}/tama.toml", os.F_OK) else []
+    described = {}
+    for root in roots:
+        for name, path in agent_files(root).items():
+            try:
+                described[name] = _description(read_text(path, root=root), path)
+            except FileProblem as problem:
+                described[name] = f"(cannot be read: {problem})"
+    return described
+
+
+@lru_cache(maxsize=512)
+def _description(text: str, path: Path) -> str:
+    description = parse_page(text, path).fields.get("description")
+    return brief(description, 200) if isinstance(description, str) else ""

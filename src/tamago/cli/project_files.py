@@ -1,0 +1,101 @@
+"""The project commands that need only its files: lint, view and brew."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import typer
+
+from tamago.adapters.mcp.config import read_config
+from tamago.adapters.projects import brewing
+from tamago.adapters.projects.files import agent_files
+from tamago.adapters.projects.folder import ProjectFolder
+from tamago.adapters.projects.manifest import MANIFEST
+from tamago.adapters.projects.picture import Picture
+from tamago.adapters.terminal.text import printable
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.settings import Settings
+
+
+def project_root(path: Path | None) -> Path:
+    """The project that a path is in. The default is the workspace."""
+    settings = Settings.load()
+    start = path.expanduser().resolve() if path else settings.workspace
+    if not start.exists():
+        raise UsageError(f"{start} does not exist.")
+    for folder in (start, *start.parents):
+        if (folder / MANIFEST).exists() or agent_files(folder) or folder == settings.config_base:
+            return folder
+    raise UsageError(
+        f"{start} is in no project: it has no {MANIFEST}. `tamago init NAME` makes one."
+    )
+
+
+def lint_project(path: Path | None) -> int:
+    folder = _read(path)
+    folder.check_variables()
+    part = path.expanduser().resolve() if path else folder.root
+    problems = [each for each in folder.problems if (folder.root / each.file).is_relative_to(part)]
+    for problem in problems:
+        typer.echo(printable(problem.shown()))
+    errors = sum(problem.level != "warning" for problem in problems)
+    counts = {"agent": len(folder.files), "error": errors, "warning": len(problems) - errors}
+    typer.echo(", ".join(f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items()))
+    return 1 if errors else 0
+
+
+def view_project(path: Path | None, output: Path | None) -> None:
+    folder = _read(path)
+    _warn(folder)
+    picture = Picture(list(folder.agents.values()))
+    if output is None and not sys.stdout.isatty():
+        typer.echo(picture.mermaid())
+        return
+    file = output or Path(tempfile.mkdtemp(prefix="tamago-")) / "agents.svg"
+    try:
+        file.write_text(picture.svg(), "utf-8")
+    except OSError as error:
+        raise TamagoError(f"Cannot write {file}: {error.strerror}.") from None
+    if output is None:
+        typer.echo(printable(picture.outline()))
+        if sys.platform == "darwin" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"):
+            typer.launch(file.as_uri())
+    typer.echo(f"The picture is in {file}", err=True)
+
+
+def brew_project(tag: str | None, base: str | None, output: Path | None) -> None:
+    folder = _read(None)
+    folder.require_sound()
+    _warn(folder)
+    listed = [loaded.depends for loaded in folder.skills.load_all() if loaded.depends]
+    depends = {
+        kind: {name for each in listed for name in getattr(each, kind)}
+        for kind in ("apt", "uv", "bins")
+    }
+    tag, base = tag or brewing.image_name(folder.manifest.name), base or brewing.BASE_IMAGE
+    if output:
+        brewing.write_context(folder.root, depends, base, output)
+        typer.echo(f"Build it with: docker build -t {tag} {output}", err=True)
+        return
+    engine = brewing.container_engine()
+    with tempfile.TemporaryDirectory(prefix="tamago-") as context:
+        brewing.write_context(folder.root, depends, base, Path(context))
+        brewing.build(engine, Path(context), tag)
+    typer.echo(tag)
+    typer.echo(f'Run it with: {engine} run --rm -i -e TAMAGO_LLM_API_KEY {tag} "TASK"', err=True)
+
+
+def _read(path: Path | None) -> ProjectFolder:
+    settings = Settings.load()
+    servers = read_config(settings.config_base).skills
+    folder = ProjectFolder(
+        project_root(path), os.environ, model=settings.llm_model, servers=servers
+    )
+    folder.read_all()
+    return folder
+
+
+def _warn(folder: ProjectFolder) -> None:
+    for problem in folder.problems:
+        typer.echo(printable(problem.shown(running=True)), err=True)
