@@ -76,15 +76,15 @@ class Endpoints:
         """Raises UsageError for a name, URL or key that cannot be right."""
         provider, model = split_model(choice.name)
         role = f"TAMA_MODEL_{re.sub(r'[^A-Z0-9]', '_', choice.role.upper())}" if choice.role else ""
-        # The general key and base were set for TAMAGO_LLM_MODEL, or for a project's roles.
-        foreign = not role and provider != split_model(self.model)[0]
+        foreign = provider != self.model.partition(":")[0].strip().lower()
         own_key, usual_key = self._get(f"{role}_API_KEY"), self._get(PRESETS[provider].key_variable)
-        general = Setting(GENERAL_BASE, "" if foreign and usual_key and not self.key else self.base)
+        # A keyless base is the main model's own server, which has no claim to a fallback's key.
+        elsewhere = foreign and not role and usual_key and not self.key
         base = (
             self._get(f"{role}_BASE_URL" if role else "")
             or self._get(f"TAMA_PROVIDER_{provider.upper()}_BASE_URL")
             or Setting(PROJECT_BASE, choice.base_url)
-            or general
+            or Setting(GENERAL_BASE, "" if elsewhere else self.base)
         )
         if (role and own_key) or (base.name == PROJECT_BASE and not choice.trusted):
             key = own_key if role else Setting("TAMA_MODEL_<ROLE>_API_KEY")
@@ -107,11 +107,11 @@ class Endpoints:
         general = Setting(GENERAL_KEY, self.key)
         if base and base.value.rstrip("/") == self.base.rstrip("/"):
             return general or usual or general
-        if foreign or (self.base and base.name != PROJECT_BASE):
+        if self.base and base.name != PROJECT_BASE:
             return usual
-        if self.key != self._get(GENERAL_KEY).value:
+        if general and not foreign and self.key != self._get(GENERAL_KEY).value:
             return general  # An argument of the SDK beats whatever the environment holds.
-        return usual or general
+        return usual or general or (usual if foreign else general)
 
     def _model_setting(self, choice: ModelChoice, role: str) -> str:
         if choice.name == self.model:

@@ -85,8 +85,9 @@ def _output(message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
         for call in message.calls
     ]
     if layout is None:
-        said = [{"role": "assistant", "content": message.text}] if message.text.strip() else []
-        return [*said, *calls]
+        # OpenAI infers the type, but llama.cpp does not.
+        said = {"type": "message", "role": "assistant", "content": message.text}
+        return [said, *calls] if message.text.strip() else [*calls]
     items = []
     for item in layout:
         if item["type"] == "reasoning":

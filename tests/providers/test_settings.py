@@ -9,6 +9,7 @@ from tamago.adapters.providers.endpoints import Endpoints
 from tamago.bootstrap import open_app
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
+from tamago.domain.model import ModelError
 from tamago.features.models import transcribe
 from tamago.settings import Settings
 from tamago.testing import FakeClock, ScriptedModel
@@ -42,7 +43,8 @@ PROJECT = ROLE.but(base_url="http://project")
         (CHAT, "general http://ambient", OPENAI, "general"),
         (CHAT, "general http://provider", "http://provider", "general"),
         (CHAT, "general http://general http://provider", "http://provider", ""),
-        (FALLBACK, "general openai", ANTHROPIC, ""),
+        (FALLBACK, "general openai", ANTHROPIC, "general"),
+        (FALLBACK, "openai", ANTHROPIC, ""),
         (FALLBACK, "general anthropic", ANTHROPIC, "anthropic"),
         (FALLBACK, "anthropic http://general", ANTHROPIC, "anthropic"),
         (FALLBACK, "general anthropic http://general", "http://general", "general"),
@@ -154,3 +156,15 @@ async def test_a_voice_note_is_uploaded_as_ogg(server):
 
     [upload] = server.others
     assert all(part in upload.raw for part in (b'"audio.ogg"', b"gpt-transcribe", b"OggS-data"))
+
+
+async def test_another_providers_key_is_not_tried_on_the_default_transcriber(server, monkeypatch):
+    monkeypatch.setenv("TAMA_PROVIDER_OPENAI_BASE_URL", server.url)
+    server.routes = {"/audio/transcriptions": refusal(401)}
+    settings = Settings.load(llm_model="anthropic:c", llm_api_key="sk-ant-0123456789")
+
+    async with open_app(settings) as app:
+        with pytest.raises(ModelError, match="Set OPENAI_API_KEY"):
+            await transcribe(app, b"OggS", "a.ogg")
+
+    assert "sk-ant" not in server.others[0].key

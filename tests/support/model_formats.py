@@ -89,6 +89,7 @@ def read_responses(body):
     for item, following in zip(items, [*items[1:], {}], strict=True):
         match item.get("type", "message"):
             case "message":
+                require("type" in item or item["role"] == "user", "an answer without its type")
                 reading.say(item["role"], item["content"])
             case "function_call":
                 reading.call(item["call_id"], item["name"], item["arguments"])

@@ -59,7 +59,11 @@ def key_advice(app: App) -> str | None:
 async def transcribe(app: App, audio: bytes, filename: str) -> str:
     """The words in a recording. Raises Failed, with a message that is fit to show."""
     own = ModelSettings.load()
-    at = endpoints(app.settings).resolve(ModelChoice(name=own.transcription_model))
+    places = endpoints(app.settings)
+    if "transcription_model" not in own.model_fields_set and not places.base:
+        # Nobody chose this provider, so a key that was set for another must not go to it.
+        places = places if places.model.lower().startswith("openai:") else replace(places, key="")
+    at = places.resolve(ModelChoice(name=own.transcription_model))
     at = replace(at, model_setting="TAMAGO_TRANSCRIPTION_MODEL")
     if at.lacks_key:
         advice = f"Set {at.key_setting}, or change {at.model_setting}."
