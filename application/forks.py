@@ -30,6 +30,9 @@ from tamago.domain.tools import (
 Revise = Callable[[Effect[Event], Event], Event]
 """From an effect and its recorded result to the result that the fork gets. Raises TamagoError."""
 
+FORKS = "fork/"
+"""Put before a channel's name, it gives the channel of that one's forks."""
+
 SURROUNDINGS = (SetupRead, ProjectRead, Recalled)
 """Taken from the origin even past the chosen step, since the fork's own channel has none."""
 
@@ -156,4 +159,4 @@ def _in_order(
         placed += [(version, address, event) for event in events]
     placed.sort(key=lambda each: each[0])
     first = entries[0]
-    return [Entry(first.stream, n, first.channel, first.at, *rest) for n, *rest in placed]
+    return [Entry(first.stream, n, first.channel, first.at, at, event) for n, at, event in placed]

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar, cast
 
 from tamago.app import App
 from tamago.application.audience import Audience
-from tamago.application.forks import past_of
+from tamago.application.forks import FORKS, past_of
 from tamago.application.run import Origin
 from tamago.application.runner import Running
 from tamago.current import current_swaps
 from tamago.domain.catalog import WORKFLOWS
+from tamago.domain.channels import LONGEST_CHANNEL
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.events import Effect, Entry, Event, RunForked, RunStarted, StepInterrupted
 from tamago.domain.messages import ModelChoice
@@ -18,6 +20,9 @@ from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.record import Record
 from tamago.domain.setup import SetupRead
 from tamago.domain.timetravel.steps import find_step, steps_of
+from tamago.domain.values import Value
+
+T = TypeVar("T")
 
 Start = Callable[[Audience], Running]
 
@@ -57,14 +62,15 @@ async def fork(
                 f"No request at {step.address} holds the run's input. Fork at an earlier step."
             )
     marker = RunForked(origin=entries[0].stream, at=step.address)
-    return partial(app.runner.fork, past.entries, marker, f"fork/{marker.origin}")
+    channel = (FORKS + origin.channel.removeprefix(FORKS))[:LONGEST_CHANNEL].rstrip("/.")
+    return partial(app.runner.fork, past.entries, marker, channel)
 
 
 async def retry(app: App, entries: Sequence[Entry], *, yes: bool = False) -> Start:
     """A run that answered a remote chat is forked, or the chat would remember what it never saw."""
     started, channel = _restarted(app, entries, yes=yes), entries[0].channel
     recorded = Record.of(entries).started
-    if (recorded and recorded.deliver) or channel.startswith("fork/"):
+    if (recorded and recorded.deliver) or channel.startswith(FORKS):
         agents = any(isinstance(entry.event, ProjectRead) for entry in entries)
         model = None if agents else app.setups.for_chat(Origin(channel, started)).model.name
         return await fork(app, entries, "1", model=model, current=True, yes=yes)
@@ -82,10 +88,13 @@ def _restarted(app: App, entries: Sequence[Entry], *, yes: bool) -> RunStarted:
     return app.here(started.but(deliver=False, version=version), yes=yes)
 
 
-def _with_model(result: Event, name: str) -> Event:
-    match result:
-        case SetupRead(setup=setup):
-            return result.but(setup=setup.but(model=ModelChoice(name=name)))
-        case ProjectRead(project=project):
-            return result.but(project=project.with_model(name))
-    return result
+def _with_model(item: T, name: str) -> T:
+    """With that model in the place of every other. A role's key and URL were for the old one."""
+    if isinstance(item, ModelChoice):
+        choice = ModelChoice(name=name, temperature=item.temperature, max_tokens=item.max_tokens)
+        return cast(T, choice)
+    if isinstance(item, Value):
+        return item.but(**{key: _with_model(field, name) for key, field in vars(item).items()})
+    if isinstance(item, tuple):
+        return cast(T, tuple(_with_model(each, name) for each in item))
+    return item

@@ -47,14 +47,15 @@ def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, fo
 
 def _needed(entries: Sequence[Entry]) -> Iterable[Entry]:
     """Without the recalled text that no request held, which may be from other channels."""
-    asked = any(isinstance(entry.event, AskModel) for entry in entries)
+    # An agent's requests, at deeper addresses, hold no memory.
+    used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
     for entry in entries:
-        event = entry.event
-        if isinstance(event, Recalled) and asked:
-            event = event.but(related=tuple(memory.but(actions=()) for memory in event.related))
-        elif isinstance(event, Recalled):
-            event = event.but(window=(), related=(), facts=())
-        yield replace(entry, event=event)
+        unused = isinstance(entry.event, Recalled) and not used
+        yield (
+            replace(entry, event=entry.event.but(window=(), related=(), facts=()))
+            if unused
+            else entry
+        )
 
 
 def _paths(output: Path) -> tuple[Path, Path]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import typer
 
-from tamago.adapters.projects.progress import ProjectAudience
+from tamago.adapters.projects.progress import Progress
 from tamago.adapters.terminal.audience import TerminalAudience, follow
 from tamago.app import App
 from tamago.domain.events import Entry
@@ -14,7 +14,7 @@ from tamago.forking import Start
 
 async def follow_anew(tamago: App, start: Start, origin: Sequence[Entry]) -> int:
     agents = isinstance(origin[0].event, TaskStarted)
-    running = start(ProjectAudience(tamago.clock.now) if agents else TerminalAudience())
+    running = start(Progress(tamago.clock.now) if agents else TerminalAudience())
     status = await follow(running)
     new = running.run.id
     typer.echo(f"New run {new}. To compare: tamago runs diff {origin[0].stream} {new}", err=True)

@@ -12,10 +12,12 @@ from tamago.cli.showing import COLOURS, as_json, json_array, local, say, show_di
 from tamago.domain.errors import UsageError
 from tamago.domain.events import Entry, Event, RunForked
 from tamago.domain.model import AskModel
+from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.record import Record
 from tamago.domain.timetravel.describing import counted, event_text, name_of, summary
 from tamago.domain.timetravel.diffs import align
 from tamago.domain.timetravel.steps import NumberedStep, find_step, steps_of, totals
+from tamago.projections.agents import Agents
 from tamago.projections.runs import Filter, RunRow
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -39,7 +41,7 @@ def moment(text: str | None, now: datetime) -> datetime | None:
 def list_runs(tamago: App, wanted: Filter, limit: int | None, *, json: bool) -> None:
     found = tamago.runs.matching(wanted, tamago.log)
     if json:
-        json_array(_facts(row) for row in islice(found, limit))
+        json_array(_facts(tamago, row) for row in islice(found, limit))
         return
     lines = [
         (
@@ -72,12 +74,14 @@ def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: boo
     }
     if json:
         listed = [_step_facts(each) for each in steps]
-        typer.echo(as_json(_facts(row) | texts | {"steps": listed}, indent=2))
+        typer.echo(as_json(_facts(tamago, row) | texts | {"steps": listed}, indent=2))
         return
     say(f"Run {row.id} in {row.channel}: {row.status}", COLOURS.get(row.status), bold=True)
     say(f"Started {local(entries[0].at, tamago.zone)}, {totals(entries)}")
     for marker in (entry.event for entry in entries if isinstance(entry.event, RunForked)):
         say(f"Forked from {marker.origin} at {marker.at}; steps marked * are copies")
+    if state := Agents(tamago.database).state(row.id):
+        say(f"State: {state}")
     if record.forgotten:
         say("All or part of it was forgotten")
     if llm or step is not None:
@@ -123,8 +127,10 @@ def _line(step: NumberedStep) -> tuple[str, ...]:
     return f"{step.number}{'*' * step.inherited}", step.address, seconds, step.summary()
 
 
-def _facts(row: RunRow) -> dict[str, object]:
-    return {name: fact for name, fact in vars(row).items() if not name.endswith("position")}
+def _facts(tamago: App, row: RunRow) -> dict[str, object]:
+    facts = {name: fact for name, fact in vars(row).items() if not name.endswith("position")}
+    agents = row.workflow == TaskStarted.workflow
+    return facts | {"state": Agents(tamago.database).state(row.id) if agents else ""}
 
 
 def _step_facts(step: NumberedStep) -> dict[str, object]:
