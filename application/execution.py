@@ -40,7 +40,8 @@ class World(Protocol):
     def note(self, address: str, note: Note) -> None:
         """A note that is not recorded."""
 
-    async def branch_ended(self) -> None: ...
+    async def save(self) -> None:
+        """A branch has ended, and no later intent of its own will carry its last result."""
 
 
 class Execution:
@@ -77,7 +78,7 @@ class Execution:
     async def gather(self, branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
         async def follow(branch: Callable[[], Awaitable[T]]) -> T:
             result = await branch()
-            await self._world.branch_ended()
+            await self._world.save()
             return result
 
         # Even when one halts, the others go on: cutting them off would lose their outcomes.

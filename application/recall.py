@@ -33,7 +33,7 @@ async def recall(
 ) -> Recalled:
     if any(isinstance(entry.event, TurnUndone) for entry in run.entries):
         # A retry must not see the turn that it replaces.
-        await run.branch_ended()
+        await run.save()
     now = store.clock.now()
     found = await store.do(lambda: memories.recollect(run.channel, effect, now))
     return Recalled(

@@ -73,7 +73,7 @@ class _Comparison:
     def note(self, address: str, note: Note) -> None:
         raise self._unrecorded(address, note)
 
-    async def branch_ended(self) -> None:
+    async def save(self) -> None:
         pass
 
     def _unrecorded(self, address: str, asked: Event) -> Halt:

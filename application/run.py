@@ -115,7 +115,8 @@ class Run:
     def note(self, address: str, note: Note) -> None:
         self._add(address, note)
 
-    async def branch_ended(self) -> None:
+    async def save(self) -> None:
+        """Makes everything recorded so far durable."""
         await self._journal.flush()
 
     async def _intend(self, address: str, effect: Effect[Event], *, known: bool = False) -> Event:

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tamago.settings import is_secret
-from tamago.testing import Scenario
 
 settings.register_profile(
     "quick",
@@ -24,11 +23,3 @@ def _own_environment(monkeypatch, tmp_path):
         if is_secret(name) or name.startswith(("TAMAGO_", "TAMA_", "OPENAI_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TAMAGO_CONFIG_BASE", str(tmp_path / "config"))
-
-
-@pytest.fixture
-async def scenario(tmp_path):
-    """Whatever a test does with it must also replay."""
-    async with Scenario(tmp_path) as opened:
-        yield opened
-        assert [v for v in await opened.replayed() if v.result == "diverged"] == []

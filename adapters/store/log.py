@@ -12,7 +12,7 @@ from typing import Any
 from eventsourcing.persistence import IntegrityError, PersistenceError
 from eventsourcing.sqlite import SQLiteDatastore
 
-from tamago.adapters.store.mapper import EntryMapper, Topics
+from tamago.adapters.store.mapper import EntryMapper, Stub, Topics
 from tamago.adapters.store.packing import unpack
 from tamago.adapters.store.recorder import Pool, Recorder, Stale, connect
 from tamago.adapters.store.shelf import Erased, Resolver, Shelver
@@ -72,6 +72,19 @@ class SqliteLog:
 
     def stream(self, name: str) -> list[Entry]:
         return self._select("WHERE originator_id = ? ORDER BY originator_version", [name])
+
+    def skim(self, name: str, after: int = 0) -> list[Stub]:
+        """A stream's events past a version, far faster than `stream` since no content is read."""
+        clause = "WHERE originator_id = ? AND originator_version > ? ORDER BY originator_version"
+        with self._guarded():
+            rows = self._reader.execute(f"{_ROWS} {clause}", [name, after]).fetchall()
+        return [self._mapper.to_stub(row) for row in rows]
+
+    def erasures(self) -> int:
+        """How many times `forget` has run, for callers that keep caches."""
+        with self._guarded():
+            self._notice_erasures()
+            return self._erasures
 
     def head(self) -> int:
         with self._guarded():

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from eventsourcing.persistence import StoredEvent
 from pydantic_core import from_json, to_json
@@ -13,6 +13,16 @@ from tamago.adapters.store.shelf import Erased, Resolver, Shelver
 from tamago.domain.catalog import EVENTS, UPCASTERS, Upcaster
 from tamago.domain.errors import StoreError
 from tamago.domain.events import Entry, Event, Forgotten
+
+
+class Stub(NamedTuple):
+    """An entry without its content. `fields` are as stored, so references are unresolved."""
+
+    position: int
+    kind: type[Event]
+    milliseconds: int
+    address: str
+    fields: dict[str, Any]
 
 
 class Topics:
@@ -37,6 +47,12 @@ class Topics:
             raise StoreError(
                 f"The log holds {topic}, written by a newer Tamago. Upgrade to read it."
             )
+
+    def kind(self, topic: str) -> type[Event]:
+        """The class that a topic, old or current, is read as."""
+        self.require(topic)
+        newer = (kind for known, kind in self.classes.items() if _name(known) == _name(topic))
+        return self.classes.get(topic) or next(newer)
 
     def event(self, topic: str, fields: dict[str, object]) -> Event:
         while topic not in self.classes:
@@ -80,3 +96,11 @@ class EntryMapper:
             raise StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}") from None
         at = datetime.fromtimestamp(milliseconds / 1000, UTC)
         return Entry(stream, version, channel, at, address, event, position)
+
+    def to_stub(self, row: Any) -> Stub:
+        position, stream, version, topic, state = row
+        try:
+            _, milliseconds, address, fields = from_json(unpack(state))
+        except (ValueError, zlib.error) as error:
+            raise StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}") from None
+        return Stub(position, self._topics.kind(topic), milliseconds, address, fields)

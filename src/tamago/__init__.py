@@ -11,6 +11,7 @@ __all__ = [  # noqa: F405
     "Answer",
     "AssistantMessage",
     "AsyncAgent",
+    "MemoryRecord",
     "ModelError",
     "Provider",
     "Request",

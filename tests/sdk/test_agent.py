@@ -106,6 +106,25 @@ def test_a_choice_that_never_comes_raises(llm, model):
         llm.if_("The sky", "Blue?")
 
 
+def test_a_project_runs_in_its_own_folder(llm, model, tmp_path):
+    agent = tmp_path / "poems" / "agents" / "poet"
+    agent.mkdir(parents=True)
+    (agent / "AGENT.md").write_text("---\nname: poet\npattern: react\n---\nWrite verse.")
+    (tmp_path / "poems" / "tama.toml").write_text('[project]\nname = "p"\nentrypoint = "poet"')
+    model.will(calls("finish", key="written", value="A haiku."))
+    result = llm.run("about eggs", project=tmp_path / "poems")
+    assert (result.key, result.value) == ("written", "A haiku.")
+
+
+def test_memory_is_searched_by_channel(llm, model):
+    model.otherwise = "Noted."
+    run_id = llm.ask("The dentist is on Friday").run_id
+    llm.ask("Buy eggs")
+    llm.ask("Another dentist", channel="other")
+    found = llm.memory.search("the dentist", channel="cli", limit=1)
+    assert [(record.id, record.input) for record in found] == [(run_id, "The dentist is on Friday")]
+
+
 def test_a_failure_names_its_run(llm, model):
     model.will(ModelError("denied", "Wrong key."))
     with pytest.raises(RunFailed, match="Wrong key") as failure:

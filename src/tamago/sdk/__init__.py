@@ -2,6 +2,7 @@
 
 from tamago.application.ports import Provider
 from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.memory import MemoryRecord
 from tamago.domain.messages import Answer, AssistantMessage, Request, ToolCall, Usage
 from tamago.domain.model import ModelError
 from tamago.sdk.async_agent import AsyncAgent, builtin_tools
@@ -13,6 +14,7 @@ __all__ = [
     "Answer",
     "AssistantMessage",
     "AsyncAgent",
+    "MemoryRecord",
     "ModelError",
     "Provider",
     "Request",

@@ -6,6 +6,7 @@ from functools import lru_cache
 from os import PathLike
 from typing import Literal, Self, TypeVar
 
+from tamago.app import App
 from tamago.application.functions import function_tool
 from tamago.application.ports import Provider
 from tamago.application.tools import Tool
@@ -14,7 +15,10 @@ from tamago.domain.calls import CallStarted, ChoiceStarted, TapeCallStarted
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.events import RunStarted
+from tamago.domain.memory import MemoryRecord
 from tamago.domain.turn import TurnStarted
+from tamago.features.agents import task_for
+from tamago.features.memory import search_memory
 from tamago.sdk.results import Result, result_of
 from tamago.settings import Settings
 
@@ -65,6 +69,7 @@ class AsyncAgent:
         self._app = open_app(settings, provider=provider)
         self._function_tool = lru_cache(maxsize=256)(function_tool)
         self._closed = False
+        self.memory = AsyncMemory(self._app)
 
     async def chat(self, text: str, *, system_prompt: str = "") -> str:
         """One question, with no tools and no memory."""
@@ -91,6 +96,12 @@ class AsyncAgent:
     async def ask(self, text: str, *, channel: str = "cli") -> Result:
         """A whole agent turn, with skills, preferences, memory and comma commands."""
         return await self._start(TurnStarted(input=text), channel)
+
+    async def run(
+        self, task: str, *, project: str | PathLike[str] | None = None, agent: str | None = None
+    ) -> Result:
+        """Runs a tama project, by default the workspace's, from its entry point or `agent`."""
+        return await self._launch(*task_for(self._app, task, project=project, agent=agent))
 
     async def resume(self, run_id: str, tools: Tools = ()) -> Result:
         """Finishes a run whose owner died. Pass the functions that it was started with."""
@@ -122,11 +133,15 @@ class AsyncAgent:
         *,
         yes: bool = False,
     ) -> Result:
+        return await self._launch(self._app.here(started, yes=yes), channel, functions)
+
+    async def _launch(
+        self, started: RunStarted, channel: str, functions: Sequence[Tool] = ()
+    ) -> Result:
         if self._closed:
             raise UsageError("This agent is closed.")
         if not started.input.strip():
             raise UsageError("The text is empty.")
-        started = self._app.here(started, yes=yes)
         return await result_of(self._app.runner.start(started, channel, functions=functions))
 
     def _split(self, tools: Tools) -> tuple[tuple[str, ...], list[Tool]]:
@@ -150,3 +165,14 @@ class AsyncTape:
     async def run_tools(self, text: str, tools: Tools, *, system_prompt: str = "") -> Result:
         started = TapeCallStarted(input=text, system=system_prompt)
         return await self.agent._call(started, self.channel, tools)
+
+
+@dataclass(frozen=True)
+class AsyncMemory:
+    app: App
+
+    async def search(
+        self, query: str, *, channel: str | None = None, limit: int = 10
+    ) -> list[MemoryRecord]:
+        """The best records first, from one channel or from all."""
+        return await search_memory(self.app, query, channel, limit)

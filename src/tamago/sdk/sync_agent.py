@@ -4,13 +4,17 @@ from os import PathLike
 from typing import Literal, Self
 
 from tamago.application.ports import Provider
-from tamago.sdk.async_agent import AsyncAgent, AsyncTape
+from tamago.sdk.async_agent import AsyncAgent, AsyncMemory, AsyncTape
 from tamago.sdk.blocking import Blocking, Portal, blocking
 
 
 class Tape(Blocking[AsyncTape]):
     chat = blocking(AsyncTape.chat)
     run_tools = blocking(AsyncTape.run_tools)
+
+
+class Memory(Blocking[AsyncMemory]):
+    search = blocking(AsyncMemory.search)
 
 
 class Agent(Blocking[AsyncAgent]):
@@ -41,12 +45,14 @@ class Agent(Blocking[AsyncAgent]):
             provider=provider,
         )
         super().__init__(agent, Portal())
+        self.memory = Memory(agent.memory, self._portal)
 
     chat = blocking(AsyncAgent.chat)
     run_tools = blocking(AsyncAgent.run_tools)
     if_ = blocking(AsyncAgent.if_)
     classify = blocking(AsyncAgent.classify)
     ask = blocking(AsyncAgent.ask)
+    run = blocking(AsyncAgent.run)
     resume = blocking(AsyncAgent.resume)
 
     def tape(self, name: str) -> Tape:
