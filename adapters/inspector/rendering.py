@@ -1,0 +1,65 @@
+"""The templates, and the filters and tests that they use."""
+
+import json
+from datetime import datetime, tzinfo
+from functools import partial
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tamago.adapters.terminal.text import exact, printable
+from tamago.domain.kit import parse_arguments
+from tamago.domain.text import brief
+from tamago.domain.timetravel.describing import fields_of, name_of
+
+
+def templates(root: str, zone: tzinfo) -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tamago.adapters.inspector"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=StrictUndefined,
+        # Control characters would vanish or reorder the text around them.
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.globals.update(
+        root=root, link=partial(link, root), fields=fields_of, parse_arguments=parse_arguments
+    )
+    environment.filters.update(
+        brief=brief,
+        duration=duration,
+        exact=exact,
+        json=partial(json.dumps, ensure_ascii=False),
+        money=money,
+        name_of=name_of,
+        number="{:,}".format,
+        title_of=lambda run: (
+            run.title or ("(forgotten)" if run.status == "forgotten" else "(no text)")
+        ),
+        when=lambda iso: f"{datetime.fromisoformat(iso).astimezone(zone):%-d %b %Y, %H:%M}",
+    )
+    environment.tests["a"] = lambda value, name: name in [k.__name__ for k in type(value).__mro__]
+    # Compiled now, so that no page has to wait for it.
+    for name in environment.list_templates():
+        environment.get_template(name)
+    return environment
+
+
+def link(root: str, path: str, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{root}{path}?{given}" if given else root + path
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    for limit, unit, size in ((120, "s", 1), (7200, "min", 60), (172_800, "h", 3600)):
+        if seconds < limit:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds / 86_400:.1f} d"
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 1 or not dollars else f"${dollars:.4f}"

@@ -1,0 +1,36 @@
+"""The inspector's routes. None of them takes anything but GET."""
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from tamago.adapters.inspector.gate import Gate
+from tamago.adapters.inspector.pages import Pages
+from tamago.domain.errors import TamagoError
+
+
+def site(pages: Pages, gate: Gate) -> Starlette:
+    def to_root(request: Request) -> Response:
+        return RedirectResponse(f"{gate.root}/")
+
+    routes = [
+        Route("/", pages.home),
+        Route("/pulse", pages.pulse),
+        Route("/conversation", pages.conversation),
+        Route("/memory", pages.memory),
+        Route("/runs", pages.runs),
+        Route("/runs/{run}", pages.run),
+        Route("/runs/{run}/replay", pages.replay),
+        Route("/events/{position}/{path:path}", pages.value),
+        Mount("/static", StaticFiles(packages=[("tamago.adapters.inspector", "static")])),
+    ]
+    return Starlette(
+        routes=[Route("/", to_root), Mount(gate.root, routes=routes)],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=gate)],
+        exception_handlers={HTTPException: pages.error, TamagoError: pages.error},
+    )

@@ -1,0 +1,102 @@
+// Every page works without this file. It adds live updates, and moves the slider without a reload.
+"use strict";
+
+const root = document.body.dataset.root;
+const PULSE_MS = 1000;
+let seen = document.body.dataset.pulse;
+let wanted = null;
+let loading = false;
+
+// The cookie has taken over, so the token can leave the address bar and the history.
+const here = new URL(location);
+here.searchParams.delete("token");
+history.replaceState(null, "", here);
+
+// Brings each changed [data-region] up to date. One request at a time, and the last wish wins.
+async function show(url) {
+  wanted = url;
+  if (loading) return;
+  loading = true;
+  try {
+    while (wanted) {
+      const asked = wanted;
+      wanted = null;
+      const html = await (await fetch(asked, { headers: { "Tamago-Update": "1" } })).text();
+      adopt(new DOMParser().parseFromString(html, "text/html"), asked !== location.href);
+      if (!wanted) history.replaceState(null, "", asked);
+    }
+  } finally {
+    loading = false;
+  }
+}
+
+function adopt(page, moved) {
+  if (!page.body.dataset.root) return;
+  seen = page.body.dataset.pulse;
+  document.title = page.title;
+  if (page.body.className !== document.body.className) return location.reload();
+  const atEnd = innerHeight + scrollY > document.body.scrollHeight - 40;
+  for (const fresh of page.querySelectorAll("[data-region]")) {
+    const old = document.getElementById(fresh.id);
+    for (const fold of old.querySelectorAll("details[id]")) {
+      page.getElementById(fold.id)?.toggleAttribute("open", fold.open);
+    }
+    if (old.innerHTML === fresh.innerHTML) continue;
+    const focused = old.contains(document.activeElement) && document.activeElement.id;
+    old.replaceChildren(...fresh.childNodes);
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
+  const slider = document.getElementById("at");
+  if (slider) {
+    slider.max = page.getElementById("at").max;
+    if (!wanted) slider.value = page.getElementById("at").value;
+  }
+  if (moved || (slider ? !location.search : atEnd)) reveal();
+  searchOn();
+}
+
+// A page searches only so many runs, so one that found nothing leads to the next.
+function searchOn() {
+  const link = document.querySelector("a[data-onward]");
+  if (link) show(link.href);
+}
+
+function reveal() {
+  for (const row of document.querySelectorAll(".chosen")) {
+    const list = row.closest(".scroll");
+    const top = row.offsetTop - list.scrollTop;
+    if (top < 0 || top > list.clientHeight - row.offsetHeight) list.scrollTop += top - list.clientHeight / 2;
+  }
+  if (document.body.className === "conversation") scrollTo(0, document.body.scrollHeight);
+}
+
+async function pulse() {
+  const light = document.getElementById("live");
+  try {
+    if (!document.hidden) {
+      const answer = await fetch(`${root}/pulse`);
+      if (!answer.ok) throw new Error(answer.statusText);
+      if ((await answer.text()) !== seen && !loading) await show(location.href);
+      light.textContent = light.className = "live";
+    }
+  } catch {
+    light.textContent = light.className = "offline";
+  }
+  setTimeout(pulse, PULSE_MS);
+}
+
+// At its far end the slider names no event, so the page goes on following the run.
+document.getElementById("at")?.addEventListener("input", ({ target }) => {
+  show(location.origin + location.pathname + (target.value === target.max ? "" : `?at=${target.value}`));
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-move]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  show(link.href);
+});
+
+reveal();
+searchOn();
+setTimeout(pulse, PULSE_MS);

@@ -1,0 +1,24 @@
+"""An inspector on a loopback port of its own, over a scenario's log."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from functools import partial
+
+from tamago.adapters.inspector.gate import Gate
+from tamago.adapters.inspector.server import listen, server
+from tamago.current import current_swaps
+from tamago.features.inspector import inspector
+
+
+@asynccontextmanager
+async def serving(app):
+    """Gives the link that `tamago ui` would print."""
+    gate = Gate()
+    with listen("127.0.0.1", 0) as listener:
+        running = server(inspector(app, gate, partial(current_swaps, app)))
+        task = asyncio.create_task(running.serve([listener]))
+        try:
+            yield gate.link(listener.getsockname()[1])
+        finally:
+            running.should_exit = True
+            await task
