@@ -26,15 +26,15 @@ class Cli:
                 process.kill()
         return subprocess.CompletedProcess(arguments, process.returncode, *output)
 
-    def start(self, *arguments, cwd=None, **env):
-        """The running process, with pipes for its three streams."""
+    def start(self, *arguments, cwd=None, streams=subprocess.PIPE, **env):
+        """The running process, with pipes for its three streams, or the descriptor given."""
         return subprocess.Popen(
             [PROGRAM, *map(str, arguments)],
             cwd=cwd or self.workspace,
             env=os.environ | self.env | env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdin=streams,
+            stdout=streams,
+            stderr=streams,
             encoding="utf-8",
             start_new_session=True,
         )

@@ -106,3 +106,40 @@ async def test_a_broken_skill_is_named_once(scenario, capsys):
     scenario.app.setups.stages.append(lambda setup, _: setup.but(problems=("x.md: broken",)))
     await say(open_chat(scenario), ",new", ",new")
     assert capsys.readouterr().err == "Not loaded: x.md: broken\n"
+
+
+async def asked_by_an_agent(scenario):
+    agent = scenario.config / "agents" / "painter"
+    agent.mkdir(parents=True)
+    front = "---\nname: painter\ndescription: Paints.\npattern: human\n---\n"
+    (agent / "AGENT.md").write_text(front + "Ask for a colour.")
+    (agent / "resume.md").write_text("Paint it.")
+    scenario.model.will("Which colour?")
+    chat = open_chat(scenario)
+    await say(chat, ",run painter the shed")
+    return chat
+
+
+async def test_the_next_message_answers_an_agents_question(scenario, capsys):
+    chat = await asked_by_an_agent(scenario)
+    assert "Which colour?" in capsys.readouterr().err
+    scenario.model.will("Painted.")
+    await say(chat, "blue")
+    assert "blue" in repr(scenario.model.requests[-1])
+    assert capsys.readouterr().out == "Painted.\n"
+
+
+async def test_a_question_set_aside_blocks_nothing_and_outlives_the_chat(scenario, capsys):
+    chat = await asked_by_an_agent(scenario)
+    scenario.model.will("Hello.", "Hello again.", "Painted.")
+    await say(chat, ",later", "hi")
+    await chat.leave(stop=True)
+    await scenario.app.runner.close()
+
+    (parked,) = scenario.app.runs.unfinished()
+    chat = open_chat(scenario)
+    await chat.resume(parked.id, parked.title, parked=True)
+    await say(chat, "hi again")
+    await say(chat, ",answer blue")
+    assert "blue" in repr(scenario.model.requests[-1])
+    assert capsys.readouterr().out == "Hello.\nHello again.\nPainted.\n"

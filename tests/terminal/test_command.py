@@ -17,6 +17,7 @@ def killed_by_its_command(cli, *arguments):
     assert process.returncode == -signal.SIGKILL
 
 
+@pytest.mark.timeout(120)
 def test_a_command_that_kills_the_agent_runs_once_however_often_it_restarts(tmp_path):
     fatal = call("bash", command="echo line >> lines; kill -9 $(cat pid)")
     with ModelServer(fatal, fatal, "I was cut off.") as model:
@@ -59,3 +60,23 @@ def test_control_c_stops_the_run_and_its_command(tmp_path):
     assert process.returncode == 1
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
+
+
+def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
+    ours, theirs = os.openpty()
+    cli = Cli(tmp_path, TERM="xterm", PROMPT_TOOLKIT_NO_CPR="1")
+    script = [
+        (b">", b",bash echo $((6*7))th\r"),
+        (b"42th", b",bash sleep 300\r"),
+        (b"sleep 300\r\n", b"\x03"),
+        (b"Stopped.", b"\x1b[A\x1b[A\r"),
+        (b"42th", b"\x04"),
+    ]
+    with cli.start(streams=theirs) as process, open(ours, "r+b", 0) as terminal:
+        os.close(theirs)
+        for awaited, keys in script:
+            seen = b""
+            while awaited not in seen:
+                seen += terminal.read(4096)
+            terminal.write(keys)
+        assert process.wait() == 0

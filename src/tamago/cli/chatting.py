@@ -103,6 +103,9 @@ async def _resume_channel(app: App, chat: Chat, channel: str) -> None:
         parked = row.status == "parked"
         if parked and chat.piped:
             chat.screen.note(f"“{row.title}” awaits an answer: `tamago resume {row.id}`.")
+        elif _started(app, [row])[0].deliver:
+            # Its result comes by another way, as a scheduled job's does.
+            await app.runner.resume(row.id, Visitor(chat))
         else:
             await chat.resume(row.id, row.title, parked=parked)
 
