@@ -17,7 +17,7 @@ from tamago.projections.search import FIELDS, Search, record_of
 __all__ = ["Memories", "records"]
 
 _VISIBLE = (
-    "SELECT id, at, position, parents, input, output, compacted_actions"
+    "SELECT id, at, position, parents, input, output, compacted_actions, slot"
     " FROM memory_records WHERE NOT hidden"
 )
 _LATEST = f"{_VISIBLE} AND {CURRENT} {NEWEST_FIRST} LIMIT ?"
@@ -36,12 +36,13 @@ class Memories:
         with self._database.reading() as connection:
             place = Place.of(connection, channel)
             window = _window(connection, place, asked.parent, now)
-            shown = [memory.id for memory in window]
             related = []
             if place.count > len(window):
-                related = Search(connection, place).related(asked.query, shown, MOST_RELATED)
-            head = asked.parent if asked.parent in shown else place.head
-            return Recollection(head, window, related, facts_of(connection, channel))
+                related = Search(connection, place).related(asked.query, window, MOST_RELATED)
+            branches = asked.parent and any(each.id == asked.parent for each in window.values())
+            head = asked.parent if branches else place.head
+            facts = facts_of(connection, channel)
+            return Recollection(head, tuple(window.values()), related, facts)
 
     def facts(self, channel: str) -> list[Fact]:
         with self._database.reading() as connection:
@@ -74,7 +75,8 @@ class Memories:
             return [record_of(row) for row in connection.exec_driver_sql(query, (ids, channels))]
 
 
-def _window(connection: Connection, place: Place, parent: str, now: datetime) -> tuple[Memory, ...]:
+def _window(connection: Connection, place: Place, parent: str, now: datetime) -> dict[int, Memory]:
+    """By slot, oldest first."""
     count = latest_count(place.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
     rows = connection.exec_driver_sql(_LATEST, (*place.current, count + ANCESTOR_LEVELS)).all()
@@ -89,7 +91,7 @@ def _window(connection: Connection, place: Place, parent: str, now: datetime) ->
         chosen |= level
         level = {up for id_ in level for up in json.loads(loaded[id_][3])} - chosen
     ordered = sorted((loaded[id_] for id_ in chosen), key=lambda row: row[1:3])
-    return tuple(
-        Memory(id=id_, input=said, output=reply, actions=json.loads(actions))
-        for id_, _, _, _, said, reply, actions in ordered
-    )
+    return {
+        slot: Memory(id=id_, input=said, output=reply, actions=json.loads(actions))
+        for id_, _, _, _, said, reply, actions, slot in ordered
+    }

@@ -18,7 +18,7 @@ from sqlalchemy import (
     event,
 )
 
-from tamago.domain.assistant.ranking import REACH, SITTING
+from tamago.domain.assistant.ranking import SITTING
 from tamago.domain.assistant.words import indexable
 from tamago.domain.events import Entry
 from tamago.domain.memory import (
@@ -138,7 +138,7 @@ class Place:
         elif abs(at - self.slot_at) < _GAP:
             self.slot += 2
         else:
-            self.slot = ((self.slot + 1 + REACH) // SITTING + 1) * SITTING
+            self.slot = (self.slot // SITTING + 1) * SITTING
         self.count, self.slot_at = self.count + 1, at
         return self.slot
 
@@ -237,7 +237,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 MEMORY = Projection(
     "memory",
-    2,
+    3,
     _tables,
     (TurnRemembered, RecordImported, TurnUndone, ConversationStarted, ModelChosen),
     _apply,

@@ -1,7 +1,7 @@
 """Finds records by their words and dates. However long the history, it reads a bounded part."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -12,12 +12,12 @@ from tamago.domain.assistant.words import Term, telling, terms, words
 from tamago.domain.memory import MemoryRecord
 from tamago.projections.records import CHANNEL_BITS, Place, milliseconds
 
-MOST_TERMS = 24
-MOST_POSTINGS = 24_000
+MOST_TERMS = 16
+MOST_POSTINGS = 10_000
 """What one search reads, shared among its terms. Of a common word it reads the newest uses."""
-SEEDS = 40
+SEEDS = 30
 
-TURN_TERMS, TURN_POSTINGS = 8, 24
+TURN_TERMS, TURN_POSTINGS = 6, 16
 """The same limits, per term, for the search that every turn makes."""
 
 FIELDS = ", ".join(MemoryRecord.model_fields)
@@ -59,8 +59,8 @@ class Search:
         if not asked or not self._utterances:
             return []
         clues = self._word_clues(asked) + self._date_clues(query, now)
-        scores = ranked(clues, SEEDS + 2 * limit)
-        likeliest = list(dict.fromkeys(map(slot_of, scores)))[: SEEDS + 2 * limit]
+        scores = ranked(clues, SEEDS + limit)
+        likeliest = list(dict.fromkeys(map(slot_of, scores)))[: SEEDS + limit]
         fit = Fit(query)
 
         def worth(found: tuple[int, MemoryRecord]) -> tuple[float, str, int]:
@@ -71,21 +71,22 @@ class Search:
         found = sorted(self._records(likeliest).items(), key=worth, reverse=True)
         return [record for _, record in found[:limit]]
 
-    def related(self, message: str, shown: Iterable[str], limit: int) -> list[MemoryRecord]:
-        """Only records that surely bear on the message, apart from those already `shown`."""
-        expressions = [_any_of(term) for term in terms(telling(message))[:TURN_TERMS]]
-        slots = relevant(self._clues(expressions, TURN_POSTINGS))[:TURN_POSTINGS]
-        if not slots:
+    def related(self, message: str, shown: Collection[int], limit: int) -> list[MemoryRecord]:
+        """Only records that surely bear on the message, apart from the slots already `shown`."""
+        said = terms(telling(message))
+        if not said:
             return []
-        found, ids = self._records(slots), set(shown)
-        return [found[s] for s in slots if s in found and found[s].id not in ids][:limit]
+        clues = self._clues([_any_of(term) for term in said[:TURN_TERMS]], TURN_POSTINGS)
+        slots = [slot for slot in relevant(clues, len(said)) if slot not in shown][: 2 * limit]
+        found = self._records(slots) if slots else {}
+        return [found[slot] for slot in slots if slot in found][:limit]
 
     def _word_clues(self, asked: Sequence[Term]) -> list[Clue]:
         most = MOST_POSTINGS // max(len(asked), 4)
         expressions = [_any_of(term) for term in asked]
         clues = self._clues(expressions, most)
         cut = [clue for clue in clues if len(clue.holders) == most]
-        if len(asked) > 1 and cut and all(clue.holders for clue in clues):
+        if 1 < len(asked) <= 4 and cut and all(clue.holders for clue in clues):
             # Common words may meet only in an old record, past the part that was read of each.
             [together] = self._clues([" AND ".join(expressions)], SEEDS)
             for index, clue in enumerate(clues):
@@ -97,7 +98,7 @@ class Search:
         return [Clue.of(json.loads(each), self._utterances, most) for each in lists]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
-        most = MOST_POSTINGS // 24
+        most = MOST_POSTINGS // 16
         within = (
             "SELECT slot FROM memory_records WHERE at >= ?2 AND at < ?3 AND in_channel IN"
             " (SELECT channel FROM channels WHERE channel = coalesce(?1, channel)) LIMIT ?4"

@@ -16,15 +16,20 @@ from dataclasses import dataclass
 from tamago.domain.assistant.words import words
 
 SITTING = 64
-REACH = 6
-AFTER, BEFORE, FADING = 0.7, 0.5, 0.8
+AFTER, BEFORE, FADING = 0.6, 0.4, 0.75
 """A clue counts for the utterances after it, which answer it, more than for those before it."""
-SAME_SITTING = 0.2
+SAME_SITTING = 0.15
 NUDGE = 1.3
 LONG_TEXT = 600
 
 RELEVANT_SHARE = 0.5
 LEAST_EVIDENCE = 4.0
+
+_FORWARD, _BACKWARD = (
+    [1.0, *(SAME_SITTING + first * FADING**step for step in range(SITTING))]
+    for first in (AFTER, BEFORE)
+)
+"""By distance: the share of a clue's weight that reaches an utterance after it, or before it."""
 
 _SPEAKER = re.compile(r"(\w+)[\w ]{0,30}: ")
 _ASKS_WHEN = re.compile(r"\s*(when|how long|since when|(what|which) (year|month|day|date))\b", re.I)
@@ -57,12 +62,18 @@ def ranked(clues: Sequence[Clue], wanted: int) -> dict[int, float]:
     for clue in clues:
         for utterance in clue.holders:
             own[utterance] += clue.weight
-    seeds = heapq.nlargest(wanted, zip(own.values(), own, strict=True))
-    near = {seed + step for _, seed in seeds for step in range(-2, 4)}
+    seeds = heapq.nlargest(wanted, reversed(own), key=own.__getitem__)
+    near = {seed + step for seed in seeds for step in range(-2, 4)}
     scores = dict.fromkeys((each for each in near if each in own or each ^ 1 in own), 0.0)
     for clue in clues:
+        holders, weight = [-SITTING, *clue.holders, 1 << 63], clue.weight
         for utterance in scores:
-            scores[utterance] += clue.weight * _closeness(clue.holders, utterance)
+            index = bisect_right(holders, utterance)
+            earlier, later = holders[index - 1], holders[index]
+            place = utterance % SITTING
+            after = _FORWARD[utterance - earlier] if utterance - earlier <= place else 0.0
+            before = _BACKWARD[later - utterance] if later - utterance < SITTING - place else 0.0
+            scores[utterance] += weight * (after if after > before else before)
     return dict(sorted(scores.items(), key=lambda item: (-item[1], -item[0])))
 
 
@@ -83,8 +94,11 @@ class Fit:
         return factor
 
 
-def relevant(clues: Sequence[Clue]) -> list[int]:
-    """The slots of records that hold the better part of a message's rare words, best first."""
+def relevant(clues: Sequence[Clue], said: int) -> list[int]:
+    """The slots of records that hold the better part of a message's rare words, best first.
+
+    The message has `said` words in all. The more of them have no clue, the more a record must hold.
+    """
     evidence = defaultdict[int, float](float)
     whole = 0.0
     for clue in clues:
@@ -94,22 +108,7 @@ def relevant(clues: Sequence[Clue]) -> list[int]:
         whole += weight
         for slot in {slot_of(utterance) for utterance in clue.holders}:
             evidence[slot] += weight
-    needed = max(RELEVANT_SHARE * whole, LEAST_EVIDENCE)
+    share = min(RELEVANT_SHARE * math.sqrt(said / len(clues)), 0.9)
+    needed = max(share * whole, LEAST_EVIDENCE)
     enough = ((held, slot) for slot, held in evidence.items() if held > needed)
     return [slot for _, slot in sorted(enough, reverse=True)]
-
-
-def _closeness(holders: Sequence[int], utterance: int) -> float:
-    index = bisect_right(holders, utterance)
-    best = shared = 0.0
-    for holder in holders[max(index - 1, 0) : index + 1]:
-        best = max(best, _BY_DISTANCE.get(utterance - holder, 0.0))
-        if holder // SITTING == utterance // SITTING:
-            shared = SAME_SITTING
-    return best + shared
-
-
-_BY_DISTANCE = {
-    step: (AFTER if step > 0 else BEFORE) * FADING ** (abs(step) - 1) if step else 1.0
-    for step in range(-REACH, REACH + 1)
-}

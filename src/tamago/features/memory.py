@@ -19,6 +19,8 @@ from tamago.projections.memory import Memories
 from tamago.projections.records import MEMORY
 
 MOST_RESULTS = 1000
+RECORDS_PER_COMMIT = 20_000
+"""A larger commit would keep a running `serve` from recording for longer than it waits."""
 
 
 class _Query(Parameters):
@@ -55,7 +57,7 @@ async def search_memory(
 
 
 async def import_memory(app: App, text: Iterable[str]) -> tuple[int, int]:
-    """Imports all the lines or none. Gives how many were new, and how many known."""
+    """Imports nothing unless every line is right. Gives how many were new, and how many known."""
     lines = await asyncio.to_thread(read_lines, text, app.zone, app.redactor)
     lock = app.locks.claim("memory import")
     if lock is None:
@@ -76,9 +78,9 @@ def _record(app: App, lines: Lines) -> int:
         versions[channel] += 1
         event = RecordImported(record=record)
         entries.append(Entry(streams[channel], versions[channel], channel, now, "", event))
-    if entries:
-        app.log.append(entries)
-        app.store.project()
+    for start in range(0, len(entries), RECORDS_PER_COMMIT):
+        app.log.append(entries[start : start + RECORDS_PER_COMMIT])
+    app.store.project()
     return len(entries)
 
 
