@@ -50,6 +50,7 @@ def glimpse(record: MemoryRecord, query: str, zone: tzinfo) -> Memory:
     day = datetime.fromisoformat(record.timestamp).astimezone(zone).date()
     return Memory(
         id=record.id,
-        input=f"[{day}] {excerpt(record.input, query, EXCERPT)}",
+        input=excerpt(record.input, query, EXCERPT),
         output=excerpt(record.output, query, EXCERPT),
+        day=day.isoformat(),
     )

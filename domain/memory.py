@@ -25,12 +25,13 @@ def latest_count(stretch: int) -> int:
 
 
 class Memory(Value):
-    """A memory record, as a later turn sees it."""
+    """A memory record, as a later turn sees it. One from beyond the window has its local `day`."""
 
     id: str
     input: str
     output: str
     actions: tuple[str, ...] = ()
+    day: str = ""
 
 
 class MemoryRecord(Value):

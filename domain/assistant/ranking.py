@@ -19,7 +19,7 @@ SITTING = 64
 AFTER, BEFORE, FADING = 0.6, 0.4, 0.75
 """A clue counts for the utterances after it, which answer it, more than for those before it."""
 SAME_SITTING = 0.15
-NUDGE = 1.3
+PUSH, NUDGE = 1.3, 1.1
 LONG_TEXT = 600
 
 RELEVANT_SHARE = 0.5
@@ -88,10 +88,11 @@ class Fit:
         # A long text holds many words by chance.
         factor: float = (LONG_TEXT / max(len(text), LONG_TEXT)) ** 0.2
         if (speaker := _SPEAKER.match(text)) and speaker[1].lower() in self._words:
-            factor *= NUDGE
-        if self._when and _SAYS_WHEN.search(text, 0, LONG_TEXT):
-            factor *= NUDGE
-        return factor
+            factor *= PUSH
+        if _SAYS_WHEN.search(text, 0, LONG_TEXT):
+            factor *= PUSH if self._when else NUDGE
+        # What is looked for is usually told, not asked.
+        return factor / NUDGE if text.endswith("?") else factor
 
 
 def relevant(clues: Sequence[Clue], said: int) -> list[int]:

@@ -41,7 +41,7 @@ def search(
             typer.echo(json.dumps([record.model_dump() for record in records], indent=2))
             return
         found = ((record, glimpse(record, text, tamago.zone)) for record in records)
-        blocks = (f"{r.id}  {r.in_channel}\n{m.input}\n→ {m.output}\n" for r, m in found)
+        blocks = (f"{m.day}  {r.in_channel}  {r.id}\n{m.input}\n→ {m.output}\n" for r, m in found)
         _print(blocks, "No record matches.")
 
     with_app(job)

@@ -92,4 +92,4 @@ async def _search(app: App, limit: int, query: str, run: Run) -> str:
         return "Nothing in this chat's memory matches."
     run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))
     found = (glimpse(record, query, app.zone) for record in records)
-    return "\n\n".join(f"{memory.input}\n→ {memory.output}" for memory in found)
+    return "\n\n".join(f"[{memory.day}] {memory.input}\n→ {memory.output}" for memory in found)
