@@ -56,11 +56,12 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
 
 
 def _updated(recorded: Setup, today: Setup) -> Setup:
+    servers = (skill for skill in recorded.skills if skill.remote)
+    skills = [next(servers, None) if skill.remote else skill for skill in today.skills]
     return recorded.but(
         prompts=today.prompts,
         preferences=today.preferences,
-        skills=tuple(skill for skill in today.skills if not skill.remote)
-        + tuple(skill for skill in recorded.skills if skill.remote),
+        skills=(*filter(None, skills), *servers),
         locked=recorded.locked + tuple(new for new in today.locked if not recorded.tool(new.name)),
     )
 

@@ -1,0 +1,190 @@
+import asyncio
+import json
+
+import pytest
+
+from tamago.application.runner import NOBODY
+from tamago.domain.errors import TamagoError
+from tamago.domain.people import AskPerson
+from tamago.domain.timetravel.describing import request_text
+from tamago.domain.turn import TurnStarted
+from tamago.features.memory import import_memory, search_memory
+from tamago.features.schedules import listed, scheduler
+from tamago.forgetting import Forgetting
+from tamago.forking import fork
+from tamago.testing import Scenario, calls
+from tests.support.audiences import Person
+from tests.timetravel.helpers import traces
+
+SECRET = "zq7xkumquat"
+SHORT, LONG = f"pin {SECRET}", f"{'Some filler to pack. ' * 30}The pin is {SECRET}."
+
+
+async def said(scenario, text, *replies, channel="cli"):
+    scenario.model.will(*replies)
+    await scenario.when(text, channel=channel)
+    return scenario.run_id
+
+
+def forget(scenario, run):
+    forgetting = Forgetting(scenario.app, [run])
+    forgetting.erase()
+    return forgetting
+
+
+async def forgotten(scenario):
+    verdicts = await scenario.replayed()
+    assert {verdict.result for verdict in verdicts} <= {"identical", "forgotten"}
+    return [verdict.run for verdict in verdicts if verdict.result == "forgotten"]
+
+
+@pytest.mark.parametrize("text", [SHORT, LONG], ids=["inline", "shared"])
+async def test_nothing_that_a_run_brought_is_left_and_the_rest_replays(scenario, text):
+    await said(scenario, "before", "Fine.")
+    scenario.shell.results[f"echo {SECRET}"] = text
+    run = await said(scenario, text, calls("bash", command=f"echo {SECRET}"), f"Got {text}")
+    later = await said(scenario, "afterwards", "Its own words.")
+    await said(scenario, "elsewhere", "Fine.", channel="other")
+    head = scenario.app.log.head()
+    assert traces(scenario.config, SECRET)
+
+    assert forget(scenario, run).quoting == [later]
+
+    assert traces(scenario.config, SECRET) == []
+    assert await forgotten(scenario) == [run, later]
+    assert scenario.app.log.head() == head
+    assert scenario.app.runs.find(run).status == "forgotten"
+    assert await search_memory(scenario.app, SECRET) == []
+    await said(scenario, "and now?", "Still here.")
+    history = [message.text for message in scenario.model.requests[-1].history]
+    assert history == ["before", "Fine.", "afterwards", "Its own words."]
+
+
+async def test_what_another_run_brought_itself_is_kept(scenario):
+    await said(scenario, LONG, "Noted.")
+    second = await said(scenario, LONG, "Noted.")
+    await said(scenario, LONG, "Noted.", channel="other")
+    forget(scenario, second)
+    assert await forgotten(scenario) == [second]
+
+
+async def test_the_same_text_can_be_said_again_afterwards(scenario):
+    run = await said(scenario, LONG, "Noted.")
+    forget(scenario, run)
+    await said(scenario, LONG, "Noted.")
+    assert await forgotten(scenario) == [run]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        ("what was the pin?", "I will not say."),
+        ("look it up", calls("search_memory", query="pin"), "I will not say."),
+        (",search pin",),
+    ],
+    ids=["related", "tool", "command"],
+)
+async def test_a_quote_from_beyond_the_window_is_erased_and_named(scenario, turn):
+    run = await said(scenario, LONG, "Noted.")
+    for number in range(14):
+        scenario.clock.advance(hours=2)
+        await said(scenario, f"filler {number}", "Fine.")
+    untouched = scenario.run_id
+    quoting = await said(scenario, *turn)
+    assert SECRET in str(scenario.entries)
+    forgetting = forget(scenario, run)
+    assert quoting in forgetting.quoting + forgetting.built_on
+    assert traces(scenario.config, SECRET) == []
+    assert untouched not in await forgotten(scenario)
+
+
+@pytest.mark.parametrize("command", [",trace", ",undo", ",retry", ",facts"])
+async def test_a_commands_copy_is_erased(scenario, command):
+    scenario.model.otherwise = "Fine."
+    run = await said(scenario, SHORT, calls("remember", fact=SHORT))
+    await said(scenario, command)
+    await said(scenario, "next")
+    forget(scenario, run)
+    assert traces(scenario.config, SECRET) == []
+
+
+async def test_a_schedule_goes_with_its_run_and_so_do_its_firings(scenario):
+    order = calls("schedule", action="remind", text=SHORT, when="every 1h")
+    run = await said(scenario, "remind me", order, "Set.")
+    scenario.clock.advance(hours=1)
+    await scheduler(scenario.app).tick(None)
+    while scenario.app.runs.unfinished() or len(scenario.app.runs.latest()) < 2:
+        await asyncio.sleep(0.01)
+    await said(scenario, "thanks", "Welcome.")
+    assert len(forget(scenario, run).built_on) == 1
+    assert await listed(scenario.app, None) == []
+    assert traces(scenario.config, SECRET) == []
+
+
+async def test_forks_of_it_and_of_its_quotes_are_covered(scenario):
+    scenario.model.otherwise = "Fine."
+    run = await said(scenario, LONG)
+    await said(scenario, ",new")
+    searching = await said(scenario, "look", calls("search_memory", query="pin"))
+    forks = []
+    for origin, at in ((run, "model[1]"), (searching, "model[2]")):
+        running = (await fork(scenario.app, scenario.app.log.stream(origin), at))(NOBODY)
+        await running.ended
+        forks.append(running.run.id)
+    forgetting = forget(scenario, run)
+    assert (forgetting.built_on, forgetting.quoting) == (forks[:1], [searching, forks[1]])
+    assert traces(scenario.config, SECRET) == []
+
+
+async def test_a_channel_goes_with_its_imported_records(scenario):
+    record = {"in_channel": "work", "input": LONG, "output": "Imported."}
+    await import_memory(scenario.app, [json.dumps(record)])
+    run = await said(scenario, SHORT, "Noted.", channel="work")
+    await said(scenario, "hi", "Hello.", channel="work/sub")
+    Forgetting.of_channel(scenario.app, "work").erase()
+    assert traces(scenario.config, SECRET) == []
+    assert await forgotten(scenario) == [run]
+
+
+async def test_forgetting_a_decision_does_not_undo_it(scenario):
+    await said(scenario, "old talk", "Fine.")
+    forget(scenario, await said(scenario, ",new"))
+    await said(scenario, "hi", "Hello.")
+    assert scenario.model.requests[-1].history == ()
+
+
+async def test_a_live_run_that_holds_the_text_is_waited_for(tmp_path):
+    async with Scenario(tmp_path, approval="ask") as scenario:
+        run, person = await said(scenario, SHORT, "Noted."), Person()
+        scenario.model.will(calls("bash", command="ls"), "Done.")
+        running = scenario.app.runner.start(scenario.app.here(TurnStarted(input="go")), "cli", person)
+        await person.asked.wait()
+        for each in (run, running.run.id):
+            with pytest.raises(TamagoError, match=f"{running.run.id} in cli is under way"):
+                forget(scenario, each)
+        assert traces(scenario.config, SECRET)
+
+        await scenario.app.runner.close()
+        forget(scenario, run)
+        scenario.run_id = running.run.id
+        assert scenario.then(AskPerson)
+        assert "part of it was forgotten" in (await scenario.when_resumed()).output
+        assert traces(scenario.config, SECRET) == []
+
+
+def test_forget_asks_first_and_a_running_chat_goes_on(desk):
+    run, later = desk.turn(LONG, "Noted."), desk.turn("more", "Fine.")
+    assert "--yes" in desk("forget", run, status=2)
+    assert "Nothing was erased" in desk("forget", run, input="n\n", status=1)
+    assert traces(desk.config, SECRET)
+    assert later in desk("forget", run, input="y\n")
+    assert traces(desk.config, SECRET) == []
+    desk.turn("still there?", "Yes.")
+    assert SECRET not in request_text(desk.scenario.model.requests[-1])
+    output = desk("replay", "--all")
+    assert f"{later} forgotten" in output
+    assert output.endswith("1 runs replayed, 0 diverged\n")
+    assert "(forgotten)" in desk("runs", "show", run)
+    assert "forgotten" in desk("fork", later, "--at", 3, status=1)
+    assert "0 events" in desk("forget", run, "--yes")
+    assert "nothing of the channel" in desk("forget", "--channel", "typo", "--yes", status=1)
