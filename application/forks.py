@@ -150,13 +150,13 @@ def _in_order(
     ends = {entry.address: entry.version for entry in entries}
     placed: list[tuple[int, str, Event]] = [(0, "", started)]
     version = 0
-    for address, events in taken.items():
+    for address, (*intent, result) in taken.items():
         version = ends.get(address, version)
-        before = entries[version - 2].event
+        placed += [(version, address, event) for event in intent]
         # Without this one fact, `forget` would not know whose text the copied result holds.
-        if address in ends and isinstance(before, MemoriesQuoted):
-            placed.append((version, "", before))
-        placed += [(version, address, event) for event in events]
+        if address in ends and isinstance(fact := entries[version - 2].event, MemoriesQuoted):
+            placed.append((version, "", fact))
+        placed.append((version, address, result))
     placed.sort(key=lambda each: each[0])
     first = entries[0]
     return [Entry(first.stream, n, first.channel, first.at, at, event) for n, at, event in placed]

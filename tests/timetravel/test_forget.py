@@ -157,7 +157,9 @@ async def test_a_live_run_that_holds_the_text_is_waited_for(tmp_path):
     async with Scenario(tmp_path, approval="ask") as scenario:
         run, person = await said(scenario, SHORT, "Noted."), Person()
         scenario.model.will(calls("bash", command="ls"), "Done.")
-        running = scenario.app.runner.start(scenario.app.here(TurnStarted(input="go")), "cli", person)
+        running = scenario.app.runner.start(
+            scenario.app.here(TurnStarted(input="go")), "cli", person
+        )
         await person.asked.wait()
         for each in (run, running.run.id):
             with pytest.raises(TamagoError, match=f"{running.run.id} in cli is under way"):

@@ -156,5 +156,9 @@ def test_fork_and_retry_from_the_command_line(desk):
         assert "provider" in desk("fork", run, "--at", 3, "--model", "nope:x", status=2)
     assert [seen.user for seen in server.requests] == ["hey", "hi"]
     assert server.requests[0].body["model"] == "other"
-    assert [row["channel"] for row in json.loads(desk("runs", "--json"))] == ["cli", "fork/cli", "cli"]
+    assert [row["channel"] for row in json.loads(desk("runs", "--json"))] == [
+        "cli",
+        "fork/cli",
+        "cli",
+    ]
     assert desk("replay", "--all") == "3 runs replayed, 0 diverged\n"

@@ -81,7 +81,9 @@ def test_shared_content_is_written_once_so_size_is_linear(desk):
     sizes = []
     for _ in range(3):
         for _ in range(20):
-            desk.turn(f"Question {desk.scenario.run_id} " * 9, f"Answer {desk.scenario.run_id} " * 9)
+            desk.turn(
+                f"Question {desk.scenario.run_id} " * 9, f"Answer {desk.scenario.run_id} " * 9
+            )
         text = desk("export", "--channel", "cli", "-o", "-")
         sizes.append(len(text))
     assert text.count("Brew. " * 7999) == 2, "the skill, and the system prompt"
@@ -171,7 +173,9 @@ def test_export_replaces_nothing_but_a_recording(desk, recording, tmp_path):
     assert len(list(Recording(recording))) == 2
     (tmp_path / "notes").write_text("mine")
     assert "--force" in desk("export", "last", "-o", tmp_path / "notes", status=2)
-    assert "database" in desk("export", "last", "-o", desk.config / "tamago.db", "--force", status=2)
+    assert "database" in desk(
+        "export", "last", "-o", desk.config / "tamago.db", "--force", status=2
+    )
     assert "Cannot write" in desk("export", "last", "-o", tmp_path / "notes/below", status=1)
     assert (tmp_path / "notes").read_text() == "mine"
 
