@@ -33,7 +33,7 @@ def skills_section(setup: Setup) -> str:
 def situation(setup: Setup, recalled: Recalled) -> UserMessage:
     """The clock, and older records that may bear on this turn."""
     records = "\n".join(
-        block("memory", f"User: {memory.input}\nYou: {memory.output}")
+        block("memory", f"User: {memory.input}\nYou: {memory.output}", day=memory.day)
         for memory in recalled.related
     )
     note = setup.say("related", records=records) if records else ""
