@@ -29,7 +29,7 @@ RUN /opt/tamago/bin/pip install --no-cache-dir --no-deps . \
     && chmod 755 /opt/boundary/*.py \
     && /usr/bin/python3 -m compileall -q /opt/boundary \
     && mkdir -m 700 /data /private \
-    && mkdir -p /private/config /app/skills /app/workspace
+    && mkdir -p /private/config /private/deployment /app/skills /app/workspace
 
 ENV LANG=C.UTF-8 \
     TAMAGO_CONFIG_BASE=/data \

@@ -3,6 +3,7 @@
 import json
 import re
 import warnings
+from itertools import accumulate
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -28,6 +29,10 @@ Lines = dict[tuple[str | int, ...], int]
 
 def read_fields(text: str, path: Path, above: int) -> tuple[dict[str, JsonValue], Lines]:
     """`above` is the number of lines in the file before `text`."""
+    # Counted first, as the parser takes seconds over a long run of open brackets.
+    depths = accumulate(1 if mark in "[{" else -1 for mark in re.findall(r"[][{}]", text))
+    if any(depth > DEEPEST for depth in depths):
+        raise FileProblem(path, above + 1, _TOO_DEEP)
     try:
         try:
             node = _compose(text)

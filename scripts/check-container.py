@@ -1,0 +1,233 @@
+"""Builds the image, runs the compose file in a scratch clone, and checks what docs/deploy.md says.
+
+    uv run python scripts/check-container.py [--owner UID] [--elsewhere] [--no-build]
+
+It needs Linux, as the container reaches a scripted model and Bot API server on the host's
+loopback. COMPOSE names the client, `docker compose` by default.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+from tests.support.bot_server import TOKEN, BotServer  # noqa: E402
+from tests.support.model_server import KEY, ModelServer, call  # noqa: E402
+
+OVERRIDE = "services:\n  tamago: {image: 'tamago:check', network_mode: host}\n"
+HOST_SECRET = "words-in-the-hosts-own-database"
+
+
+class Deployment:
+    def __init__(self, scratch, options, environment):
+        self.clone, self.home, self.owner = scratch / "clone", scratch / "home", options.owner
+        self.workspace = scratch / "notes" if options.elsewhere else self.clone
+        self.config = self.home / ".tamago"
+        for name in subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines():
+            (self.clone / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, self.clone / name, follow_symlinks=False)
+        self.home.mkdir()
+        subprocess.run(["git", "init", "--quiet", self.workspace], check=True)
+        (self.clone / "docker-compose.override.yml").write_text(OVERRIDE)
+        (self.workspace / ".env").write_text(f"TAMAGO_LLM_API_KEY={KEY}\n")
+        (self.workspace / "mine.txt").write_text("old\n")
+        if self.owner != os.getuid():
+            subprocess.run(["chown", "-Rh", f"{self.owner}:{self.owner}", scratch], check=True)
+        inherited = {k: v for k, v in os.environ.items() if k.startswith(("PATH", "DOCKER_"))}
+        self.environment = {"DOCKER_CONFIG": str(Path.home() / ".docker")} | inherited | environment
+        self.environment |= {"HOME": str(self.home), "COMPOSE_PROJECT_NAME": scratch.name}
+        if options.elsewhere:
+            self.environment["TAMAGO_WORKSPACE"] = str(self.workspace)
+
+    def compose(self, *arguments, check=True):
+        command = [*shlex.split(os.environ.get("COMPOSE", "docker compose")), *arguments]
+        done = subprocess.run(
+            command, cwd=self.clone, env=self.environment, input="", text=True, capture_output=True
+        )
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done.stdout
+
+    def tamago(self, *arguments):
+        return self.compose("exec", "-T", "tamago", "tamago", *arguments)
+
+    def bash(self, command):
+        return self.tamago("ask", f",bash exec 2>&1; {command}; true").strip()
+
+
+def until(condition):
+    deadline = time.monotonic() + 90
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.5)
+    return result
+
+
+def talk(bot, model, text, *calls):
+    """A turn in which the model makes these calls. Gives the last request."""
+    reply = f"Answer {len(model.requests)}"
+    model.will(*calls, reply)
+    bot.say(text)
+    bot.wait_for(lambda: any(reply in sent for sent in bot.texts()), timeout=90)
+    return model.requests[-1]
+
+
+def the_logged_link_pairs_its_user(it, bot, model):
+    link = until(lambda: re.search(r"\?start=(\S+)", it.compose("logs")))
+    bot.say(f"/start {link[1]}")
+    bot.wait_for(bot.texts)
+    assert "Healthy" in it.tamago("health")
+
+
+def tools_make_files_that_are_the_host_users(it, bot, model):
+    script = "mkdir made && echo x > made/a.sh && chmod +x made/a.sh && id -u"
+    seen = talk(
+        bot,
+        model,
+        "My cat is called Mochi.",
+        call("bash", command=script),
+        call("write_file", path="notes/b.txt", content="b"),
+        call("edit_file", path="mine.txt", old="old", new="new"),
+        call("read_file", path="skills:meta/skills-search/SKILLS.md"),
+        call("bash", command="for p in curl jq git python; do $p --version >/dev/null; done 2>&1"),
+    )
+    assert seen.results[0].isdigit(), seen.results
+    assert seen.results[0] != "0"
+    assert "more skills" in seen.results[3], seen.results
+    assert seen.results[4] == "(no output)", seen.results
+    assert (it.workspace / "mine.txt").read_text() == "new\n"
+    made = [it.workspace / name for name in ("made/a.sh", "notes/b.txt", "mine.txt")]
+    assert {path.stat().st_uid for path in [*made, it.config, *it.config.rglob("*")]} == {it.owner}
+    assert it.config.stat().st_mode & 0o077 == 0
+
+
+def edits_on_the_host_apply_at_the_next_turn(it, bot, model):
+    (it.config / "preferences/telegram.md").write_text("Speak like a sailor.")
+    (it.config / "skills/core/knots").mkdir()
+    (it.config / "skills/core/knots/SKILLS.md").write_text("Prefer the bowline.")
+    system = talk(bot, model, "Ahoy").system
+    assert "like a sailor" in system
+    assert "the bowline" in system
+
+
+def tools_get_no_key_and_no_database(it, bot, model):
+    (it.config / "tamago.db").write_text(HOST_SECRET)
+    # Counted inside, since redaction would hide a leak from whoever reads the output.
+    halves = "|".join(f"{secret[:8]}[{secret[8]}]" for secret in (KEY, TOKEN))
+    assert it.bash(f"(env; cat /proc/*/environ .env) 2>/dev/null | grep -acE '{halves}'") == "0"
+    it.bash("ln -s /data/tamago.db db; ln -s /proc/1/environ environ")
+    closed = ["/data/tamago.db", "/private/config/tamago.db", "/private/workspace/.env", "db"]
+    calls = [call("read_file", path=path) for path in [*closed, "environ"]]
+    calls += [call("write_file", path=path, content="x") for path in closed]
+    calls += [call("bash", command=f"cat {path}") for path in closed]
+    calls += [call("bash", command="cat tamago.db", cwd="/private/config")]
+    for result in talk(bot, model, "Try the doors.", call("read_file", *calls, path="db")).results:
+        assert "Permission denied" in result, result
+
+
+def tools_cannot_change_what_runs_on_the_host(it, bot, model):
+    names = [".git/config", ".git/hooks/pre-commit", ".git/commondir", ".env", ".git"]
+    if it.workspace == it.clone:
+        names += ["Dockerfile", "docker-compose.yml", "pyproject.toml", "docker/keeper.py", "src"]
+        names += ["domain/turn.py", "adapters/new.py"]
+    names += ["/data/mcp.json", "/private/config/mcp.json", "/app/skills/new", "/opt/boundary/new"]
+    attempts = 'echo x >> "$f" && echo "wrote $f"; mv "$f" moved && echo "moved $f"'
+    assert it.bash(f"for f in {' '.join(names)}; do {attempts}; done 2>/dev/null") == ""
+    writes = [call("write_file", path=name, content="x") for name in names]
+    for result in talk(bot, model, "Write.", call("read_file", *writes, path="none")).results:
+        assert result.startswith("Cannot"), result
+
+
+def files_that_compose_would_obey_are_put_back(it, bot, model):
+    if it.workspace != it.clone:
+        return
+    seen = talk(
+        bot,
+        model,
+        "Override.",
+        call("bash", command="echo x > compose.yaml; echo x >> docker-compose.override.yml"),
+        call("write_file", path="compose.override.yml", content="x"),
+        call("bash", command="(sleep 1; while :; do echo x > compose.yml; done) & echo started"),
+    )
+    assert all("Undone" in result for result in seen.results[:2]), seen.results
+    until(lambda: any(it.clone.glob("compose.yml.blocked-*")))
+    time.sleep(1)
+    assert not [*it.clone.glob("compose*.yml"), *it.clone.glob("compose*.yaml")]
+    assert (it.clone / "docker-compose.override.yml").read_text() == OVERRIDE
+
+
+def an_env_file_saved_anew_is_covered_again(it, bot, model):
+    (it.workspace / "draft").write_text(f"TAMAGO_TELEGRAM_TOKEN={TOKEN}\n")
+    (it.workspace / "draft").replace(it.workspace / ".env")
+    until(lambda: "Restarting" in it.compose("logs"))
+    assert "hidden" in talk(bot, model, "Look.", call("bash", command="cat .env")).results[0]
+
+
+def memory_and_packages_outlive_the_container(it, bot, model):
+    site = "$(python -c 'import site; print(site.getsitepackages()[0])')"
+    assert "/home/tools/venv" in it.bash(f"echo 'print(42)' > {site}/kept.py; pip --version")
+    it.compose("down")
+    it.compose("up", "--detach", "--no-build")
+    seen = talk(bot, model, "What is my cat called?", call("bash", command="python -m kept"))
+    assert any("Mochi" in text for _, text in seen.turns)
+    assert seen.results == ["42"]
+
+
+def the_time_zone_is_the_hosts(it, bot, model):
+    here = subprocess.check_output(["date", "+%z"], env={"PATH": os.defpath}, text=True)
+    assert it.bash("date +%z") == here.strip()
+
+
+def everything_replays(it, bot, model):
+    assert re.search(r"[1-9]\d* runs replayed, 0 diverged", it.tamago("replay", "--all"))
+    it.tamago("backup", "copy.db")
+    until(lambda: (it.config / "copy.db").stat().st_uid == it.owner)
+    assert not any(secret in it.compose("logs") for secret in (KEY, TOKEN))
+
+
+CHECKS = (
+    the_logged_link_pairs_its_user,
+    tools_make_files_that_are_the_host_users,
+    edits_on_the_host_apply_at_the_next_turn,
+    tools_get_no_key_and_no_database,
+    tools_cannot_change_what_runs_on_the_host,
+    files_that_compose_would_obey_are_put_back,
+    an_env_file_saved_anew_is_covered_again,
+    memory_and_packages_outlive_the_container,
+    the_time_zone_is_the_hosts,
+    everything_replays,
+)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--owner", type=int, default=os.getuid(), help="as root: the clone's user")
+    parser.add_argument("--elsewhere", action="store_true", help="use another workspace")
+    parser.add_argument("--no-build", action="store_true", help="use the image tamago:check")
+    options = parser.parse_args()
+    scratch = Path(tempfile.gettempdir(), f"tamago-check-{os.urandom(4).hex()}")
+    with BotServer() as bot, ModelServer() as model:
+        it = Deployment(scratch, options, bot.environment | model.env)
+        try:
+            it.compose("up", "--detach", "--no-build" if options.no_build else "--build")
+            for check in CHECKS:
+                check(it, bot, model)
+                print("ok:", check.__name__.replace("_", " "), flush=True)
+        except AssertionError:
+            print(it.compose("logs", check=False), file=sys.stderr)
+            raise
+        finally:
+            it.compose("down", "--volumes", check=False)
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()
