@@ -1,0 +1,186 @@
+import pytest
+
+from tamago.adapters.projects.folder import ProjectFolder
+from tamago.adapters.projects.scaffold import add_to_project, init_project
+from tamago.adapters.projects.shapes import SHAPES
+from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
+from tests.support.projects import agent, skill, task, write
+
+MANIFEST = {"tama.toml": '[project]\nname = "demo"\nentrypoint = "main"\n'}
+
+
+def read(root, files, **environment):
+    write(root, files)
+    folder = ProjectFolder(root, environment, model="openai:general")
+    folder.read_all()
+    folder.check_variables()
+    return folder
+
+
+CLEAN = {
+    "tama.toml": MANIFEST["tama.toml"] + '[models]\nworker = "ollama:qwen3:9b"\n',
+    **agent("main", "scatter", "description: Plain\nversion: 1.0.0\nworker: w", reduce=""),
+    **agent("w", "react", "call:\n  uses: [kit]"),
+    **skill("kit", "tama_bash"),
+}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda name, text: (name, "\ufeff" + text),
+        lambda name, text: (name, text.replace("\n", "\r\n")),
+        lambda name, text: (name, "\n\n" + text.replace("\n", "  \n\n")),
+        lambda name, text: (name, text.replace("Plain", "Note: it has a colon")),
+        lambda name, text: (name, text.replace("1.0.0", "1.0").replace("scatter", "Scatter")),
+        lambda name, text: (name.replace("AGENT", "agent").replace("reduce", "Reduce"), text),
+        lambda name, text: (name, "---\n---\nreduce" if text == "reduce" else text),
+    ],
+)
+def test_files_read_the_same_however_they_are_saved(tmp_path, saved):
+    clean = read(tmp_path / "clean", CLEAN)
+    other = read(tmp_path / "other", dict(saved(*file) for file in CLEAN.items()))
+    assert other.problems == []
+    assert other.agents == clean.agents
+    assert other.skills.used["kit"].but(folder="") == clean.skills.used["kit"].but(folder="")
+
+
+def fsm(*states, initial="a"):
+    front = f"initial: {initial}\nstates:\n" + "\n".join(f"  {state}" for state in states)
+    return agent("main", "fsm", front) | agent("a", "react") | agent("b", "oneshot")
+
+
+MAIN = "agents/main/AGENT.md"
+USES = agent("main", "react", "call:\n  uses:\n    - kit")
+
+
+@pytest.mark.parametrize(
+    ("files", "where", "words"),
+    [
+        (agent("main", "reakt"), f"{MAIN}:2", "Did you mean react?"),
+        ({MAIN: "No front matter."}, f"{MAIN}:1", "needs a pattern"),
+        ({MAIN: "---\npattern: react\n"}, f"{MAIN}:1", "Add a --- line"),
+        ({MAIN: b"---\npattern: react\n---\n\xff"}, f"{MAIN}:4", "Save it as UTF-8"),
+        (agent("main", "react", "max_iter: many"), f"{MAIN}:3", "a whole number from 1"),
+        (agent("main", "react", "max_iters: 3"), f"{MAIN}:3", "Did you mean max_iter?"),
+        (agent("main", "react", "env: [NEEDED]"), f"{MAIN}:3", "NEEDED is not set"),
+        (agent("main", "react", "call:\n  model:\n    role: my-x"), f"{MAIN}:5", "TAMA_MODEL_MY_X"),
+        (agent("main", "react", "call:\n  model:\n    name: gpt"), f"{MAIN}:5", "provider:model"),
+        (agent("main", "human"), f"{MAIN}:2", "needs resume.md"),
+        (agent("main", "human", resume="pattern: fsm"), "agents/main/resume.md:2", "or react"),
+        (agent("main", "best-of-n", judge=""), f"{MAIN}:2", "Add `n: 3`"),
+        (agent("main", "parallel", "workers:\n  - gone"), f"{MAIN}:4", "no agent named gone"),
+        (agent("main", "parallel", "workers: [main]"), f"{MAIN}:3", "main → main"),
+        (USES, f"{MAIN}:5", "no skill or MCP server named kit"),
+        (USES | skill("kit", "tama_bsh"), "skills/kit/SKILL.md:3", "Did you mean tama_bash?"),
+        (fsm("a:", "b:"), f"{MAIN}:6", "b is unreachable"),
+        (fsm("a: b", "b: a"), f"{MAIN}:5", "no way to end"),
+        (fsm("a:", "  - x: ~", "  - y: c"), f"{MAIN}:7", "no state c"),
+        (fsm("a:", initial="z"), f"{MAIN}:3", "no state z"),
+        (fsm("a: c", "c: ~", "d: a"), f"{MAIN}:7", "no agent named d"),
+        (fsm("a: b", "b: [yes: ~]"), f"{MAIN}:6", "always finishes with the key result"),
+        (agent("other", "react"), "tama.toml:3", "no agent named main"),
+        ({"tama.toml": "[project]\n\nname = demo\n"}, "tama.toml:3", 'name = "value"'),
+        ({"tama.toml": "[models.a]\n[models.b]\ntemperature = 9"}, "tama.toml:3", "from 0 to 2"),
+        ({"tama.toml": '[providers.openai]\nbase_url = "x"'}, "tama.toml:2", "must be a URL"),
+    ],
+)
+def test_a_problem_names_the_file_the_line_and_the_fix(tmp_path, files, where, words):
+    shown = [problem.shown() for problem in read(tmp_path, MANIFEST | files).problems]
+    assert [line for line in shown if line.startswith(f"{where}: ") and words in line], shown
+
+
+def test_every_problem_is_found_at_once(tmp_path):
+    files = agent("main", "critic", "max_iter: 0\ncall: {uses: [gone]}") | agent("b", "nope")
+    assert sum(each.level != "warning" for each in read(tmp_path, MANIFEST | files).problems) == 6
+
+
+@pytest.mark.parametrize(("depth", "sound"), [(32, True), (33, False), (400, False)])
+def test_nesting_is_limited(tmp_path, depth, sound):
+    files = agent(f"a{depth}", "oneshot")
+    for level in range(1, depth):
+        files |= agent(f"a{level}", "parallel", f"workers: [a{level + 1}]")
+    assert (read(tmp_path, files).problems == []) is sound
+
+
+def test_a_link_cannot_bring_an_outside_file_into_a_prompt(tmp_path):
+    write(tmp_path, {"private": "text", "p/agents/main/x": ""})
+    (tmp_path / "p/agents/main/resume.md").symlink_to(tmp_path / "private")
+    (problem,) = read(tmp_path / "p", agent("main", "human")).problems
+    assert "leads out of" in problem.message
+
+
+async def test_a_run_checks_only_what_it_can_reach_and_does_so_first(scenario):
+    write(scenario.workspace, USES | agent("broken", "critic"))
+    scenario.model.will("Done without the skill.")
+    assert (await scenario.when(task())).status == "finished"
+    assert "needs draft.md" in (await scenario.when(task("broken"))).output
+    assert len(scenario.model.requests) == 1
+
+
+def test_what_init_and_add_write_has_no_problems_and_overwrites_nothing(tmp_path):
+    init_project(tmp_path)
+    for kind in (*SHAPES, "skill"):
+        add_to_project(tmp_path, kind, kind)
+    add_to_project(tmp_path, "fsm", "null")
+    assert read(tmp_path, {}).problems == []
+    for kind, name in (("react", "assistant"), ("react", "../out"), ("project", "x")):
+        with pytest.raises(UsageError):
+            add_to_project(tmp_path, kind, name)
+
+
+ROLES = """
+[models]
+default = "openai:usual"
+my-fast = {name = "ollama:fast", temperature = 0.2, max_tokens = 50, base_url = "http://a.invalid"}
+[providers.google]
+base_url = "http://b.invalid"
+"""
+FAST = {"role": "my-fast", "base_url": "http://a.invalid", "temperature": 0.2, "max_tokens": 50}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "model", "toml", "environment", "name", "expected"),
+    [
+        ("react", "", "", {}, "openai:general", {"role": "thinker", "temperature": 1.0}),
+        ("oneshot", "", "", {}, "openai:general", {"role": "worker", "temperature": 0.0}),
+        ("react", "", ROLES, {}, "openai:usual", {"role": "default", "temperature": 0.8}),
+        ("react", "role: my-fast", ROLES, {}, "ollama:fast", FAST),
+        ("react", "role: my-fast", ROLES, {"MY_FAST": "ollama:b"}, "ollama:b", FAST),
+        (
+            "react",
+            "role: my-fast, max_tokens: 7",
+            ROLES,
+            {"MY_FAST": "ollama:b", "MY_FAST_NAME": "ollama:c", "MY_FAST_TEMPERATURE": "0"},
+            "ollama:c",
+            FAST | {"temperature": 0.0, "max_tokens": 7},
+        ),
+        (
+            "react",
+            "role: my-fast, name: 'google:g'",
+            ROLES,
+            {},
+            "google:g",
+            FAST | {"role": "direct", "base_url": "http://b.invalid"},
+        ),
+    ],
+)
+def test_the_first_source_that_is_set_wins(
+    tmp_path, pattern, model, toml, environment, name, expected
+):
+    files = agent("main", pattern, f"call: {{model: {{{model}}}}}") | {"tama.toml": toml}
+    folder = read(tmp_path, files, **{f"TAMA_MODEL_{k}": v for k, v in environment.items()})
+    assert folder.agents["main"].prompts[0].model == ModelChoice(name=name, **expected)
+
+
+def test_a_step_inherits_its_agents_model_and_adds_to_its_skills(tmp_path):
+    front = "call: {model: {name: 'openai:big', temperature: 0.3}, uses: [a]}"
+    own = "call: {model: {role: worker}, uses: [b], max_iter: 2}"
+    files = agent("main", "critic", front, draft="", critique=own, refine="pattern: react")
+    prompts = read(tmp_path, files | skill("a", "") | skill("b", "")).agents["main"].prompts
+    assert [(p.model.name, p.model.temperature, p.react, p.uses, p.max_iter) for p in prompts] == [
+        ("openai:big", 0.3, False, (), 10),
+        ("openai:general", 0.3, True, ("a", "b"), 2),
+        ("openai:big", 0.3, True, ("a",), 10),
+    ]
