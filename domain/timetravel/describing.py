@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from tamago.domain.commands import CommandAnswered, RunCommand
 from tamago.domain.events import Event, Forgotten, RunEnded, RunStarted, StepInterrupted
 from tamago.domain.kit import describe
-from tamago.domain.memory import Recalled
+from tamago.domain.memory import Recalled, TurnRemembered
 from tamago.domain.messages import AssistantMessage, Message, Request, ToolMessage, UserMessage
 from tamago.domain.model import AskModel, ModelAnswered, ModelFailed
+from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
+from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.setup import SetupRead
 from tamago.domain.text import brief
-from tamago.domain.tools import CallTool, ToolReturned
+from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 from tamago.domain.values import Value
 
 
@@ -83,12 +85,6 @@ def _gist(event: Event) -> str:
             return event.input
         case RunEnded():
             return event.output
-        case SetupRead(setup=setup):
-            sizes = (counted(len(setup.skills), "skill"), counted(len(setup.tools), "tool"))
-            return ", ".join([setup.model.name, *sizes])
-        case Recalled():
-            recalled = len(event.window) + len(event.related) + len(event.facts)
-            return f"{event.now}, {counted(recalled, 'record')}"
         case AskModel(request=request):
             return f"{request.model.name}, {counted(len(request.conversation), 'message')}"
         case ModelAnswered(answer=answer):
@@ -113,6 +109,31 @@ def _gist(event: Event) -> str:
         case StepInterrupted():
             cause = "outcome unknown" if event.cause == "unknown" else event.cause
             return f"{cause}: {event.detail}" if event.detail else cause
+        case _:
+            return _gist_of_bookkeeping(event)
+
+
+def _gist_of_bookkeeping(event: Event) -> str:
+    match event:
+        case SetupRead(setup=setup):
+            sizes = (counted(len(setup.skills), "skill"), counted(len(setup.tools), "tool"))
+            return ", ".join([setup.model.name, *sizes])
+        case Recalled():
+            recalled = len(event.window) + len(event.related) + len(event.facts)
+            return f"{event.now}, {counted(recalled, 'record')}"
+        case AgentStarted():
+            return f"{event.name} starts: {event.input}"
+        case AgentFinished():
+            return f"{event.key or event.status}: {event.value}"
+        case StateChanged():
+            move = f"{event.source or 'start'} → {event.target or 'stop'}"
+            return f"{move}, on {event.key}" if event.key else move
+        case ProjectRead(project=project):
+            return f"{project.entry} in {project.root}, {counted(len(project.agents), 'agent')}"
+        case RiskAssessed(risk=risk):
+            return f"needs a yes to {risk.action}" if risk else "needs no approval"
+        case TurnRemembered():
+            return "remembered"
         case _:
             return ", ".join(_briefly(*field) for field in fields_of(event)) or name_of(event)
 

@@ -56,7 +56,7 @@ def test_a_recording_replays_with_no_config_folder_and_creates_none(desk, record
 
 def test_it_is_readable_and_private_and_holds_earlier_memory_but_no_other_chat(recording):
     text = recording.read_text("utf-8")
-    assert [json.loads(line) for line in text.splitlines()][0] == HEADER
+    assert json.loads(text.partition("\n")[0]) == HEADER
     assert "My cat is called Miso." in text
     assert "Fed ☕." in text
     assert "Hidden elsewhere" not in text

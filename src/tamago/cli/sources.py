@@ -1,12 +1,12 @@
 """Where a command finds runs: in the log, or in a recording."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 
 import typer
 
-from tamago.cli.common import reported, with_app
+from tamago.cli.common import reported
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -30,10 +30,15 @@ Current = Annotated[
 ]
 
 
+class _NoModel:
+    """In the place of the providers, whose settings then need not be valid."""
+
+    async def complete(self, request: object, on_text: object) -> NoReturn:
+        raise AssertionError("a command that only reads runs has asked a model")
+
+
 def with_source(source: Path | None, job: Callable[["App"], Awaitable[T]]) -> T:
-    """A recording is read through a log of its own that lasts for this job. Only read from it."""
-    if source is None:
-        return with_app(job)
+    """For jobs that start no run. A recording gets a log of its own, which lasts for the job."""
     import asyncio
     from tempfile import TemporaryDirectory
 
@@ -41,15 +46,17 @@ def with_source(source: Path | None, job: Callable[["App"], Awaitable[T]]) -> T:
     from tamago.bootstrap import open_app
     from tamago.settings import Settings
 
-    async def opened(folder: str) -> T:
-        recording = Recording(source)
-        async with open_app(Settings.load(config_base=folder)) as tamago:
-            for entries in recording:
+    async def opened(folder: str | None, runs: Iterable[list["Entry"]] = ()) -> T:
+        async with open_app(Settings.load(config_base=folder), provider=_NoModel()) as tamago:
+            for entries in runs:
                 tamago.log.append(entries)
             return await job(tamago)
 
-    with reported(), TemporaryDirectory() as folder:
-        return asyncio.run(opened(folder))
+    with reported():
+        if source is None:
+            return asyncio.run(opened(None))
+        with TemporaryDirectory() as folder:
+            return asyncio.run(opened(folder, Recording(source)))
 
 
 def entries_of(tamago: "App", run: str) -> list["Entry"]:

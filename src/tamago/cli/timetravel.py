@@ -63,7 +63,7 @@ def replay(
         with reported():
             asyncio.run(replay_all(Recording(file)))
     else:
-        with_app(job)
+        with_source(None, job)
 
 
 @app.command()
@@ -135,4 +135,4 @@ def forget(
         elif channel is not None:
             confirm_and_erase(Forgetting.of_channel(tamago, channel), yes=yes)
 
-    with_app(job)
+    with_source(None, job)

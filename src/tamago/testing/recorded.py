@@ -19,6 +19,7 @@ from tamago.domain.record import Record
 from tamago.domain.timetravel.diffs import diff
 from tamago.domain.tools import CallTool
 from tamago.settings import Settings
+from tamago.testing.fakes import ScriptedModel
 
 _TEST = Template('''\
 """Replays a recording offline: no key, no network and no tool is needed."""
@@ -78,7 +79,7 @@ async def replay_file(
     """
     if not current:
         return [await _checked(entries, None) for entries in Recording(Path(path))]
-    async with open_app(Settings.load(**settings)) as app:
+    async with open_app(Settings.load(**settings), provider=ScriptedModel()) as app:
         swaps = current_swaps(app, foreign=True)
         return [await _checked(entries, swaps) for entries in Recording(Path(path))]
 
