@@ -47,7 +47,11 @@ class SqliteLog:
             datastore.pool = Pool(str(path), lock_timeout)
             self._recorder = Recorder(datastore)
             self._reader = connect(str(path), lock_timeout)
-            self._prepare()
+            try:
+                self._prepare()
+            except BaseException:
+                self.close()
+                raise
 
     def append(self, entries: Sequence[Entry]) -> None:
         with self._guarded():

@@ -1,7 +1,9 @@
 """What all commands share: opening Tamago, and turning errors into exit statuses."""
 
+import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, TypeVar
 
 import typer
@@ -32,8 +34,17 @@ def with_app(job: Callable[["App"], Awaitable[T]]) -> T:
     from tamago.bootstrap import open_app
 
     async def opened() -> T:
+        # Dying at once would orphan the running command. Cancelling ends it, and keeps the run.
+        if (task := asyncio.current_task()) and current_thread() is main_thread():
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) is not signal.SIG_IGN:
+                    task.get_loop().add_signal_handler(number, task.cancel)
         async with open_app() as tamago:
             return await job(tamago)
 
     with reported():
-        return asyncio.run(opened())
+        try:
+            return asyncio.run(opened())
+        except asyncio.CancelledError:
+            typer.echo("Interrupted. `tamago resume` finishes what was running.", err=True)
+            raise typer.Exit(1) from None
