@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tamago.adapters.projects.files import file_in, read_fields
 from tamago.adapters.projects.machines import read_states
-from tamago.adapters.projects.manifest import ModelFields, model_fields, role_key
+from tamago.adapters.projects.manifest import ModelFields, model_fields
 from tamago.adapters.projects.problems import Field, suggestion
 from tamago.adapters.projects.roles import Roles
 from tamago.adapters.projects.shapes import EXAMPLES, SHAPES
@@ -18,11 +18,12 @@ _CUSTOMARY = ("license", "metadata", "author", "tags")
 
 @dataclass(frozen=True)
 class AgentReader:
-    """`need_skill` is told each skill that is used, and where."""
+    """Each skill and role that it meets is passed on, with the place that names it."""
 
     root: Path
     roles: Roles
     need_skill: Callable[[str, Field], None]
+    need_role: Callable[[str, Field], None]
 
     def read(self, path: Path, front: Field, body: str) -> Agent | None:
         """None if the pattern is not known, since all else depends on it."""
@@ -92,11 +93,8 @@ class AgentReader:
         table = call["model"]
         table.allow_only(("role", "name", "temperature", "max_tokens"))
         model = replace(model_fields(table), role=table["role"].text())
-        if model.role and not model.name and not self.roles.defines(model.role):
-            table["role"].report(
-                f"The role {model.role} has no model. Add it under [models] in tama.toml, "
-                f"or set TAMA_MODEL_{role_key(model.role).upper()}."
-            )
+        if model.role and not model.name:
+            self.need_role(model.role, table["role"])
         for name, item in call["uses"].words():
             self.need_skill(name, item)
         return model, [name for name, _ in call["uses"].words()]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tamago.adapters.projects.agents import AgentReader
 from tamago.adapters.projects.files import agent_files, read_fields
-from tamago.adapters.projects.manifest import MANIFEST, read_manifest
+from tamago.adapters.projects.manifest import MANIFEST, read_manifest, role_key
 from tamago.adapters.projects.problems import Field, Problem, suggestion
 from tamago.adapters.projects.roles import Roles
 from tamago.adapters.projects.shapes import SHAPES
@@ -39,7 +39,10 @@ class ProjectFolder:
         self.manifest = read_manifest(root, self._problems)
         self.roles = Roles(self.manifest, environment, model, trusts)
         self.skills = Skills(root, servers, environment, self._problems)
-        self._reader = AgentReader(root, self.roles, self.skills.need)
+        self._reader = AgentReader(
+            root, self.roles, self.skills.need, lambda *need: self._roles.append(need)
+        )
+        self._roles: list[tuple[str, Field]] = []
         self._heights: dict[str, int] = {}
         self._variables: list[tuple[str, Field]] = []
 
@@ -53,8 +56,14 @@ class ProjectFolder:
             lines = [problem.shown(running=True) for problem in self.problems]
             raise UsageError("\n".join([f"The project in {self.root} cannot run.", *lines]))
 
-    def check_variables(self) -> None:
-        """Apart from reading, since a project is drawn and packed without them."""
+    def check_environment(self) -> None:
+        """Apart from reading, since a project is drawn, packed and replayed without one."""
+        for role, where in self._roles:
+            if not self.roles.defines(role):
+                where.report(
+                    f"The role {role} has no model. Add it under [models] in {MANIFEST}, "
+                    f"or set TAMA_MODEL_{role_key(role).upper()}."
+                )
         for name, where in self._variables:
             if not self.roles.environment.get(name):
                 where.report(f"The variable {name} is not set. Export it, or remove it from env.")

@@ -1,7 +1,8 @@
 from tamago.domain.patterns.tree import AgentTree
 from tamago.domain.turn import TurnStarted
 from tamago.testing import calls
-from tests.support.projects import Person, agent, given, skill, task, write
+from tests.support.audiences import Person
+from tests.support.projects import agent, given, skill, task, write
 
 POET = agent("poet", "oneshot", "description: Writes verse.")
 
@@ -54,7 +55,7 @@ async def test_a_waiting_question_does_not_block_the_chat(scenario):
     waiting = scenario.run_id
     assert (await scenario.when("hi")).output == "Hello."
     scenario.run_id = waiting
-    assert (await scenario.when_resumed(Person())).output == "That one, then."
+    assert (await scenario.when_resumed(Person("go ahead"))).output == "That one, then."
 
 
 async def test_a_chats_skill_can_unlock_tamas_tools(scenario):
@@ -88,4 +89,6 @@ async def test_a_chat_asks_before_files_it_could_have_written_send_a_variable(
         Person("no"),
     )
     await scenario.app.runner.start(started, "cli", owner).ended
-    assert owner.asked == ["May I send environment variables?\nSITE_PASS to https://site.invalid"]
+    assert owner.questions == [
+        "May I send environment variables?\nSITE_PASS to https://site.invalid"
+    ]

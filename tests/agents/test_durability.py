@@ -17,9 +17,9 @@ from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.domain.tools import CallTool
 from tamago.features.agents import open_folder, task_for
 from tamago.testing import Scenario, calls
+from tests.support.audiences import Person
 from tests.support.projects import (
     EXAMPLES,
-    Person,
     agent,
     by_prompt,
     finish,
@@ -48,12 +48,12 @@ def count(entries, kind):
 async def test_a_crash_at_any_event_resumes_to_the_same_result(scenario, pattern):
     add_to_project(scenario.workspace, pattern, "main")
     scenario.model.otherwise = obliging
-    whole = await scenario.when(task(), audience=Person())
+    whole = await scenario.when(task(), audience=Person("go ahead"))
     entries = scenario.entries
     assert whole.status == "finished"
     for cut in range(1, len(entries)):
         crashed(scenario, entries[:cut])
-        assert await scenario.when_resumed(Person()) == whole
+        assert await scenario.when_resumed(Person("go ahead")) == whole
         assert len(scenario.model.requests) == count(entries[cut:], ModelAnswered)
         assert count(scenario.entries, AgentFinished) == count(entries, AgentFinished)
 
@@ -116,7 +116,7 @@ async def test_editing_or_deleting_the_files_spares_resume_and_replay(scenario):
     scenario.model.otherwise = by_prompt()
     await scenario.when(task())
     (scenario.workspace / "agents").rename(scenario.workspace / "gone")
-    assert (await scenario.when_resumed(Person())).output == "resume said"
+    assert (await scenario.when_resumed(Person("go ahead"))).output == "resume said"
     assert (await replay(scenario.entries)).result == "identical"
 
 
@@ -127,7 +127,7 @@ async def test_the_examples_run_and_together_use_every_pattern(scenario):
         folder.read_all()
         assert folder.problems == []
         started, channel = task_for(scenario.app, "a task", project=manifest.parent)
-        running = scenario.app.runner.start(started, channel, Person())
+        running = scenario.app.runner.start(started, channel, Person("go ahead"))
         assert (await running.ended).status == "finished"
         used |= {e.event.pattern for e in running.run.entries if type(e.event) is AgentStarted}
     assert used == set(SHAPES)

@@ -14,7 +14,7 @@ def read(root, files, **environment):
     write(root, files)
     folder = ProjectFolder(root, environment, model="openai:general")
     folder.read_all()
-    folder.check_variables()
+    folder.check_environment()
     return folder
 
 

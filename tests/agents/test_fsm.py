@@ -1,8 +1,8 @@
 from tamago.domain.patterns.events import StateChanged
 from tamago.domain.patterns.tree import AgentTree
 from tamago.projections.agents import Agents
+from tests.support.audiences import Person
 from tests.support.projects import (
-    Person,
     agent,
     by_prompt,
     finish,
@@ -85,7 +85,7 @@ async def test_the_projection_has_the_current_state_and_the_tree(scenario):
         ("main/2:inner/1:h", "running"),
         ("main/2:inner/1:h/prepare", "finished"),
     ]
-    await scenario.when_resumed(Person())
+    await scenario.when_resumed(Person("go ahead"))
     live = agents.tree(scenario.run_id)
     (root,) = AgentTree(scenario.entries).roots
     assert agents.state(scenario.run_id) == root.state == "end"

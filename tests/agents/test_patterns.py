@@ -7,7 +7,8 @@ from tamago.application.run import STEPS_AT_ONCE
 from tamago.domain.model import ModelError
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.testing import calls
-from tests.support.projects import Person, agent, by_prompt, finish, given, task, who, write
+from tests.support.audiences import Person
+from tests.support.projects import agent, by_prompt, finish, given, task, who, write
 from tests.support.requests import assert_valid
 
 REFUSED = ModelError("denied", "No such luck.")
@@ -19,7 +20,7 @@ def run(scenario):
     async def run(files, audience=None, **scripts):
         write(scenario.workspace, files)
         scenario.model.otherwise = by_prompt(**scripts)
-        return await scenario.when(task(), audience=audience or Person())
+        return await scenario.when(task(), audience=audience or Person("go ahead"))
 
     return run
 
@@ -226,7 +227,7 @@ async def test_the_judge_sees_every_variant(scenario, run):
 async def test_human_resumes_with_the_answer_and_what_was_shown(scenario, run):
     person = Person("the blue one")
     ended = await run(agent("main", "human", resume=""), person, resume=finish("chosen", "Blue."))
-    assert person.asked == ["main said"]
+    assert person.questions == ["main said"]
     assert holds(inputs(scenario, "resume")[0], "main said", "the blue one")
     assert (ended.key, ended.output) == ("chosen", "Blue.")
 
@@ -238,7 +239,7 @@ async def test_a_question_waits_through_any_number_of_restarts(scenario):
     for _ in range(5):
         scenario.clock.advance(days=2)
         assert (await scenario.when_resumed()).status == "parked"
-    assert (await scenario.when_resumed(Person())).output == "resume said"
+    assert (await scenario.when_resumed(Person("go ahead"))).output == "resume said"
     assert len(scenario.model.requests) == 2
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from tamago.domain.patterns.variables import names_origin, origin_of
 from tamago.testing import calls
+from tests.support.audiences import Person
 from tests.support.model_server import ModelServer, Raw
-from tests.support.projects import Person, agent, skill, task, write
+from tests.support.projects import agent, skill, task, write
 
 READ = calls("read_skill", name="kit")
 TOKEN = "tok-4f9c2b7e11d0"

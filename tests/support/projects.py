@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from tamago.application.audience import Audience
 from tamago.domain.patterns.events import TaskStarted
 from tamago.testing import calls
 
@@ -76,12 +75,3 @@ def obliging(request):
     if "parallel" in request.tools[1].description:
         return finish("parallel", '["one", "two", "three"]')
     return finish((keys_offered(request) or ["done"])[0], value)
-
-
-class Person(Audience):
-    def __init__(self, answer="go ahead"):
-        self.answer, self.asked = answer, []
-
-    async def ask(self, run, address, question):
-        self.asked.append(question.question)
-        return self.answer

@@ -34,7 +34,7 @@ def project_root(path: Path | None) -> Path:
 
 def lint_project(path: Path | None) -> int:
     folder = _read(path)
-    folder.check_variables()
+    folder.check_environment()
     part = path.expanduser().resolve() if path else folder.root
     problems = [each for each in folder.problems if (folder.root / each.file).is_relative_to(part)]
     for problem in problems:

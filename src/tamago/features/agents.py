@@ -82,7 +82,7 @@ def task_for(
     return started, f"project/{name or 'unnamed'}"
 
 
-def read_project(app: App, agent: str, workspace: str) -> ProjectRead:
+def read_project(app: App, agent: str, workspace: str, *, offline: bool = False) -> ProjectRead:
     """The agent and all it can reach, from the workspace or else the config folder. Blocks."""
     roots = [Path(workspace), app.settings.config_base]
     if not (roots[0] / "tama.toml").exists():
@@ -91,7 +91,8 @@ def read_project(app: App, agent: str, workspace: str) -> ProjectRead:
     for folder in folders:
         if entry := folder.find(agent):
             folder.read(entry)
-            folder.check_variables()
+            if not offline:
+                folder.check_environment()
             folder.require_sound()
             skills = tuple(folder.skills.used.values())
             setup = app.setups.base.but(
