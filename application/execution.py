@@ -83,14 +83,10 @@ class Execution:
 
         # Even when one halts, the others go on: cutting them off would lose their outcomes.
         self._forks += 1
-        settled = await asyncio.gather(*map(follow, branches), return_exceptions=True)
+        tasks = [asyncio.ensure_future(follow(branch)) for branch in branches]
+        await asyncio.gather(*tasks, return_exceptions=True)
         self._forks -= 1
-        results = []
-        for result in settled:
-            if isinstance(result, BaseException):
-                raise result
-            results.append(result)
-        return results
+        return [task.result() for task in tasks]
 
     def _visit(self, address: str, asked: Event) -> Step | None:
         step = self._unvisited.pop(address, None)
