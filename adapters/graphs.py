@@ -155,10 +155,7 @@ def _edge(edge: Edge, route: Sequence[_Spot]) -> str:
         way = 1 if route[1].row > route[0].row else -1
         start, (x, y) = _port(route[0], route[1], way), _port(route[-1], route[-2], -way)
         points = [start, *((spot.x, spot.y) for spot in route[1:-1]), (x, y - 6 * way)]
-        line = f"M{start[0]:.1f} {start[1]}" + "".join(
-            f"C{x1:.1f} {(y1 + y2) / 2} {x2:.1f} {(y1 + y2) / 2} {x2:.1f} {y2}"
-            for (x1, y1), (x2, y2) in pairwise(points)
-        )
+        line = _curve(points)
         head = f"M{x:.1f} {y}l-4 {-8 * way}h8z"
         place = route[1].x, route[1].y + 4
     halo = 'font-size="11" stroke="#fff" stroke-width="5" paint-order="stroke"'
@@ -168,11 +165,23 @@ def _edge(edge: Edge, route: Sequence[_Spot]) -> str:
     )
 
 
+def _curve(points: Sequence[tuple[float, float]]) -> str:
+    """Upright at both ends. Between them each point leans as the line through its neighbours."""
+    leans = [0, *((c[0] - a[0]) / 6 for a, c in zip(points, points[2:], strict=False)), 0]
+    line = f"M{points[0][0]:.1f} {points[0][1]}"
+    for ((x1, y1), lean1), ((x2, y2), lean2) in pairwise(zip(points, leans, strict=True)):
+        third = (y2 - y1) / 3
+        line += (
+            f"C{x1 + lean1:.1f} {y1 + third:.1f} {x2 - lean2:.1f} {y2 - third:.1f} {x2:.1f} {y2}"
+        )
+    return line
+
+
 def _port(node: _Spot, towards: _Spot, way: int) -> tuple[float, float]:
     """Where an edge meets a node: leaning its own way, so that arrows do not pile up."""
     reach = node.width / 2 - 12
     return node.x + max(
-        -reach, min(reach, (towards.x - node.x) / 2)
+        -reach, min(reach, (towards.x - node.x) * 0.7)
     ), node.y + way * node.height / 2
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tamago.adapters.graphs import Edge, Node, draw
 from tamago.adapters.inspector.moment import Moment
 from tamago.domain.patterns.events import StateChanged
-from tamago.domain.patterns.project import Agent, Project
+from tamago.domain.patterns.project import ANY_KEY, Agent, Project, Route, State
 from tamago.domain.patterns.tree import place_of
 
 STOP = "(stop)"
@@ -47,7 +47,12 @@ def _picture(
         if transition.source in states
     }
     edges = [
-        Edge(state.name, route.target or STOP, route.key, "taken" * ((state.name, route) in taken))
+        Edge(
+            state.name,
+            route.target or STOP,
+            _label(state, route),
+            "taken" * ((state.name, route) in taken),
+        )
         for state in agent.states
         for route in state.routes
     ]
@@ -57,3 +62,8 @@ def _picture(
         style = "current" if name in path[-1:] else "taken" * (name in path)
         nodes.append(Node(name, runs.pattern if runs else "", style))
     return draw(nodes, edges)
+
+
+def _label(state: State, route: Route) -> str:
+    """A state that always goes on needs no word on its one arrow."""
+    return "" if route.key == ANY_KEY and len(state.routes) == 1 else route.key

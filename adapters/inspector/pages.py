@@ -1,12 +1,14 @@
 """The pages. Each reads a bounded part of the log, however large the log or the run."""
 
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import get_args
 
 from jinja2 import Environment
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from tamago.adapters.inspector import timeline
 from tamago.adapters.inspector.lanes import lanes
@@ -24,6 +26,8 @@ from tamago.domain.events import Status
 PAGE = 50
 SEARCHED = 500
 STATUSES = (*get_args(Status), "forgotten")
+
+_ID = re.compile(r"\d\w{5,}")
 
 
 class Pages:
@@ -47,6 +51,9 @@ class Pages:
     def runs(self, request: Request) -> Response:
         render, before = self._renderer("runs"), _number(request, "before")
         channel, status, text = (_word(request, name) for name in ("channel", "status", "text"))
+        if _ID.fullmatch(text.strip()):
+            with suppress(TamagoError):
+                return RedirectResponse(f"runs/{self._library.find(text).id}")
         if text.strip():
             runs, older = self._library.search(text.strip(), channel, status, before, SEARCHED)
         else:

@@ -22,7 +22,7 @@ class StepRow:
     """`left` and `width` place its bar, in percent of the run's time."""
 
     span: Span
-    word: str
+    kind: type[Event]
     summary: str
     wrong: bool
     seconds: float
@@ -96,7 +96,7 @@ def _step_row(outline: Outline, span: Span, events: Mapping[int, Event]) -> Step
     own = [events[version] for version in span.versions if version in events]
     return StepRow(
         span,
-        word=getattr(outline.stub(span.first).kind, "step", ""),
+        kind=outline.stub(span.first).kind,
         summary=" → ".join(map(summary, own)) or "waiting for the model",
         wrong=any(map(_wrong, own)),
         seconds=ended - began,

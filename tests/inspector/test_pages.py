@@ -61,8 +61,9 @@ async def test_the_links_to_older_pages_reach_everything_once(scenario, client, 
     assert sorted(seen) == list(range(pages.PAGE + 2))
 
 
-async def test_runs_are_found_by_status_and_by_text(scenario, read):
-    await disk_space(scenario)
+async def test_runs_are_found_by_status_by_text_and_by_id(scenario, client, read):
+    run = await disk_space(scenario)
+    assert (await client.get(f"runs?text=+{run}")).headers["location"] == f"runs/{run}"
     await scenario.when("The script has run out")
     assert "disk" not in await read("runs?status=failed", "list")
     assert "run out" in await read("runs?status=failed", "list")

@@ -2,6 +2,7 @@
 "use strict";
 
 const root = document.body.dataset.root;
+const slider = document.getElementById("at");
 const PULSE_MS = 1000;
 let seen = document.body.dataset.pulse;
 let wanted = null;
@@ -21,7 +22,10 @@ async function show(url) {
     while (wanted) {
       const asked = wanted;
       wanted = null;
-      const html = await (await fetch(asked, { headers: { "Tamago-Update": "1" } })).text();
+      // The header tells a replay's page not to replay again.
+      const answer = await fetch(asked, { headers: { "Tamago-Update": "1" } });
+      if (answer.status === 401) return;
+      const html = await answer.text();
       adopt(new DOMParser().parseFromString(html, "text/html"), asked !== location.href);
       if (!wanted) history.replaceState(null, "", asked);
     }
@@ -31,7 +35,6 @@ async function show(url) {
 }
 
 function adopt(page, moved) {
-  if (!page.body.dataset.root) return;
   seen = page.body.dataset.pulse;
   document.title = page.title;
   if (page.body.className !== document.body.className) return location.reload();
@@ -46,10 +49,10 @@ function adopt(page, moved) {
     old.replaceChildren(...fresh.childNodes);
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   }
-  const slider = document.getElementById("at");
   if (slider) {
     slider.max = page.getElementById("at").max;
     if (!wanted) slider.value = page.getElementById("at").value;
+    fillSlider();
   }
   if (moved || (slider ? !location.search : atEnd)) reveal();
   searchOn();
@@ -59,6 +62,10 @@ function adopt(page, moved) {
 function searchOn() {
   const link = document.querySelector("a[data-onward]");
   if (link) show(link.href);
+}
+
+function fillSlider() {
+  slider?.style.setProperty("--done", `${(100 * (slider.value - 1)) / (slider.max - 1 || 1)}%`);
 }
 
 function reveal() {
@@ -86,8 +93,9 @@ async function pulse() {
 }
 
 // At its far end the slider names no event, so the page goes on following the run.
-document.getElementById("at")?.addEventListener("input", ({ target }) => {
-  show(location.origin + location.pathname + (target.value === target.max ? "" : `?at=${target.value}`));
+slider?.addEventListener("input", () => {
+  fillSlider();
+  show(location.origin + location.pathname + (slider.value === slider.max ? "" : `?at=${slider.value}`));
 });
 
 document.addEventListener("click", (event) => {
@@ -97,6 +105,7 @@ document.addEventListener("click", (event) => {
   show(link.href);
 });
 
+fillSlider();
 reveal();
 searchOn();
-setTimeout(pulse, PULSE_MS);
+pulse();
