@@ -22,6 +22,7 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile(
     r"(key|token|secret|pass(word|wd)?|auth(orization)?|cookie|credentials?|(\b|_)pat)$", re.I
 )
+_PAIR = re.compile(r'"([^"\n]*)"\s*:\s*"([^"\n]*)"')
 _OPAQUE = re.compile(r"[A-Za-z0-9]{24}")
 
 
@@ -79,7 +80,11 @@ def _parsed(path: Path, data: bytes) -> Config:
     try:
         entries = _entries(data)
     except (ValueError, RecursionError) as error:
-        return Config(problems=[f"{path}: {error}."])
+        # Someone may well ask the model to look at the broken file.
+        pairs = _PAIR.findall(data.decode(errors="replace"))
+        secrets = [secret for name, value in pairs for secret in _secrets({"env": {name: value}})]
+        cause = f"it is not JSON: {error}" if isinstance(error, json.JSONDecodeError) else error
+        return Config(problems=[f"{path}: {cause}."], secrets=secrets)
     config = Config()
     for name, entry in entries.items():
         config.secrets += _secrets(entry)

@@ -53,14 +53,14 @@ async def _report(check: Callable[[], Awaitable[Sequence[Finding]]]) -> Sequence
     try:
         return await check()
     except TamagoError as error:
-        return [Finding("check", "error", str(error))]
+        return [Finding("Check", "error", str(error))]
 
 
 def _folder(folder: Path) -> Finding:
     if folder.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
         fix = f"Other users can look into {folder}. Make it private with: chmod 700 {folder}"
-        return Finding("config folder", "warning", fix)
-    return Finding("config folder", "ok", str(folder))
+        return Finding("Config folder", "warning", fix)
+    return Finding("Config folder", "ok", str(folder))
 
 
 def _database(path: Path) -> Finding:
@@ -68,12 +68,12 @@ def _database(path: Path) -> Finding:
         events = backups.check(path)
     except StoreError as error:
         return _unusable(f"Cannot use the database {path}: {error}.")
-    return Finding("database", "ok", f"{events:,} events, {path.stat().st_size / 1e6:.1f} MB")
+    return Finding("Database", "ok", f"{events:,} events, {path.stat().st_size / 1e6:.1f} MB")
 
 
 def _unusable(cause: str) -> Finding:
     return Finding(
-        "database", "error", f"{cause}\n`tamago restore FILE` puts a backup in its place."
+        "Database", "error", f"{cause}\n`tamago restore FILE` puts a backup in its place."
     )
 
 
@@ -81,5 +81,5 @@ async def _runs(app: App) -> list[Finding]:
     if rows := await ownerless(app):
         listed = "".join(f"\n{row.id}  {row.channel}  {row.title}" for row in rows[:10])
         text = f"{len(rows)} unfinished. `tamago resume` finishes them.{listed}"
-        return [Finding("runs", "warning", text)]
-    return [Finding("runs", "ok", "none left unfinished")]
+        return [Finding("Runs", "warning", text)]
+    return [Finding("Runs", "ok", "none left unfinished")]

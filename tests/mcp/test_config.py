@@ -61,6 +61,11 @@ def test_credentials_are_secrets_wherever_they_are_written_and_plain_values_are_
     assert secrets == {"s1", "s2", "s3", "s4", "s5", "s6", "Bearer s6", "ghp_" + "a1" * 18}
 
 
+def test_a_broken_files_credentials_are_still_secrets(tmp_path):
+    (tmp_path / "mcp.json").write_text('{"mcpServers": {"a": {"env": {"API_KEY": "s1",}}}}')
+    assert set(read_config(tmp_path).secrets) == {"s1"}
+
+
 names = st.text("aB_-.1 é", max_size=80)
 
 

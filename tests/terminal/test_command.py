@@ -72,7 +72,7 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
         (b"Stopped.", b"\x1b[A\x1b[A\r"),
         (b"42th", b"\x04"),
     ]
-    with cli.start(streams=theirs) as process, open(ours, "r+b", 0) as terminal:
+    with cli.start(streams=theirs) as process, os.fdopen(ours, "r+b", 0) as terminal:
         os.close(theirs)
         for awaited, keys in script:
             seen = b""

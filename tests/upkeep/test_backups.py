@@ -72,7 +72,7 @@ async def test_a_damaged_database_can_be_replaced(tmp_path, damage):
 async def test_doctor_reports_a_database_that_cannot_be_opened(tmp_path):
     (await talked(tmp_path, "one")).write_text("junk" * 999)
     (finding,) = await diagnose()
-    assert (finding.subject, finding.level) == ("database", "error")
+    assert (finding.subject, finding.level) == ("Database", "error")
     assert "tamago restore" in finding.text
 
 

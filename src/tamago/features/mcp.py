@@ -13,6 +13,8 @@ from tamago.domain.errors import Failed
 from tamago.domain.setup import Setup
 from tamago.features.workspace import launcher
 
+CHECK_SECONDS = 20
+
 
 def install(app: App) -> None:
     _config(app)  # Its secrets must be known before any input is recorded.
@@ -57,11 +59,13 @@ def _with_servers(app: App, setup: Setup, origin: Origin) -> Setup:
 async def _check(app: App, servers: Servers) -> list[Finding]:
     async def tried(name: str) -> Finding:
         try:
-            tools = (await servers.read(name)).unlocks
+            tools = (await asyncio.wait_for(servers.read(name), CHECK_SECONDS)).unlocks
+        except TimeoutError:
+            return Finding("MCP", "error", f"{name} did not answer within {CHECK_SECONDS} seconds.")
         except Failed as error:
-            return Finding("mcp", "error", str(error))
-        return Finding("mcp", "ok", f"{name} has {len(tools)} tools")
+            return Finding("MCP", "error", str(error))
+        return Finding("MCP", "ok", f"{name} has {len(tools)} tools")
 
     config = _config(app)
-    broken = [Finding("mcp", "error", problem) for problem in config.problems]
+    broken = [Finding("MCP", "error", problem) for problem in config.problems]
     return broken + await asyncio.gather(*map(tried, config.servers))
