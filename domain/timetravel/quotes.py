@@ -5,13 +5,14 @@ run that merely says the same thing is left alone.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from tamago.domain.events import Entry, Forgotten, RunEnded, RunForked, RunStarted
-from tamago.domain.memory import TurnRemembered
+from tamago.domain.memory import Recalled, TurnRemembered
 from tamago.domain.model import AskModel, ModelAnswered
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.setup import SetupRead
+from tamago.domain.tools import CallTool, ToolReturned
 from tamago.domain.values import Value
 
 NEVER_FIRST = (AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, RunEnded, Forgotten)
@@ -23,6 +24,9 @@ _NO_QUOTES = {"input", "output", "actions", "parent", "parents"}
 
 # The user's own command: its result becomes the run's output and its memory record.
 _COMMANDS = ("command[1]", "command[1]/tool[1]")
+
+# What these bring goes no further than the requests. Anything else joins the user's message.
+_FOR_THE_MODEL = (Recalled, CallTool, ToolReturned)
 
 
 class Quotes:
@@ -40,44 +44,51 @@ class Quotes:
         stream, event = entry.stream, entry.event
         if stream in self.whole or isinstance(event, NEVER_FIRST):
             return
-        announced = stream in self._announced
-        if not announced and not any(n in self.whole or n in self._records for n in _named(event)):
+        if stream not in self._announced and not self._quotes(event):
             return
-        if entry.address:
-            self._announced.discard(stream)
-        else:
-            # A fact outside any step speaks of the result that follows it.
-            self._announced.add(stream)
         if isinstance(event, RunStarted | RunForked) or entry.address in _COMMANDS:
             self.whole.add(stream)
             self.partly.pop(stream, None)
-        else:
-            self.partly.setdefault(stream, set()).add(entry.version)
+            return
+        self.partly.setdefault(stream, set()).add(entry.version)
+        if not entry.address:
+            # A fact outside any step speaks of the result that follows it.
+            self._announced.add(stream)
+            return
+        self._announced.discard(stream)
+        if not isinstance(event, _FOR_THE_MODEL):
+            self._records.add(stream)
 
     def doomed(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those of one stream's events that must go."""
-        if entries and entries[0].stream not in self.whole:
-            quoting = self.partly[entries[0].stream]
-            first = min(quoting)
+        if (stream := entries[0].stream) not in self.whole:
+            quoting = self.partly[stream]
+            copies = (AskModel, TurnRemembered) if stream in self._records else AskModel
             entries = [
                 entry
-                for entry in entries
-                if entry.version in quoting
-                or (entry.version > first and isinstance(entry.event, AskModel))
+                for entry in entries[min(quoting) - 1 :]
+                if entry.version in quoting or isinstance(entry.event, copies)
             ]
         return [e for e in entries if not e.event.kept and not isinstance(e.event, Forgotten)]
 
+    def _quotes(self, value: Value) -> bool:
+        return any(
+            self._names(item, name)
+            for name, field in vars(value).items()
+            if name not in _NO_QUOTES
+            for item in (field if isinstance(field, tuple) else (field,))
+        )
 
-def sources_of(entries: Iterable[Entry]) -> set[str]:
-    """The streams that a run took its messages from."""
+    def _names(self, item: object, field: str) -> bool:
+        if not isinstance(item, str):
+            return isinstance(item, Value) and self._quotes(item)
+        if field in _ID_FIELDS:
+            return item in self.whole or item in self._records
+        return not self.whole.isdisjoint(_RUN_ID.findall(item))
+
+
+def sources_of(entries: Sequence[Entry]) -> set[str]:
+    """The streams that a run took its messages from. Those that a fork names are its origin's."""
+    if any(isinstance(entry.event, RunForked) for entry in entries):
+        return set()
     return {name for entry in entries for name in getattr(entry.event, "sources", ())}
-
-
-def _named(value: Value) -> Iterator[str]:
-    for name, field in vars(value).items():
-        if name not in _NO_QUOTES:
-            for item in field if isinstance(field, tuple) else (field,):
-                if isinstance(item, str):
-                    yield from (item,) if name in _ID_FIELDS else _RUN_ID.findall(item)
-                elif isinstance(item, Value):
-                    yield from _named(item)
