@@ -1,7 +1,25 @@
 """This area's rows of the catalog."""
 
 from tamago.domain.events import Event, RunStarted
-from tamago.domain.workflows import Workflow
+from tamago.domain.telegram import events, turn
+from tamago.domain.workflows import Workflow, workflow
 
-WORKFLOWS: tuple[Workflow[RunStarted], ...] = ()
-EVENTS: tuple[type[Event], ...] = ()
+WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
+    workflow(turn.TelegramTurnStarted, turn.telegram_turn),
+)
+EVENTS: tuple[type[Event], ...] = (
+    turn.InputsGrouped,
+    turn.QuoteRead,
+    turn.OpenAttachment,
+    turn.AttachmentOpened,
+    events.MessageReceived,
+    events.AnswerGiven,
+    events.UpdateIgnored,
+    events.StopObeyed,
+    events.RoleChanged,
+    events.ChatMoved,
+    events.SendBegun,
+    events.SendRefused,
+    events.MessageSent,
+    events.SendAbandoned,
+)

@@ -124,6 +124,10 @@ class BotServer:
             self._changed.notify_all()
         return update
 
+    def together(self):
+        """What is said within this block arrives in one poll."""
+        return self._changed
+
     def file(self, data, **fields):
         """The object that stands for an upload in a message."""
         name = f"file{len(self.files)}"

@@ -6,6 +6,15 @@ app = typer.Typer()
 
 
 @app.command()
+def serve() -> None:
+    """Run the daemon: Telegram, schedules, and resuming unfinished runs."""
+    from tamago.cli import serving
+    from tamago.cli.common import with_app
+
+    with_app(serving.serve)
+
+
+@app.command()
 def health() -> None:
     """Exit with 1 if Telegram is on and `serve` is not hearing it."""
     from tamago.adapters.telegram.health import HealthFile

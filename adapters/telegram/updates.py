@@ -1,0 +1,165 @@
+"""Reads raw updates one at a time, so that an odd one cannot block those behind it."""
+
+import json
+import logging
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tamago.application.telegram.ports import Pressed, Reply, Said, Update
+from tamago.domain.telegram.events import ChatMoved
+from tamago.domain.telegram.incoming import Attachment, Incoming, Passage
+
+Raw = dict[str, Any]
+
+_PLACEHOLDERS = (1087968824, 136817688, 777000)
+"""The senders that anonymous admins and channels share, and that identify nobody."""
+
+_SLASH = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
+_DETAILS = ("location", "venue", "contact", "poll", "dice", "checklist", "rich_message")
+_FILES: dict[str, tuple[Literal["voice", "document"], str]] = {
+    "voice": ("voice", "voice.ogg"),
+    "video_note": ("voice", "video-note.mp4"),
+    "document": ("document", "document"),
+    "audio": ("document", "audio.mp3"),
+    "video": ("document", "video.mp4"),
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reader:
+    bot: int
+    username: str
+    commands: Collection[str]
+
+    def update(self, raw: Raw) -> Update:
+        number = raw["update_id"]
+        key = f"tg{self.bot}-{number}"
+        try:
+            return Update(number, key, self._content(raw, key))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            logger.warning(
+                "Skipped update %s, which is malformed: %s", number, type(error).__name__
+            )
+            return Update(number, key, None)
+
+    def _content(self, raw: Raw, key: str) -> Said | Pressed | ChatMoved | None:
+        if query := raw.get("callback_query"):
+            on = query["message"]
+            where = (int(on["chat"]["id"]), int(on["message_id"]))
+            return Pressed(query["id"], int(query["from"]["id"]), *where, str(query["data"]))
+        message = raw.get("message") or raw.get("edited_message")
+        if message is None:
+            return None
+        chat = message["chat"]["id"]
+        if "migrate_to_chat_id" in message or "migrate_from_chat_id" in message:
+            old = message.get("migrate_from_chat_id", chat)
+            return ChatMoved(old=old, new=message.get("migrate_to_chat_id", chat))
+        if "sender_chat" in message or message["from"]["id"] in _PLACEHOLDERS:
+            return None
+        return self._said(message, key, edited="edited_message" in raw)
+
+    def _said(self, raw: Raw, key: str, *, edited: bool) -> Said | None:
+        text, passages, addressed = self._words(raw)
+        attachments, target = _attachments(raw, "forward_origin" in raw), _target(raw)
+        if not (text or passages or attachments):
+            return None
+        message = Incoming(
+            key=key,
+            bot=self.bot,
+            chat=raw["chat"]["id"],
+            number=raw["message_id"],
+            sender=raw["from"]["id"],
+            name=_name(raw["from"]),
+            sent=raw.get("edit_date") or raw["date"],
+            addressed=addressed or raw["chat"]["id"] > 0 or _sender(target) == self.bot,
+            text=text,
+            passages=passages,
+            attachments=attachments + _attachments(target, True),
+            album=raw.get("media_group_id", ""),
+        )
+        topic = int(raw["message_thread_id"]) if raw.get("is_topic_message") else 0
+        return Said(message, topic, _reply(raw, target), edited)
+
+    def _words(self, raw: Raw) -> tuple[str, tuple[Passage, ...], bool]:
+        """What was typed, what else the message says, and whether it calls on the bot."""
+        text = _text(raw)
+        entities = raw.get("entities") or raw.get("caption_entities") or ()
+        details = [
+            (name, json.dumps(raw[name], ensure_ascii=False)) for name in _DETAILS if name in raw
+        ]
+        details += [("link", e["url"]) for e in entities if e["type"] == "text_link"]
+        details += [("sticker", raw["sticker"].get("emoji", ""))] if "sticker" in raw else []
+        passages = tuple(Passage(tag=tag, text=detail) for tag, detail in details)
+        if origin := raw.get("forward_origin"):
+            return (
+                "",
+                (Passage(tag="forwarded", text=text, author=_author(origin)), *passages),
+                False,
+            )
+        if via := raw.get("via_bot"):
+            return "", (Passage(tag="forwarded", text=text, author=_name(via)), *passages), False
+        mention = re.compile(rf"(?<![\w/])@{re.escape(self.username)}\b(:|,(?=\s))?", re.IGNORECASE)
+        named = any(e.get("user", {}).get("id") == self.bot for e in entities)
+        addressed = named or mention.search(text) is not None
+        if opening := mention.match(text):
+            text = text[opening.end() :].strip() or text
+        if slash := _SLASH.match(text):
+            name, whose = slash[1].lower(), (slash[2] or self.username).lower()
+            if whose != self.username.lower():
+                return "", (), False
+            if name in self.commands or slash[2]:
+                return f",{name}{text[slash.end() :]}", passages, True
+        return text, passages, addressed or text.strip().lower() == ",stop"
+
+
+def _target(raw: Raw) -> Raw:
+    """In a topic, a message that replies to nothing has the topic's first message here."""
+    target: Raw = raw.get("reply_to_message") or {}
+    return {} if "forum_topic_created" in target else target
+
+
+def _reply(raw: Raw, target: Raw) -> Reply | None:
+    excerpt = raw.get("quote", {}).get("text", "")
+    if not (target or excerpt):
+        return None
+    origin = target.get("forward_origin") or raw.get("external_reply", {}).get("origin")
+    author = _author(origin) if origin else _name(target.get("from", {}))
+    quote = Passage(tag="quoted", text=excerpt or _text(target), author=author)
+    return Reply(int(target.get("message_id", 0)), _sender(target), quote, bool(excerpt))
+
+
+def _attachments(raw: Raw, foreign: bool) -> tuple[Attachment, ...]:
+    found = [(*_FILES[name], raw[name], "") for name in _FILES if name in raw]
+    photos = [("photo", "photo.jpg", size, "image/jpeg") for size in raw.get("photo", [])[-1:]]
+    return tuple(
+        Attachment(
+            kind=kind,  # type: ignore[arg-type]
+            file_id=file["file_id"],
+            name=file.get("file_name") or name,
+            mime=file.get("mime_type") or mime,
+            size=file.get("file_size") or 0,
+            foreign=foreign,
+        )
+        for kind, name, file, mime in (*photos, *found)
+    )
+
+
+def _text(raw: Raw) -> str:
+    return str(raw.get("text") or raw.get("caption") or "")
+
+
+def _sender(raw: Raw) -> int:
+    return 0 if "sender_chat" in raw else int(raw.get("from", {}).get("id", 0))
+
+
+def _author(origin: Raw) -> str:
+    who = origin.get("sender_user") or origin.get("sender_chat") or origin.get("chat") or {}
+    return str(origin.get("sender_user_name") or _name(who))
+
+
+def _name(who: Raw) -> str:
+    return " ".join(who[part] for part in ("title", "first_name", "last_name") if who.get(part))

@@ -1,0 +1,116 @@
+"""A Telegram turn: group the raw messages, open what is attached, then converse."""
+
+from collections.abc import Sequence
+
+from tamago.domain.commands import user_command
+from tamago.domain.errors import Failed
+from tamago.domain.events import Effect, Event, Note, RunEnded, RunStarted
+from tamago.domain.flow import Flow
+from tamago.domain.messages import Image, UserMessage
+from tamago.domain.telegram.incoming import Attachment, Incoming, Passage, as_one
+from tamago.domain.telegram.rules import next_batch, triggers
+from tamago.domain.text import block
+from tamago.domain.turn import converse
+
+
+class TelegramTurnStarted(RunStarted):
+    """`inputs` are the raw messages, and `sources` the streams that they arrived in."""
+
+    topic = "telegram-turn.started/1"
+    workflow = "telegram"
+    inputs: tuple[Incoming, ...]
+    sources: tuple[str, ...]
+    parent: str = ""
+
+    @classmethod
+    def of(cls, inputs: Sequence[Incoming]) -> "TelegramTurnStarted":
+        return cls(
+            input=as_one(inputs).text,
+            inputs=tuple(inputs),
+            sources=tuple(message.key for message in inputs),
+            parent=inputs[0].parent,
+            guest=inputs[0].role == "guest",
+            deliver=True,
+        )
+
+
+class InputsGrouped(Note):
+    """What the rules make of the inputs, so that replay notices a change in them."""
+
+    topic = "telegram.grouped/1"
+    step = "batch"
+    numbers: tuple[int, ...] = ()
+    debounce: float = 0.0
+
+
+class QuoteRead(Event):
+    topic = "telegram.quote-read/1"
+    passages: tuple[Passage, ...] = ()
+
+
+class ReadQuote(Effect[QuoteRead]):
+    """The exchange that a message replies to. It is read here so that `forget` can reach it."""
+
+    step = "quote"
+    mode = "read"
+    parent: str
+
+
+class AttachmentOpened(Event):
+    """`data` is a picture or a recording, `path` a file in the workspace, `text` a transcript."""
+
+    topic = "telegram.attachment-opened/1"
+    data: bytes = b""
+    path: str = ""
+    text: str = ""
+
+
+class OpenAttachment(Effect[AttachmentOpened]):
+    topic = "telegram.attachment-asked/1"
+    step = "attachment"
+    mode = "call"
+    attachment: Attachment
+
+
+async def telegram_turn(flow: Flow, started: TelegramTurnStarted) -> RunEnded:
+    flow.note(_grouped(started.inputs))
+    commands = user_command(started.input) is not None
+    message = as_one(started.inputs).but(text=started.input)
+    if started.parent and not commands:
+        quote = await flow.perform(ReadQuote(parent=started.parent))
+        message = _noted(message, *(passage.element for passage in quote.passages))
+    problems = []
+    for attachment in dict.fromkeys(a for each in started.inputs for a in each.attachments):
+        try:
+            opened = await flow.perform(OpenAttachment(attachment=attachment))
+            message = _with(message, attachment.but(foreign=attachment.foreign or commands), opened)
+        except Failed as error:
+            problems.append(f"I could not open {attachment.name}: {error}")
+            message = _noted(message, block("attachment-error", str(error), name=attachment.name))
+    ended = await converse(flow, started, message, commands=commands, parent=started.parent)
+    return ended.but(output="\n\n".join([ended.output, *problems]))
+
+
+def _grouped(inputs: Sequence[Incoming]) -> InputsGrouped:
+    heard = [message for message in inputs if triggers(message)]
+    if not heard:
+        return InputsGrouped()
+    messages, due = next_batch(heard)
+    numbers = tuple(message.number for message in messages)
+    return InputsGrouped(numbers=numbers, debounce=round(due - messages[-1].received, 3))
+
+
+def _with(message: UserMessage, attachment: Attachment, opened: AttachmentOpened) -> UserMessage:
+    if attachment.kind == "voice":
+        if attachment.foreign:
+            return _noted(message, block("transcript", opened.text))
+        spoken = message.but(text=f"{message.text}\n\n{opened.text}".strip())
+        return _noted(spoken, "<transcribed-from-voice/>")
+    if opened.data:
+        image = Image(mime=attachment.mime, data=opened.data)
+        message = message.but(images=(*message.images, image))
+    return _noted(message, block("attached-file", opened.path) if opened.path else "<photo/>")
+
+
+def _noted(message: UserMessage, *notes: str) -> UserMessage:
+    return message.but(note="\n".join(filter(None, [message.note, *notes])))

@@ -1,0 +1,100 @@
+"""The daemon: keeps the services running, resumes unfinished runs, and ends cleanly."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from tamago.app import App
+from tamago.application.telegram.line import backoff, report
+from tamago.domain.errors import TamagoError
+from tamago.domain.events import RunStarted
+from tamago.domain.redaction import Redactor
+from tamago.domain.telegram.places import place_of
+from tamago.features import models, telegram
+from tamago.settings import Section
+
+GRACE = 3
+"""Seconds that runs get to end after SIGTERM. The rest are resumed at the next start."""
+
+logger = logging.getLogger(__name__)
+
+
+class LogSettings(Section):
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)
+    ] = "INFO"
+
+
+async def serve(app: App) -> None:
+    _log_to_stderr(app.redactor)
+    telegram.check_settings(app)
+    app.here(RunStarted(input=""))
+    # Never released: it dies with the process, after the last delivery.
+    if app.locks.claim("serve") is None:
+        raise TamagoError(f"Another `tamago serve` is already using {app.settings.database}.")
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    off = "" if app.settings.telegram_token else " Telegram is off: TAMAGO_TELEGRAM_TOKEN is empty."
+    logger.info("Serving, with the workspace %s.%s", app.settings.workspace, off)
+    if advice := models.key_advice(app):
+        logger.warning("%s", advice)
+    await _resume(app)
+    services = [asyncio.create_task(_keep(service)) for service in app.services]
+    await stop.wait()
+    logger.info("Shutting down.")
+    for task in services:
+        task.cancel()
+    await asyncio.gather(*services, return_exceptions=True)
+    if active := [each.ended for each in app.runner.running.values() if not each.run.parked]:
+        await asyncio.wait(active, timeout=GRACE)
+
+
+async def _resume(app: App) -> None:
+    """Telegram resumes the runs of its own chats, since a `/stop` may be waiting for one."""
+    for row in await app.store.do(app.runs.unfinished):
+        started = (await app.store.do(partial(app.log.at, [row.position])))[0].event
+        if not isinstance(started, RunStarted) or started.functions or row.status == "parked":
+            continue
+        if started.deliver and place_of(row.channel):
+            continue
+        if running := await app.runner.resume(row.id, app.audience(row.channel)):
+            logger.info("Resumed run %s in %s.", row.id, row.channel)
+            running.ended.add_done_callback(report)
+
+
+async def _keep(service: Callable[[], Awaitable[None]]) -> None:
+    failures = 0
+    while True:
+        began = time.monotonic()
+        try:
+            return await service()
+        except Exception as error:
+            failures = failures + 1 if time.monotonic() - began < 60 else 1
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            trace = None if isinstance(cause, TamagoError) else cause
+            logger.error("A service failed and will start again: %s", cause, exc_info=trace)
+        await asyncio.sleep(backoff(failures + 1))
+
+
+class _Redacting(logging.Formatter):
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._redactor = redactor
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._redactor.text(super().format(record))
+
+
+def _log_to_stderr(redactor: Redactor) -> None:
+    """Libraries stay at warnings: below that they print URLs and strangers' messages."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Redacting(redactor))
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.getLogger("tamago").setLevel(LogSettings.load().log_level)
