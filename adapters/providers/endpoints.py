@@ -127,7 +127,8 @@ class Endpoints:
 def checked_base(base: Setting) -> str:
     try:
         url = urlsplit(base.value)
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+        plain = base.value.isprintable() and " " not in base.value
+        if plain and url.scheme in ("http", "https") and url.hostname and url.port != 0:
             return base.value.rstrip("/")
     except ValueError:
         pass

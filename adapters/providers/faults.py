@@ -10,7 +10,10 @@ from typing import Any
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.presets import PRESETS
 from tamago.domain.model import Fault, ModelError
+from tamago.domain.redaction import Redactor
 from tamago.domain.text import brief
+
+PATIENCE = "TAMAGO_MAX_RETRIES sets the retries, and TAMAGO_LLM_FALLBACK a model to take over."
 
 _QUOTA = (
     r"insufficient_quota|credit.balance|spend_limit_exceeded|usage_limit_exceeded|billing_error"
@@ -22,10 +25,10 @@ _OVERFLOW = (
 )
 _BAD_KEY = r"invalid.api.key|api.key.(not valid|invalid|expired)|valid api key|authentication_error"
 _NO_MODEL = (
-    r"model.not.(found|exist)|model_decommissioned|(invalid|unknown|not a valid) model"
+    r"^model: |model.not.(found|exist)|model_decommissioned|(invalid|unknown|not a valid) model"
     r"|\bmodels?\b.{0,80}(does not exist|not found|deprecated|retired|shut down|decommissioned)"
 )
-_NO_IMAGES = r"image|vision|multi.?modal"
+_NO_IMAGES = r"(?<![a-z-])(image|vision|multi.?modal)"
 _NO_ROUTE = r"(unknown|unexpected|unsupported|invalid|no such) (endpoint|route|path|url)"
 _PERMANENT = r"invalid_request|invalid_prompt|content_filter|policy|invalid_image"
 
@@ -64,7 +67,7 @@ class Refusal(Exception):
     def explained(self, endpoint: Endpoint, *, images: bool = False) -> ModelError:
         fault, cause, advice = self._diagnose(endpoint, images=images)
         status = "" if self.status == 200 else f"HTTP {self.status}: "
-        said = brief(self.message.replace(endpoint.key or "\0", "…"), 400)
+        said = brief(Redactor([endpoint.key]).text(self.message), 400)
         message = f"{endpoint.name} {cause} ({status}{said}). {advice}".strip()
         return ModelError(fault, message, self.retry_after if fault == "temporary" else None)
 
@@ -77,7 +80,7 @@ class Refusal(Exception):
             if not at.key:
                 return "denied", f"needs an API key at {at.address}", f"Set {at.key_setting}."
             return "denied", "refused the API key", f"Check {at.key_setting}."
-        if images and (status == 413 or self.says(_NO_IMAGES)):
+        if images and status != 429 and (status == 413 or self.says(_NO_IMAGES)):
             return "rejected", "cannot take this image", f"Change {at.model_setting}."
         if self.overflow:
             advice = f"Send less, or set {at.model_setting} to a model with a larger context."
@@ -96,9 +99,6 @@ class Refusal(Exception):
         if status >= 500 or status in (408, 409) or (status == 200 and not self.says(_PERMANENT)):
             return "temporary", "had a server error", PATIENCE
         return "rejected", "refused the request", f"If it goes on, change {at.model_setting}."
-
-
-PATIENCE = "TAMAGO_MAX_RETRIES sets the retries, and TAMAGO_LLM_FALLBACK a model to take over."
 
 
 def missing_key(endpoint: Endpoint) -> ModelError:

@@ -12,7 +12,7 @@ from tamago.adapters.providers.messages import MESSAGES
 from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.responses import RESPONSES
-from tamago.adapters.providers.wire import Format
+from tamago.adapters.providers.wire import Format, Json
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import Answer, AssistantMessage, Request, Usage, UserMessage
 from tamago.domain.model import ModelError
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from tamago.adapters.providers.connection import Connection
 
 FORMATS = {"responses": RESPONSES, "chat": CHAT, "messages": MESSAGES}
+
+MOST_REWORDINGS = 8
 
 _STALE_THOUGHTS = r"encrypted|signature|thinking|reasoning|extra_content|phase|item with id"
 
@@ -75,21 +77,28 @@ class HttpProvider:
     ) -> Answer:
         """Asks again, in other words, for as long as a refusal says what to change."""
         connection = await self._connection(at)
-        quirks = self._quirks.setdefault((at.base, at.name), Quirks(PRESETS[at.provider].wants))
-        body = quirks.applied(format.body(request, at.model, quirks.wants))
+        quirks = self._quirks.get((at.base, at.name)) or Quirks(PRESETS[at.provider].wants)
+
+        def worded() -> Json:
+            return quirks.applied(format.body(request, at.model, quirks.wants))
+
+        body, attempts = worded(), 0
         while True:
-            reader = format.reader(request, on_text)
+            reader, attempts = format.reader(request, on_text), attempts + 1
             try:
-                return await connection.ask(at, format.path, body, reader)
+                answer = await connection.ask(at, format.path, body, reader)
             except Refusal as refusal:
-                quirks.learn(refusal, body, needs_limit=format is MESSAGES)
-                reworded = quirks.applied(format.body(request, at.model, quirks.wants))
-                if reworded == body and refusal.status < 429 and refusal.says(_STALE_THOUGHTS):
+                quirks = quirks.after(refusal, body, needs_limit=format is MESSAGES)
+                if refusal.status < 429 and refusal.says(_STALE_THOUGHTS) and worded() == body:
                     request = _without_natives(request)
-                    reworded = quirks.applied(format.body(request, at.model, quirks.wants))
-                if reworded == body or reader.shown:
+                refused, body = body, worded()
+                if body == refused or reader.shown or attempts > MOST_REWORDINGS:
                     raise
-                body = reworded
+            else:
+                # Kept only once they have worked, as an error may name a parameter in passing.
+                if attempts > 1:
+                    self._quirks[at.base, at.name] = quirks
+                return answer
 
     async def _connection(self, at: Endpoint) -> "Connection":
         place = (at.provider, at.base, at.key)
@@ -110,7 +119,13 @@ async def connect(at: Endpoint, timeout: float) -> "Connection":
 
         return Connection(at, timeout)
 
-    return await asyncio.to_thread(imported)
+    try:
+        return await asyncio.to_thread(imported)
+    except (ImportError, OSError, ValueError) as error:
+        message = (
+            f"Cannot connect to {at.name}: {error}. Check the proxy and certificate variables."
+        )
+        raise ModelError("denied", message) from None
 
 
 def _without_natives(request: Request) -> Request:

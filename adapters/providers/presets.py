@@ -12,13 +12,13 @@ Wire = Literal["responses", "chat", "messages"]
 
 @dataclass(frozen=True)
 class Preset:
-    """`wants` is a field that its chat format demands even of messages that it never wrote."""
+    """`wants` are fields that it demands even of messages that it never wrote."""
 
     base: str
     key_variable: str
     wire: Wire = "chat"
     base_variable: str = ""
-    wants: str = ""
+    wants: frozenset[str] = frozenset()
 
 
 PRESETS = {
@@ -29,9 +29,11 @@ PRESETS = {
     "google": Preset(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
-        wants="thought_signature",
+        wants=frozenset({"thought_signature"}),
     ),
-    "deepseek": Preset("https://api.deepseek.com", "DEEPSEEK_API_KEY", wants="reasoning_content"),
+    "deepseek": Preset(
+        "https://api.deepseek.com", "DEEPSEEK_API_KEY", wants=frozenset({"reasoning_content"})
+    ),
     "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "ollama": Preset("http://localhost:11434/v1", "OLLAMA_API_KEY"),
 }

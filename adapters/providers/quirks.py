@@ -1,6 +1,8 @@
 """What one model's refusals have taught this process about how to ask it."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.wire import Json
@@ -22,40 +24,40 @@ _STAND_INS = ("reasoning_content", "thought_signature")
 _OTHER_LIMIT = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
+@dataclass(frozen=True)
 class Quirks:
-    def __init__(self, wants: str) -> None:
-        self.wants = {wants}
-        # By value too: a limit that is too high says nothing about a lower one.
-        self._swaps: dict[tuple[str, str], Json] = {}
+    """`swaps` go by a parameter's value too: one limit too high says nothing of a lower one."""
+
+    wants: frozenset[str]
+    swaps: Mapping[tuple[str, str], Json] = field(default_factory=dict)
 
     def applied(self, body: Json) -> Json:
-        for (name, value), swap in self._swaps.items():
+        for (name, value), swap in self.swaps.items():
             if name in body and repr(body[name]) == value:
                 body = {**swap, **{key: old for key, old in body.items() if key != name}}
         return body
 
-    def learn(self, refusal: Refusal, body: Json, *, needs_limit: bool) -> None:
-        """Notes what to change in the body, if the refusal says so."""
+    def after(self, refusal: Refusal, body: Json, *, needs_limit: bool) -> "Quirks":
+        """With whatever the refusal says to change in the body."""
         if refusal.status not in (200, 400, 422) or refusal.overflow:
-            return
-        if refusal.says(r"missing|must be passed|required"):
-            self.wants.update(name for name in _STAND_INS if refusal.says(name))
+            return self
+        missing = refusal.says(r"missing|must be passed|required")
+        wants = {name for name in _STAND_INS if missing and refusal.says(name)}
+        swaps: dict[str, Json] = {}
         if refusal.says("reasoning_effort") and "tools" in body:
             # OpenAI's later models take tools in Chat Completions only with reasoning off.
-            self._swap(body, "model", {"model": body["model"], "reasoning_effort": "none"})
-        named = [name for name in OPTIONAL if name in body and _names(refusal, name)]
-        for name in named:
+            swaps["model"] = {"model": body["model"], "reasoning_effort": "none"}
+        ceiling = re.search(r"(?:> |at most |less than or equal to `?)(\d{1,9})", refusal.text)
+        for name in (name for name in OPTIONAL if name in body and _names(refusal, name)):
             other = _OTHER_LIMIT.get(name, "")
-            ceiling = re.search(r"(?:> |at most |less than or equal to `?)(\d+)", refusal.text)
             if name.startswith("max_") and ceiling:
-                self._swap(body, name, {name: int(ceiling[1])})
-            elif other and refusal.says(other) and (other, repr(body[name])) not in self._swaps:
-                self._swap(body, name, {other: body[name]})
+                swaps[name] = {name: int(ceiling[1])}
+            elif other and refusal.says(other) and (other, repr(body[name])) not in self.swaps:
+                swaps[name] = {other: body[name]}
             elif not (other and needs_limit):
-                self._swap(body, name, {})
-
-    def _swap(self, body: Json, name: str, swap: Json) -> None:
-        self._swaps.setdefault((name, repr(body[name])), swap)
+                swaps[name] = {}
+        learnt = {(name, repr(body[name])): swap for name, swap in swaps.items()}
+        return Quirks(self.wants | wants, {**self.swaps, **learnt})
 
 
 def _names(refusal: Refusal, name: str) -> bool:

@@ -18,7 +18,8 @@ async def list_models(at: Endpoint) -> list[str]:
     """The provider's own names for its models. Raises ModelError."""
     query = "?limit=1000" if at.provider == "anthropic" else ""
     listing = await _fetch(at, LOOKUP_TIMEOUT, "get", _models(at) + query)
-    return sorted(str(model["id"]).removeprefix("models/") for model in listing.get("data") or ())
+    ids = (model.get("id") for model in listing.get("data") or () if isinstance(model, dict))
+    return sorted(str(id).removeprefix("models/") for id in ids if id)
 
 
 async def describe_model(at: Endpoint) -> Json:

@@ -129,6 +129,17 @@ async def test_anthropic_is_asked_again_within_the_limit_that_it_names(server):
     assert server.requests[1].body["max_tokens"] == 8192
 
 
+async def test_a_parameter_that_an_error_only_mentions_is_not_given_up(online, server):
+    provider = (await online()).model
+    server.will(*[refusal(400, "Invalid body: {'max_tokens': 5, ...}")] * 2, "Hi.")
+
+    with pytest.raises(ModelError):
+        await provider.complete(request("ollama:m", max_tokens=5), len)
+    await provider.complete(request("ollama:m", max_tokens=5), len)
+
+    assert [seen.body.get("max_tokens") for seen in server.requests] == [5, None, 5]
+
+
 async def test_a_reasoning_model_is_never_sent_a_temperature(server):
     server.will("Hi.")
 
