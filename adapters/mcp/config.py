@@ -134,7 +134,7 @@ def _secrets(entry: object) -> Iterator[str]:
     for name, value in _named_values(entry if isinstance(entry, dict) else {}):
         last = "".join(value.split()[-1:])  # Without a scheme such as `Bearer`.
         if not _VARIABLE.search(value) and (_SECRET_NAME.search(name) or _OPAQUE.search(last)):
-            yield from (value, last)
+            yield from filter(None, (value, last))
 
 
 def _named_values(entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

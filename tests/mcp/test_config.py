@@ -57,7 +57,7 @@ def test_credentials_are_secrets_wherever_they_are_written_and_plain_values_are_
         "env": {"GH_PAT": "s4", "TZ": "America/Vancouver", "X": "ghp_" + "a1" * 18},
     }
     remote = {"url": "https://a.example/?key=s5", "headers": {"Authorization": "Bearer s6"}}
-    secrets = set(read(tmp_path, local=local, remote=remote).secrets) - {""}
+    secrets = set(read(tmp_path, local=local, remote=remote).secrets)
     assert secrets == {"s1", "s2", "s3", "s4", "s5", "s6", "Bearer s6", "ghp_" + "a1" * 18}
 
 
