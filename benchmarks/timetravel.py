@@ -19,7 +19,7 @@ COMMANDS = (
     "tape cli --search no-such-text",
     "replay last",
     "replay --all",
-    "replay --all --current",
+    "replay --channel cli --current",
     "export --channel cli -o cli.jsonl",
     "replay cli.jsonl",
     "forget last --yes",

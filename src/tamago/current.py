@@ -20,8 +20,11 @@ from tamago.domain.setup import ReadSetup, Setup, SetupRead
 from tamago.features.agents import read_project
 
 
-def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
-    """The paths in a `foreign` run, one from a recording, give way to this process's workspace."""
+def current_swaps(app: App, *, foreign: bool = False, live: bool = False) -> Swaps:
+    """The paths in a `foreign` run, one from a recording, give way to this process's workspace.
+
+    Only a run that goes on `live` needs the variables and models that its agents name.
+    """
 
     def setup(effect: ReadSetup, recorded: Event, origin: Origin) -> Event:
         if not isinstance(recorded, SetupRead):
@@ -31,7 +34,7 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
         return SetupRead(setup=_chat(recorded.setup, app.setups.for_chat(origin)))
 
     def project(effect: ReadProject, recorded: Event, origin: Origin) -> Event:
-        today = read_project(app, effect.agent, origin.started.workspace)
+        today = read_project(app, effect.agent, origin.started.workspace, offline=not live)
         if not isinstance(recorded, ProjectRead):
             return today
         return ProjectRead(project=_project(recorded.project, today.project))

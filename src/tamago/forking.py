@@ -37,12 +37,18 @@ async def fork(
     text: str | None = None,
     yes: bool = False,
 ) -> Start:
-    """Forking at the step that read the skills or agents reads them anew, as `current` does."""
+    """A fork from before the skills or agents were read has today's, as with `current`."""
     if Record.of(entries).forgotten:
         raise TamagoError(f"Run {entries[0].stream} cannot be forked: it holds forgotten text.")
-    step, started = find_step(steps_of(entries), at), _restarted(app, entries, yes=yes)
-    current |= isinstance(step.result, SetupRead | ProjectRead)
-    swaps, origin = current_swaps(app) if current else {}, Origin(entries[0].channel, started)
+    steps, started = steps_of(entries), _restarted(app, entries, yes=yes)
+    step = find_step(steps, at)
+    current |= not any(
+        isinstance(s.result, SetupRead | ProjectRead) for s in steps[: step.number - 1]
+    )
+    swaps, origin = (
+        current_swaps(app, live=True) if current else {},
+        Origin(entries[0].channel, started),
+    )
 
     def revise(effect: Effect[Event], result: Event) -> Event:
         if swap := swaps.get(type(effect)):

@@ -140,7 +140,7 @@ def test_every_cut_lost_line_and_edit_is_noticed(recording):
         ([HEADER, RUN, event("run.ended/1")], "line 3: a run has one start"),
         ([HEADER, RUN, event("turn.started/1", input=7)], "line 3: input: Input should be"),
         ([HEADER, RUN, event("turn.started/1", input={"#": []})], "line 3"),
-        ([HEADER, {"content": "a", "after": "a", "item": 1}], "line 2: it refers to content"),
+        ([HEADER, {"content": "a", "after": "a", "item": 1}], "line 2: it follows no item"),
         ([HEADER, {"content": "a", "base64": "!"}], "line 2"),
     ],
 )
