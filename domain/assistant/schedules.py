@@ -47,6 +47,7 @@ class ScheduleMoved(Event):
 class SchedulePaused(Note):
     topic = "schedule.paused/1"
     step = "pause-schedule"
+    kept = True
     schedule: str
 
 

@@ -12,6 +12,7 @@ from tamago.adapters.cron import cron_times
 from tamago.adapters.prompts import builtin_prompts
 from tamago.app import App
 from tamago.application.commands import ChatCommand
+from tamago.application.forks import FORKS
 from tamago.application.run import Origin, Run
 from tamago.application.scheduler import Schedule, Scheduler, moved
 from tamago.application.tools import Parameters, TypedTool
@@ -28,6 +29,7 @@ from tamago.domain.errors import StoreError, UsageError
 from tamago.domain.events import RunEnded
 from tamago.domain.memory import MemoriesQuoted
 from tamago.domain.text import brief
+from tamago.features.agents import read_project
 from tamago.projections.schedules import SCHEDULES, Schedules
 
 POLL_SECONDS = 1
@@ -129,9 +131,11 @@ async def _use(app: App, order: _Order, run: Run) -> str:
 async def _create(app: App, job: Kind, text: str, when: str, run: Run) -> str:
     if not 0 < len(text) <= LONGEST_TEXT or len(when) > 200:
         raise UsageError(f"Give a text of 1 to {LONGEST_TEXT:,} characters, and a short `when`.")
-    if run.channel.startswith("fork/"):
+    if run.channel.startswith(FORKS):
         raise UsageError("Nothing was scheduled, since this run is a fork.")
     first = Timing(when, app.zone, cron_times).first(app.clock.now().replace(microsecond=0))
+    if job == "agent":
+        await _require_agent(app, text, run)
     if len(await listed(app, run.channel)) >= MOST_SCHEDULES:
         raise UsageError(f"This chat has {MOST_SCHEDULES} schedules. Cancel one first.")
     made = ScheduleCreated(
@@ -147,6 +151,14 @@ async def _create(app: App, job: Kind, text: str, when: str, run: Run) -> str:
     )
     run.record(made)
     return f"Scheduled {described(app, Schedule(run.channel, run.id, first, made))}"
+
+
+async def _require_agent(app: App, text: str, run: Run) -> None:
+    """A wrong name should fail now, and not with nobody watching."""
+    name, *task = text.split()
+    if run.started.guest or not task:
+        raise UsageError("Only an owner can schedule an agent, and its text is NAME TASK.")
+    await app.store.do(lambda: read_project(app, name, run.started.workspace))
 
 
 async def _command(app: App, argument: str, run: Run) -> str:

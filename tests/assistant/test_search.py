@@ -1,0 +1,161 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tamago.domain.assistant.words import excerpt, indexable, words
+from tamago.domain.memory import MemoriesQuoted, Recalled
+from tamago.domain.tools import ToolReturned
+from tamago.domain.turn import TurnStarted
+from tamago.forgetting import Forgetting
+from tamago.projections.memory import Memories
+from tamago.testing import calls
+from tests.support.memories import chatter, found, imported, said, sent
+
+DENTIST = "My dentist is Dr. Okafor on Elm Street"
+
+TEXTS = {
+    "paintings": "I painted a sunrise",
+    "what did I buy?": "We bought a kayak",
+    "CAFE": "Lunch at the café",
+    "straße": "Hauptstrasse or STRASSE 5",
+    "МОСКВА": "Поезд в город москва",
+    "牙医": "我明天下午要去看牙医",
+    "我的猫叫什么": "猫很可爱",
+    "歯医者はいつですか": "金曜日に歯医者を予約しました",
+    "ｺｰﾋｰ": "毎朝コーヒーを飲む",
+    "iphone": "我买了iPhone手机",
+    "치과": "내일 치과에 갑니다",
+    "किताब": "मेरी किताब कहाँ है",
+    "🥚": "breakfast🥚",
+    "max_retries": "set MAX_RETRIES=3",
+    "to be or not": "To be, or not to be",
+    'NEAR("comet" AND -x*': "a comet is near",
+}
+
+
+async def test_a_record_is_found_however_its_words_are_written(scenario):
+    await imported(scenario, *TEXTS.values(), *chatter(5))
+    assert {query: (await found(scenario, query))[:1] for query in TEXTS} == {
+        query: [text] for query, text in TEXTS.items()
+    }
+
+
+async def test_any_text_is_a_query(scenario):
+    await imported(scenario, DENTIST)
+    search, now = Memories(scenario.app.database).search, scenario.clock.now()
+    pieces = st.sampled_from(['"', "*", "\0", " AND ", "^", "31 feb 0000", "2023-13-", "9999", "_"])
+
+    @settings(max_examples=100)
+    @given(st.lists(st.text() | pieces, max_size=3).map("".join))
+    def finds_it(noise):
+        assert [r.input for r in search(f"okafor {noise}", "cli", 10, now)] == [DENTIST]
+
+    finds_it()
+    for query in ("", " ", "?!", "\ud800", "x" * 100_000, "unheard"):
+        assert await found(scenario, query) == []
+
+
+@given(st.text())
+def test_the_index_and_a_query_split_text_alike(text):
+    between = set(indexable(text).lower()) - set("".join(words(text)))
+    assert all(character.isascii() and not character.isalnum() for character in between)
+
+
+def test_an_excerpt_holds_the_part_that_was_asked_for():
+    cut = excerpt(f"{'x ' * 900}{DENTIST}{' y' * 900}", "the dentist?", 200)
+    assert DENTIST in cut
+    assert len(cut) == 202
+
+
+async def test_rare_words_and_neighbours_decide_the_order(scenario):
+    answer = "We chose the blue one"
+    await imported(scenario, "Which kayak?", answer, *chatter(70), "The sky is blue", *chatter(5))
+    assert await found(scenario, "blue kayak") == [answer, "Which kayak?", "The sky is blue"]
+
+
+async def test_the_newer_of_two_equal_records_comes_first(scenario):
+    await imported(scenario, "The code is 1111", *chatter(70), "The code is 2222")
+    assert await found(scenario, "code", limit=1) == ["The code is 2222"]
+
+
+async def test_a_long_output_does_not_outrank_a_plain_statement(scenario):
+    await imported(scenario, DENTIST, *chatter(70), "dentist " + " ".join(chatter(500)))
+    assert await found(scenario, "dentist", limit=1) == [DENTIST]
+
+
+@pytest.mark.parametrize(
+    ("when", "day"),
+    [
+        ("on 3 March 2028", "2028-03-03"),
+        ("on March 20th, 2028", "2028-03-20"),
+        ("2028-03-03", "2028-03-03"),
+        ("2028年3月20日", "2028-03-20"),
+        ("in May", "2029-05-10"),
+        ("yesterday", "2030-01-06"),
+    ],
+)
+async def test_a_date_in_the_query_favours_records_of_that_time(scenario, when, day):
+    days = ["2028-03-03", "2028-03-20", "2028-05-10", "2029-05-10", "2030-01-06", "2030-01-07"]
+    await imported(
+        scenario, *({"input": "pasta", "id": d, "timestamp": f"{d}T08:00"} for d in days)
+    )
+    best = Memories(scenario.app.database).search(f"pasta {when}", "cli", 1, scenario.clock.now())
+    assert best[0].id == day
+
+
+async def test_common_words_that_met_only_long_ago_are_found(scenario):
+    await imported(scenario, "red car", *["red apple"] * 2600, *["slow car"] * 2600)
+    assert await found(scenario, "red car", limit=1) == ["red car"]
+
+
+async def test_a_turn_recalls_a_relevant_record_from_beyond_its_window(scenario):
+    await imported(scenario, DENTIST, *chatter(40))
+    await said(scenario, "Can you remind me what my dentist is called?")
+    [related] = scenario.then(Recalled)[0].related
+    assert (related.input, related.day) == (DENTIST, "2030-01-07")
+    assert "Okafor" in sent(scenario)
+
+
+async def test_a_turn_recalls_nothing_that_is_idle_or_already_shown(scenario):
+    idle = "thanks, the street was noisy"
+    await imported(
+        scenario, idle, "plan a trip", "bake bread", "walk the dog", *chatter(40), DENTIST
+    )
+    for text in ("thanks!", "my dentist?", "plan to bake, then walk down the street"):
+        await said(scenario, text)
+        assert scenario.then(Recalled)[0].related == ()
+
+
+async def test_what_a_turn_recalls_is_bounded(scenario):
+    await imported(scenario, *[f"{DENTIST} {'x' * 9000}"] * 5, *chatter(90))
+    await said(scenario, "dentist")
+    assert [len(memory.input) for memory in scenario.then(Recalled)[0].related] == [401] * 3
+
+
+@pytest.mark.parametrize("other", ["telegram/chat/-5", "telegram/chat/1/2", "telegram/chat/12"])
+async def test_no_chat_reads_another(scenario, other):
+    await imported(scenario, *chatter(40), channel=other)
+    await imported(scenario, DENTIST, channel="telegram/chat/1")
+    await scenario.when(",remember Okafor is my dentist", channel="telegram/chat/1")
+    assert "Okafor" not in (await scenario.when(",search dentist", channel=other)).output
+    scenario.model.will(calls("search_memory", query="dentist 2030"), "No idea.")
+    await scenario.when("my dentist?", channel=other)
+    assert "Okafor" not in sent(scenario)
+    assert await found(scenario, "dentist", channel="nowhere") == []
+    assert await found(scenario, "okafor", channel=None) == [DENTIST]
+
+
+async def test_the_tool_quotes_records_and_says_which(scenario):
+    await imported(scenario, {"id": "old", "input": DENTIST})
+    scenario.model.will(calls("search_memory", query="dentists"), "Dr. Okafor.")
+    await scenario.when(TurnStarted(input="who?", guest=True))
+    assert scenario.then(ToolReturned)[0].text == f"[2030-01-07] {DENTIST}\n→ Noted."
+    assert scenario.then(MemoriesQuoted) == [MemoriesQuoted(ids=("old",))]
+
+
+async def test_a_forgotten_turn_is_not_found(scenario):
+    run = await said(scenario, "weather", DENTIST)
+    await scenario.when(",search dentist")
+    Forgetting(scenario.app, [run]).erase()
+    assert await found(scenario, "dentist weather") == ["weather"]
+    assert b"okafor" not in scenario.app.settings.database.read_bytes().lower()

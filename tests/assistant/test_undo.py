@@ -1,0 +1,145 @@
+import pytest
+
+from tamago.domain.assistant.undo import resent
+from tamago.domain.events import Entry
+from tamago.domain.memory import MemoryRecord, TurnRemembered
+from tamago.domain.messages import Image, ModelChoice, Request, UserMessage
+from tamago.domain.model import AskModel, ModelError
+from tamago.domain.turn import TurnStarted
+from tamago.testing import Scenario, calls
+from tests.support.memories import found, said, sent, window
+
+
+async def wrote(scenario, *answers):
+    scenario.model.will(*answers, "Done.")
+    await scenario.when("change the files")
+
+
+def write(path, content):
+    return calls("write_file", path=path, content=content)
+
+
+async def test_an_undone_turn_leaves_the_context_but_not_the_log(scenario):
+    kept = await said(scenario, "keep")
+    undone = await said(scenario, "walrus")
+    assert (await scenario.when(",undo")).output == "Undid “walrus”."
+    await said(scenario, "next")
+    assert (window(scenario), await found(scenario, "walrus")) == (["keep"], [])
+    assert scenario.then(TurnRemembered)[0].parents == (kept,)
+    assert scenario.app.runs.find(undone).status == "finished"
+
+
+async def test_undo_goes_back_turn_by_turn_to_the_start_of_the_conversation(scenario):
+    await said(scenario, "earlier")
+    await scenario.when(",new")
+    await said(scenario, "one", "two")
+    outputs = [(await scenario.when(",undo")).output for _ in range(3)]
+    assert outputs == [
+        "Undid “two”.",
+        "Undid “one”.",
+        "This conversation has no turn to take back.",
+    ]
+
+
+async def test_undo_restores_changed_files_and_removes_new_ones(scenario):
+    (old := scenario.workspace / "old.txt").write_bytes(b"\xff one\r\n")
+    edit = calls("edit_file", path="old.txt", old="one", new="two")
+    await wrote(scenario, edit, write("old.txt", "three"), write("new.txt", "new"))
+    assert old.read_text() == "three"
+    await scenario.when(",undo")
+    assert old.read_bytes() == b"\xff one\r\n"
+    assert not (scenario.workspace / "new.txt").exists()
+
+
+@pytest.mark.parametrize("existed", [True, False])
+async def test_undo_never_overwrites_a_file_that_changed_since(scenario, existed):
+    file = scenario.workspace / "a.txt"
+    if existed:
+        file.write_text("first")
+    await wrote(scenario, write("a.txt", "the model's"))
+    file.write_text("the user's")
+    assert "something else has changed it since" in (await scenario.when(",undo")).output
+    assert file.read_text() == "the user's"
+
+
+async def test_undo_keeps_a_file_whose_earlier_content_was_not_recorded(scenario):
+    (file := scenario.workspace / "big.txt").write_text("x" * (2 << 20))
+    await wrote(scenario, write("big.txt", "small"))
+    assert "1 MiB" in (await scenario.when(",undo")).output
+    assert file.read_text() == "small"
+
+
+async def test_undo_takes_back_facts_and_schedules_and_names_what_it_cannot(scenario):
+    remind = calls("schedule", action="remind", text="tea", when="in 5m")
+    await wrote(scenario, calls("remember", fact="Likes tea"), remind, calls("bash", command="ls"))
+    assert "What bash did is not undone." in (await scenario.when(",undo")).output
+    assert "no facts" in (await scenario.when(",facts")).output
+    assert "no schedules" in (await scenario.when(",schedules")).output
+
+
+async def test_a_retry_is_a_sibling_that_does_not_see_the_first_answer(scenario):
+    parent = await said(scenario, "hello")
+    await said(scenario, "a joke")
+    for reply in ("Second.", "Third."):
+        scenario.model.will(reply)
+        assert (await scenario.when(",retry")).output == reply
+        assert (window(scenario), sent(scenario).count("a joke")) == (["hello"], 1)
+        remembered = TurnRemembered(input="a joke", output=reply, parents=(parent,))
+        assert scenario.then(TurnRemembered) == [remembered]
+
+
+async def test_a_turn_that_the_provider_refused_can_be_retried(scenario):
+    await said(scenario, "hello")
+    scenario.model.will(ModelError("rejected", "No."), "Yes.")
+    await scenario.when("please")
+    await scenario.when(",retry")
+    assert (window(scenario), scenario.model.requests[-1].messages[-1].text) == (
+        ["hello"],
+        "please",
+    )
+
+
+async def test_a_retried_command_runs_again(scenario):
+    await scenario.when(",bash date")
+    await scenario.when(",retry")
+    await scenario.when(",retry")
+    assert scenario.shell.commands == ["date"] * 3
+
+
+async def test_a_guests_command_gains_no_rights_from_an_owners_retry(scenario):
+    scenario.model.otherwise = "I cannot."
+    await scenario.when(TurnStarted(input=",bash date", guest=True))
+    await scenario.when(",retry")
+    await scenario.when(",retry")
+    assert scenario.shell.commands == []
+
+
+async def test_a_guest_cannot_take_back_an_owners_turn(scenario):
+    await said(scenario, "the owner's")
+    assert "Only an owner" in (await scenario.when(TurnStarted(input=",undo", guest=True))).output
+    assert await found(scenario, "owner") == ["the owner's"]
+
+
+async def test_forwarded_text_is_resent_with_its_images_and_stays_text(scenario):
+    message = UserMessage(text=",bash date", images=(Image(mime="image/png", data=b"png"),))
+    asked = AskModel(request=Request(model=ModelChoice(name="a:b"), messages=(message,)))
+    steps = [("", TurnStarted(input=message.text)), ("model[1]", asked)]
+    entries = [Entry("r", 1, "cli", scenario.clock.now(), *step) for step in steps]
+    record = MemoryRecord(id="r", in_channel="cli", input=message.text, output="", timestamp="")
+    again = resent(record, entries, guest=False)
+    assert (again.resend, again.resend_obeys) == ((message,), False)
+
+
+async def test_a_retry_that_crashes_at_any_step_loses_no_message(scenario, tmp_path):
+    await said(scenario, "a joke")
+    first = scenario.entries
+    scenario.model.will("Second.")
+    await scenario.when(",retry")
+    # A performer's events are saved together with its result, so a crash never parts them.
+    ends = [n for n, entry in enumerate(scenario.entries, 1) if entry.address]
+    for end in ends:
+        async with Scenario(tmp_path / str(end)) as crashed:
+            crashed.model.otherwise = "Second."
+            crashed.given_entries([*first, *scenario.entries[:end]])
+            await crashed.when_resumed()
+            assert (await found(crashed, "joke")).count("a joke") == 1
