@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from tamago.application.commands import ChatCommand
+from tamago.domain.commands import CommandAnswered
 from tamago.domain.messages import AssistantMessage, Image, UserMessage
 from tamago.domain.model import ModelAnswered, ModelError, ModelFailed
 from tests.providers.helpers import HELLO, answer, answers, request, with_results
@@ -205,14 +207,18 @@ async def test_large_results_shrink_to_fit_a_small_context(online, server, model
         refusal(500, "image input is not supported - hint: you may need to provide the mmproj"),
     ],
 )
-async def test_a_model_without_vision_rejects_the_request_and_is_not_down(server, blind):
-    server.will(blind)
-    photo = UserMessage(text="look", images=(Image(mime="image/jpeg", data=b"x"),))
+async def test_a_photo_to_a_model_without_vision_wedges_nothing(online, server, blind):
+    async def send_photo(argument, run):
+        images = (Image(mime="image/jpeg", data=b"x"),)
+        return CommandAnswered(text="", resend=(UserMessage(text="look", images=images),))
 
-    with pytest.raises(ModelError) as raised:
-        await answer(server, "openai:m", photo)
+    server.otherwise = lambda seen: blind if seen.images else seen.user
+    scenario = await online()
+    scenario.app.commands.add(ChatCommand("photo", "", send_photo))
 
-    assert raised.value.fault == "rejected"
+    assert "cannot view" in (await scenario.when(",photo")).output
+    assert (await (await online()).when("hi")).output == "hi"
+    assert [seen.images for seen in server.requests] == [1, 0, 0]
 
 
 async def test_a_fallback_takes_over_in_mid_turn_with_its_own_key(online, server, monkeypatch):

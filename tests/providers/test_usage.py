@@ -136,3 +136,4 @@ def test_the_command_reports_what_a_turn_cost(tmp_path, server):
     [row] = cli.json("usage")
 
     assert (row["channel"], row["cached_share"], row["cost_usd"]) == ("cli", 0.5, 0.11025)
+    assert "Today: $0.11 spent of $20.00." in cli.ok("usage")

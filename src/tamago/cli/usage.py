@@ -1,6 +1,5 @@
 """The `usage` command."""
 
-import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,6 +20,7 @@ def usage(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON array.")] = False,
 ) -> None:
     """Show tokens, cached share and cost by day, channel and model."""
+    from tamago.cli.showing import json_array, table
     from tamago.features.usage import budget_line, spending
 
     async def job(tamago: "App") -> tuple[list["Spent"], str]:
@@ -28,9 +28,12 @@ def usage(
 
     rows, today = with_app(job)
     if as_json:
-        typer.echo(json.dumps([_fields(row) for row in rows], indent=2))
-    else:
-        typer.echo(f"{_table(rows)}\n\n{today}" if rows else today)
+        json_array(map(_fields, rows))
+        return
+    if rows:
+        table(_lines(rows))
+        typer.echo()
+    typer.echo(today)
 
 
 def _fields(row: "Spent") -> dict[str, object]:
@@ -51,18 +54,11 @@ def _fields(row: "Spent") -> dict[str, object]:
     }
 
 
-def _table(rows: list["Spent"]) -> str:
-    from tamago.adapters.terminal.text import printable
+def _lines(rows: list["Spent"]) -> list[tuple[str, ...]]:
     from tamago.features.usage import cached_share, money, total
 
-    lines = [("Day", "Channel", "Model", "Calls", "Input", "Cached", "Output", "Cost")]
+    lines: list[tuple[str, ...]] = []
     for day, channel, model, spent in [*rows, ("Total", "", "", total(rows))]:
         tokens = f"{spent.input:,}", f"{cached_share(spent):.0%}", f"{spent.output:,}"
-        lines.append(
-            (str(day), channel, printable(model), f"{spent.calls:,}", *tokens, money(spent))
-        )
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(f"{cell:{'<' if n < 3 else '>'}{widths[n]}}" for n, cell in enumerate(line))
-        for line in lines
-    )
+        lines.append((str(day), channel, model, f"{spent.calls:,}", *tokens, money(spent)))
+    return [("DAY", "CHANNEL", "MODEL", "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"), *lines]

@@ -12,6 +12,7 @@ from tamago.domain.errors import UsageError
 from tamago.domain.events import Event
 from tamago.domain.messages import ModelChoice, Usage
 from tamago.domain.model import AskModel, ModelAnswered, ModelFailed
+from tamago.domain.telegram.places import place_of
 from tamago.features.models import endpoints
 from tamago.projections.usage import Ledger, Spending, Spent, usage_projection
 
@@ -94,7 +95,7 @@ async def _usage(app: App, argument: str, run: Run) -> str:
     days = int(given) if given.isdecimal() and len(given) < 10 else 0
     rows = await spending(app, days)
     # Other chats' names are not for a group to read.
-    shared = run.channel.startswith("telegram/chat/-")
+    shared = (place := place_of(run.channel)) and not place.private
     parts = [await budget_line(app)]
     if rows:
         parts += [
