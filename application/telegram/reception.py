@@ -29,9 +29,10 @@ class Reception:
 
     async def receive(self, updates: Sequence[Update]) -> None:
         now = self._line.clock.now().timestamp()
-        for update in updates:
-            if not await self._used(update, now):
-                await self._line.store.publish(ROOT, UpdateIgnored(), stream=update.key)
+        async with self._turns.intake:
+            for update in updates:
+                if not await self._used(update, now):
+                    await self._line.store.publish(ROOT, UpdateIgnored(), stream=update.key)
 
     async def _used(self, update: Update, now: float) -> bool:
         match update.content:

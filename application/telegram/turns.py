@@ -41,6 +41,8 @@ class Turns:
     ) -> None:
         self._line, self._runner, self._here, self._audience = line, runner, here, audience
         self._queues: dict[str, _Queue] = {}
+        self.intake = asyncio.Lock()
+        """Held while a poll is stored, so that a slow disk does not split what came together."""
 
     def add(self, channel: str, message: Incoming) -> None:
         """The message is durable by now."""
@@ -94,17 +96,18 @@ class Turns:
             delay = min(due - self._line.clock.now().timestamp(), FOLLOW_UP_DEBOUNCE)
             if busy := [each.ended for each in self._runs(channel) if _holds_channel(each)]:
                 await _change_or(queue, *busy)
-            elif delay <= 0 or await self._stays_quiet(queue, delay):
+            elif await self._stays_quiet(queue, delay):
                 await self._start(channel, queue, messages)
         del self._queues[channel]
 
     async def _stays_quiet(self, queue: _Queue, seconds: float) -> bool:
-        timer = asyncio.create_task(self._line.clock.sleep(seconds))
+        timer = asyncio.create_task(self._line.clock.sleep(max(seconds, 0)))
         try:
             await _change_or(queue, timer)
         finally:
             timer.cancel()
-        return not queue.changed.is_set()
+        async with self.intake:
+            return not queue.changed.is_set()
 
     async def _start(self, channel: str, queue: _Queue, messages: Sequence[Incoming]) -> None:
         first = messages[0]

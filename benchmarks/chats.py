@@ -1,0 +1,87 @@
+"""100 chats at once with 1 s of model latency, and the memory of `tamago serve`.
+
+uv run python -m benchmarks.chats [--chats 100] [--rounds 5] [--turns 10000]
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.harness import resident_mib
+from tamago.application.telegram.pace import OVERALL
+from tamago.domain.telegram.rules import MENTION_DEBOUNCE
+from tests.support.bot_server import OWNER, BotServer
+from tests.support.cli import Cli
+from tests.support.model_server import ModelServer
+
+LATENCY = 1.0
+
+
+class Bench:
+    def __init__(self):
+        self.bot, self.model = BotServer(), ModelServer(otherwise=self.respond)
+        self.asked, self.answered = {}, {}
+
+    def respond(self, seen):
+        chat = int(seen.user.split()[0])
+        self.asked[chat] = time.monotonic()
+        time.sleep(LATENCY)
+        self.answered[chat] = time.monotonic()
+        return "An answer of an ordinary length. " * 12
+
+    def round(self, chats, spread):
+        """Each chat's wait in milliseconds, less debounce, model and the overall rate limit."""
+        bot, said = self.bot, {}
+        for kept in (bot.calls, bot.sent, self.model.requests):
+            kept.clear()
+        for chat in range(1, chats + 1):
+            said[chat] = time.monotonic()
+            bot.say(f"{chat} asks something at {said[chat]}", chat=chat)
+            time.sleep(spread / chats)
+        bot.wait_for(lambda: sum("…" not in m["text"] for m in bot.sent) == chats, 120)
+        sends = [(p["chat_id"], at) for method, p, at in bot.calls if method == "sendMessage"]
+        (count, seconds), own = OVERALL, []
+        for index, (chat, at) in enumerate(sends):
+            allowed = sends[index - count][1] + seconds if index >= count else 0
+            before = self.asked[chat] - said[chat] - MENTION_DEBOUNCE
+            own.append(1000 * (before + max(at - max(self.answered[chat], allowed), 0)))
+        return own
+
+    def measure(self, options, pid):
+        self.bot.wait_for(lambda: self.bot.called("getUpdates"), 60)
+        print(f"idle after start: {resident_mib(pid):.0f} MiB")
+        self.round(1, 0)
+        print(f"idle after one turn: {resident_mib(pid):.0f} MiB")
+        for spread, name in ((0, "in the same instant"), (1, "within one second")):
+            own = []
+            for _ in range(options.rounds):
+                time.sleep(1)
+                own += self.round(options.chats, spread)
+            p50, p95 = statistics.median(own), statistics.quantiles(own, n=20)[-1]
+            print(f"{options.chats} chats {name}: p50 {p50:.0f} ms, p95 {p95:.0f} ms")
+        print(f"idle after those: {resident_mib(pid):.0f} MiB")
+        for number in range(1, options.turns // options.chats + 1):
+            self.round(options.chats, 0)
+            if number % 10 == 0:
+                print(f"after {number * options.chats} more turns: {resident_mib(pid):.0f} MiB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"chats": 100, "rounds": 5, "turns": 0}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options, bench = parser.parse_args(), Bench()
+    with tempfile.TemporaryDirectory() as folder, bench.bot, bench.model:
+        settings = {"TAMAGO_TELEGRAM_ALLOW_USERS": str(OWNER), "TAMAGO_DAILY_BUDGET_USD": "0"}
+        cli = Cli(Path(folder), **bench.bot.environment, **bench.model.env, **settings)
+        with cli.start("serve") as process:
+            try:
+                bench.measure(options, process.pid)
+            finally:
+                process.kill()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,182 @@
+"""Kills `tamago serve` again and again amid traffic and faults, then checks what the chats saw.
+
+uv run python -m scripts.soak [--messages 2000] [--chats 20] [--kills 100] [--seed 1]
+"""
+
+import argparse
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+from tamago.application.telegram.outbox import REPEAT
+from tests.support.bot_server import OWNER, BotServer
+from tests.support.cli import PROGRAM, Cli
+from tests.support.model_server import ModelServer, Reply, call, refusal
+
+TAG = re.compile(r"m\d{6}")
+FAULTS = (429, 500, 502, "reset", "drop")
+FAULT_RATE = 0.1
+
+
+class Soak:
+    def __init__(self, options, folder):
+        self.options, self.folder = options, folder
+        self.random = random.Random(options.seed)
+        self.bot = BotServer(rate_limits=True)
+        self.bot.chaos = self.chaos
+        self.model = ModelServer(otherwise=self.respond)
+        settings = {
+            "TAMAGO_TELEGRAM_ALLOW_USERS": str(OWNER),
+            "TAMAGO_APPROVAL": "off",
+            "TAMAGO_MAX_LOOP_ITERATIONS": "100",
+            "TAMAGO_MAX_RETRIES": "8",
+        }
+        self.cli = Cli(folder, **self.bot.environment, **self.model.env, **settings)
+        self.chats = [-n if n % 4 == 0 else n for n in range(1, options.chats + 1)]
+        self.said, self.faults = {}, Counter()
+        self.fuse, self.blown = 0, threading.Event()
+
+    def burn(self):
+        """The kill comes after a random number of requests, so it falls amid real work."""
+        self.fuse -= 1
+        if self.fuse <= 0:
+            self.blown.set()
+
+    def chaos(self, method):
+        if method in ("sendMessage", "editMessageText", "getUpdates"):
+            self.burn()
+        if self.random.random() < FAULT_RATE:
+            self.faults[fault := self.random.choice(FAULTS)] += 1
+            return fault
+        return None
+
+    def respond(self, seen):
+        """Runs a command for every third message of the turn, then names them all."""
+        self.burn()
+        self.model.requests.clear()
+        if self.random.random() < FAULT_RATE / 2:
+            self.faults["model 500"] += 1
+            return refusal(500)
+        time.sleep(self.random.choice([0, 0, 0.05, 0.3, 1.2]))
+        start = max(n for n, (_, text) in enumerate(seen.turns) if text.startswith("<now>"))
+        tags = TAG.findall(" ".join(t for role, t in seen.turns[start + 1 :] if role == "user"))
+        commands = [f"echo {tag} >> ran; sleep 0.1" for tag in tags if int(tag[1:]) % 3 == 0]
+        fresh = [call("bash", command=c) for c in commands if c.encode() not in seen.raw]
+        return Reply(calls=tuple(c.calls[0] for c in fresh)) if fresh else f"ack {' '.join(tags)}"
+
+    def say(self, count):
+        for _ in range(min(count, self.options.messages - len(self.said))):
+            chat, tag = self.random.choice(self.chats), f"m{len(self.said):06}"
+            self.said[tag] = chat
+            self.bot.say(f"@egg_bot {tag}", chat=chat)
+            time.sleep(self.random.uniform(0, 0.1))
+
+    def answers(self):
+        """Every message that answers, with the tags it names."""
+        replies = (m for m in list(self.bot.sent) if m["text"].startswith("ack"))
+        return [(m, TAG.findall(m["text"].partition("\n")[0])) for m in replies]
+
+    def unanswered(self):
+        whole = (tags for m, tags in self.answers() if not m["text"].endswith("…"))
+        return self.said.keys() - {tag for tags in whole for tag in tags}
+
+    def catch_up(self, tags, seconds=180):
+        deadline = time.monotonic() + seconds
+        while tags & self.unanswered() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    def start(self):
+        polls = len(self.bot.called("getUpdates"))
+        with (self.folder / "serve.log").open("a") as log:
+            env = os.environ | self.cli.env
+            process = subprocess.Popen(
+                [PROGRAM, "serve"], cwd=self.cli.workspace, env=env, stderr=log
+            )
+        return process, lambda: len(self.bot.called("getUpdates")) > polls
+
+    def life(self, number):
+        """Every third life clears the backlog first: a run is only resumed three times."""
+        share = -(-self.options.messages // self.options.kills)
+        backlog = self.unanswered() if number % 3 == 0 else set()
+        process, polling = self.start()
+        try:
+            self.say(share // 2)
+            self.bot.wait_for(polling, 120)
+            self.catch_up(backlog)
+            self.fuse = self.random.randint(1, 2 * share)
+            self.blown.clear()
+            talk = threading.Thread(target=self.say, args=[share - share // 2])
+            talk.start()
+            self.blown.wait(5)
+            time.sleep(self.random.choice([0, 0.002, 0.01, 0.05]))
+            assert process.poll() is None, "serve ended by itself"
+        finally:
+            process.kill()
+            process.wait()
+        talk.join()
+
+    def run(self):
+        with self.bot, self.model:
+            for number in range(1, self.options.kills + 1):
+                self.life(number)
+                print(f"kill {number}: {len(self.unanswered())} waiting", file=sys.stderr)
+            process, polling = self.start()
+            try:
+                self.bot.wait_for(polling, 120)
+                self.catch_up(self.unanswered())
+            finally:
+                process.terminate()
+            return self.verdict(process.wait())
+
+    def verdict(self, status):
+        answers, ran = self.answers(), Counter((self.cli.workspace / "ran").read_text().split())
+        unmarked = Counter(t for m, tags in answers if REPEAT not in m["text"] for t in tags)
+        orders = (
+            list(dict.fromkeys(t for m, tags in answers if m["chat"]["id"] == chat for t in tags))
+            for chat in self.chats
+        )
+        replayed = self.cli("replay", "--all", timeout=600)
+        print(f"{len(self.said)} messages, {len(self.chats)} chats, {self.options.kills} SIGKILLs")
+        print(f"faults injected: {dict(self.faults)}")
+        print(
+            f"{len(answers)} replies, {sum(REPEAT in m['text'] for m, _ in answers)} marked as repeats"
+        )
+        print(f"{len(ran)} commands ran; {replayed.stdout.strip().splitlines()[-1]}")
+        return {
+            "unanswered": len(self.unanswered()),
+            "chats out of order": sum(order != sorted(order) for order in orders),
+            "in the wrong chat": sum(
+                self.said[t] != m["chat"]["id"] for m, ts in answers for t in ts
+            ),
+            "commands run twice": sum(count > 1 for count in ran.values()),
+            "unmarked duplicates": sum(count > 1 for count in unmarked.values()),
+            "Bot API violations": len(self.bot.violations),
+            "tracebacks": (self.folder / "serve.log").read_text().count("Traceback"),
+            "exit status of replay": replayed.returncode,
+            "exit status after SIGTERM": status,
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"messages": 2000, "chats": 20, "kills": 100, "seed": 1}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    folder = Path(tempfile.mkdtemp(prefix="tamago-soak-"))
+    faults = Soak(parser.parse_args(), folder).run()
+    for name, count in faults.items():
+        print(f"{name}: {count}")
+    if any(faults.values()):
+        sys.exit(f"Failed. The database and the log are in {folder}.")
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

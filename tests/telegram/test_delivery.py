@@ -1,0 +1,176 @@
+import asyncio
+import itertools
+
+import pytest
+
+from tamago.adapters.telegram.health import HealthFile
+from tamago.application.telegram.outbox import REPEAT
+from tamago.application.telegram.pace import Pace
+from tamago.domain.telegram.events import UpdateIgnored
+from tamago.testing import FakeClock, ScriptedModel, calls, says
+from tests.support.bot_server import OWNER
+
+GROUP = -40
+
+
+class Streaming(ScriptedModel):
+    """Writes the start of its reply, then waits to be let go on."""
+
+    def __init__(self):
+        super().__init__()
+        self.go = asyncio.Event()
+
+    async def complete(self, request, on_text):
+        on_text("**Half**")
+        await self.go.wait()
+        return says("**Half** and whole.")
+
+
+async def test_messages_sent_while_the_bot_was_down_are_answered_in_order(idle, bot):
+    for number in range(3):
+        bot.say(f"m{number}", date=1000 + 600 * number)
+    await idle.start()
+    await idle.settled()
+    assert bot.texts() == ["Re: m0", "Re: m1", "Re: m2"]
+
+
+async def test_a_repeated_update_is_one_turn_and_a_new_bot_is_heard(idle, bot):
+    update = bot.push(message=bot.message("once"))
+    await idle.start()
+    await idle.settled()
+    await idle.stop()
+    bot.updates.append(update)
+    await idle.start()
+    await idle.settled()
+    await idle.stop()
+    bot.token, bot.update_ids = "42:another-bots-token", itertools.count(update["update_id"])
+    await idle.start()
+    await idle.say("new bot")
+    assert bot.texts() == ["Re: once", "Re: new bot"]
+
+
+async def test_an_odd_update_does_not_block_those_behind_it(stage, bot):
+    with bot.together():
+        bot.push(message={"chat": None})
+        bot.push(message_reaction={})
+        bot.say("half \ud800")
+    await stage.settled()
+    assert bot.texts() == ["Re: half \ufffd"]
+    assert stage.stored().count(repr(UpdateIgnored())) == 2
+
+
+async def test_an_update_that_cannot_be_stored_is_not_confirmed(idle, bot, caplog):
+    await idle.start(lock_timeout=0.01)
+    await idle.say("first")
+    with idle.app.database.reading() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    bot.say("second")
+    await idle.until(lambda: "locked" in caplog.text)
+    assert bot.updates
+    connection.exec_driver_sql("COMMIT")
+    await idle.settled()
+    assert bot.texts() == ["Re: first", "Re: second"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "texts"),
+    [("drop", ["", REPEAT]), ("reset", [REPEAT]), (502, [REPEAT]), (429, [""])],
+)
+async def test_a_resend_is_marked_only_if_it_may_be_a_repeat(stage, bot, fault, texts):
+    bot.fail("sendMessage", fault)
+    await stage.say("hi")
+    assert bot.texts() == [f"Re: hi{mark}" for mark in texts]
+
+
+async def test_a_restart_amid_a_long_reply_sends_only_the_rest(stage, bot):
+    stage.model.will("a" * 4000 + "b" * 4000 + "c")
+    bot.chaos = lambda method: 500 if method == "sendMessage" and bot.sent else None
+    bot.say("go")
+    await stage.until(lambda: len(bot.called("sendMessage")) > 1)
+    await stage.stop()
+    bot.chaos = lambda method: None
+    await stage.start()
+    await stage.settled()
+    assert bot.texts() == ["a" * 4000, "b" * 4000 + REPEAT, "c"]
+    assert len(stage.model.requests) == 1
+
+
+async def test_a_chat_that_blocked_the_bot_holds_nothing_up(stage, bot):
+    bot.blocked.add(OWNER)
+    await stage.say("one")
+    bot.blocked.clear()
+    await stage.say("two")
+    assert bot.texts() == ["Re: two"]
+
+
+async def test_a_hung_poll_is_given_up_and_a_webhook_is_removed(idle, bot, monkeypatch):
+    monkeypatch.setenv("TAMAGO_TELEGRAM_POLL_TIMEOUT", "1")
+    bot.webhook = "https://example.com/hook"
+    bot.fail("getUpdates", "hang")
+    await idle.start()
+    assert (await idle.say("hi"))["text"] == "Re: hi"
+
+
+async def test_three_conflicts_pass_and_endless_ones_are_unhealthy(idle, bot):
+    bot.fail("getUpdates", 409, 3)
+    await idle.start()
+    health = HealthFile(idle.app.settings.database)
+    await idle.say("hi")
+    assert health.problem() == ""
+    bot.chaos = lambda method: 409 if method == "getUpdates" else None
+    bot.say("again")
+    await idle.until(lambda: "Another program" in health.problem())
+    bot.chaos = lambda method: None
+    bot.say("and again")
+    await idle.until(lambda: not health.problem())
+
+
+async def test_a_private_chat_sees_typing_and_drafts(idle, bot):
+    idle.model = Streaming()
+    await idle.start()
+    bot.say("go")
+    draft = (await idle.until(lambda: bot.called("sendMessageDraft")))[0]
+    idle.model.go.set()
+    await idle.settled()
+    assert (draft["text"], bot.texts()) == ("Half …", ["Half and whole."])
+    assert bot.called("sendChatAction")
+
+
+async def test_the_tool_in_use_is_shown(stage, bot):
+    stage.model.will(calls("bash", command="sleep 30"))
+    bot.say("go")
+    await stage.until(lambda: "⚙ bash: sleep 30" in repr(bot.called("sendMessageDraft")))
+    assert (await stage.say("/stop"))["text"] == "Stopped."
+
+
+@pytest.mark.parametrize("trouble", ["429", "restart", "no edits", "no drafts"])
+async def test_a_preview_ends_as_one_complete_answer(idle, bot, trouble):
+    chat = OWNER if trouble == "no drafts" else GROUP
+    bot.missing = {"sendMessageDraft", "sendChatAction", "setMyCommands", "deleteWebhook"}
+    bot.missing |= {"editMessageText"} if trouble == "no edits" else set()
+    if trouble == "429":
+        bot.fail("sendMessage", 429)
+        bot.fail("editMessageText", 429, 8)
+    idle.model = Streaming()
+    await idle.start()
+    bot.say("@egg_bot go", chat=chat)
+    await idle.until(lambda: bot.texts(chat) == ["Half …"] and "MessageSent" in idle.stored())
+    if trouble == "restart":
+        await idle.restart()
+    idle.model.go.set()
+    await idle.until(lambda: bot.texts(chat) == ["Half and whole."])
+
+
+async def test_the_pace_keeps_to_each_limit():
+    async def seconds(chats):
+        clock = FakeClock()
+        pace, start = Pace(clock), clock.now()
+        pace.hold(99, 7)
+        for chat in chats:
+            await pace.wait(chat)
+        return (clock.now() - start).total_seconds()
+
+    assert await seconds([1] * 21) == 20
+    assert await seconds([-1] * 21) == 60
+    assert await seconds(range(1, 62)) == 2
+    assert await seconds([99]) == 7
