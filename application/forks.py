@@ -17,6 +17,7 @@ from tamago.domain.patterns.tree import place_of
 from tamago.domain.people import AskPerson, PersonAnswered
 from tamago.domain.record import Record, Step
 from tamago.domain.setup import Setup, SetupRead
+from tamago.domain.telegram.turn import AttachmentOpened
 from tamago.domain.timetravel.steps import NumberedStep, steps_of
 from tamago.domain.tools import (
     APPROVAL_CHOICES,
@@ -33,7 +34,7 @@ Revise = Callable[[Effect[Event], Event], Event]
 FORKS = "fork/"
 """Put before a channel's name, it gives the channel of that one's forks."""
 
-SURROUNDINGS = (SetupRead, ProjectRead, Recalled)
+SURROUNDINGS = (SetupRead, ProjectRead, Recalled, AttachmentOpened)
 """Taken from the origin even past the chosen step, since the fork's own channel has none."""
 
 

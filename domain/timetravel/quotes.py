@@ -7,7 +7,7 @@ run that merely says the same thing is left alone.
 import re
 from collections.abc import Iterable, Sequence
 
-from tamago.domain.events import Entry, Forgotten, RunEnded, RunForked, RunStarted
+from tamago.domain.events import Entry, Forgotten, RunEnded, RunForked
 from tamago.domain.memory import Recalled, TurnRemembered
 from tamago.domain.model import AskModel, ModelAnswered
 from tamago.domain.patterns.project import ProjectRead
@@ -20,7 +20,7 @@ NEVER_FIRST = (AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, 
 
 _RUN_ID = re.compile(r"\b[0-9a-z]{14}\b")
 _ID_FIELDS = {"id", "ids", "record", "sources"}
-_NO_QUOTES = {"input", "output", "actions", "parent", "parents"}
+_NO_QUOTES = {"input", "output", "actions", "parent", "parents", "children"}
 
 # The user's own command: its result becomes the run's output and its memory record.
 _COMMANDS = ("command[1]", "command[1]/tool[1]")
@@ -46,7 +46,7 @@ class Quotes:
             return
         if stream not in self._announced and not self._quotes(event):
             return
-        if isinstance(event, RunStarted | RunForked) or entry.address in _COMMANDS:
+        if entry.version == 1 or isinstance(event, RunForked) or entry.address in _COMMANDS:
             self.whole.add(stream)
             self.partly.pop(stream, None)
             return

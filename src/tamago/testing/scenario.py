@@ -24,10 +24,12 @@ class Scenario:
         folder: Path,
         *,
         model: ScriptedModel | None = None,
+        clock: FakeClock | None = None,
         real_shell: bool = False,
         **settings: Any,
     ) -> None:
-        self.model, self.shell, self.clock = model or ScriptedModel(), FakeShell(), FakeClock()
+        self.model, self.shell = model or ScriptedModel(), FakeShell()
+        self.clock = clock or FakeClock()
         self.config, self.workspace = folder / "config", folder / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
         own = {"config_base": self.config, "workspace": self.workspace}
