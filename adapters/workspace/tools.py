@@ -5,6 +5,8 @@ import errno
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic.json_schema import SkipJsonSchema
+
 from tamago.adapters.workspace.files import FileError, Files
 from tamago.adapters.workspace.launcher import holds
 from tamago.adapters.workspace.output import ROOM, clean_cut, margin, shown
@@ -20,15 +22,18 @@ from tamago.domain.tools import Risk, ToolReturned
 EDIT_LIMIT = 64 * 1024 * 1024
 LAST_OFFSET = 2**62
 
+Null = SkipJsonSchema[None]
+"""Accepted, as models send it, but not worth its bytes in every request."""
+
 
 class Command(Parameters):
     command: str
-    cwd: str | None = None
+    cwd: str | Null = None
 
 
 class Reading(Parameters):
     path: str
-    offset: int | None = None
+    offset: int | Null = None
 
 
 class Writing(Parameters):
