@@ -65,6 +65,7 @@ class Asker:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._models = [setup.model, *setup.fallbacks]
+        self._given_up: list[str] = []
         self._room: int | None = None
         self._blind = False
 
@@ -82,13 +83,14 @@ class Asker:
                 await flow.perform(Pause(seconds=wait))
             elif result.fault in ("temporary", "unavailable") and len(self._models) > 1:
                 retries = 0
+                self._given_up.append(result.message)
                 del self._models[0]
             else:
                 if result.fault == "overflow":
                     self._room = size(sent) // 2
                 self._blind |= result.fault == "rejected"
                 if self._adapted(request) == sent:
-                    raise ModelError(result.fault, result.message)
+                    raise ModelError(result.fault, "\n".join([*self._given_up, result.message]))
 
     def _adapted(self, request: Request) -> Request:
         if request.model != self._models[0]:
