@@ -24,6 +24,8 @@ LONG_TEXT = 600
 
 RELEVANT_SHARE = 0.5
 LEAST_EVIDENCE = 4.0
+UNHEARD = 0.2
+"""How much a word that was never said before counts against every record."""
 
 _FORWARD, _BACKWARD = (
     [1.0, *(SAME_SITTING + first * FADING**step for step in range(SITTING))]
@@ -103,9 +105,8 @@ def relevant(clues: Sequence[Clue], said: int) -> list[int]:
     evidence = defaultdict[int, float](float)
     whole = 0.0
     for clue in clues:
-        # Squared, so that one rare word outweighs the common ones around it. A word that was
-        # never said before counts against every record, though only a little.
-        weight = clue.weight**2 if clue.holders else clue.weight / 3
+        # Squared, so that one rare word outweighs the common ones around it.
+        weight = clue.weight**2 * (1 if clue.holders else UNHEARD)
         whole += weight
         for slot in {slot_of(utterance) for utterance in clue.holders}:
             evidence[slot] += weight

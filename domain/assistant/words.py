@@ -28,7 +28,7 @@ _STOP_WORDS = frozenset(
     other our ours out over own please re s same shall she should so some such t than thank thanks
     that the their theirs them themselves then there these they this those through to too under
     until up us ve very was wasn we were what when where which while who whom whose why will with
-    would yes you your yours
+    would yes you your yours mention mentioned recall remember remind tell told
     """)
 )
 
