@@ -18,7 +18,7 @@ MOST_POSTINGS = 10_000
 SEEDS = 30
 
 TURN_TERMS, TURN_POSTINGS = 6, 16
-"""The same limits, per term, for the search that every turn makes."""
+"""The search that every turn makes reads this many words, and this many uses of each."""
 
 FIELDS = ", ".join(MemoryRecord.model_fields)
 
@@ -94,8 +94,8 @@ class Search:
         return clues
 
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
-        lists = self._run(_POSTINGS, (json.dumps(expressions), *self._range, most)).scalars()
-        return [Clue.of(json.loads(each), self._utterances, most) for each in lists]
+        lists = self._run(_POSTINGS, (json.dumps(expressions), *self._range, most)).all()
+        return [Clue.of(json.loads(each), self._utterances, most) for (each,) in lists]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
         most = MOST_POSTINGS // 16

@@ -18,7 +18,7 @@ TEXTS = {
     "what did I buy?": "We bought a kayak",
     "CAFE": "Lunch at the café",
     "straße": "Hauptstrasse or STRASSE 5",
-    "МОСКВА": "Поезд в город москва",
+    "ДЯДЯ": "Пришёл дядя",
     "牙医": "我明天下午要去看牙医",
     "我的猫叫什么": "猫很可爱",
     "歯医者はいつですか": "金曜日に歯医者を予約しました",

@@ -9,6 +9,7 @@ import typer
 
 from tamago.adapters.terminal.text import printable
 from tamago.cli.common import with_app
+from tamago.cli.sources import Json
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -20,7 +21,6 @@ app.add_typer(memory, name="memory")
 app.add_typer(schedules, name="schedules")
 
 Channel = Annotated[str | None, typer.Option(help="Only this channel.", show_default="all")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON array.")]
 
 
 @memory.command(context_settings={"ignore_unknown_options": True})

@@ -16,7 +16,7 @@ from tamago.domain.events import Entry
 from tamago.domain.memory import MemoriesQuoted, MemoryRecord, Recall, RecordImported
 from tamago.features import facts, undo
 from tamago.projections.memory import Memories
-from tamago.projections.records import MEMORY
+from tamago.projections.remembering import MEMORY
 
 MOST_RESULTS = 1000
 RECORDS_PER_COMMIT = 20_000
