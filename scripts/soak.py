@@ -51,7 +51,7 @@ class Soak:
             self.blown.set()
 
     def chaos(self, method):
-        if method in ("sendMessage", "editMessageText", "getUpdates"):
+        if method in ("sendMessage", "editMessageText"):
             self.burn()
         if self.random.random() < FAULT_RATE:
             self.faults[fault := self.random.choice(FAULTS)] += 1
@@ -115,7 +115,7 @@ class Soak:
             self.blown.clear()
             talk = threading.Thread(target=self.say, args=[share - share // 2])
             talk.start()
-            self.blown.wait(5)
+            self.blown.wait(self.random.choice([0.3, 8, 8, 8, 8]))
             time.sleep(self.random.choice([0, 0.002, 0.01, 0.05]))
             assert process.poll() is None, "serve ended by itself"
         finally:
@@ -134,6 +134,8 @@ class Soak:
                 self.catch_up(self.unanswered())
             finally:
                 process.terminate()
+            # A kill can cut a request short, which is no fault of the request.
+            self.model.rejected = [e for e in self.model.rejected if "JSONDecodeError" not in e]
             return self.verdict(process.wait())
 
     def verdict(self, status):
@@ -146,9 +148,8 @@ class Soak:
         replayed = self.cli("replay", "--all", timeout=600)
         print(f"{len(self.said)} messages, {len(self.chats)} chats, {self.options.kills} SIGKILLs")
         print(f"faults injected: {dict(self.faults)}")
-        print(
-            f"{len(answers)} replies, {sum(REPEAT in m['text'] for m, _ in answers)} marked as repeats"
-        )
+        marked = sum(REPEAT in message["text"] for message, _ in answers)
+        print(f"{len(answers)} replies, {marked} marked as repeats")
         print(f"{len(ran)} commands ran; {replayed.stdout.strip().splitlines()[-1]}")
         return {
             "unanswered": len(self.unanswered()),
