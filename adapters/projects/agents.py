@@ -33,7 +33,7 @@ class AgentReader:
         shape = SHAPES[pattern]
         front.allow_only((*_COMMON, *shape.fields, *_CUSTOMARY))
         for field in shape.fields:
-            if not front[field].value:
+            if not (front[field].table() if field == "states" else front[field].words()):
                 front["pattern"].report(f"{pattern} needs {field}. Add `{EXAMPLES[field]}`.")
         if front["name"].text() not in ("", name):
             front["name"].report(f"Agents go by their folder's name. Write {name} here.", "warning")

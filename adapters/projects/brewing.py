@@ -73,18 +73,21 @@ def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str,
         raise TamagoError(f"Cannot write the build files: {error}") from None
 
 
-def container_engine() -> str:
-    if engine := next(filter(shutil.which, ("docker", "podman")), None):
+def container_engine(chosen: str | None) -> str:
+    names = [chosen] if chosen else ["docker", "podman"]
+    if engine := next(filter(shutil.which, names), None):
         return engine
     raise TamagoError(
-        "Neither docker nor podman is installed. `brew --output DIR` writes the build files alone."
+        f"Cannot find {' or '.join(names)}. `brew --output DIR` writes the build files alone."
     )
 
 
 def build(engine: str, context: Path, tag: str) -> None:
     done = subprocess.run([engine, "build", f"--tag={tag}", context], stdout=sys.stderr)
     if done.returncode:
-        raise TamagoError(f"`{engine} build` failed. `brew --output DIR` keeps the build files.")
+        raise TamagoError(
+            f"`{engine} build` failed. --engine picks another, and --output keeps the build files."
+        )
 
 
 def _copy_engine(to: Path) -> None:

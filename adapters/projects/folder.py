@@ -111,8 +111,11 @@ class ProjectFolder:
 
     def _held(self, agent: Agent, front: Field) -> Iterator[tuple[str, Field]]:
         shape = SHAPES[agent.pattern]
-        for field in ("worker", "workers", "agents", "judge"):
-            yield from front[field].words() if field in shape.fields else ()
+        for field in shape.fields:
+            if field in ("workers", "agents"):
+                yield from front[field].words()
+            elif field in ("worker", "judge") and front[field].text():
+                yield front[field].text(), front[field]
         entries = front["states"].table() if agent.states else {}
         for state in agent.states:
             # A terminal state without an agent is only a marker.

@@ -13,9 +13,9 @@ class Picture:
     def __init__(self, agents: Sequence[Agent]) -> None:
         by_name = {agent.name: agent for agent in agents}
         self._edges = list(dict.fromkeys(e for agent in agents for e in _edges(agent, by_name)))
-        ends = dict.fromkeys(edge.target for edge in self._edges if edge.target not in by_name)
+        named = dict.fromkeys(name for edge in self._edges for name in (edge.source, edge.target))
         self._nodes = [Node(agent.name, _note(agent)) for agent in agents]
-        self._nodes += [Node(name) for name in ends]
+        self._nodes += [Node(name) for name in named if name not in by_name]
 
     def svg(self) -> str:
         return draw(self._nodes, self._edges)

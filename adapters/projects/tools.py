@@ -63,6 +63,8 @@ class Http:
         headers = {} if body is None else {"content-type": "application/json"}
         for header in call.headers:
             headers |= {name.lower(): filled(text, self._value) for name, text in header.items()}
+        # On a shared server, another Host would reach a site that the files do not name.
+        headers.pop("host", None)
         # A private host is the owner's choice if their own files name it.
         chosen = call.named and not (run.started.approval == "ask" and _unreviewed(run))
         guard = self.guard_for(run, *([origin_of(url)] if chosen else []))

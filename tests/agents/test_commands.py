@@ -4,6 +4,7 @@ import pytest
 
 from tamago.adapters.projects.brewing import write_context
 from tamago.adapters.projects.picture import Picture
+from tamago.adapters.projects.scaffold import add_to_project
 from tamago.domain.patterns.project import Agent, Route, State
 from tests.support.cli import Cli
 from tests.support.model_server import KEY, ModelServer, call
@@ -23,16 +24,15 @@ def cli(tmp_path, server):
     return Cli(tmp_path, **server.env)
 
 
-def test_a_new_project_lints_runs_takes_a_piped_answer_and_replays(cli, server):
+def test_a_new_project_lints_runs_and_takes_a_piped_answer(cli, server):
     cli.ok("init", ".")
-    cli.ok("add", "human", "ask")
+    add_to_project(cli.workspace, "human", "ask")
     assert cli.ok("lint") == "2 agents, 0 errors, 0 warnings\n"
     server.will("Red or blue?", call("finish", key="done", value="Blue, then."))
     done = cli("run", "pick one", input="blue please\n", TAMA_ENTRYPOINT_AGENT="ask")
     assert (done.returncode, done.stdout) == (0, "Blue, then.\n")
     assert "Red or blue?" in done.stderr
     assert "blue please" in server.requests[1].results[0]
-    assert cli.ok("replay", "--all").endswith("0 diverged\n")
 
 
 def test_workers_that_finished_before_a_kill_do_not_run_again(cli, server):

@@ -1,6 +1,12 @@
+import tempfile
+from pathlib import Path
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tamago.adapters.projects.folder import ProjectFolder
+from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project, init_project
 from tamago.adapters.projects.shapes import SHAPES
 from tamago.domain.errors import UsageError
@@ -102,6 +108,40 @@ def test_nesting_is_limited(tmp_path, depth, sound):
     for level in range(1, depth):
         files |= agent(f"a{level}", "parallel", f"workers: [a{level + 1}]")
     assert (read(tmp_path, files).problems == []) is sound
+
+
+VALUES = [
+    "a",
+    "a, b",
+    "[a, b]",
+    "[]",
+    "~",
+    "' '",
+    "2",
+    "1e9",
+    "{a: b}",
+    "{a: [x: ~], b: a}",
+    "[[a]]",
+]
+FIELDS = ["initial", "states", "worker", "workers", "agents", "rounds", "judge", "n", "call", "env"]
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["fsm", "parallel", "scatter", "debate", "best-of-n"]),
+    st.fixed_dictionaries(dict.fromkeys(FIELDS, st.sampled_from(VALUES))),
+)
+def test_any_front_matter_is_either_refused_or_names_only_real_agents(pattern, fields):
+    front = "\n".join(f"{name}: {fields[name]}" for name in SHAPES[pattern].fields)
+    files = agent("main", pattern, front, reduce="", judge="") | agent("a", "react")
+    files |= agent("b", "react", f"call: {fields['call']}\nenv: {fields['env']}")
+    with tempfile.TemporaryDirectory() as root:
+        folder = read(Path(root), files)
+    main = folder.agents["main"]
+    assert Picture(list(folder.agents.values())).mermaid().startswith("flowchart")
+    if not any(each.level == "fatal" and each.file == MAIN for each in folder.problems):
+        assert {*main.members, main.judge or "a", main.initial or "a"} <= {"a", "b"}
+        assert main.members or main.states or main.count
 
 
 def test_a_link_cannot_bring_an_outside_file_into_a_prompt(tmp_path):

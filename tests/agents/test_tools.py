@@ -88,7 +88,8 @@ async def test_shared_memory_belongs_to_one_run(use):
 
 
 def fetch(url, value="${SITE_PASS}", **more):
-    return calls("tama_http_get", url=f"{url}/page", headers=[{"X-Auth": value}], **more)
+    headers = [{"X-Auth": value}, {"Host": "elsewhere.invalid"}]
+    return calls("tama_http_get", url=f"{url}/page", headers=headers, **more)
 
 
 async def test_a_named_variable_reaches_a_named_host_unseen(scenario, use, site, monkeypatch):
@@ -98,6 +99,7 @@ async def test_a_named_variable_reaches_a_named_host_unseen(scenario, use, site,
     made = fetch(site.root, "$$5 ${SITE_PASS}")
     assert await use("tama_http_get", made, body=body) == ["You sent ${SITE_PASS}."]
     assert site.others[0].headers["x-auth"] == f"$5 {TOKEN}"
+    assert site.others[0].headers["host"] in site.root
     assert TOKEN not in repr(scenario.entries)
     await use("tama_http_post", post, body=body)
     assert site.others[1].raw == b'{"a": 1}'

@@ -64,7 +64,9 @@ def view_project(path: Path | None, output: Path | None) -> None:
     typer.echo(f"The picture is in {file}", err=True)
 
 
-def brew_project(tag: str | None, base: str | None, output: Path | None) -> None:
+def brew_project(
+    tag: str | None, base: str | None, engine: str | None, output: Path | None
+) -> None:
     folder = _read(None)
     folder.require_sound()
     _warn(folder)
@@ -78,7 +80,7 @@ def brew_project(tag: str | None, base: str | None, output: Path | None) -> None
         brewing.write_context(folder.root, depends, base, output)
         typer.echo(f"Build it with: docker build -t {tag} {output}", err=True)
         return
-    engine = brewing.container_engine()
+    engine = brewing.container_engine(engine)
     with tempfile.TemporaryDirectory(prefix="tamago-") as context:
         brewing.write_context(folder.root, depends, base, Path(context))
         brewing.build(engine, Path(context), tag)

@@ -110,6 +110,7 @@ def trust(
 def brew(
     tag: Annotated[str | None, typer.Option(help="Default: the project's name.")] = None,
     base: Annotated[str | None, typer.Option(help="A Debian image with Python 3.11+.")] = None,
+    engine: Annotated[str | None, typer.Option(help="Default: docker, or else podman.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Only write the build files, here.")
     ] = None,
@@ -118,4 +119,4 @@ def brew(
     from tamago.cli.project_files import brew_project
 
     with reported():
-        brew_project(tag, base, output)
+        brew_project(tag, base, engine, output)
