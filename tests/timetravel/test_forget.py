@@ -6,12 +6,16 @@ import pytest
 from tamago.application.runner import NOBODY
 from tamago.domain.errors import TamagoError
 from tamago.domain.people import AskPerson
+from tamago.domain.telegram.events import MessageReceived
+from tamago.domain.telegram.incoming import Incoming
+from tamago.domain.telegram.turn import TelegramTurnStarted
 from tamago.domain.timetravel.describing import request_text
 from tamago.domain.turn import TurnStarted
 from tamago.features.memory import import_memory, search_memory
 from tamago.features.schedules import listed, scheduler
 from tamago.forgetting import Forgetting
 from tamago.forking import fork
+from tamago.projections.telegram import Chats
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person
 from tests.timetravel.helpers import traces
@@ -134,6 +138,27 @@ async def test_forks_of_it_and_of_its_quotes_are_covered(scenario):
     forgetting = forget(scenario, run)
     assert (forgetting.built_on, forgetting.quoting) == (forks[:1], [searching, forks[1]])
     assert traces(scenario.config, SECRET) == []
+
+
+async def test_a_telegram_message_goes_and_so_does_its_quote_in_a_reply(scenario):
+    scenario.model.otherwise, channel, runs = "Fine.", "telegram/chat/1", [""]
+    for number, text in enumerate((SHORT, "a reply", "a reply to the reply")):
+        place = {"bot": 7, "chat": 1, "number": number, "sender": 1}
+        message = Incoming(key=f"update/{number}", text=text, parent=runs[-1], **place)
+        await scenario.app.store.publish(
+            channel, MessageReceived(message=message), stream=message.key
+        )
+        runs.append(await said(scenario, TelegramTurnStarted.of([message]), channel=channel))
+    forking = await fork(scenario.app, scenario.entries, "model[1]")
+    await (running := forking(NOBODY)).ended
+    forget(scenario, running.run.id)
+    assert await forgotten(scenario) == [running.run.id]
+    assert isinstance(scenario.app.log.stream("update/2")[0].event, MessageReceived)
+
+    assert forget(scenario, runs[1]).quoting == runs[2:]
+    assert traces(scenario.config, SECRET) == []
+    assert Chats(scenario.app.database, scenario.app.log).waiting() == []
+    assert [record.id for record in await search_memory(scenario.app, "reply")] == runs[3:]
 
 
 async def test_a_channel_goes_with_its_imported_records(scenario):

@@ -5,6 +5,7 @@ import pytest
 from tamago.application.runner import NOBODY
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.events import RunStarted
+from tamago.domain.model import AskModel
 from tamago.domain.timetravel.describing import request_text
 from tamago.domain.timetravel.steps import steps_of
 from tamago.domain.turn import TurnStarted
@@ -13,6 +14,7 @@ from tamago.forking import fork, retry
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person
 from tests.support.model_server import ModelServer
+from tests.support.projects import EXAMPLES, obliging
 from tests.timetravel.helpers import project, skill
 
 
@@ -133,6 +135,24 @@ async def test_an_agent_graph_goes_on_from_a_later_agent(scenario):
     assert (request.model.name, request.messages[-1].text) == ("ollama:x", "Rough.")
     with pytest.raises(UsageError, match="holds the run's input"):
         await fork(scenario.app, origin, at, text="a song")
+
+
+@pytest.mark.parametrize(
+    "manifest", sorted(EXAMPLES.glob("*/tama.toml")), ids=lambda p: p.parent.name
+)
+async def test_every_pattern_forks_with_its_earlier_answers_reused(scenario, manifest):
+    scenario.model.otherwise = obliging
+    started, channel = task_for(scenario.app, "the task", project=manifest.parent)
+    person = Person(*["go on"] * 50)
+    ended = await scenario.app.runner.start(started, channel, person).ended
+    origin = scenario.app.log.stream(scenario.app.runs.find("last").id)
+    asked = [step for step in steps_of(origin) if isinstance(step.intent, AskModel)]
+    for reused, step in list(enumerate(asked))[1::3]:
+        scenario.model.requests.clear()
+        assert await forked(scenario, origin, step.address, person, model="ollama:x") == ended
+        assert [r.model.name for r in scenario.model.requests] == ["ollama:x"] * (
+            len(asked) - reused
+        )
 
 
 async def test_a_retry_takes_this_processs_approval_and_spares_a_remote_chat(origin, asking):

@@ -1,7 +1,6 @@
 import hashlib
 import json
-import subprocess
-import sys
+import runpy
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -180,13 +179,14 @@ def test_export_replaces_nothing_but_a_recording(desk, recording, tmp_path):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
-def test_an_exported_test_passes_and_with_current_fails_on_an_edit(desk, tmp_path):
+def test_an_exported_test_passes_and_with_current_fails_on_an_edit(
+    desk, tmp_path, replay_recording
+):
     desk.turn("hi", calls("bash", command="echo '$x'"), 'Said """so""" \\ $output.')
     desk("export", "last", "-o", tmp_path / "suite/odd bot.jsonl", "--test")
-    script = tmp_path / "suite/test_odd_bot.py"
-    script.with_name("test_current.py").write_text(script.read_text().replace("=False", "=True"))
     skill(desk.config, "Brew for five minutes.")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
-    done = subprocess.run(command, cwd=script.parent, capture_output=True, text=True)
-    assert "1 failed, 1 passed" in done.stdout
-    assert "+Brew for five minutes." in done.stdout
+    runpy.run_path(tmp_path / "suite/test_odd_bot.py")["test_it_replays_as_recorded"](
+        replay_recording
+    )
+    with pytest.raises(AssertionError, match=r"\+Brew for five minutes\."):
+        replay_recording(tmp_path / "suite/odd bot.jsonl", current=True)

@@ -38,6 +38,8 @@ def listing(
 ) -> None:
     """List runs, newest first; show, retry or compare them."""
     if context.invoked_subcommand:
+        if any(context.params.values()):
+            context.fail(f"Put the options after `{context.invoked_subcommand}`.")
         return
     from tamago.cli.run_views import list_runs, moment
     from tamago.projections.runs import Filter
@@ -73,7 +75,7 @@ def show(
 
 @runs.command()
 def retry(run: RunId, yes: Yes = False) -> None:
-    """Run the same input again from the start, with today's files and settings."""
+    """Run the same input again, with today's files and settings."""
     from tamago import forking
     from tamago.cli.following import follow_anew
 
