@@ -73,6 +73,8 @@ def parse_page(text: str, path: Path) -> Page:
     front, body = text[opening.end() : closing.start()], text[closing.end() :].strip()
     if len(front) > LARGEST_FRONT:
         raise FileProblem(path, above, "The front matter is over 64 KiB. Move text to the body.")
+    # Indentation copied from a web page is often made of no-break spaces.
+    front = front.replace("\xa0", " ")
     read = plain_fields(front, above)
     if read is None:
         from tamago.adapters.library.yaml_fields import read_fields

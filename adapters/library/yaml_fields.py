@@ -7,7 +7,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from pydantic import JsonValue
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from tamago.adapters.library.documents import FileProblem

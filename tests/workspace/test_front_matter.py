@@ -22,6 +22,7 @@ def fields(front):
     "text",
     [
         CLEAN,
+        CLEAN.replace(" ", "\xa0"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\n \n" + CLEAN + "\n\n",
         CLEAN.replace("---", "--- ").rstrip(),
