@@ -99,13 +99,13 @@ def _record(line: str, zone: tzinfo, redactor: Redactor) -> MemoryRecord:
             if value is not None and (name, value) != ("timestamp", "")
         }
     )
-    checked_channel(given.in_channel)
+    channel = checked_channel(given.in_channel.strip())
     time = given.timestamp
     # A number such as 20240131 would be read as seconds into 1970.
     if time and not 1970 < time.year < 3000:
         raise ValueError("timestamp: write a time after 1970 as in 2026-02-28T14:00:00Z")
     stamp = _utc(time.replace(tzinfo=time.tzinfo or zone)) if time else ""
-    return MemoryRecord.model_validate(vars(given) | {"timestamp": stamp})
+    return MemoryRecord.model_validate(vars(given) | {"in_channel": channel, "timestamp": stamp})
 
 
 def _content(record: MemoryRecord) -> tuple[str, str, str]:

@@ -82,9 +82,14 @@ async def test_a_child_is_linked_even_if_it_comes_before_its_parent(scenario):
 async def test_text_is_cleaned_and_times_become_utc(tmp_path):
     key = "sk-0123456789abcdef"
     async with Scenario(tmp_path, llm_api_key=key, timezone="Asia/Tokyo") as scenario:
-        record = {"id": 7, "input": f"key {key} \ud800", "timestamp": "2024-01-01 09:00"}
+        record = {
+            "id": 7,
+            "in_channel": " cli ",
+            "input": f"key {key} \ud800",
+            "timestamp": "2024-01-01 09:00",
+        }
         await imported(scenario, record | {"compacted_actions": [key], "parents": None})
-        [kept] = await search_memory(scenario.app, "key")
+        [kept] = await search_memory(scenario.app, "key", "cli")
     assert (kept.input, kept.compacted_actions) == (f"key {MARKER} \ufffd", (MARKER,))
     assert (kept.id, kept.timestamp) == ("7", "2024-01-01T00:00:00Z")
 
