@@ -14,7 +14,7 @@ from tamago.adapters.projects.manifest import MANIFEST
 from tamago.domain.errors import TamagoError, UsageError
 
 BASE_IMAGE = "docker.io/library/python:3.13-slim"
-ALWAYS = ("bash", "ca-certificates", "curl", "jq")
+ALWAYS = ("bash", "ca-certificates", "curl", "jq", "tzdata")
 
 _LEFT_OUT = shutil.ignore_patterns("__pycache__", ".git", ".env", ".env.*")
 
