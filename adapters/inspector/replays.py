@@ -11,7 +11,7 @@ from tamago.application.replay import Swaps, Verdict, replay
 from tamago.domain.errors import TamagoError
 from tamago.domain.timetravel.diffs import diff
 
-PATIENCE = 0.08
+PATIENCE = 0.05
 """Seconds that a page waits for the verdict."""
 KEPT = 8
 BATCH = 10

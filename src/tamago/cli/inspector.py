@@ -1,5 +1,6 @@
 """The command that serves the web inspector."""
 
+import gc
 import signal
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -37,6 +38,8 @@ def ui(
         async with open_app() if source else nullcontext(shown) as own:
             gate = Gate()
             site = inspector(shown, gate, partial(current_swaps, own, foreign=bool(source)))
+            # Or the collector would walk every imported module in the midst of a large page.
+            gc.freeze()
             with listen(host, port) as listener:
                 typer.echo(gate.link(listener.getsockname()[1]))
                 typer.echo("Whoever has this link can read every run. Ctrl-C ends it.", err=True)
