@@ -106,7 +106,7 @@ class _Rehearsal:
     def check(self, address: str, step: Step, asked: Event) -> None:
         pass
 
-    async def branch_ended(self) -> None:
+    async def save(self) -> None:
         pass
 
     def _refusal(self, place: str) -> ToolReturned | None:

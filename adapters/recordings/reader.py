@@ -113,10 +113,10 @@ class Recording:
     def _take(self, number: int, line: bytes, data: Any) -> None:
         match data:
             case {"content": str(digest), **content} if digest and digest not in self._weights:
-                before = content.get("after")
+                before = data.get("after", "")
                 if before and not self._contents.get(before, b"").startswith(LINK):
                     raise ValueError("it follows no item of an earlier line")
-                self._weights[digest] = self._weights.get(before or "", 0) + self._weigh(content)
+                self._weights[digest] = self._weights.get(before, 0) + self._weigh(content)
                 self._contents[digest] = _body(content)
             case {"run": str(run), "channel": str(channel)}:
                 if run in self._channels or not _RUN_ID.fullmatch(run):

@@ -2,6 +2,8 @@ import asyncio
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tamago.application.runner import NOBODY
 from tamago.domain.errors import TamagoError
@@ -62,6 +64,24 @@ async def test_nothing_that_a_run_brought_is_left_and_the_rest_replays(scenario,
     await said(scenario, "and now?", "Still here.")
     history = [message.text for message in scenario.model.requests[-1].history]
     assert history == ["before", "Fine.", "afterwards", "Its own words."]
+
+
+TURNS = st.tuples(st.sampled_from("ab"), st.sampled_from(["", " filler" * 40, None]))
+
+
+@settings(max_examples=8)
+@given(st.lists(TURNS, min_size=2, max_size=8), st.data())
+async def test_only_the_named_runs_are_affected(tmp_path_factory, turns, data):
+    async with Scenario(tmp_path_factory.mktemp("forget")) as scenario:
+        scenario.model.otherwise, words = "Fine.", {}
+        for number, (channel, padding) in enumerate(turns):
+            word = f"{SECRET}{number}"
+            text = f",bash echo {word}" if padding is None else word + padding
+            words[await said(scenario, text, channel=channel)] = word
+        run = list(words)[data.draw(st.integers(0, len(words) - 1))]
+        named = [run, *forget(scenario, run).quoting]
+        assert await forgotten(scenario) == named
+        assert [each for each, word in words.items() if not traces(scenario.config, word)] == [run]
 
 
 async def test_what_another_run_brought_itself_is_kept(scenario):
