@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from tamago.adapters.telegram.health import HealthFile
+from tamago.adapters.telegram.lean import import_telegram
 from tamago.app import App, Finding
 from tamago.application.audience import Audience, Parked
 from tamago.application.commands import ChatCommand
@@ -147,6 +148,7 @@ class _Telegram:
 
     @cached_property
     def _line(self) -> "Line":
+        import_telegram()
         from tamago.adapters.telegram.bot import HttpBot
         from tamago.application.telegram.line import Line
 
