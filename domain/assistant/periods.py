@@ -27,7 +27,7 @@ _DAYS_AGO = {"today": (0, 0), "yesterday": (1, 1), "last week": (14, 1), "last m
 def periods(query: str, now: datetime, latest: datetime) -> list[Period]:
     """When records about the query's dates were likely made. Each is a clue of its own.
 
-    People speak of a day in the days after it, so a day gives three periods, one inside another.
+    People speak of a day in the days after it, so a date gives periods one inside another.
     A date without a year is the last such before the `latest` record.
     """
     query = query.lower()
@@ -47,8 +47,11 @@ def _around(match: re.Match[str], latest: datetime) -> Iterator[Period]:
     month = _MONTHS.split().index(name[:3]) + 1 if name else int(match["month"] or 0)
     year = int(match["year"] or match["first_year"] or latest.year - (month > latest.month))
     start = datetime(year, month or 1, 1, tzinfo=latest.tzinfo)
-    yield start, start + (31 if month else 366) * DAY + WEEK
+    end = (start + (31 if month else 366) * DAY).replace(day=1)
+    yield start, end + WEEK
     if day := int(match["day"] or match["later_day"] or match["last_day"] or 0):
         start = start.replace(day=day)
         yield start, start + DAY + WEEK
         yield start, start + 2 * DAY
+    elif month:
+        yield start, end

@@ -90,12 +90,14 @@ async def test_a_long_output_does_not_outrank_a_plain_statement(scenario):
         ("on March 20th, 2028", "2028-03-20"),
         ("2028-03-03", "2028-03-03"),
         ("2028年3月20日", "2028-03-20"),
+        ("in February 2028", "2028-02-27"),
         ("in May", "2029-05-10"),
         ("yesterday", "2030-01-06"),
     ],
 )
 async def test_a_date_in_the_query_favours_records_of_that_time(scenario, when, day):
-    days = ["2028-03-03", "2028-03-20", "2028-05-10", "2029-05-10", "2030-01-06", "2030-01-07"]
+    days = ["2028-02-27", "2028-03-03", "2028-03-20", "2028-05-10", "2029-05-10"]
+    days += ["2030-01-06", "2030-01-07"]
     await imported(
         scenario, *({"input": "pasta", "id": d, "timestamp": f"{d}T08:00"} for d in days)
     )
