@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tamago.adapters.projects.files import file_in, read_fields
+from tamago.adapters.projects.files import Reader, file_in
 from tamago.adapters.projects.machines import read_states
 from tamago.adapters.projects.manifest import ModelFields, model_fields
 from tamago.adapters.projects.problems import Field, suggestion
@@ -20,7 +20,7 @@ _CUSTOMARY = ("license", "metadata", "author", "tags")
 class AgentReader:
     """Each skill and role that it meets is passed on, with the place that names it."""
 
-    root: Path
+    reader: Reader
     roles: Roles
     need_skill: Callable[[str, Field], None]
     need_role: Callable[[str, Field], None]
@@ -56,7 +56,7 @@ class AgentReader:
             prompts.append(self._prompt(BODY, body, model, uses, shape.body == "react", limit))
         for step in shape.steps:
             path = file_in(folder, f"{step}.md")
-            read = read_fields(path, self.root, front.problems) if path else None
+            read = self.reader.read(path) if path else None
             if path is None:
                 # Some published reflexion agents keep their prompt in the body.
                 stands_in = step == "act" and bool(body)

@@ -64,6 +64,8 @@ def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str,
         raise UsageError(f"{to} is inside what would be copied into it. Name another folder.")
     try:
         for name in ("agents", "skills"):
+            if not (root / name).resolve().is_relative_to(root.resolve()):
+                raise UsageError(f"{root / name} is a link that leads out. Copy it in instead.")
             if (root / name).is_dir():
                 shutil.copytree(root / name, to / "project" / name, True, _LEFT_OUT)
         shutil.copy(root / MANIFEST, to / "project")

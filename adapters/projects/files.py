@@ -1,6 +1,7 @@
 """Finds a project's files, whatever their letter case, and reads their front matter as fields."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem
@@ -29,20 +30,32 @@ def agent_files(root: Path) -> dict[str, Path]:
     return {name: path for name, path in files.items() if path and name.isprintable()}
 
 
-def fields_of(page: Page, root: Path, problems: list[Problem]) -> Field:
-    file = os.path.relpath(page.path, root)
-    return Field(file, page.fields, problems, lambda path: page.line(*path))
+@dataclass(frozen=True)
+class Reader:
+    """Gathers the problems of the files it reads. No link may lead out of `bound`."""
+
+    root: Path
+    bound: Path | None
+    problems: list[Problem] = field(default_factory=list)
+
+    def read(self, path: Path) -> tuple[Field, str] | None:
+        """A file's front matter and its body, or None once what is wrong has been reported."""
+        try:
+            page = read_page(path, root=self.bound)
+        except FileProblem as problem:
+            self.report(problem)
+            return None
+        return self.fields_of(page), page.body
+
+    def fields_of(self, page: Page) -> Field:
+        file = os.path.relpath(page.path, self.root)
+        return Field(file, page.fields, self.problems, lambda path: page.line(*path))
+
+    def report(self, problem: FileProblem) -> None:
+        file = os.path.relpath(problem.path, self.root)
+        self.problems.append(Problem(file, problem.line, problem.text))
 
 
-def noted(problem: FileProblem, root: Path) -> Problem:
-    return Problem(os.path.relpath(problem.path, root), problem.line, problem.text)
-
-
-def read_fields(path: Path, root: Path, problems: list[Problem]) -> tuple[Field, str] | None:
-    """A file's front matter and its body, or None once what is wrong has been reported."""
-    try:
-        page = read_page(path, root=root)
-    except FileProblem as problem:
-        problems.append(noted(problem, root))
-        return None
-    return fields_of(page, root, problems), page.body
+def bound_of(root: Path, config_base: Path) -> Path | None:
+    """The config folder's links are its owner's. Others may be a tool's or a stranger's."""
+    return None if root == config_base else root

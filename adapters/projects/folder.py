@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from tamago.adapters.mcp.config import read_config
 from tamago.adapters.projects.agents import AgentReader
-from tamago.adapters.projects.files import agent_files, read_fields
+from tamago.adapters.projects.files import Reader, agent_files, bound_of
 from tamago.adapters.projects.manifest import MANIFEST, read_manifest, role_key
 from tamago.adapters.projects.problems import Field, Problem, suggestion
 from tamago.adapters.projects.roles import Roles
@@ -12,7 +13,6 @@ from tamago.adapters.projects.shapes import SHAPES
 from tamago.adapters.projects.skills import Skills
 from tamago.domain.errors import UsageError
 from tamago.domain.patterns.project import Agent
-from tamago.domain.setup import Skill
 from tamago.domain.text import brief
 
 MAX_DEPTH = 32
@@ -28,19 +28,19 @@ class ProjectFolder:
         environment: Mapping[str, str],
         *,
         model: str,
-        servers: tuple[Skill, ...] = (),
+        config_base: Path,
         trusts: Callable[[str], bool] = lambda url: False,
     ) -> None:
         self.root = root
         self.files = agent_files(root)
         self.agents: dict[str, Agent] = {}
         """Those read so far, each before the ones it holds."""
-        self._problems: list[Problem] = []
-        self.manifest = read_manifest(root, self._problems)
+        self._reader = Reader(root, bound_of(root, config_base))
+        self.manifest = read_manifest(self._reader)
         self.roles = Roles(self.manifest, environment, model, trusts)
-        self.skills = Skills(root, servers, environment, self._problems)
-        self._reader = AgentReader(
-            root, self.roles, self.skills.need, lambda *need: self._roles.append(need)
+        self.skills = Skills(self._reader, read_config(config_base).skills, environment)
+        self._agent_reader = AgentReader(
+            self._reader, self.roles, self.skills.need, lambda *need: self._roles.append(need)
         )
         self._roles: list[tuple[str, Field]] = []
         self._heights: dict[str, int] = {}
@@ -48,7 +48,7 @@ class ProjectFolder:
 
     @property
     def problems(self) -> list[Problem]:
-        return sorted(set(self._problems))
+        return sorted(set(self._reader.problems))
 
     def require_sound(self) -> None:
         """Raises UsageError with every problem so far, if any of them stops a run."""
@@ -78,7 +78,7 @@ class ProjectFolder:
         if name := self.roles.environment.get(ENTRY_VARIABLE, "").strip():
             return name
         field = self.manifest.entrypoint
-        if not field.text() and not self._problems:
+        if not field.text() and not self._reader.problems:
             field.report('No entrypoint is set. Add entrypoint = "AGENT" under [project].')
         elif field.text() and not self.find(field.text()):
             field.report(self.missing(field.text()))
@@ -99,8 +99,8 @@ class ProjectFolder:
         if name in self._heights:
             return self._heights[name]
         self._heights[name] = 1
-        read = read_fields(self.files[name], self.root, self._problems)
-        agent = self._reader.read(self.files[name], *read) if read else None
+        read = self._reader.read(self.files[name])
+        agent = self._agent_reader.read(self.files[name], *read) if read else None
         if read and agent:
             self.agents[name] = agent
             held = [self._hold(each, at, (*above, name)) for each, at in self._held(agent, read[0])]

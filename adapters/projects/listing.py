@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.front_matter import parse_page
-from tamago.adapters.projects.files import agent_files
+from tamago.adapters.projects.files import agent_files, bound_of
 from tamago.domain.text import brief
 
 
@@ -18,7 +18,8 @@ def described_agents(config_base: Path, workspace: str) -> dict[str, str]:
     for root in roots:
         for name, path in agent_files(root).items():
             try:
-                described[name] = _description(read_text(path, root=root), path)
+                text = read_text(path, root=bound_of(root, config_base))
+                described[name] = _description(text, path)
             except FileProblem as problem:
                 described[name] = f"(cannot be read: {problem})"
     return described

@@ -4,9 +4,9 @@ import re
 import tomllib
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, read_text
+from tamago.adapters.projects.files import Reader
 from tamago.adapters.projects.problems import Field, Key, Problem
 from tamago.adapters.providers.endpoints import Setting, checked_base
 from tamago.adapters.providers.presets import split_model
@@ -41,14 +41,14 @@ def role_key(role: str) -> str:
     return re.sub(r"[^a-z0-9]", "_", role.lower())
 
 
-def read_manifest(root: Path, problems: list[Problem]) -> Manifest:
+def read_manifest(reader: Reader) -> Manifest:
     """A missing file reads as an empty one."""
-    top = _read(root / MANIFEST, problems)
+    top = _read(reader)
     top.allow_only(("project", "models", "providers"))
     roles = {role_key(role): _role(entry) for role, entry in top["models"].table().items()}
     bases = {name.lower(): _base(entry) for name, entry in top["providers"].table().items()}
     project = top["project"]
-    return Manifest(project["name"].text() or root.name, project["entrypoint"], roles, bases)
+    return Manifest(project["name"].text() or reader.root.name, project["entrypoint"], roles, bases)
 
 
 def model_fields(table: Field) -> ModelFields:
@@ -86,10 +86,11 @@ def _base(table: Field, *others: str) -> str:
         return ""
 
 
-def _read(path: Path, problems: list[Problem]) -> Field:
+def _read(reader: Reader) -> Field:
+    path, problems = reader.root / MANIFEST, reader.problems
     text, data = "", {}
     try:
-        text = read_text(path, root=path.parent) if path.exists() else ""
+        text = read_text(path, root=reader.bound) if path.exists() else ""
         data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         fault, _, where = str(error).rpartition(" (at ")
@@ -98,7 +99,7 @@ def _read(path: Path, problems: list[Problem]) -> Field:
         number = int(line[0]) if line else len(text.splitlines())
         problems.append(Problem(MANIFEST, number, f"{fault}. {advice}"))
     except FileProblem as problem:
-        problems.append(Problem(MANIFEST, problem.line, problem.text))
+        reader.report(problem)
     except RecursionError:
         problems.append(Problem(MANIFEST, 1, "It is nested too deeply. Use plain tables."))
     return Field(MANIFEST, data, problems, partial(_line_of, text.split("\n")))

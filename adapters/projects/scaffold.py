@@ -13,10 +13,10 @@ _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 def init_project(folder: Path) -> list[Path]:
     name = re.sub(r"[^\w.-]+", "-", folder.resolve().name)
-    return _write(folder, _templates()["project"], name)
+    return _write(folder, _templates()["project"], name, folder.resolve())
 
 
-def add_to_project(root: Path, kind: str, name: str) -> list[Path]:
+def add_to_project(root: Path, kind: str, name: str, bound: Path | None = None) -> list[Path]:
     """An agent comes with the step files and the agents that its pattern needs."""
     kinds = _templates()
     del kinds["project"]
@@ -27,14 +27,14 @@ def add_to_project(root: Path, kind: str, name: str) -> list[Path]:
         )
     if not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} cannot be a name. Use up to 64 letters, digits and hyphens.")
-    return _write(root, kinds[kind.lower()], name)
+    return _write(root, kinds[kind.lower()], name, bound)
 
 
 def _templates() -> dict[str, dict[str, str]]:
     return tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8"))
 
 
-def _write(root: Path, templates: dict[str, str], name: str) -> list[Path]:
+def _write(root: Path, templates: dict[str, str], name: str, bound: Path | None) -> list[Path]:
     files = {
         root / Template(path).substitute(name=name): Template(text).substitute(name=name)
         for path, text in templates.items()
@@ -43,9 +43,12 @@ def _write(root: Path, templates: dict[str, str], name: str) -> list[Path]:
         for path in files:
             if path.exists():
                 raise UsageError(f"{path} already exists, so nothing was written.")
+            if bound and not path.resolve().is_relative_to(bound):
+                raise UsageError(f"A link leads {path} out of {bound}, so nothing was written.")
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, "utf-8")
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
     except OSError as error:
         raise TamagoError(f"Cannot write {error.filename}: {error.strerror}.") from None
     return list(files)

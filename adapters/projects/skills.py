@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem
 from tamago.adapters.library.skills import SkillFile, is_skill_file, load_skill
-from tamago.adapters.projects.files import fields_of, names_in, noted
-from tamago.adapters.projects.problems import Field, Problem, suggestion
+from tamago.adapters.projects.files import Reader, names_in
+from tamago.adapters.projects.problems import Field, suggestion
 from tamago.adapters.projects.tools import ALIASES
 from tamago.domain.patterns.toolkit import HTTP_TOOLS, MEMORY_TOOLS
 from tamago.domain.patterns.variables import variables_in
@@ -31,16 +31,15 @@ class Skills:
 
     def __init__(
         self,
-        root: Path,
+        reader: Reader,
         servers: tuple[Skill, ...],
         environment: Mapping[str, str],
-        problems: list[Problem],
     ) -> None:
         self.used: dict[str, Skill] = {}
-        self._root, self._environment, self._problems = root, environment, problems
+        self._reader, self._environment = reader, environment
         self._servers = {server.name: server for server in servers}
         self._files: dict[str, SkillFile | None] = {}
-        self._folders = _skill_folders(root / "skills")
+        self._folders = _skill_folders(reader.root / "skills")
 
     def need(self, name: str, where: Field) -> None:
         if name in self._folders:
@@ -59,15 +58,17 @@ class Skills:
     def _load(self, name: str) -> SkillFile | None:
         if name not in self._files:
             try:
-                self._files[name] = loaded = load_skill(self._folders[name], root=self._root)
+                self._files[name] = loaded = load_skill(
+                    self._folders[name], root=self._reader.bound
+                )
                 self._check(loaded)
             except FileProblem as problem:
                 self._files[name] = None
-                self._problems.append(noted(problem, self._root))
+                self._reader.report(problem)
         return self._files[name]
 
     def _check(self, loaded: SkillFile) -> None:
-        skill, front = loaded.skill, fields_of(loaded.page, self._root, self._problems)
+        skill, front = loaded.skill, self._reader.fields_of(loaded.page)
         for tool in (tool for tool in skill.tools if tool not in (*UNLOCKABLE, *_ALWAYS_THERE)):
             advice = suggestion(tool, UNLOCKABLE) or f" The tools are {', '.join(UNLOCKABLE)}."
             where = next((item for item in front["tools"].items() if item.value == tool), None)

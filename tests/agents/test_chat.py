@@ -1,3 +1,5 @@
+import shutil
+
 from tamago.domain.patterns.tree import AgentTree
 from tamago.domain.turn import TurnStarted
 from tamago.testing import calls
@@ -19,6 +21,15 @@ async def test_run_starts_an_agent_of_the_config_folder_and_the_chat_remembers(s
     await scenario.when("How was it?")
     assert given(scenario.model.requests[0]) == "about\nrain"
     assert scenario.model.requests[1].history[-1].text == "A poem."
+
+
+async def test_the_config_folders_agents_may_be_a_link(scenario, tmp_path):
+    write(tmp_path / "dotfiles", POET)
+    shutil.rmtree(scenario.config / "agents", ignore_errors=True)
+    (scenario.config / "agents").symlink_to(tmp_path / "dotfiles/agents")
+    scenario.model.will("A poem.")
+    assert "Writes verse." in (await scenario.when(",run")).output
+    assert (await scenario.when(",run poet rain")).output == "A poem."
 
 
 async def test_the_chat_model_starts_the_workspaces_agents_as_a_tool(scenario):

@@ -18,7 +18,7 @@ MANIFEST = {"tama.toml": '[project]\nname = "demo"\nentrypoint = "main"\n'}
 
 def read(root, files, **environment):
     write(root, files)
-    folder = ProjectFolder(root, environment, model="openai:general")
+    folder = ProjectFolder(root, environment, model="openai:general", config_base=root / "config")
     folder.read_all()
     folder.check_environment()
     return folder
@@ -149,6 +149,13 @@ def test_a_link_cannot_bring_an_outside_file_into_a_prompt(tmp_path):
     (tmp_path / "p/agents/main/resume.md").symlink_to(tmp_path / "private")
     (problem,) = read(tmp_path / "p", agent("main", "human")).problems
     assert "leads out of" in problem.message
+
+
+def test_add_follows_no_link_out_of_a_project(tmp_path):
+    write(tmp_path, {"outside/x": "", "p/tama.toml": ""})
+    (tmp_path / "p/agents").symlink_to(tmp_path / "outside")
+    with pytest.raises(UsageError, match="A link leads"):
+        add_to_project(tmp_path / "p", "react", "new", tmp_path / "p")
 
 
 async def test_a_run_checks_only_what_it_can_reach_and_does_so_first(scenario):

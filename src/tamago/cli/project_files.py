@@ -7,12 +7,12 @@ from pathlib import Path
 
 import typer
 
-from tamago.adapters.mcp.config import read_config
 from tamago.adapters.projects import brewing
-from tamago.adapters.projects.files import agent_files
+from tamago.adapters.projects.files import agent_files, bound_of
 from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.manifest import MANIFEST
 from tamago.adapters.projects.picture import Picture
+from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.terminal.text import printable
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.settings import Settings
@@ -30,6 +30,12 @@ def project_root(path: Path | None) -> Path:
     raise UsageError(
         f"{start} is in no project: it has no {MANIFEST}. `tamago init NAME` makes one."
     )
+
+
+def add_files(kind: str, name: str) -> None:
+    root = project_root(None)
+    for path in add_to_project(root, kind, name, bound_of(root, Settings.load().config_base)):
+        typer.echo(path.relative_to(root))
 
 
 def lint_project(path: Path | None) -> int:
@@ -54,6 +60,8 @@ def view_project(path: Path | None, output: Path | None) -> None:
         return
     file = output or Path(tempfile.mkdtemp(prefix="tamago-")) / "agents.svg"
     try:
+        if file.is_symlink():
+            raise UsageError(f"{file} is a link. Name the file itself.")
         file.write_text(picture.svg(), "utf-8")
     except OSError as error:
         raise TamagoError(f"Cannot write {file}: {error.strerror}.") from None
@@ -90,9 +98,8 @@ def brew_project(
 
 def _read(path: Path | None) -> ProjectFolder:
     settings = Settings.load()
-    servers = read_config(settings.config_base).skills
     folder = ProjectFolder(
-        project_root(path), os.environ, model=settings.llm_model, servers=servers
+        project_root(path), os.environ, model=settings.llm_model, config_base=settings.config_base
     )
     folder.read_all()
     return folder

@@ -53,13 +53,10 @@ def add(
     pattern: Annotated[str, typer.Argument(help="One of the 13 patterns, or `skill`.")], name: str
 ) -> None:
     """Add an agent or a skill to the project in this folder."""
-    from tamago.adapters.projects.scaffold import add_to_project
-    from tamago.cli.project_files import project_root
+    from tamago.cli.project_files import add_files
 
     with reported():
-        root = project_root(None)
-        for path in add_to_project(root, pattern, name):
-            typer.echo(path.relative_to(root))
+        add_files(pattern, name)
 
 
 @app.command(rich_help_panel=PANEL)

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from tamago.adapters.mcp.config import read_config
 from tamago.adapters.projects.debugger import inspect_call, review_agent
 from tamago.adapters.projects.listing import described_agents
 from tamago.adapters.projects.tools import ALIASES, Http
@@ -58,9 +57,10 @@ def install(app: App) -> None:
 def open_folder(settings: Settings, root: Path, trusted: set[str] | None = None) -> "ProjectFolder":
     from tamago.adapters.projects.folder import ProjectFolder
 
-    servers = read_config(settings.config_base).skills
     trusts = (trusted or set()).__contains__
-    return ProjectFolder(root, os.environ, model=settings.llm_model, servers=servers, trusts=trusts)
+    return ProjectFolder(
+        root, os.environ, model=settings.llm_model, config_base=settings.config_base, trusts=trusts
+    )
 
 
 def task_for(
