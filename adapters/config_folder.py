@@ -24,6 +24,8 @@ def prepare_config_folder(folder: Path) -> None:
 
 def _furnish(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_uid == os.getuid() and not any(folder.iterdir()):
+        folder.chmod(0o700)
     for source in STARTER.rglob("*.md"):
         copy = folder / source.relative_to(STARTER)
         # The user's own skill of that name may be in the other format.

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from boundary import PLAN, Plan, admit, locked, settle
+from boundary import PLAN, UNDONE, Plan, admit, locked, settle
 from mounts import covers
 
 HOME = "/home/tools"
@@ -32,6 +32,7 @@ def main() -> int:
         return REFUSED
     with locked():
         admit(plan)
+        earlier = UNDONE.stat().st_size
         # The folder is entered again as the tools' user, who may have no right to be in it.
         tool = subprocess.Popen(
             ["/usr/bin/env", f"--chdir={Path.cwd()}", "--", *sys.argv[1:]],
@@ -43,7 +44,8 @@ def main() -> int:
         )
         signal.signal(signal.SIGTERM, lambda *_: tool.terminate())
     status = tool.wait()
-    if changed := settle(plan):
+    settle(plan)
+    if changed := UNDONE.read_text()[earlier:].split():
         print(f"Undone: tools may not change {', '.join(changed)}.", file=sys.stderr)
         return REFUSED
     return status if status >= 0 else 128 - status

@@ -18,6 +18,8 @@ from mounts import WORKSPACE
 
 STATE = Path("/run/tamago")
 PLAN, SNAPSHOT, LENT = STATE / "plan", STATE / "snapshot", STATE / "lent"
+UNDONE = STATE / "undone"
+"""A line for each file put back, from which a tool learns why it was ended."""
 
 BORROWER = 61234
 """The tools' user in a workspace of root's: an id that no account on the host is likely to have."""
@@ -66,6 +68,8 @@ def settle(plan: Plan, *, evict: bool = False) -> list[str]:
         snapshot = json.loads(SNAPSHOT.read_text())
         changed = [name for name, was in snapshot.items() if _contents(WORKSPACE / name) != was]
         if changed or evict:
+            with UNDONE.open("a") as undone:
+                undone.writelines(f"{name}\n" for name in changed)
             idle = _end_tool_processes(plan.uid)
             for name, was in snapshot.items():
                 _put_back(WORKSPACE / name, was, plan)
@@ -116,7 +120,8 @@ def _contents(path: Path) -> Contents:
     try:
         if path.is_symlink():
             return ["link", str(path.readlink())]
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        careful = os.O_NOFOLLOW | os.O_NONBLOCK
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | careful)) as file:
             return ["file", (file.read(1 << 20) or b"").hex()]
     except FileNotFoundError:
         return None

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
-from boundary import LENT, PLAN, STATE, Plan, give_back, settle
+from boundary import LENT, PLAN, STATE, UNDONE, Plan, give_back, settle
 from mounts import covers
 from prepare import adopt_new_files, prepare
 
@@ -17,11 +18,12 @@ INTERVAL = 0.2
 
 def main() -> int:
     # Tool processes are known by their user, which on the host is a person's.
-    if os.getuid() != 0 or os.getppid() > 2:
+    if os.getuid() != 0 or not _has_own_processes():
         sys.exit("Error: start this image as root and without `pid: host`. Tools never get root.")
     STATE.mkdir(mode=0o700, exist_ok=True)
     for stale in (PLAN, LENT):
         stale.unlink(missing_ok=True)
+    UNDONE.write_text("")
     plan = prepare()
     if sys.argv[1:] == ["tamago", "serve"]:
         give_back(plan)
@@ -35,6 +37,12 @@ def main() -> int:
         PLAN.unlink()
         _report(settle(plan, evict=True))
     return program.wait()
+
+
+def _has_own_processes() -> bool:
+    with suppress(PermissionError):
+        return Path("/proc/1/root").samefile("/")
+    return False
 
 
 def _keep(plan: Plan, program: "subprocess.Popen[bytes]") -> None:

@@ -30,12 +30,12 @@ prepare_config_folder(pathlib.Path(sys.argv[1]))
 
 
 def prepare() -> Plan:
-    _refuse_exposure()
-    _set_time_zone()
-    _prepare_config()
     if not {entry.name for entry in WORKSPACE.iterdir()} - {".env", ".git"}:
         _adopt(WORKSPACE, DEPLOYMENT)
     _adopt_placeholders()
+    _prepare_config()
+    _refuse_exposure()
+    _set_time_zone()
     owner = WORKSPACE.stat()
     uid, gid = (owner.st_uid, owner.st_gid or owner.st_uid) if owner.st_uid else (BORROWER,) * 2
     _prepare_user(uid, gid)

@@ -48,13 +48,18 @@ class Deployment:
         if options.elsewhere:
             self.environment["TAMAGO_WORKSPACE"] = str(self.workspace)
 
-    def compose(self, *arguments, check=True):
+    def compose(self, *arguments, check=True, **variables):
         command = [*shlex.split(os.environ.get("COMPOSE", "docker compose")), *arguments]
         done = subprocess.run(
-            command, cwd=self.clone, env=self.environment, input="", text=True, capture_output=True
+            command,
+            cwd=self.clone,
+            env=self.environment | variables,
+            input="",
+            text=True,
+            capture_output=True,
         )
         assert not (check and done.returncode), done.stdout + done.stderr
-        return done.stdout
+        return done.stdout if check else done.stdout + done.stderr
 
     def tamago(self, *arguments):
         return self.compose("exec", "-T", "tamago", "tamago", *arguments)
@@ -116,6 +121,12 @@ def edits_on_the_host_apply_at_the_next_turn(it, bot, model):
     system = talk(bot, model, "Ahoy").system
     assert "like a sailor" in system
     assert "the bowline" in system
+
+
+def agents_in_the_config_folder_run(it, bot, model):
+    (it.config / "agents/poet").mkdir(parents=True)
+    (it.config / "agents/poet/AGENT.md").write_text("---\npattern: oneshot\n---\nAnswer in rhyme.")
+    assert "in rhyme" in talk(bot, model, ",run poet Hello").system
 
 
 def tools_get_no_key_and_no_database(it, bot, model):
@@ -181,6 +192,12 @@ def memory_and_packages_outlive_the_container(it, bot, model):
     assert seen.results == ["42"]
 
 
+def a_workspace_that_holds_the_config_folder_is_refused(it, bot, model):
+    said = it.compose("run", "--rm", "tamago", "id", check=False, TAMAGO_WORKSPACE=str(it.home))
+    assert "holds the config folder" in said
+    assert "uid=" not in said
+
+
 def the_time_zone_is_the_hosts(it, bot, model):
     here = subprocess.check_output(["date", "+%z"], env={"PATH": os.defpath}, text=True)
     assert it.bash("date +%z") == here.strip()
@@ -197,11 +214,13 @@ CHECKS = (
     the_logged_link_pairs_its_user,
     tools_make_files_that_are_the_host_users,
     edits_on_the_host_apply_at_the_next_turn,
+    agents_in_the_config_folder_run,
     tools_get_no_key_and_no_database,
     tools_cannot_change_what_runs_on_the_host,
     files_that_compose_would_obey_are_put_back,
     an_env_file_saved_anew_is_covered_again,
     memory_and_packages_outlive_the_container,
+    a_workspace_that_holds_the_config_folder_is_refused,
     the_time_zone_is_the_hosts,
     everything_replays,
 )
