@@ -38,15 +38,20 @@ def taking(scenario, seconds, reply):
     return respond
 
 
-async def release_notes(scenario):
-    """An FSM that goes gather, draft, review, draft, review, publish."""
+def write_project(scenario, agents):
+    """From each agent's fields and prompt. The first is the entry point."""
     (scenario.workspace / "tama.toml").write_text(
-        '[project]\nname = "notes"\nentrypoint = "release-notes"\n'
+        f'[project]\nname = "notes"\nentrypoint = "{next(iter(agents))}"\n'
     )
-    for name, (fields, prompt) in AGENTS.items():
+    for name, (fields, prompt) in agents.items():
         path = scenario.workspace / "agents" / name / "AGENT.md"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"---\nname: {name}\ndescription: {name}\n{fields}\n---\n{prompt}\n")
+
+
+async def release_notes(scenario):
+    """An FSM that goes gather, draft, review, draft, review, publish."""
+    write_project(scenario, AGENTS)
     objection = "It says that --legacy is gone, but not what to use instead."
     script = [
         (1.4, "Batch the sync queries. Keep time zones in exports. Drop --legacy."),

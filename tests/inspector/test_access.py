@@ -1,12 +1,13 @@
-import asyncio
 import signal
 import socket
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import httpx2
 import pytest
 
 from tamago.adapters.inspector.server import listen
+from tamago.adapters.store.log import SqliteLog
 from tamago.domain.errors import TamagoError
 from tests.inspector.sample import disk_space
 from tests.support.cli import Cli
@@ -64,7 +65,7 @@ async def test_the_command_prints_its_link_once_and_ends_on_ctrl_c(scenario, tmp
     await disk_space(scenario)
     with Cli(tmp_path).start("ui", "--port", 0) as process:
         try:
-            link = (await asyncio.to_thread(process.stdout.readline)).strip()
+            link = process.stdout.readline().strip()
             page = httpx2.get(link, trust_env=False)
             process.send_signal(signal.SIGINT)
             output, errors = process.communicate(timeout=10)
@@ -74,3 +75,25 @@ async def test_the_command_prints_its_link_once_and_ends_on_ctrl_c(scenario, tmp
     assert "How full is the server" in page.text
     assert (process.returncode, output) == (0, "")
     assert errors == "Whoever has this link can read every run. Ctrl-C ends it.\n"
+
+
+async def test_a_recording_is_shown_against_the_users_files_and_leaves_no_trace(scenario, tmp_path):
+    run, file, scratch = await disk_space(scenario), tmp_path / "run.jsonl", tmp_path / "scratch"
+    Cli(tmp_path).ok("export", run, "-o", file)
+    scratch.mkdir()
+    other = Cli(tmp_path / "other", TMPDIR=str(scratch))
+    (other.config / "preferences").mkdir(parents=True)
+    (other.config / "preferences" / "PREFERENCES.md").write_text("Answer in French.")
+    with other.start("ui", "--port", 0, "--from", file) as process:
+        try:
+            url = process.stdout.readline().strip().replace("?", f"runs/{run}/replay?current=1&")
+            while "status replaying" in (page := httpx2.get(url, trust_env=False).text):
+                pass
+            process.terminate()
+            process.communicate(timeout=10)
+        finally:
+            process.kill()
+    assert "+Answer in French." in page
+    assert list(scratch.iterdir()) == []
+    with closing(SqliteLog(other.config / "tamago.db")) as log:
+        assert log.head() == 0

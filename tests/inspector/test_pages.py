@@ -6,14 +6,16 @@ import pytest
 
 from tamago.adapters.inspector import pages
 from tamago.adapters.inspector.timeline import ROWS
-from tamago.domain.events import RunForked
+from tamago.domain.events import Entry, RunEnded, RunForked
 from tamago.domain.memory import MemoryRecord, RecordImported
 from tamago.domain.messages import Image, Usage, UserMessage
 from tamago.domain.model import ModelAnswered
-from tamago.domain.people import InboxChecked
+from tamago.domain.patterns.shared_memory import MemoryShared
+from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
+from tamago.domain.turn import TurnStarted
 from tamago.forgetting import Forgetting
 from tamago.testing import calls, says
-from tests.inspector.sample import disk_space, release_notes
+from tests.inspector.sample import disk_space, release_notes, write_project
 
 
 @pytest.fixture
@@ -123,6 +125,40 @@ async def test_an_fsm_is_drawn_with_the_path_taken_so_far(scenario, client, read
     assert re.search(
         r"2:draft oneshot 2\.6 s \d+ \S+ 3:review react 4:", await read(path, "agents")
     )
+
+
+async def test_nested_fsms_that_a_chat_started_are_each_drawn(scenario, read):
+    agents = {
+        "outer": ("pattern: fsm\ninitial: inner\nstates:\n  inner: end\n  end: ~", ""),
+        "inner": ("pattern: fsm\ninitial: try\nstates:\n  try:\n  - again: try\n  - ok: ~", ""),
+        "try": ("pattern: react", "Try."),
+    }
+    write_project(scenario, agents)
+    scenario.model.will(*(calls("finish", key=key, value="x") for key in ("again", "ok")))
+    await scenario.when(",run outer go")
+    page = await read(f"runs/last?at={version_of(scenario, ModelAnswered, 1)}")
+    assert re.search("FSM · outer .* inner FSM · 1:inner .* try → try$", page)
+    assert re.search(r"inner → end FSM · 1:inner .* try → try → \(stop\)$", await read("runs/last"))
+
+
+async def test_shared_memory_and_waiting_are_part_of_the_state(scenario, read):
+    events = [
+        ("", TurnStarted(input="go")),
+        ("share[1]", MemoryShared(verb="append", key="found", text="one")),
+        ("ask[1]", AskPerson(question="More?")),
+        ("ask[1]", PersonAnswered(text="yes")),
+        ("share[2]", MemoryShared(verb="append", key="found", text="two")),
+        ("", RunEnded(status="failed", abandoned=True)),
+    ]
+    now = scenario.clock.now()
+    entries = [Entry("r1", n, "cli", now, *each) for n, each in enumerate(events, 1)]
+    scenario.given_entries(entries)
+    statuses = [(await read(f"runs/r1?at={n}", "state")).split()[1] for n in (2, 3, 4, 6)]
+    assert statuses == ["running", "parked", "running", "failed"]
+    assert await read("runs/r1?at=4", "shared") == 'Shared memory found ["one"]'
+    assert await read("runs/r1", "shared") == 'Shared memory found ["one", "two"]'
+    Forgetting(scenario.app, ["r1"]).erase()
+    assert await read("runs/r1", "shared") == ""
 
 
 async def test_a_long_run_shows_the_steps_around_the_event(scenario, client):
