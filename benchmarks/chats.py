@@ -54,7 +54,8 @@ class Bench:
         print(f"idle after start: {resident_mib(pid):.0f} MiB")
         self.round(1, 0)
         print(f"idle after one turn: {resident_mib(pid):.0f} MiB")
-        for spread, name in ((0, "in the same instant"), (1, "within one second")):
+        at_the_limit = options.chats / OVERALL[0]
+        for spread, name in ((0, "in the same instant"), (at_the_limit, "at 30 a second")):
             own = []
             for _ in range(options.rounds):
                 time.sleep(1)

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import os
+import logging
 import warnings
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -19,11 +19,14 @@ from tamago.application.telegram.ports import BotError, Extras, Identity, Presse
 from tamago.domain.redaction import Redactor
 from tamago.domain.telegram.places import Place
 from tamago.domain.telegram.styled import Span, Styled, units
+from tamago.domain.text import brief
 
-BRIEF, PATIENT, TRANSFER = 3, 30, 180
-"""Seconds for a call that a reply can do without, for one that it needs, and for a file."""
+BRIEF, EDIT, PATIENT, TRANSFER = 3, 10, 30, 180
+"""Seconds for a call that a reply can do without, an edit, a call that it needs, and a file."""
 
-CALLS_AT_ONCE = 16
+SENDS_AT_ONCE, HINTS_AT_ONCE = 12, 4
+"""The HTTP pool's work grows with the square of its size. Hints past their limit are dropped."""
+
 LARGEST_PHOTO = 10_000_000
 _PICTURES = (".jpg", ".jpeg", ".png", ".webp")
 _UPDATES = ["message", "edited_message", "callback_query"]
@@ -44,7 +47,8 @@ class HttpBot:
         self._poll_timeout = poll_timeout
         self._redactor = redactor
         self._reader = Reader(self.id, "", commands)
-        self._slots = asyncio.Semaphore(CALLS_AT_ONCE)
+        self._sends = asyncio.Semaphore(SENDS_AT_ONCE)
+        self._hints = asyncio.Semaphore(HINTS_AT_ONCE)
         self._http = HTTPXRequest(
             read_timeout=None, write_timeout=None, media_write_timeout=None, connect_timeout=10
         )
@@ -54,7 +58,9 @@ class HttpBot:
         self._files = f"{self._base}/file/bot{token}"
         # Raw calls are deliberate: the typed ones fail a whole batch for one odd update.
         warnings.filterwarnings("ignore", "Please use 'Bot", PTBUserWarning)
-        os.environ.setdefault("PTB_TIMEDELTA", "1")
+        warnings.filterwarnings("ignore", ".*`retry_after`", PTBUserWarning)
+        # It would log a traceback for every error page, and raise the error as well.
+        logging.getLogger("telegram").setLevel(logging.CRITICAL)
 
     async def identify(self) -> Identity:
         me = await self._call("getMe", PATIENT)
@@ -90,12 +96,13 @@ class HttpBot:
             fields["reply_markup"] = {"inline_keyboard": rows}
         elif extras.invites_reply:
             fields["reply_markup"] = {"force_reply": True}
-        return int((await self._call("sendMessage", PATIENT, **fields))["message_id"])
+        async with self._sends:
+            return int((await self._call("sendMessage", PATIENT, **fields))["message_id"])
 
     async def edit(self, chat: int, number: int, text: Styled) -> None:
         fields = _what(text) | _NO_PREVIEW
         try:
-            await self._call("editMessageText", PATIENT, chat_id=chat, message_id=number, **fields)
+            await self._call("editMessageText", EDIT, chat_id=chat, message_id=number, **fields)
         except BotError as error:
             if "message is not modified" not in str(error).lower():
                 raise
@@ -104,10 +111,10 @@ class HttpBot:
         await self._call("deleteMessage", BRIEF, chat_id=chat, message_id=number)
 
     async def draft(self, place: Place, number: int, text: Styled) -> None:
-        await self._call("sendMessageDraft", BRIEF, draft_id=number, **_where(place), **_what(text))
+        await self._hint("sendMessageDraft", draft_id=number, **_where(place), **_what(text))
 
     async def typing(self, place: Place) -> None:
-        await self._call("sendChatAction", BRIEF, action="typing", **_where(place))
+        await self._hint("sendChatAction", action="typing", **_where(place))
 
     async def acknowledge(self, pressed: Pressed, text: str, *, close: bool) -> None:
         with suppress(BotError):
@@ -140,8 +147,14 @@ class HttpBot:
     async def close(self) -> None:
         await self._http.shutdown()
 
+    async def _hint(self, method: str, **fields: Any) -> None:
+        if self._hints.locked():
+            raise BotError("unsent", f"Too busy for {method}.")
+        async with self._hints:
+            await self._call(method, BRIEF, **fields)
+
     async def _call(self, method: str, seconds: float, **fields: Any) -> Any:
-        async with self._slots, self._translated(seconds):
+        async with self._translated(seconds):
             return await self._api.do_api_request(method, fields)
 
     @asynccontextmanager
@@ -160,7 +173,7 @@ _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 
 def _fault(error: errors.TelegramError, secret: str) -> BotError:
-    text = error.message.replace(secret, "…")
+    text = brief(error.message.replace(secret, "…"), 200)
     match error:
         case errors.RetryAfter(retry_after=wait):
             return BotError(
@@ -169,9 +182,9 @@ def _fault(error: errors.TelegramError, secret: str) -> BotError:
         case errors.ChatMigrated():
             return BotError("moved", text, error.new_chat_id)
         case errors.InvalidToken() if "unauthorized" in str(error.__cause__ or error).lower():
-            return BotError("token", "Telegram rejected the token. Check TAMAGO_TELEGRAM_TOKEN.")
+            return BotError("denied", "Telegram rejected the token. Check TAMAGO_TELEGRAM_TOKEN.")
         case errors.InvalidToken():
-            return BotError("rejected", "Not found. Check the token and TAMAGO_TELEGRAM_API_BASE.")
+            return BotError("denied", "Not found. Check the token and TAMAGO_TELEGRAM_API_BASE.")
         case errors.Conflict():
             return BotError("unsent", f"Another program is receiving this bot's updates: {text}")
         case errors.Forbidden():

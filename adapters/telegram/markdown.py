@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from string import punctuation, whitespace
 from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
@@ -30,7 +31,7 @@ def render(source: str) -> Styled:
         return Styled(source)
     # The parser drops a few things, such as spare table cells and very deep nesting.
     kept = page.text + "".join(span.detail for span in page.spans)
-    lost = any(character.isalnum() for character in Counter(source) - Counter(kept))
+    lost = "".join(Counter(source) - Counter(kept)).strip(punctuation + whitespace)
     return Styled(source) if lost or not page.text.strip() else Styled(page.text, (*page.spans,))
 
 

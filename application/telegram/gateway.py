@@ -28,7 +28,7 @@ class Gateway:
         line: Line,
         runner: Runner,
         *,
-        here: Callable[[RunStarted], RunStarted],
+        here: RunStarted,
         render: Callable[[str], Styled],
         people: People,
     ) -> None:

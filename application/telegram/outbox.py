@@ -1,7 +1,6 @@
 """Delivers what each chat is owed, in order, at least once, and marks what may be a repeat."""
 
 import asyncio
-import itertools
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +19,8 @@ from tamago.domain.telegram.turn import TelegramTurnStarted
 from tamago.domain.tools import CallTool
 
 REPEAT = "\n\n(This may be a repeat: the first try was not confirmed.)"
+
+EDIT_ATTEMPTS = 4
 
 LABELS = {
     "once": "Allow once",
@@ -106,34 +107,28 @@ class Outbox:
         return CallTool in kinds and AskModel not in kinds
 
     async def _put(self, owed: Owed, part: Styled, extras: Extras) -> int:
-        if owed.preview and owed.key == owed.run:
-            with suppress(BotError):
-                await self._replace_preview(owed, part)
-                return owed.preview
-        if owed.preview:
-            with suppress(BotError):
-                await self._line.call(
-                    owed.channel, lambda place: self._line.bot.delete(place.chat, owed.preview)
-                )
-        return await self._send(owed, part, extras)
-
-    async def _replace_preview(self, owed: Owed, part: Styled) -> None:
-        line = self._line
-        for failures in itertools.count(1):
+        """A result takes its preview's place. A question is sent anew, so that it notifies."""
+        line, preview = self._line, owed.preview
+        failures = 0
+        while preview and owed.key == owed.run and failures < EDIT_ATTEMPTS:
             await line.wait_for_turn(owed.channel)
             try:
-                await line.call(
-                    owed.channel, lambda place: line.bot.edit(place.chat, owed.preview, part)
-                )
-                return
+                await line.call(owed.channel, lambda at: line.bot.edit(at.chat, preview, part))
+                return preview
             except BotError as error:
-                if error.fault not in ("limited", "unsent", "unknown") or failures == 6:
-                    raise
+                if error.fault not in ("limited", "unsent", "unknown"):
+                    break
+                owed = replace(owed, unsure=owed.unsure or error.fault == "unknown")
+                failures += error.fault != "limited"
                 await line.clock.sleep(backoff(failures))
+        if preview:
+            with suppress(BotError):
+                await line.call(owed.channel, lambda at: line.bot.delete(at.chat, preview))
+        return await self._send(owed, part, extras)
 
     async def _send(self, owed: Owed, part: Styled, extras: Extras) -> int:
         """Tries for as long as it takes. A rejected part loses its formatting, then its topic."""
-        line, unsure, begun = self._line, owed.unsure, owed.unsure
+        line, unsure, begun = self._line, owed.unsure, False
         failures = rejections = 0
 
         async def attempt(place: Place) -> int:
@@ -151,7 +146,7 @@ class Outbox:
                     raise
                 unsure |= error.fault == "unknown"
                 logger.warning("Will try %s again: %s", owed.channel, error)
-                if error.fault in ("unsent", "unknown", "token"):
+                if error.fault in ("unsent", "unknown", "denied"):
                     failures += 1
                     await line.clock.sleep(backoff(failures))
 

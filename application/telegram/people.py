@@ -1,6 +1,6 @@
 """The commands with which an owner admits and removes people."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import get_args
 
@@ -23,11 +23,12 @@ _USAGE = (
 
 @dataclass(frozen=True)
 class People:
-    """`owners` are those that the settings name."""
+    """`owners` are those that the settings name. `cut_off` ends a private chat's runs and jobs."""
 
     store: Store
     chats: Chats
     owners: Collection[int]
+    cut_off: Callable[[int], Awaitable[None]]
 
     async def everyone(self) -> dict[int, Role]:
         return await self.store.do(self.chats.people) | dict.fromkeys(self.owners, "owner")
@@ -64,10 +65,13 @@ class People:
             raise UsageError(f"User {user} is an owner through TAMAGO_TELEGRAM_ALLOW_USERS.")
         if user == asker:
             raise UsageError("Only another owner can change your own role.")
-        if role is None and user not in await self.everyone():
+        before = await self.role(user)
+        if role is None and before is None:
             raise UsageError(f"User {user} was not admitted. `/users` lists those who are.")
         # Outside the run, since forgetting the run must not bring back someone who was removed.
         await self.store.publish(ROOT, RoleChanged(user=user, role=role))
+        if before and role != before and role in (None, "guest"):
+            await self.cut_off(user)
 
 
 def _asking_owner(run: Run) -> int | None:

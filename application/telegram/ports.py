@@ -11,8 +11,11 @@ from tamago.domain.telegram.incoming import Incoming, Passage, Role
 from tamago.domain.telegram.places import Place
 from tamago.domain.telegram.styled import Styled
 
-Fault = Literal["limited", "unsent", "unknown", "rejected", "forbidden", "moved", "token"]
-"""After `unknown` the call may have taken effect. After any other it has not."""
+Fault = Literal["limited", "unsent", "unknown", "rejected", "forbidden", "moved", "denied"]
+"""After `unknown` the call may have taken effect. After any other it has not.
+
+`rejected` blames the message, `forbidden` the chat, and `denied` the token or the server.
+"""
 
 
 class BotError(Failed):

@@ -18,6 +18,8 @@ from tamago.domain.tools import CallTool
 TYPING_TICKS, DRAFT_TICKS = 4, 20
 """A tick is a second. Typing lasts 5 and a draft 30, so both are renewed before then."""
 
+_FOR_GOOD = ("rejected", "denied", "forbidden")
+
 
 class Progress:
     def __init__(self, line: Line, outbox: Outbox, channel: str) -> None:
@@ -80,7 +82,7 @@ class Progress:
         try:
             await self._line.call(self._channel, lambda at: self._line.bot.draft(at, number, view))
         except BotError as error:
-            if error.fault != "rejected":
+            if error.fault not in _FOR_GOOD:
                 raise
             self._drafts = False
 
@@ -103,7 +105,7 @@ class Progress:
         try:
             number = await line.call(channel, put)
         except BotError as error:
-            self._previews = error.fault != "rejected"
+            self._previews = error.fault not in _FOR_GOOD
             if not owed.preview and error.fault != "unknown":
                 await line.store.publish(channel, SendRefused(item=run))
             raise

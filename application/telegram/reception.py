@@ -56,8 +56,9 @@ class Reception:
         if not (guess and self.pairing and self.pairing.admits(user, guess, now)):
             logger.info("Ignored a stranger. An owner can admit them with /allow %s", user)
             return None
+        if await self.people.has_owner():
+            return None
         await self._line.store.publish(ROOT, RoleChanged(user=user, role="owner"))
-        self.pairing = None
         logger.info("Paired: user %s is the owner.", user)
         return "owner"
 
@@ -112,9 +113,11 @@ def _reworded(original: Incoming, edited: Incoming) -> bool:
 def _replying(message: Incoming, reply: Reply, target: Known | None) -> Incoming:
     run = target.run if target else ""
     if command := message.command:
-        subject = {"trace": run, "allow": reply.sender, "remove": reply.sender}.get(command.name)
-        if subject and not any(character.isdigit() for character in command.argument):
-            return message.but(text=f",{command.name} {subject} {command.argument}".strip())
+        name, argument = command
+        if name == "trace" and not argument:
+            return message.but(text=f",trace {run}".strip())
+        if name in ("allow", "remove") and not argument[:1].isdigit():
+            return message.but(text=f",{name} {reply.sender} {argument}".strip())
         return message.but(parent=run)
     # The text of a whole run is read when the turn starts, and not copied here.
     copied = reply.quote.text and (reply.excerpt or not run)

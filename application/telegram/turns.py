@@ -32,11 +32,13 @@ class _Queue:
 
 
 class Turns:
+    """`here` has the workspace and the approval mode of every turn."""
+
     def __init__(
         self,
         line: Line,
         runner: Runner,
-        here: Callable[[RunStarted], RunStarted],
+        here: RunStarted,
         audience: Callable[[str], Audience],
     ) -> None:
         self._line, self._runner, self._here, self._audience = line, runner, here, audience
@@ -114,7 +116,8 @@ class Turns:
         if first.key in queue.obeyed and first.command and first.command.name == "stop":
             await self._line.store.publish(channel, StopObeyed(message=first.key))
         else:
-            started = self._here(TelegramTurnStarted.of(messages))
+            here = {"workspace": self._here.workspace, "approval": self._here.approval}
+            started = TelegramTurnStarted.of(messages).but(**here)
             running = self._runner.start(started, channel, self._audience(channel))
             running.ended.add_done_callback(report)
         queue.remove(messages)

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tamago.features import schedules
 from tamago.testing import calls
 from tests.support.bot_server import OWNER
 
@@ -127,3 +128,12 @@ async def test_failed_polls_and_downloads_never_show_the_token(stage, bot, caplo
     bot.fail("download", fault, 5)
     assert "could not open" in (await stage.say(bot.token, photo=[bot.file(b"x")]))["text"]
     assert bot.token.partition(":")[2] not in caplog.text + stage.stored() + repr(bot.sent)
+
+
+async def test_someone_removed_leaves_no_schedule_behind(stage):
+    await stage.say(f"/allow {OTHER} trusted")
+    stage.model.will(calls("schedule", action="task", text="tidy", when="every 2h"), "Will do.")
+    await stage.say("tidy up often", user=OTHER)
+    assert len(await schedules.listed(stage.app, None)) == 1
+    await stage.say(f"/remove {OTHER}")
+    assert await schedules.listed(stage.app, None) == []

@@ -32,18 +32,15 @@ async def test_a_group_is_answered_from_a_mention_until_the_window_closes(stage,
     mention = bot.say("@Egg_Bot hello", chat=GROUP)
     await stage.settled()
     await stage.restart()
-    stage.clock.skipped -= stage.clock.now().timestamp() - received(stage) - 5
+    # However long that took, the window is still open.
+    stage.clock.skipped -= 3600
     reply = await stage.say("and more", chat=GROUP)
-    stage.clock.skipped += 61
+    stage.clock.skipped += 3600 + 61
     await stage.say("too late", chat=GROUP)
     await stage.say("a reply", chat=GROUP, reply_to_message=reply)
     assert bot.texts(GROUP) == ["Re: hello", "Re: and more", "Re: a reply"]
     assert bot.sent[0]["reply_parameters"]["message_id"] == mention["message_id"]
     assert "chatter" not in stage.stored()
-
-
-def received(stage):
-    return stage.app.log.stream(stage.app.runs.latest()[0].id)[0].event.inputs[0].received
 
 
 async def test_quit_closes_the_window_and_not_the_process(stage, bot):

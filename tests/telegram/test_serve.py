@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -30,8 +29,8 @@ def alive(pid):
 
 
 def test_kills_lose_nothing_stop_lasts_and_sigterm_is_clean(tmp_path, bot):
-    release = threading.Event()
-    with ModelServer(otherwise=lambda seen: f"Re: {seen.user}") as model:
+    release, reply = threading.Event(), "Re: confirmed, then killed"
+    with ModelServer(otherwise=lambda seen: release.wait() and f"Re: {seen.user}") as model:
         cli = Cli(tmp_path, **bot.environment, **model.env, TAMAGO_APPROVAL="off")
         pid = cli.workspace / "pid"
         model.will(call("bash", command="echo $$ >> pid; exec sleep 300"))
@@ -41,17 +40,16 @@ def test_kills_lose_nothing_stop_lasts_and_sigterm_is_clean(tmp_path, bot):
             bot.say("/stop")
             bot.wait_for(lambda: not alive(child), timeout=10)
             bot.wait_for(lambda: bot.texts() == ["Stopped."])
-            time.sleep(0.2)
             bot.say("confirmed, then killed")
             bot.wait_for(lambda: not bot.updates)
 
-        model.will(lambda seen: release.wait() and "Lost with its process.")
+        asked = len(model.requests)
         with serving(cli):
-            bot.wait_for(lambda: len(model.requests) == 2)
+            bot.wait_for(lambda: len(model.requests) > asked)
         release.set()
 
         with serving(cli, TAMAGO_LOG_LEVEL="debug") as process:
-            bot.wait_for(lambda: len(bot.sent) == 2)
+            bot.wait_for(lambda: reply in bot.texts())
             assert cli("health").returncode == 0
             assert "Another `tamago serve`" in cli("serve").stderr
             process.terminate()
@@ -59,7 +57,7 @@ def test_kills_lose_nothing_stop_lasts_and_sigterm_is_clean(tmp_path, bot):
     assert process.returncode == 0
     assert "Traceback" not in log
     assert bot.token not in log
-    assert bot.texts()[1:] == ["Re: confirmed, then killed"]
+    assert [text for text in bot.texts() if "Stopped." not in text] == [reply]
     assert pid.read_text() == f"{child}\n"
     assert cli("health").returncode == 1
 

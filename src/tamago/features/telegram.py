@@ -12,16 +12,18 @@ from tamago.app import App, Finding
 from tamago.application.audience import Audience, Parked
 from tamago.application.commands import ChatCommand
 from tamago.application.run import Origin, Run
+from tamago.application.scheduler import moved
 from tamago.application.telegram.people import People
 from tamago.application.telegram.ports import BotError
 from tamago.application.telegram.quotes import read_quote
 from tamago.application.tools import Parameters, TypedTool
 from tamago.domain.errors import Failed, UsageError
+from tamago.domain.events import RunStarted
 from tamago.domain.people import AskPerson
-from tamago.domain.telegram.places import ROOT, place_of
+from tamago.domain.telegram.places import ROOT, Place, place_of
 from tamago.domain.telegram.turn import AttachmentOpened, OpenAttachment, ReadQuote
 from tamago.domain.tools import Risk
-from tamago.features import models, workspace
+from tamago.features import models, schedules, workspace
 from tamago.projections.telegram import TELEGRAM, Chats
 from tamago.projections.telegram_outbox import OUTBOX, Debts
 from tamago.settings import Numbers, Section
@@ -87,6 +89,13 @@ def _to_chats(origin: Origin) -> bool:
     return started.deliver and not started.guest and place_of(origin.channel) is not None
 
 
+async def _cut_off(app: App, user: int) -> None:
+    channel = Place(user).channel
+    app.runner.stop(channel)
+    for schedule in await schedules.listed(app, channel):
+        await app.store.publish(channel, moved(schedule.made.id, None))
+
+
 async def _start(argument: str, run: Run) -> str:
     return "Hello! I am listening to you. Write, send a file or a voice note, or see /help."
 
@@ -98,7 +107,8 @@ class _Telegram:
 
     @cached_property
     def people(self) -> People:
-        return People(self._app.store, self._chats, TelegramSettings.load().telegram_allow_users)
+        owners = TelegramSettings.load().telegram_allow_users
+        return People(self._app.store, self._chats, owners, partial(_cut_off, self._app))
 
     async def serve(self) -> None:
         app, health = self._app, HealthFile(self._app.settings.database)
@@ -125,7 +135,7 @@ class _Telegram:
         data = await workspace.files(self._app).read(path, limit=LARGEST_UPLOAD)
         if not data:
             raise Failed(f"{path.name} is empty, and Telegram refuses empty files.")
-        if run.redactor.text(text := data.decode("latin-1")) != text:
+        if run.redactor.text(text := data.decode("ascii", "ignore")) != text:
             raise Failed(f"{path.name} holds one of Tamago's secrets, so it was not sent.")
         await self._media.send(run, path.name, data, order.caption)
         return f"Sent {path.name}."
@@ -180,6 +190,7 @@ class _Telegram:
         from tamago.application.telegram.gateway import Gateway
 
         app = self._app
-        gateway = Gateway(self._line, app.runner, here=app.here, render=render, people=self.people)
+        here = app.here(RunStarted(input=""))
+        gateway = Gateway(self._line, app.runner, here=here, render=render, people=self.people)
         app.closers.append(gateway.finish_deliveries)
         return gateway

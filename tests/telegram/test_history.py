@@ -1,0 +1,76 @@
+"""Crashes at every event, and erasure."""
+
+import pytest
+
+from tamago.application.telegram.outbox import REPEAT
+from tamago.bootstrap import open_app
+from tamago.domain.telegram.events import MessageReceived, MessageSent, SendBegun
+from tamago.domain.tools import CallTool
+from tamago.forgetting import Forgetting
+from tamago.settings import Settings
+from tamago.testing import calls
+from tests.support.bot_server import OWNER
+
+
+def whole_log(stage):
+    return stage.app.log.at(range(1, stage.app.log.head() + 1))
+
+
+async def crash_to(stage, entries):
+    """Starts the bot on a new database that holds only these events."""
+    await stage.stop()
+    folder = stage.config / f"crash-{stage.clock.new_id()}"
+    async with open_app(Settings.load(config_base=folder)) as app:
+        app.log.append(entries)
+    stage.bot.sent.clear()
+    await stage.start(config_base=folder)
+    await stage.settled()
+
+
+async def test_a_crash_after_any_event_gives_one_reply_and_repeats_no_command(stage, bot):
+    bot.missing = {"sendChatAction"}
+    ran, command = stage.workspace / "ran", calls("bash", command="echo >> ran")
+    stage.model.otherwise = lambda r: "Done." if r.messages[-1].role == "tool" else command
+    await stage.say("go")
+    log = whole_log(stage)
+    for length in range(1, len(log) + 1):
+        kinds = {type(entry.event) for entry in log[:length]}
+        ran.write_text("")
+        await crash_to(stage, log[:length])
+        assert ran.read_text() == ("" if CallTool in kinds else "\n")
+        assert [text[:5] for text in bot.texts()] == ([] if MessageSent in kinds else ["Done."])
+        assert all(text.endswith(REPEAT) == (SendBegun in kinds) for text in bot.texts())
+
+
+async def test_a_stop_that_was_stored_just_before_a_crash_is_obeyed(stage, bot):
+    stage.model.will(calls("bash", command="sleep 30"))
+    bot.say("go")
+    await stage.until(lambda: "CallTool" in stage.stored())
+    await stage.say("/stop")
+    log = whole_log(stage)
+    stop = max(n for n, entry in enumerate(log) if isinstance(entry.event, MessageReceived))
+    await crash_to(stage, log[: stop + 1])
+    assert [text[:8] for text in bot.texts()] == ["Stopped."]
+    assert len(stage.model.requests) == 1
+
+
+@pytest.mark.parametrize("whole_channel", [False, True])
+async def test_what_is_forgotten_is_neither_new_nor_unanswered(stage, bot, whole_channel):
+    update = bot.push(message=bot.message("the code is xyzzy"))
+    await stage.settled()
+    run = stage.app.runs.latest()[0].id
+    await stage.say("why?", reply_to_message=bot.sent[0])
+    app = stage.app
+    chosen = (
+        Forgetting.of_channel(app, f"telegram/chat/{OWNER}")
+        if whole_channel
+        else Forgetting(app, [run])
+    )
+    chosen.erase()
+    assert "xyzzy" not in stage.stored()
+    await stage.stop()
+    bot.updates.append(update)
+    await stage.start()
+    await stage.say("hi", reply_to_message=bot.sent[0])
+    assert bot.texts()[2:] == ["Re: hi"]
+    assert "xyzzy" not in stage.stored()
