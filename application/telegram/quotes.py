@@ -11,13 +11,16 @@ LONGEST_QUOTE = 2000
 
 
 async def read_quote(store: Store, effect: ReadQuote, run: Run, address: str) -> QuoteRead:
-    passages = []
+    # By text, since a reminder's input is also its output.
+    authors: dict[str, str] = {}
     for entry in await store.do(lambda: store.log.stream(effect.parent)):
         match entry.event:
-            case RunStarted(input=text) | RunEnded(output=text) if text:
-                author = "user" if isinstance(entry.event, RunStarted) else "you"
-                said = clip(text, LONGEST_QUOTE)
-                passages.append(
-                    Passage(tag="replying-to", text=said, author=author, run=entry.stream)
-                )
+            case RunStarted(input=text) if text:
+                authors[text] = "user"
+            case RunEnded(output=text) if text:
+                authors[text] = "you"
+    passages = (
+        Passage(tag="replying-to", text=clip(text, LONGEST_QUOTE), author=author, run=effect.parent)
+        for text, author in authors.items()
+    )
     return QuoteRead(passages=tuple(passages))
