@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
-from tamago.adapters.recordings.writer import FORMAT, VERSION
+from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
 from tamago.adapters.store.mapper import Topics
 from tamago.adapters.store.shelf import BYTES, LINK, REFERENCE, TEXT, VALUE, Resolver
 from tamago.domain.channels import checked_channel
@@ -27,7 +27,7 @@ LARGEST_FILE = 512 * MIB
 LONGEST_LINE = 64 * MIB
 
 # References could make a small file stand for a vast one, so each event is weighed as it would be
-# with its content in place. Real recordings weigh under a hundred times their size.
+# with its content in place. A chat weighs about 40 times its size, and a loop of 500 calls 400.
 NODE_WEIGHT = 200
 HEAVIEST_EVENT = 256 * MIB
 FREE_WEIGHT = 1024 * MIB
@@ -80,8 +80,7 @@ class Recording:
                 yield number, line
 
     def _load(self, lines: Iterator[tuple[int, bytes]]) -> None:
-        # Over the parsed lines, so that an editor's line ends and spacing do not matter.
-        checksum = hashlib.sha256(to_json(self._header(next(lines, (1, b""))[1])))
+        checksum = hashlib.sha256(canonical(self._header(next(lines, (1, b""))[1])))
         for number, line in lines:
             with self._blaming(number):
                 data = from_json(line)
@@ -91,7 +90,7 @@ class Recording:
                     if next(lines, None):
                         raise ValueError("more follows the checksum")
                     return
-                checksum.update(to_json(data))
+                checksum.update(canonical(data))
                 self._allowance += WEIGHT_PER_BYTE * len(line)
                 self._take(number, line, data)
         raise TamagoError(f"{self.path} is damaged: it is truncated, for its last line is missing.")

@@ -1,6 +1,7 @@
 """Writes a recording. Content has a line of its own, once, before the first line that needs it."""
 
 import hashlib
+import json
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,10 +15,15 @@ FORMAT, VERSION = "tamago-recording", 1
 
 def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
     checksum = hashlib.sha256()
-    for line in map(to_json, _objects(runs)):
-        checksum.update(line)
-        yield line + b"\n"
+    for data in _objects(runs):
+        checksum.update(canonical(data))
+        yield to_json(data) + b"\n"
     yield to_json({"sha256": checksum.hexdigest()}) + b"\n"
+
+
+def canonical(data: object) -> bytes:
+    """What the checksum is taken over, so that an editor's spacing and key order do not matter."""
+    return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
 
 
 def _objects(runs: Iterable[Sequence[Entry]]) -> Iterator[dict[str, object]]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydantic_core import to_json
 
 from tamago.adapters.recordings.reader import LARGEST_FILE, LONGEST_LINE, Recording
-from tamago.adapters.recordings.writer import recording_lines
+from tamago.adapters.recordings.writer import canonical, recording_lines
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import Entry
 from tamago.domain.messages import Image, UserMessage
@@ -30,7 +30,7 @@ def event(topic, **fields):
 def sealed(path, *objects):
     """A file with a right checksum, whatever it holds."""
     lines = [to_json(each) for each in objects]
-    seal = to_json({"sha256": hashlib.sha256(b"".join(lines)).hexdigest()})
+    seal = to_json({"sha256": hashlib.sha256(b"".join(map(canonical, objects))).hexdigest()})
     path.write_bytes(b"\n".join([*lines, seal]))
     return path
 
@@ -110,7 +110,9 @@ def test_what_is_written_is_read_back(tmp_path_factory, text, inboxes):
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one(recording):
     clean = list(Recording(recording))
-    lines = [json.dumps(json.loads(line)) for line in recording.read_bytes().splitlines()]
+    lines = [
+        json.dumps(json.loads(line), sort_keys=True) for line in recording.read_bytes().splitlines()
+    ]
     recording.write_text("\r\n" + " \r\n\r\n".join(lines), "utf-8-sig", newline="")
     assert list(Recording(recording)) == clean
 
