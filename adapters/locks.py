@@ -27,7 +27,8 @@ class FileLocks:
     def claim(self, name: str) -> FileLock | None:
         path = self._folder / hashlib.blake2b(name.encode(), digest_size=16).hexdigest()
         try:
-            self._folder.mkdir(mode=0o700, exist_ok=True)
+            if not self._folder.is_dir():
+                self._folder.mkdir(mode=0o700, exist_ok=True)
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         except OSError as error:
             raise StoreError(f"Cannot create a lock in {self._folder}: {error.strerror}.") from None

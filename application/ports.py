@@ -40,6 +40,14 @@ class EventLog(Protocol):
     def at(self, positions: Collection[int]) -> list[Entry]: ...
 
 
+class Views(Protocol):
+    """The projections as a whole."""
+
+    def catch_up(self) -> None: ...
+
+    def current(self) -> bool: ...
+
+
 class Lock(Protocol):
     def release(self, *, for_good: bool = False) -> None:
         """`for_good` says that nobody will need this lock again."""

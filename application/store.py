@@ -3,10 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from tamago.application.ports import Clock, Duplicate, EventLog
+from tamago.application.ports import Clock, Duplicate, EventLog, Views
 from tamago.domain.events import Entry, Event, RunEnded
 
 T = TypeVar("T")
@@ -15,15 +15,39 @@ logger = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, log: EventLog, clock: Clock, catch_up: Callable[[], None]) -> None:
+    def __init__(self, log: EventLog, clock: Clock, views: Views) -> None:
         self.log = log
         self.clock = clock
-        self._catch_up = catch_up
+        self._views = views
+        self._jobs = 0
         self._worker = ThreadPoolExecutor(1, "tamago-store")
+
+    @property
+    def idle(self) -> bool:
+        return self._jobs == 0
 
     def do(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Runs blocking work in the order asked. It goes on if the caller is cancelled."""
-        return asyncio.shield(asyncio.wrap_future(self._worker.submit(work)))
+        loop = asyncio.get_running_loop()
+        result: asyncio.Future[T] = loop.create_future()
+
+        def settle(job: Future[T]) -> None:
+            self._jobs -= 1
+            if result.cancelled():
+                return
+            if error := job.exception():
+                result.set_exception(error)
+            else:
+                result.set_result(job.result())
+
+        job = self._worker.submit(work)
+        self._jobs += 1
+        job.add_done_callback(lambda job: loop.call_soon_threadsafe(settle, job))
+        return result
+
+    async def read(self, query: Callable[[], T]) -> T:
+        """A short read. If it can meet no lock, it is quicker done here than handed to a thread."""
+        return query() if self.idle and self._views.current() else await self.do(query)
 
     async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
         """Durably records events that belong to no run. False if `stream` was recorded before."""
@@ -39,7 +63,7 @@ class Store:
     def project(self) -> None:
         """Brings the projections up to date. A fault in one must not undo what was recorded."""
         try:
-            self._catch_up()
+            self._views.catch_up()
         except Exception:
             logger.exception("The projections are behind the log; try `tamago rebuild`.")
 

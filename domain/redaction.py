@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import TypeVar, cast
+from weakref import WeakValueDictionary
 
 from tamago.domain.values import Value
 
@@ -22,6 +23,7 @@ class Redactor:
         known = {*self._secrets, *(s for s in secrets if len(s) >= SHORTEST_SECRET)}
         # Longest first, since one secret may contain another.
         self._secrets = sorted(known, key=len, reverse=True)
+        self._clean: WeakValueDictionary[int, object] = WeakValueDictionary()
 
     @property
     def longest(self) -> int:
@@ -41,7 +43,7 @@ class Redactor:
         if isinstance(value, str):
             return cast(T, self.text(value))
         if isinstance(value, tuple):
-            items = tuple([self.value(item) for item in value])
+            items = tuple([self._item(item) for item in value])
             return value if items == value else cast(T, items)
         if Value in type(value).__mro__:
             fields = vars(value).items()
@@ -50,6 +52,15 @@ class Redactor:
             }
             return cast(T, cast(Value, value).but(**changes)) if changes else value
         return value
+
+    def _item(self, item: T) -> T:
+        # The same prompts, tools and memories come by every turn.
+        if id(item) in self._clean:
+            return item
+        cleaned = self.value(item)
+        if cleaned is item and Value in type(item).__mro__:
+            self._clean[id(item)] = item
+        return cleaned
 
     def split(self, text: str) -> tuple[str, str]:
         """Splits streamed text into what is safe to show and an end that may begin a secret."""

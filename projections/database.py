@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import cast
 
@@ -18,6 +18,8 @@ from tamago.domain.events import Entry, Event
 
 BATCH = 2000
 """Events per transaction, so that a rebuild never keeps a live process from recording."""
+
+_MOVE = "UPDATE projections SET position = ? WHERE name = ?"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Projection:
     apply: Callable[[Connection, Sequence[Entry]], None]
 
 
+def driver(connection: Connection) -> sqlite3.Connection:
+    """For the statements of every turn, where SQLAlchemy would take longer than SQLite does."""
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
+
+
 class Database:
     def __init__(self, path: Path, log: EventLog, lock_timeout: float) -> None:
         self.projections: list[Projection] = []
@@ -41,6 +48,7 @@ class Database:
         self._path = path
         self._log = log
         self._lock = threading.RLock()
+        self._seen = 0
         self._engine = create_engine(
             "sqlite://",
             creator=lambda: sqlite3.connect(path, timeout=lock_timeout, check_same_thread=False),
@@ -52,11 +60,23 @@ class Database:
     def reading(self) -> Iterator[Connection]:
         """A connection on which the projections hold everything recorded so far."""
         with self._guarded():
-            head = self._log.head()
-            while min(self._positions().values(), default=head) < head:
-                with _transaction(self._connection):
-                    self._advance(head)
+            version = self._data_version()
+            if version != self._seen:
+                head = self._log.head()
+                while self._advance(head):
+                    pass
+                self._seen = version
             yield self._connection
+
+    def current(self) -> bool:
+        """Whether a read would have nothing to wait for and nothing to catch up on."""
+        if not (self._seen and self._lock.acquire(blocking=False)):
+            return False
+        try:
+            with self._guarded():
+                return self._data_version() == self._seen
+        finally:
+            self._lock.release()
 
     def catch_up(self) -> None:
         with self.reading():
@@ -65,8 +85,9 @@ class Database:
     def rebuild(self, change: Callable[[sqlite3.Connection], None] | None = None) -> None:
         """`change` alters the log, in the same transaction that drops what was made of it."""
         with self._guarded(), _transaction(self._connection):
+            self._seen = 0
             if change:
-                change(cast(sqlite3.Connection, self._connection.connection.driver_connection))
+                change(driver(self._connection))
             for projection in self.projections:
                 _reset(self._connection, projection)
         self.catch_up()
@@ -103,49 +124,57 @@ class Database:
             if versions.get(each.name) != each.version or not tables.issuperset(each.tables.tables)
         ]
 
-    def _positions(self) -> dict[str, int]:
-        rows = self._connection.exec_driver_sql("SELECT name, position FROM projections").all()
-        ours = {each.name for each in self.projections}
-        return {name: position for name, position in rows if name in ours}
+    def _data_version(self) -> int:
+        """It changes whenever another connection commits, the log's own included."""
+        return int(driver(self._connection).execute("PRAGMA data_version").fetchone()[0])
 
-    def _advance(self, head: int) -> None:
-        # Read again under the write lock, since another process may have done the work.
-        positions = self._positions()
-        after = min(positions.values())
-        if after >= head:
-            return
-        upto = min(after + BATCH, head)
-        behind = [each for each in self.projections if positions[each.name] < upto]
-        entries = self._log.between(after, upto, {kind for each in behind for kind in each.kinds})
-        for each in behind:
-            kinds, position = set(each.kinds), positions[each.name]
-            if fresh := [
-                entry
-                for entry in entries
-                if entry.position > position and not kinds.isdisjoint(type(entry.event).__mro__)
-            ]:
-                each.apply(self._connection, fresh)
-        self._connection.exec_driver_sql(
-            "UPDATE projections SET position = ? WHERE name = ?", [(upto, p.name) for p in behind]
-        )
+    def _behind(self, head: int) -> list[tuple[Projection, int]]:
+        at = dict(driver(self._connection).execute("SELECT name, position FROM projections"))
+        return [(each, at[each.name]) for each in self.projections if at[each.name] < head]
+
+    def _advance(self, head: int) -> bool:
+        """Applies a batch, and says whether there may be more."""
+        if not self._behind(head):
+            return False
+        with _transaction(self._connection):
+            # Read again under the write lock, since another process may have done the work.
+            behind = self._behind(head)
+            after = min((position for _, position in behind), default=head)
+            upto = min(after + BATCH, head)
+            behind = [(each, position) for each, position in behind if position < upto]
+            kinds = frozenset(kind for each, _ in behind for kind in each.kinds)
+            entries = self._log.between(after, upto, kinds)
+            for each, position in behind:
+                fresh = [e for e in entries if _among(type(e.event), each.kinds)]
+                if fresh := [entry for entry in fresh if entry.position > position]:
+                    each.apply(self._connection, fresh)
+            moved = [(upto, each.name) for each, _ in behind]
+            driver(self._connection).executemany(_MOVE, moved)
+        return upto < head
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         with self._lock:
             try:
                 yield
-            except DBAPIError as error:
-                raise StoreError(f"Cannot use the database {self._path}: {error.orig}.") from error
+            except (DBAPIError, sqlite3.Error) as error:
+                cause = getattr(error, "orig", error)
+                raise StoreError(f"Cannot use the database {self._path}: {cause}.") from error
+
+
+@cache
+def _among(kind: type[Event], kinds: tuple[type[Event], ...]) -> bool:
+    return issubclass(kind, kinds)
 
 
 @contextmanager
 def _transaction(connection: Connection) -> Iterator[None]:
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    driver(connection).execute("BEGIN IMMEDIATE")
     try:
         yield
-        connection.exec_driver_sql("COMMIT")
+        driver(connection).commit()
     except BaseException:
-        connection.connection.rollback()
+        driver(connection).rollback()
         raise
 
 

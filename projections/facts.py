@@ -7,7 +7,7 @@ from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text
 from tamago.domain.assistant.facts import Fact, FactDropped, FactKept
 from tamago.domain.events import Entry
 from tamago.domain.memory import TurnUndone
-from tamago.projections.database import Projection
+from tamago.projections.database import Projection, driver
 
 _facts = Table(
     "facts",
@@ -39,4 +39,4 @@ FACTS = Projection("facts", 1, _facts.metadata, (FactKept, FactDropped, TurnUndo
 def facts_of(connection: Connection, channel: str) -> list[Fact]:
     """Oldest first."""
     query = "SELECT run, version, text FROM facts WHERE channel = ? ORDER BY position"
-    return [Fact(*row) for row in connection.exec_driver_sql(query, (channel,))]
+    return [Fact(*row) for row in driver(connection).execute(query, (channel,))]

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Collection
 from datetime import datetime
+from functools import lru_cache
 
 from sqlalchemy import Connection
 
 from tamago.application.recall import MOST_RELATED, Recollection
 from tamago.domain.assistant.facts import Fact
 from tamago.domain.memory import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
-from tamago.projections.database import Database
+from tamago.projections.database import Database, driver
 from tamago.projections.facts import facts_of
 from tamago.projections.records import CURRENT, NEWEST_FIRST, Place, records
 from tamago.projections.search import FIELDS, Search, record_of
@@ -79,7 +80,7 @@ def _window(connection: Connection, place: Place, parent: str, now: datetime) ->
     """By slot, oldest first."""
     count = latest_count(place.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
-    rows = connection.exec_driver_sql(_LATEST, (*place.current, count + ANCESTOR_LEVELS)).all()
+    rows = driver(connection).execute(_LATEST, (*place.current, count + ANCESTOR_LEVELS))
     loaded = {row[0]: row for row in rows}
     chosen: set[str] = set()
     level = {*list(loaded)[:count], parent, place.head} - {""}
@@ -89,9 +90,18 @@ def _window(connection: Connection, place: Place, parent: str, now: datetime) ->
             loaded.update((row[0], row) for row in found)
         level &= loaded.keys()
         chosen |= level
-        level = {up for id_ in level for up in json.loads(loaded[id_][3])} - chosen
+        level = {up for id_ in level for up in _ids(loaded[id_][3])} - chosen
     ordered = sorted((loaded[id_] for id_ in chosen), key=lambda row: row[1:3])
     return {
-        slot: Memory(id=id_, input=said, output=reply, actions=json.loads(actions))
+        slot: _memory(id_, said, reply, actions)
         for id_, _, _, _, said, reply, actions, slot in ordered
     }
+
+
+_ids = lru_cache(maxsize=256)(json.loads)
+
+
+@lru_cache(maxsize=256)
+def _memory(id_: str, said: str, reply: str, actions: str) -> Memory:
+    """The same object from turn to turn, which those who store and compare it know at a glance."""
+    return Memory(id=id_, input=said, output=reply, actions=json.loads(actions))

@@ -20,6 +20,7 @@ from tamago.domain.assistant.ranking import SITTING
 from tamago.domain.memory import (
     BUSY_GAP,
 )
+from tamago.projections.database import driver
 
 CHANNEL_BITS = 32
 """Slots above these bits tell the channel, so one channel's search reads one range of the index."""
@@ -103,8 +104,8 @@ class Place:
 
     @classmethod
     def of(cls, connection: Connection, channel: str) -> "Place":
-        found = connection.exec_driver_sql("SELECT * FROM channels WHERE channel = ?", (channel,))
-        return cls(*(found.first() or [channel]))
+        found = driver(connection).execute("SELECT * FROM channels WHERE channel = ?", (channel,))
+        return cls(*(found.fetchone() or [channel]))
 
     @property
     def current(self) -> tuple[str, int, int]:

@@ -18,7 +18,7 @@ from tamago.domain.memory import (
     TurnRemembered,
     TurnUndone,
 )
-from tamago.projections.database import Projection
+from tamago.projections.database import Projection, driver
 from tamago.projections.records import CURRENT, NEWEST_FIRST, Place, milliseconds, records
 from tamago.projections.runs import timestamp
 
@@ -72,7 +72,7 @@ class _Fold:
             ("REPLACE INTO channels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", places),
         ):
             if rows:
-                self._connection.exec_driver_sql(statement, rows)
+                driver(self._connection).executemany(statement, rows)
         self._rows, self._links, self._texts = [], [], []
 
     def _add(

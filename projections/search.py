@@ -10,6 +10,7 @@ from tamago.domain.assistant.periods import periods
 from tamago.domain.assistant.ranking import Clue, Fit, ranked, relevant, slot_of
 from tamago.domain.assistant.words import Term, telling, terms, words
 from tamago.domain.memory import MemoryRecord
+from tamago.projections.database import driver
 from tamago.projections.records import CHANNEL_BITS, Place, milliseconds
 
 MOST_TERMS = 16
@@ -44,14 +45,16 @@ class Search:
     """Within one channel's `place`, or else everywhere."""
 
     def __init__(self, connection: Connection, place: Place | None) -> None:
-        self._run = connection.exec_driver_sql
+        self._run = driver(connection).execute
         self._channel = place.channel if place else None
         if place:
             self._range = place.slot >> CHANNEL_BITS << CHANNEL_BITS, place.slot + 1
             count, self._last_at = place.count, place.last_at
         else:
             self._range = 0, (1 << 63) - 1
-            count, self._last_at = self._run("SELECT sum(count), max(last_at) FROM channels").one()
+            count, self._last_at = self._run(
+                "SELECT sum(count), max(last_at) FROM channels"
+            ).fetchone()
         self._utterances = 2 * (count or 0)
 
     def best(self, query: str, limit: int, now: datetime) -> list[MemoryRecord]:
@@ -94,7 +97,7 @@ class Search:
         return clues
 
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
-        lists = self._run(_POSTINGS, (json.dumps(expressions), *self._range, most)).all()
+        lists = self._run(_POSTINGS, (json.dumps(expressions), *self._range, most))
         return [Clue.of(json.loads(each), self._utterances, most) for (each,) in lists]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
@@ -106,8 +109,8 @@ class Search:
         latest = datetime.fromtimestamp(max(self._last_at, 0) / 1000, now.tzinfo)
         clues = []
         for period in periods(query, now, latest):
-            slots = self._run(within, (self._channel, *map(milliseconds, period), most)).scalars()
-            holders = [slot + side for slot in slots for side in (0, 1)]
+            slots = self._run(within, (self._channel, *map(milliseconds, period), most))
+            holders = [slot + side for (slot,) in slots for side in (0, 1)]
             clues.append(Clue.of(holders, self._utterances, 2 * most))
         return clues
 

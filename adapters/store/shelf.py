@@ -46,6 +46,7 @@ class Shelver:
     def __init__(self) -> None:
         self.new: dict[str, bytes] = {}
         self._known: dict[tuple[str, object, object], str] = {}
+        self._chains: dict[tuple[str, Value], tuple[tuple[Value, ...], str]] = {}
         self._size = 0
 
     def fields(self, channel: str, value: Value) -> dict[str, object]:
@@ -64,7 +65,7 @@ class Shelver:
 
     def reset(self) -> None:
         """Nothing can be assumed to be stored."""
-        self.new, self._known, self._size = {}, {}, 0
+        self.new, self._known, self._chains, self._size = {}, {}, {}, 0
 
     def _encode(self, channel: str, item: object) -> object:
         if isinstance(item, str):
@@ -87,9 +88,13 @@ class Shelver:
         return {REFERENCE: digest}
 
     def _chain(self, channel: str, items: tuple[Value, ...]) -> str:
-        last = ""
-        for item in items:
-            last = self._known.get((channel, last, item)) or self._link(channel, last, item)
+        # Most tuples repeat or extend the last that began alike, which spares a look-up an item.
+        before, last = self._chains.get((channel, items[0]), ((), ""))
+        if items[: len(before)] != before:
+            before, last = (), ""
+        for item in items[len(before) :]:
+            last = self._link(channel, last, item)
+        self._chains[channel, items[0]] = items, last
         return last
 
     def _link(self, channel: str, before: str, item: Value) -> str:

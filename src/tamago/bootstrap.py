@@ -66,7 +66,7 @@ def open_app(
     prepare_config_folder(settings.config_base)
     log = SqliteLog(settings.database, lock_timeout=settings.lock_timeout)
     database = Database(settings.database, log, settings.lock_timeout)
-    store = Store(log, clock, database.catch_up)
+    store = Store(log, clock, database)
     redactor = Redactor(settings.secrets)
     # Beside the real file, so that every path to one database leads to the same locks.
     locks = FileLocks(settings.database.resolve().with_name("locks"))
