@@ -66,9 +66,10 @@ class Prompt(Completer):
     async def _read(self) -> None:
         try:
             await self._session.prompt_async(handle_sigint=False, set_exception_handler=False)
-        except EOFError:
-            self.lines.put_nowait(",quit")
+        except (EOFError, OSError):
+            pass
         finally:
+            self.lines.put_nowait(",quit")
             self._shown.set()
 
     def redraw(self) -> None:

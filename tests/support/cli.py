@@ -9,6 +9,14 @@ from pathlib import Path
 PROGRAM = Path(sys.executable).with_name("tamago")
 
 
+class Process(subprocess.Popen):
+    def __exit__(self, failure, *details):
+        """A test that fails or times out does not wait for the process."""
+        if failure:
+            self.kill()
+        super().__exit__(failure, *details)
+
+
 class Cli:
     """Keyword arguments are environment variables. The folders are those of `Scenario(folder)`."""
 
@@ -20,15 +28,12 @@ class Cli:
     def __call__(self, *arguments, input="", cwd=None, timeout=90, **env):
         """Runs it to its end, and gives `.returncode`, `.stdout` and `.stderr`."""
         with self.start(*arguments, cwd=cwd, **env) as process:
-            try:
-                output = process.communicate(input, timeout)
-            finally:
-                process.kill()
+            output = process.communicate(input, timeout)
         return subprocess.CompletedProcess(arguments, process.returncode, *output)
 
     def start(self, *arguments, cwd=None, streams=subprocess.PIPE, **env):
         """The running process, with pipes for its three streams, or the descriptor given."""
-        return subprocess.Popen(
+        return Process(
             [PROGRAM, *map(str, arguments)],
             cwd=cwd or self.workspace,
             env=os.environ | self.env | env,

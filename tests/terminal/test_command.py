@@ -2,6 +2,8 @@
 
 import os
 import signal
+import termios
+from select import select
 
 import pytest
 
@@ -68,7 +70,7 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
     script = [
         (b">", b",bash echo $((6*7))th\r"),
         (b"42th", b",bash sleep 300\r"),
-        (b"sleep 300\r\n", b"\x03"),
+        (b"Working", b"\x03"),
         (b"Stopped.", b"\x1b[A\x1b[A\r"),
         (b"42th", b"\x04"),
     ]
@@ -78,5 +80,12 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
             seen = b""
             while awaited not in seen:
                 seen += terminal.read(4096)
+            # While it prints, the terminal is in cooked mode, where control keys never reach it.
+            while (
+                termios.tcgetattr(terminal)[3] & termios.ICANON
+                or select([terminal], [], [], 0.2)[0]
+            ):
+                if select([terminal], [], [], 0.05)[0]:
+                    terminal.read(4096)
             terminal.write(keys)
         assert process.wait() == 0
