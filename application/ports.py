@@ -45,7 +45,8 @@ class Views(Protocol):
 
     def catch_up(self) -> None: ...
 
-    def current(self) -> bool: ...
+    def ready(self) -> bool:
+        """Whether a read or write would have no lock to wait for and little to catch up on."""
 
 
 class Lock(Protocol):

@@ -35,7 +35,7 @@ async def recall(
         # A retry must not see the turn that it replaces.
         await run.save()
     now = store.clock.now()
-    found = await store.read(lambda: memories.recollect(run.channel, effect, now))
+    found = await store.briefly(lambda: memories.recollect(run.channel, effect, now))
     return Recalled(
         now=f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}",
         parents=(found.head,) if found.head else (),

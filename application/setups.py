@@ -29,6 +29,6 @@ class Setups:
 
     async def perform(self, effect: ReadSetup, run: Run, address: str) -> SetupRead:
         if not effect.bare:
-            return SetupRead(setup=await self._store.read(lambda: self.for_chat(run.origin)))
+            return SetupRead(setup=await self._store.briefly(lambda: self.for_chat(run.origin)))
         tools = [*(self._toolbox.tools[name] for name in effect.tools), *run.functions.values()]
         return SetupRead(setup=self.base.but(tools=tuple(tool.spec for tool in tools)))

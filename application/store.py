@@ -4,12 +4,17 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from time import perf_counter
 from typing import TypeVar
 
 from tamago.application.ports import Clock, Duplicate, EventLog, Views
 from tamago.domain.events import Entry, Event, RunEnded
 
 T = TypeVar("T")
+
+BRIEF = 0.005
+"""The seconds for which the event loop may be kept waiting."""
+FEW_EVENTS = 50
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +25,8 @@ class Store:
         self.clock = clock
         self._views = views
         self._jobs = 0
+        self._slow = 0.0
         self._worker = ThreadPoolExecutor(1, "tamago-store")
-
-    @property
-    def idle(self) -> bool:
-        return self._jobs == 0
 
     def do(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Runs blocking work in the order asked. It goes on if the caller is cancelled."""
@@ -45,9 +47,22 @@ class Store:
         job.add_done_callback(lambda job: loop.call_soon_threadsafe(settle, job))
         return result
 
-    async def read(self, query: Callable[[], T]) -> T:
-        """A short read. If it can meet no lock, it is quicker done here than handed to a thread."""
-        return query() if self.idle and self._views.current() else await self.do(query)
+    async def briefly(self, work: Callable[[], T]) -> T:
+        """The same for a turn's small reads and writes.
+
+        On a quick disk, waking the thread takes longer than the work. So it is done in place
+        unless it might wait: for other work, for a lock, or for a disk that was slow last time.
+        """
+
+        def timed() -> T:
+            start = perf_counter()
+            try:
+                return work()
+            finally:
+                self._slow = max(perf_counter() - start, self._slow / 2)
+
+        quick = self._jobs == 0 and self._slow < BRIEF and self._views.ready()
+        return timed() if quick else await self.do(timed)
 
     async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
         """Durably records events that belong to no run. False if `stream` was recorded before."""
@@ -96,8 +111,10 @@ class Journal:
 
     async def flush(self, *, project: bool = False) -> None:
         """Returns once everything added so far is durable."""
-        if project or self._saved < len(self.entries):
-            await self._store.do(lambda: self._save(project))
+        pending = len(self.entries) - self._saved
+        if project or pending:
+            do = self._store.briefly if pending <= FEW_EVENTS else self._store.do
+            await do(lambda: self._save(project))
 
     def _save(self, project: bool) -> None:
         # What a failed write left behind goes first in the next, so a stream never has a gap.

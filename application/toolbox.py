@@ -40,7 +40,9 @@ class Toolbox:
         if risk is None:
             return RiskAssessed()
         workspace = run.started.workspace
-        allowed = await self._store.read(lambda: self._grants.allows(risk, run.channel, workspace))
+        allowed = await self._store.briefly(
+            lambda: self._grants.allows(risk, run.channel, workspace)
+        )
         return RiskAssessed(risk=None if allowed else risk)
 
     async def call(self, effect: CallTool, run: Run, address: str) -> ToolReturned:

@@ -2,14 +2,15 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import cast
 
-from sqlalchemy import Connection, MetaData, StaticPool, create_engine
+from sqlalchemy import ClauseElement, Connection, MetaData, StaticPool, create_engine
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
 from tamago.application.ports import EventLog
@@ -19,6 +20,9 @@ from tamago.domain.events import Entry, Event
 BATCH = 2000
 """Events per transaction, so that a rebuild never keeps a live process from recording."""
 
+LITTLE = 100
+
+_BACKLOG = "SELECT (SELECT max(rowid) FROM stored_events) - min(position) FROM projections"
 _MOVE = "UPDATE projections SET position = ? WHERE name = ?"
 
 
@@ -41,6 +45,21 @@ def driver(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.dbapi_connection)
 
 
+class Prepared:
+    """A statement that is compiled once, and then run on the driver with rows of plain values."""
+
+    def __init__(self, statement: ClauseElement, *columns: str) -> None:
+        self._statement, self._columns = statement, list(columns) or None
+
+    def __call__(self, connection: Connection, rows: Iterable[Mapping[str, object]]) -> None:
+        driver(connection).executemany(self._sql, rows)
+
+    @cached_property
+    def _sql(self) -> str:
+        named = sqlite.dialect(paramstyle="named")
+        return str(self._statement.compile(dialect=named, column_keys=self._columns))
+
+
 class Database:
     def __init__(self, path: Path, log: EventLog, lock_timeout: float) -> None:
         self.projections: list[Projection] = []
@@ -49,6 +68,7 @@ class Database:
         self._log = log
         self._lock = threading.RLock()
         self._seen = 0
+        self._probe = sqlite3.connect(path, timeout=0, check_same_thread=False)
         self._engine = create_engine(
             "sqlite://",
             creator=lambda: sqlite3.connect(path, timeout=lock_timeout, check_same_thread=False),
@@ -68,14 +88,18 @@ class Database:
                 self._seen = version
             yield self._connection
 
-    def current(self) -> bool:
-        """Whether a read would have nothing to wait for and nothing to catch up on."""
+    def ready(self) -> bool:
+        """Whether nobody holds the write lock, and the projections are at most a little behind."""
         if not (self._seen and self._lock.acquire(blocking=False)):
             return False
         try:
-            with self._guarded():
-                return self._data_version() == self._seen
+            self._probe.execute("BEGIN IMMEDIATE")
+            [(backlog,)] = self._probe.execute(_BACKLOG)
+            return (backlog or 0) <= LITTLE
+        except sqlite3.Error:
+            return False
         finally:
+            self._probe.rollback()
             self._lock.release()
 
     def catch_up(self) -> None:
@@ -97,6 +121,7 @@ class Database:
             if connection := vars(self).pop("_connection", None):
                 connection.close()
             self._engine.dispose()
+            self._probe.close()
 
     @cached_property
     def _connection(self) -> Connection:

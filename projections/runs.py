@@ -13,7 +13,7 @@ from tamago.domain.events import Entry, RunEnded, RunForgotten, RunStarted, Stat
 from tamago.domain.people import AskPerson, PersonAnswered
 from tamago.domain.text import brief
 from tamago.domain.timetravel.describing import said
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database, Prepared, Projection
 
 PAGE = 500
 
@@ -36,8 +36,10 @@ runs = Table(
 )
 
 _c = runs.c
-_INSERT = runs.insert()
-_UPDATE = runs.update().where(_c.id == bindparam("run"))
+_INSERT = Prepared(runs.insert())
+_UPDATE = Prepared(
+    runs.update().where(_c.id == bindparam("run")), "status", "ended_at", "end_position"
+)
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,8 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
         else:
             status = "parked" if isinstance(event, AskPerson) else "running"
             row.update(status=status, ended_at=None, end_position=None)
-    if new:
-        connection.execute(_INSERT, list(new.values()))
-    if changed:
-        connection.execute(_UPDATE, list(changed.values()))
+    _INSERT(connection, new.values())
+    _UPDATE(connection, changed.values())
 
 
 RUNS = Projection(

@@ -10,7 +10,7 @@ from tamago.domain.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.domain.model import ModelAnswered
 from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.tools import CallTool, ToolReturned
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database, Prepared, Projection
 
 PAGE = 500
 
@@ -22,7 +22,7 @@ tapes = Table(
     sqlite_with_rowid=False,
 )
 
-_INSERT = tapes.insert()
+_INSERT = Prepared(tapes.insert())
 
 _KINDS = (
     RunStarted,
@@ -42,8 +42,8 @@ _NOTHING_NEW = InboxChecked.model_construct()
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
-    if kept := [entry for entry in entries if entry.event != _NOTHING_NEW]:
-        connection.execute(_INSERT, [{"channel": e.channel, "position": e.position} for e in kept])
+    kept = (entry for entry in entries if entry.event != _NOTHING_NEW)
+    _INSERT(connection, ({"channel": e.channel, "position": e.position} for e in kept))
 
 
 TAPES = Projection("tapes", 1, tapes.metadata, _KINDS, _apply)

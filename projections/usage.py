@@ -1,7 +1,7 @@
 """Tokens and money, summed by quarter of an hour, channel and model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from functools import partial
 from typing import NamedTuple
 
@@ -11,13 +11,11 @@ from sqlalchemy.dialects.sqlite import insert
 from tamago.application.ports import EventLog
 from tamago.domain.events import Entry, RunForked
 from tamago.domain.model import ModelAnswered
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import BATCH, Database, Prepared, Projection
 
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""
 
-DAY = timedelta(days=1)
-FEW = 200
 NANO = 10**9
 KINDS = (ModelAnswered, RunForked)
 
@@ -59,8 +57,10 @@ usage = Table(
 )
 
 _NEW = insert(usage)
-_ADD = _NEW.on_conflict_do_update(
-    set_={name: usage.c[name] + _NEW.excluded[name] for name in Spending._fields}
+_ADD = Prepared(
+    _NEW.on_conflict_do_update(
+        set_={name: usage.c[name] + _NEW.excluded[name] for name in Spending._fields}
+    )
 )
 _POSITION = text("(SELECT position FROM projections WHERE name = 'usage')")
 _SUMS = select(_POSITION, *(func.coalesce(func.sum(usage.c[name]), 0) for name in Spending._fields))
@@ -73,10 +73,7 @@ def usage_projection(log: EventLog) -> Projection:
 def _apply(log: EventLog, connection: Connection, entries: Sequence[Entry]) -> None:
     sums = _fold(log, entries)
     names = usage.c.keys()
-    if sums:
-        connection.execute(
-            _ADD, [dict(zip(names, (*key, *sum), strict=True)) for key, sum in sums.items()]
-        )
+    _ADD(connection, (dict(zip(names, (*key, *sum), strict=True)) for key, sum in sums.items()))
     if emptied := [quarter for (quarter, _, _), sum in sums.items() if sum.calls <= 0]:
         connection.execute(usage.delete().where(usage.c.quarter.in_(emptied), usage.c.calls == 0))
 
@@ -120,7 +117,6 @@ class Ledger:
         self._database, self._log, self._zone = database, log, zone
         self._day: date | None = None
         self._position, self._total = 0, Spending()
-        self._quarters = range(0)
 
     def since(self, first: date, channel: str | None = None) -> list[Spent]:
         """One row per day, channel and model, newest day first."""
@@ -137,27 +133,23 @@ class Ledger:
         return [Spent(*key, sums[key]) for key in order]
 
     def on(self, day: date) -> Spending:
-        """What every process has spent that day."""
-        if tally := self.tally(day):
-            return tally
-        self._quarters = range(_midnight(day, self._zone), _midnight(day + DAY, self._zone))
-        query = _SUMS.where(usage.c.quarter.between(self._quarters[0], self._quarters[-1]))
-        with self._database.reading() as connection:
-            self._position, *amounts = connection.execute(query).one()
-        self._day, self._total = day, Spending(*amounts)
-        return self._total
+        """What every process has spent that day.
 
-    def tally(self, day: date) -> Spending | None:
-        """The same, if it is only a matter of the few events since it was last asked.
-
-        Reading the table would bring every projection up to date in the middle of each turn.
+        It runs before each model call, so it reads the few events since the last one, where
+        reading the table would bring every projection up to date in the middle of a turn.
         """
+        first = _midnight(day, self._zone)
+        quarters = range(first, _midnight(date.fromordinal(day.toordinal() + 1), self._zone))
         head = self._log.head()
-        if day != self._day or head - self._position > FEW:
-            return None
-        fresh = _fold(self._log, self._log.between(self._position, head, KINDS))
-        for (quarter, _, _), spending in fresh.items():
-            if quarter in self._quarters:
-                self._total = self._total.plus(spending)
-        self._position = head
+        if day != self._day or head - self._position > BATCH:
+            query = _SUMS.where(usage.c.quarter.between(quarters[0], quarters[-1]))
+            with self._database.reading() as connection:
+                self._position, *amounts = connection.execute(query).one()
+            self._day, self._total = day, Spending(*amounts)
+        elif head > self._position:
+            fresh = _fold(self._log, self._log.between(self._position, head, KINDS))
+            for (quarter, _, _), spending in fresh.items():
+                if quarter in quarters:
+                    self._total = self._total.plus(spending)
+            self._position = head
         return self._total

@@ -9,7 +9,7 @@ import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic_core import from_json, to_json
 
@@ -37,7 +37,11 @@ def digest_of(channel: str, body: bytes) -> str:
 def _defaults(kind: type[Value]) -> dict[str, object]:
     # A union's tag has a default too, but reading needs it.
     fields = kind.model_fields.items()
-    return {name: field.default for name, field in fields if name not in ("role", "kind")}
+    return {name: field.default for name, field in fields if not _is_tag(field.annotation)}
+
+
+def _is_tag(annotation: object) -> bool:
+    return get_origin(annotation) is Literal and len(get_args(annotation)) == 1
 
 
 class Shelver:
@@ -54,7 +58,7 @@ class Shelver:
         return {
             name: self._encode(channel, item)
             for name, item in vars(value).items()
-            if item != defaults.get(name) or name not in defaults
+            if name not in defaults or item != defaults[name]
         }
 
     def saved(self) -> None:

@@ -41,9 +41,7 @@ class _Meter:
     async def perform(self, effect: AskModel, run: Run, address: str) -> Event:
         model, budget = effect.request.model, self._app.settings.daily_budget_usd
         if budget:
-            store, today = self._app.store, _today(self._app)
-            tally = self._ledger.tally(today) if store.idle else None
-            spent = tally or await store.do(partial(self._ledger.on, today))
+            spent = await self._app.store.briefly(partial(self._ledger.on, _today(self._app)))
             if _charged(spent) >= budget and await self._cost(model, Usage(input=1, output=1)) != 0:
                 message = (
                     f"The daily budget is used up: {_standing(spent, budget)}. Model calls stop"
