@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tamago.application.audience import Audience
@@ -122,8 +123,22 @@ class Run:
     async def _intend(self, address: str, effect: Effect[Event], *, known: bool = False) -> Event:
         if not self.stopped and not known:
             self._add(address, effect)
+        attempt = partial(self._attempt, address, effect)
+        if effect.mode == "act" and effect.repeatable:
+            return await self._unless_stopped(partial(self._peek, attempt)) or STOPPED
         await self._journal.flush(project=effect.mode == "wait")
-        return await self._unless_stopped(lambda: self._attempt(address, effect)) or STOPPED
+        return await self._unless_stopped(attempt) or STOPPED
+
+    async def _peek(self, attempt: Callable[[], Awaitable[Event]]) -> Event:
+        """A tool that only reads, and does so at once, shares its commit with the next intent."""
+        task = asyncio.ensure_future(attempt())
+        try:
+            await asyncio.sleep(0)
+            if not task.done():
+                await self._journal.flush()
+            return await task
+        finally:
+            task.cancel()
 
     async def _park(self, address: str, effect: Effect[Event], begun: Event | None) -> Event:
         self._questions += 1

@@ -63,7 +63,7 @@ class Scheduler:
         """Starts what is due in one channel or in all, and gives the jobs under way."""
         now = self.store.clock.now()
         self._jobs = {id_: job for id_, job in self._jobs.items() if not job.done()}
-        for schedule in await self.store.do(lambda: self.schedules.due(now, channel)):
+        for schedule in await self.store.briefly(lambda: self.schedules.due(now, channel)):
             if (id_ := schedule.made.id) not in self._jobs:
                 self._jobs[id_] = asyncio.create_task(self._fire_alone(id_))
         return list(self._jobs.values())
@@ -79,7 +79,7 @@ class Scheduler:
             if lock := self.locks.claim(f"schedule {id_}"):
                 try:
                     # Read again under the lock, since another process may have just fired it.
-                    schedule = await self.store.do(lambda: self.schedules.get(id_))
+                    schedule = await self.store.briefly(lambda: self.schedules.get(id_))
                     if schedule and schedule.due and schedule.due <= self.store.clock.now():
                         await self._fire(schedule, schedule.due)
                 finally:

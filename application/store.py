@@ -12,7 +12,8 @@ from tamago.domain.events import Entry, Event, RunEnded
 
 T = TypeVar("T")
 
-BRIEF = 0.005
+RECHECK = 0.005
+BRIEF = 0.02
 """The seconds for which the event loop may be kept waiting."""
 FEW_EVENTS = 50
 
@@ -25,7 +26,7 @@ class Store:
         self.clock = clock
         self._views = views
         self._jobs = 0
-        self._slow = 0.0
+        self._wary_until = self._was_ready = 0.0
         self._worker = ThreadPoolExecutor(1, "tamago-store")
 
     def do(self, work: Callable[[], T]) -> asyncio.Future[T]:
@@ -51,18 +52,23 @@ class Store:
         """The same for a turn's small reads and writes.
 
         On a quick disk, waking the thread takes longer than the work. So it is done in place
-        unless it might wait: for other work, for a lock, or for a disk that was slow last time.
+        unless it might wait: for other work, for a lock, or for a disk that has just been slow.
         """
+        start = perf_counter()
+        if self._jobs or start < self._wary_until or not self._ready(start):
+            return await self.do(work)
+        try:
+            return work()
+        finally:
+            if (took := perf_counter() - start) > BRIEF:
+                self._wary_until = start + min(3 * took, 1)
 
-        def timed() -> T:
-            start = perf_counter()
-            try:
-                return work()
-            finally:
-                self._slow = max(perf_counter() - start, self._slow / 2)
-
-        quick = self._jobs == 0 and self._slow < BRIEF and self._views.ready()
-        return timed() if quick else await self.do(timed)
+    def _ready(self, now: float) -> bool:
+        if not 0 < now - self._was_ready < RECHECK:
+            if not self._views.ready():
+                return False
+            self._was_ready = now
+        return True
 
     async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
         """Durably records events that belong to no run. False if `stream` was recorded before."""

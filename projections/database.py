@@ -127,6 +127,7 @@ class Database:
     def _connection(self) -> Connection:
         connection = self._engine.connect()
         connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+        connection.exec_driver_sql("PRAGMA cache_size=-1024")
         if self._outdated(connection):
             with _transaction(connection):
                 connection.exec_driver_sql(

@@ -13,6 +13,7 @@ from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.responses import RESPONSES
 from tamago.adapters.providers.wire import Format, Json
+from tamago.application.loading import loading
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import Answer, AssistantMessage, Request, Usage, UserMessage
 from tamago.domain.model import ModelError
@@ -114,6 +115,7 @@ async def connect(at: Endpoint, timeout: float) -> "Connection":
     if at.lacks_key:
         raise missing_key(at)
 
+    @loading()
     def imported() -> "Connection":
         from tamago.adapters.providers.connection import Connection
 

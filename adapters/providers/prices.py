@@ -4,6 +4,7 @@ import asyncio
 from datetime import datetime
 from functools import cache
 
+from tamago.application.loading import loading
 from tamago.domain.messages import Usage
 
 
@@ -34,6 +35,7 @@ async def price(name: str, usage: Usage, at: datetime) -> float | None:
 
 
 @cache
+@loading()
 def _load() -> None:
     from genai_prices.data_snapshot import get_snapshot
 

@@ -5,7 +5,7 @@ import zlib
 from tamago.domain.errors import StoreError
 
 _PLAIN, _DEFLATED = b"p", b"d"
-_WORTH_TRYING = range(64, 1 << 20)
+_WORTH_TRYING = range(90, 1 << 20)
 """Shorter data does not shrink, and longer is nearly always media."""
 
 _PHRASES = (

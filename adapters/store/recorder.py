@@ -24,6 +24,7 @@ def connect(path: str, lock_timeout: float) -> sqlite3.Connection:
         path, timeout=lock_timeout, isolation_level=None, check_same_thread=False
     )
     connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA cache_size=-512")  # KiB. The system caches the file too.
     return connection
 
 

@@ -19,7 +19,7 @@ REFERENCE = "#"
 TEXT, BYTES, VALUE, LINK = b"t", b"b", b"v", b"l"
 
 LONGEST_INLINE = 80
-CACHE_BYTES = 2 << 20
+CACHE_BYTES = 1 << 20
 ENTRY_BYTES = 400
 """About what Python spends on a cache entry besides its content."""
 

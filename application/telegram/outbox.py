@@ -54,7 +54,7 @@ class Outbox:
 
     async def sweep(self) -> None:
         """Finds what an earlier or another process left to deliver."""
-        for channel in await self._line.store.do(self._line.debts.channels):
+        for channel in await self._line.store.briefly(self._line.debts.channels):
             self.wake(channel)
 
     async def settle(self, seconds: float, channel: str | None = None) -> None:
@@ -68,7 +68,7 @@ class Outbox:
             async with line.floors[channel]:
                 while channel in self._woken:
                     self._woken.remove(channel)
-                    while owed := await line.store.do(lambda: line.debts.next_in(channel)):
+                    while owed := await line.store.briefly(lambda: line.debts.next_in(channel)):
                         await self._deliver(owed)
         finally:
             del self._couriers[channel]
@@ -103,7 +103,7 @@ class Outbox:
         if not user_command(getattr(owed.start.event, "input", "")):
             return False
         store = self._line.store
-        kinds = {type(e.event) for e in await store.do(lambda: store.log.stream(owed.run))}
+        kinds = {type(e.event) for e in await store.briefly(lambda: store.log.stream(owed.run))}
         return CallTool in kinds and AskModel not in kinds
 
     async def _put(self, owed: Owed, part: Styled, extras: Extras) -> int:

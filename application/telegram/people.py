@@ -31,7 +31,7 @@ class People:
     cut_off: Callable[[int], Awaitable[None]]
 
     async def everyone(self) -> dict[int, Role]:
-        return await self.store.do(self.chats.people) | dict.fromkeys(self.owners, "owner")
+        return await self.store.briefly(self.chats.people) | dict.fromkeys(self.owners, "owner")
 
     async def role(self, user: int) -> Role | None:
         return "owner" if user in self.owners else (await self.everyone()).get(user)

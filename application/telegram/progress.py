@@ -89,7 +89,7 @@ class Progress:
     async def _preview(self, run: str, view: Styled) -> None:
         """A real message, which the outbox later turns into the reply."""
         line, channel = self._line, self._channel
-        owed = await line.store.do(lambda: line.debts.item(run))
+        owed = await line.store.briefly(lambda: line.debts.item(run))
         if owed is None or (owed.unsure and not owed.preview):
             return
 

@@ -13,7 +13,7 @@ LONGEST_QUOTE = 2000
 async def read_quote(store: Store, effect: ReadQuote, run: Run, address: str) -> QuoteRead:
     # By text, since a reminder's input is also its output.
     authors: dict[str, str] = {}
-    for entry in await store.do(lambda: store.log.stream(effect.parent)):
+    for entry in await store.briefly(lambda: store.log.stream(effect.parent)):
         match entry.event:
             case RunStarted(input=text) if text:
                 authors[text] = "user"

@@ -68,7 +68,9 @@ class Turns:
     async def recover(self) -> None:
         """Picks up the runs and messages that a crash, or a failed write, left unattended."""
         line = self._line
-        runs, stored = await line.store.do(lambda: (line.debts.unfinished(), line.chats.waiting()))
+        runs, stored = await line.store.briefly(
+            lambda: (line.debts.unfinished(), line.chats.waiting())
+        )
         held = self._held()
         for channel, message in stored:
             if message.key not in held:

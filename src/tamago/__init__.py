@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tamago.application.loading import loading
+
 if TYPE_CHECKING:
     from tamago.sdk import *  # noqa: F403
 
@@ -29,4 +31,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'tamago' has no attribute {name!r}")
-        return getattr(import_module("tamago.sdk"), name)
+        with loading():
+            return getattr(import_module("tamago.sdk"), name)

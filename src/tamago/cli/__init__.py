@@ -1,5 +1,7 @@
 """The command line. Its modules import the engine inside commands, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -42,4 +44,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     arguments = sys.argv[1:]
     to_chat = not arguments or arguments[0].startswith(("--channel", "--yes"))
+    # Loading makes many objects and no garbage, and a last collection would only delay the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     app(["chat", *arguments] if to_chat else arguments)
