@@ -22,6 +22,7 @@ from tamago.domain.events import Entry
 from tamago.domain.people import InboxChecked
 from tamago.domain.telegram.events import (
     ChatMoved,
+    MessageDropped,
     MessageReceived,
     MessageSent,
     RoleChanged,
@@ -85,7 +86,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 rows.append(_row(entry, event, question, event.run, False))
             case TelegramTurnStarted() | InboxChecked():
                 taken |= {key: entry.stream for key in event.sources if key not in taken}
-            case StopObeyed():
+            case StopObeyed() | MessageDropped():
                 taken.setdefault(event.message, "")
             case RoleChanged():
                 connection.execute(people.insert().prefix_with("OR REPLACE"), vars(event))
@@ -111,6 +112,7 @@ _KINDS = (
     TelegramTurnStarted,
     InboxChecked,
     StopObeyed,
+    MessageDropped,
     RoleChanged,
     ChatMoved,
 )

@@ -45,7 +45,10 @@ outbox = Table(
     Column("preview", Integer, nullable=False, default=0),
     Column("answer", Text),
 )
-"""A result's key is its run's id. It leaves once it is sent, and a question once it is closed."""
+"""A result's key is its run's id. It leaves once it is sent, and a question once it is closed.
+
+A run has one preview, which is kept with its result.
+"""
 
 _c = outbox.c
 _KEY, _RUN = _c.key == bindparam("item"), _c.run == bindparam("of")
@@ -82,12 +85,22 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 change(event.question, answer=event.text)
             case SendBegun() | SendRefused():
                 change(event.item, unsure=isinstance(event, SendBegun))
-            case MessageSent(last=True) | SendAbandoned():
-                if not connection.execute(_SETTLE, {"item": event.item}).rowcount:
-                    change(event.item, due=False)
+            case SendAbandoned():
+                _settle(connection, event.item)
+            case MessageSent(item=""):
+                pass
             case MessageSent():
-                preview = 0 if event.part else event.number
-                change(event.item, sent=event.part, unsure=False, preview=preview)
+                if event.last:
+                    _settle(connection, event.item)
+                else:
+                    change(event.item, sent=event.part, unsure=False)
+                # A question too takes the preview away, or the result would appear above it.
+                change(event.run, preview=0 if event.part else event.number)
+
+
+def _settle(connection: Connection, item: str) -> None:
+    if not connection.execute(_SETTLE, {"item": item}).rowcount:
+        connection.execute(_UPDATE, {"item": item, "due": False})
 
 
 def _open_question(connection: Connection, entry: Entry) -> None:
@@ -95,9 +108,8 @@ def _open_question(connection: Connection, entry: Entry) -> None:
     if result := connection.execute(_ITEM, {"item": run}).first():
         connection.execute(_CLOSE, {"of": run, "at": entry.address})
         own = {"key": f"{run}.{entry.version}", "address": entry.address, "content": entry.position}
-        # The question takes the preview away, or the result would appear above it.
-        connection.execute(_INSERT, result._asdict() | own | {"due": True, "unsure": False})
-        connection.execute(_UPDATE, {"item": run, "preview": 0})
+        place = {"channel": result.channel, "run": run, "start": result.start}
+        connection.execute(_INSERT, own | place | {"due": True})
 
 
 _KINDS = (
@@ -105,7 +117,7 @@ _KINDS = (
     *(AnswerGiven, SendBegun, SendRefused, MessageSent, SendAbandoned),
 )
 
-OUTBOX = Projection("telegram_outbox", 1, outbox.metadata, _KINDS, _apply)
+OUTBOX = Projection("telegram_outbox", 2, outbox.metadata, _KINDS, _apply)
 
 
 class Debts:
@@ -133,8 +145,9 @@ class Debts:
     def _first(self, query: Select[*tuple[Any, ...]], **values: str) -> Owed | None:
         with self._database.reading() as connection:
             row = connection.execute(query, values).first()
-        if row is None:
-            return None
+            if row is None:
+                return None
+            result = connection.execute(_ITEM, {"item": row.run}).first() or row
         start, *content = self._log.at([row.start, row.content or row.start])
-        state = (row.sent, row.unsure, row.preview, row.answer)
+        state = (row.sent, row.unsure, result.preview, row.answer)
         return Owed(row.key, row.channel, row.run, start, content[0] if content else None, *state)

@@ -6,6 +6,7 @@ import logging
 import warnings
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -46,7 +47,7 @@ class HttpBot:
         self._base = base.rstrip("/")
         self._poll_timeout = poll_timeout
         self._redactor = redactor
-        self._reader = Reader(self.id, "", commands)
+        self._reader = Reader(self.id, Identity(self.id, "", False), commands)
         self._sends = asyncio.Semaphore(SENDS_AT_ONCE)
         self._hints = asyncio.Semaphore(HINTS_AT_ONCE)
         self._http = HTTPXRequest(
@@ -64,8 +65,9 @@ class HttpBot:
 
     async def identify(self) -> Identity:
         me = await self._call("getMe", PATIENT)
-        self._reader = Reader(self.id, me["username"], self._reader.commands)
-        return Identity(me["username"], me.get("can_read_all_group_messages", False))
+        identity = Identity(me["id"], me["username"], me.get("can_read_all_group_messages", False))
+        self._reader = replace(self._reader, me=identity)
+        return identity
 
     async def drop_webhook(self) -> None:
         with suppress(BotError):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tamago.application.telegram.ports import Pressed, Reply, Said, Update
+from tamago.application.telegram.ports import Identity, Pressed, Reply, Said, Update
 from tamago.domain.telegram.events import ChatMoved
 from tamago.domain.telegram.incoming import Attachment, Incoming, Passage
 
@@ -31,8 +31,10 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reader:
+    """`bot` is the number in the token, and `me` is how users' messages name the bot."""
+
     bot: int
-    username: str
+    me: Identity
     commands: Collection[str]
 
     def update(self, raw: Raw) -> Update:
@@ -75,13 +77,15 @@ class Reader:
             sender=raw["from"]["id"],
             name=_name(raw["from"]),
             sent=raw.get("edit_date") or raw["date"],
-            addressed=addressed or raw["chat"]["id"] > 0 or _sender(target) == self.bot,
+            addressed=addressed or raw["chat"]["id"] > 0 or _sender(target) == self.me.id,
             text=text,
             passages=passages,
             attachments=attachments + _attachments(target, True),
             album=raw.get("media_group_id", ""),
         )
         topic = int(raw["message_thread_id"]) if raw.get("is_topic_message") else 0
+        # In a group, stopping the bot needs no mention.
+        message = message.but(addressed=True) if message.stops else message
         return Said(message, topic, _reply(raw, target), edited)
 
     def _words(self, raw: Raw) -> tuple[str, tuple[Passage, ...], bool]:
@@ -102,18 +106,19 @@ class Reader:
             )
         if via := raw.get("via_bot"):
             return "", (Passage(tag="forwarded", text=text, author=_name(via)), *passages), False
-        mention = re.compile(rf"(?<![\w/])@{re.escape(self.username)}\b(:|,(?=\s))?", re.IGNORECASE)
-        named = any(e.get("user", {}).get("id") == self.bot for e in entities)
+        username = self.me.username.lower()
+        mention = re.compile(rf"(?<![\w/])@{re.escape(username)}\b(:|,(?=\s))?", re.IGNORECASE)
+        named = any(e.get("user", {}).get("id") == self.me.id for e in entities)
         addressed = named or mention.search(text) is not None
         if opening := mention.match(text):
             text = text[opening.end() :].strip() or text
         if slash := _SLASH.match(text):
-            name, whose = slash[1].lower(), (slash[2] or self.username).lower()
-            if whose != self.username.lower():
+            name, whose = slash[1].lower(), (slash[2] or username).lower()
+            if whose != username:
                 return "", (), False
             if name in self.commands or slash[2]:
                 return f",{name}{text[slash.end() :]}", passages, True
-        return text, passages, addressed or text.strip().lower() == ",stop"
+        return text, passages, addressed
 
 
 def _target(raw: Raw) -> Raw:

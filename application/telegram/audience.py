@@ -58,7 +58,7 @@ class ChatAudience(Audience):
         started = self._run.started
         if not isinstance(started, TelegramTurnStarted) or self._run.stopped:
             return InboxChecked()
-        return self._turns.take(self._channel, started.inputs[0].role)
+        return await self._turns.take(self._channel, started.inputs[0].role)
 
     @cached_property
     def _run(self) -> Run:

@@ -34,7 +34,7 @@ class Gateway:
     ) -> None:
         self._line, self._runner = line, runner
         self._outbox, self._questions = Outbox(line, render), Questions(line)
-        self._turns = Turns(line, runner, here, self.audience)
+        self._turns = Turns(line, runner, people, here, self.audience)
         self._reception = Reception(line, self._outbox, self._turns, self._questions, people)
 
     def audience(self, channel: str) -> Audience:

@@ -2,12 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from tamago.application.telegram.line import Line, backoff
-from tamago.application.telegram.ports import BotError, Extras, Owed
+from tamago.application.telegram.ports import BotError, Extras, Fault, Owed
 from tamago.domain.commands import user_command
 from tamago.domain.events import Entry, RunEnded
 from tamago.domain.model import AskModel
@@ -20,7 +19,7 @@ from tamago.domain.tools import CallTool
 
 REPEAT = "\n\n(This may be a repeat: the first try was not confirmed.)"
 
-EDIT_ATTEMPTS = 4
+PREVIEW_ATTEMPTS = 4
 
 LABELS = {
     "once": "Allow once",
@@ -108,23 +107,33 @@ class Outbox:
 
     async def _put(self, owed: Owed, part: Styled, extras: Extras) -> int:
         """A result takes its preview's place. A question is sent anew, so that it notifies."""
-        line, preview = self._line, owed.preview
-        failures = 0
-        while preview and owed.key == owed.run and failures < EDIT_ATTEMPTS:
-            await line.wait_for_turn(owed.channel)
-            try:
-                await line.call(owed.channel, lambda at: line.bot.edit(at.chat, preview, part))
+        bot, channel, preview = self._line.bot, owed.channel, owed.preview
+        if preview and owed.key == owed.run:
+            await self._line.wait_for_turn(channel)
+            faults = await self._change(channel, lambda at: bot.edit(at.chat, preview, part))
+            if not faults:
                 return preview
+            owed = replace(owed, unsure=owed.unsure or "unknown" in faults)
+        if preview:
+            await self._change(channel, lambda at: bot.delete(at.chat, preview))
+        return await self._send(owed, part, extras)
+
+    async def _change(self, channel: str, call: Callable[[Place], Awaitable[None]]) -> list[Fault]:
+        """Edits or deletes a preview. Gives the faults met, or none if it worked in the end."""
+        line = self._line
+        faults: list[Fault] = []
+        while (failures := len(faults) - faults.count("limited")) < PREVIEW_ATTEMPTS:
+            if faults:
+                await line.clock.sleep(backoff(failures))
+                await line.wait_for_turn(channel)
+            try:
+                await line.call(channel, call)
+                return []
             except BotError as error:
+                faults.append(error.fault)
                 if error.fault not in ("limited", "unsent", "unknown"):
                     break
-                owed = replace(owed, unsure=owed.unsure or error.fault == "unknown")
-                failures += error.fault != "limited"
-                await line.clock.sleep(backoff(failures))
-        if preview:
-            with suppress(BotError):
-                await line.call(owed.channel, lambda at: line.bot.delete(at.chat, preview))
-        return await self._send(owed, part, extras)
+        return faults
 
     async def _send(self, owed: Owed, part: Styled, extras: Extras) -> int:
         """Tries for as long as it takes. A rejected part loses its formatting, then its topic."""

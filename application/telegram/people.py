@@ -2,19 +2,18 @@
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
-from typing import get_args
 
 from tamago.application.run import Run
 from tamago.application.store import Store
 from tamago.application.telegram.ports import Chats
 from tamago.domain.errors import UsageError
 from tamago.domain.telegram.events import RoleChanged
-from tamago.domain.telegram.incoming import Role
+from tamago.domain.telegram.incoming import ROLES, Role, demoted
 from tamago.domain.telegram.places import ROOT
 from tamago.domain.telegram.turn import TelegramTurnStarted
 from tamago.domain.turn import TurnStarted
 
-_ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
+_ROLES: dict[str, Role] = {role: role for role in ROLES}
 _USAGE = (
     "Use `/allow ID [guest|trusted|owner]` or `/remove ID`, with a numeric user id, "
     "or send either as a reply to that person's message."
@@ -23,7 +22,7 @@ _USAGE = (
 
 @dataclass(frozen=True)
 class People:
-    """`owners` are those that the settings name. `cut_off` ends a private chat's runs and jobs."""
+    """`owners` are those that the settings name. `cut_off` ends a user's runs and schedules."""
 
     store: Store
     chats: Chats
@@ -70,7 +69,7 @@ class People:
             raise UsageError(f"User {user} was not admitted. `/users` lists those who are.")
         # Outside the run, since forgetting the run must not bring back someone who was removed.
         await self.store.publish(ROOT, RoleChanged(user=user, role=role))
-        if before and role != before and role in (None, "guest"):
+        if demoted(before, role) and role != "trusted":
             await self.cut_off(user)
 
 

@@ -29,6 +29,7 @@ class BotError(Failed):
 
 @dataclass(frozen=True)
 class Identity:
+    id: int
     username: str
     hears_groups: bool
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from tamago.application.audience import Audience
 from tamago.application.runner import Runner, Running
 from tamago.application.telegram.line import Line, report
+from tamago.application.telegram.people import People
 from tamago.domain.events import RunStarted
 from tamago.domain.people import InboxChecked
-from tamago.domain.telegram.events import StopObeyed
-from tamago.domain.telegram.incoming import Incoming, Role, as_one
+from tamago.domain.telegram.events import MessageDropped, StopObeyed
+from tamago.domain.telegram.incoming import Incoming, Role, as_one, demoted
 from tamago.domain.telegram.rules import FOLLOW_UP_DEBOUNCE, next_batch, overheard
 from tamago.domain.telegram.turn import TelegramTurnStarted
 
@@ -38,10 +39,12 @@ class Turns:
         self,
         line: Line,
         runner: Runner,
+        people: People,
         here: RunStarted,
         audience: Callable[[str], Audience],
     ) -> None:
         self._line, self._runner, self._here, self._audience = line, runner, here, audience
+        self._people = people
         self._queues: dict[str, _Queue] = {}
         self.intake = asyncio.Lock()
         """Held while a poll is stored, so that a slow disk does not split what came together."""
@@ -57,9 +60,10 @@ class Turns:
             if queue.worker is None or queue.worker.done():
                 queue.worker = self._line.spawn(self._work(channel, queue))
 
-    def take(self, channel: str, role: Role) -> InboxChecked:
+    async def take(self, channel: str, role: Role) -> InboxChecked:
         """Hands a turn under way the messages that it may hear."""
         queue = self._queues.get(channel, _Queue())
+        await self._drop_lapsed(channel, queue)
         heard = overheard(queue.messages, role)
         queue.remove(heard)
         messages = tuple(as_one([message]) for message in heard)
@@ -68,13 +72,15 @@ class Turns:
     async def recover(self) -> None:
         """Picks up the runs and messages that a crash, or a failed write, left unattended."""
         line = self._line
-        runs, stored = await line.store.briefly(
-            lambda: (line.debts.unfinished(), line.chats.waiting())
-        )
-        held = self._held()
-        for channel, message in stored:
-            if message.key not in held:
-                self._queues.setdefault(channel, _Queue()).messages.append(message)
+        # Amid a poll, a message that is stored but not yet added would look unattended.
+        async with self.intake:
+            runs, stored = await line.store.briefly(
+                lambda: (line.debts.unfinished(), line.chats.waiting())
+            )
+            held = self._held()
+            for channel, message in stored:
+                if message.key not in held:
+                    self._queues.setdefault(channel, _Queue()).messages.append(message)
         for run, channel in runs:
             if run not in self._runner.running and (
                 running := await self._runner.resume(run, self._audience(channel))
@@ -100,18 +106,29 @@ class Turns:
             delay = min(due - self._line.clock.now().timestamp(), FOLLOW_UP_DEBOUNCE)
             if busy := [each.ended for each in self._runs(channel) if _holds_channel(each)]:
                 await _change_or(queue, *busy)
-            elif await self._stays_quiet(queue, delay):
+            elif await self._stays_quiet(channel, queue, delay):
                 await self._start(channel, queue, messages)
         del self._queues[channel]
 
-    async def _stays_quiet(self, queue: _Queue, seconds: float) -> bool:
+    async def _stays_quiet(self, channel: str, queue: _Queue, seconds: float) -> bool:
         timer = asyncio.create_task(self._line.clock.sleep(max(seconds, 0)))
         try:
             await _change_or(queue, timer)
         finally:
             timer.cancel()
+        await self._drop_lapsed(channel, queue)
         async with self.intake:
             return not queue.changed.is_set()
+
+    async def _drop_lapsed(self, channel: str, queue: _Queue) -> None:
+        """A message has the role of its arrival, which its sender may have lost since."""
+        if not (waiting := list(queue.messages)):
+            return
+        roles = await self._people.everyone()
+        if lapsed := [m for m in waiting if demoted(m.role, roles.get(m.sender))]:
+            receipts = (MessageDropped(message=message.key) for message in lapsed)
+            await self._line.store.publish(channel, *receipts)
+            queue.remove(lapsed)
 
     async def _start(self, channel: str, queue: _Queue, messages: Sequence[Incoming]) -> None:
         first = messages[0]

@@ -16,6 +16,7 @@ EVENTS: tuple[type[Event], ...] = (
     events.AnswerGiven,
     events.UpdateIgnored,
     events.StopObeyed,
+    events.MessageDropped,
     events.RoleChanged,
     events.ChatMoved,
     events.SendBegun,

@@ -36,6 +36,13 @@ class StopObeyed(Receipt):
     message: str
 
 
+class MessageDropped(Receipt):
+    """Its sender lost their role while this message waited, so it gets no turn."""
+
+    topic = "telegram.dropped/1"
+    message: str
+
+
 class RoleChanged(Receipt):
     topic = "telegram.role-changed/1"
     user: int

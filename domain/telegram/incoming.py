@@ -1,7 +1,7 @@
 """A message that a person sent, and the same message as the model reads it."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from tamago.domain.commands import Command, user_command
 from tamago.domain.messages import UserMessage
@@ -10,6 +10,13 @@ from tamago.domain.values import Value
 
 Role = Literal["guest", "trusted", "owner"]
 """A guest only talks. One who is trusted also has tools and approvals. An owner admits people."""
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def demoted(before: Role | None, now: Role | None) -> bool:
+    ladder = (None, *ROLES)
+    return ladder.index(now) < ladder.index(before)
 
 
 class Attachment(Value):

@@ -34,6 +34,11 @@ class TelegramTurnStarted(RunStarted):
         )
 
 
+def sent_by(started: Event, user: int) -> bool:
+    inputs = started.inputs if isinstance(started, TelegramTurnStarted) else ()
+    return any(message.sender == user for message in inputs)
+
+
 class InputsGrouped(Note):
     """What the rules make of the inputs, so that replay notices a change in them."""
 

@@ -130,10 +130,23 @@ async def test_failed_polls_and_downloads_never_show_the_token(stage, bot, caplo
     assert bot.token.partition(":")[2] not in caplog.text + stage.stored() + repr(bot.sent)
 
 
-async def test_someone_removed_leaves_no_schedule_behind(stage):
-    await stage.say(f"/allow {OTHER} trusted")
-    stage.model.will(calls("schedule", action="task", text="tidy", when="every 2h"), "Will do.")
-    await stage.say("tidy up often", user=OTHER)
-    assert len(await schedules.listed(stage.app, None)) == 1
+@pytest.mark.parametrize("role", ["guest", "trusted"])
+async def test_someone_removed_leaves_no_schedule_behind(stage, role):
+    await stage.say(f"/allow {OTHER} {role}")
+    for user, chat in [(OTHER, OTHER), (OTHER, GROUP), (OWNER, GROUP)]:
+        stage.model.will(calls("schedule", action="task", text=str(user), when="every 2h"), "Ok.")
+        await stage.say("@egg_bot tidy up often", user=user, chat=chat)
+    assert len(await schedules.listed(stage.app, None)) == 3
     await stage.say(f"/remove {OTHER}")
-    assert await schedules.listed(stage.app, None) == []
+    assert [each.made.text for each in await schedules.listed(stage.app, None)] == [str(OWNER)]
+
+
+@pytest.mark.parametrize(("chat", "order"), [(OTHER, "/remove"), (GROUP, "/allow")])
+async def test_losing_a_role_ends_ones_run_and_drops_ones_waiting_messages(stage, bot, chat, order):
+    await stage.say(f"/allow {OTHER} trusted")
+    bot.say("/bash touch began; sleep 30", user=OTHER, chat=chat)
+    bot.say("/bash touch ran", user=OTHER, chat=chat)
+    await stage.until((stage.workspace / "began").exists)
+    await stage.say(f"{order} {OTHER}")
+    assert bot.texts(chat) == ["Stopped."]
+    assert not (stage.workspace / "ran").exists()

@@ -16,14 +16,15 @@ GROUP = -40
 class Streaming(ScriptedModel):
     """Writes the start of its reply, then waits to be let go on."""
 
-    def __init__(self):
+    def __init__(self, reply=None):
         super().__init__()
+        self.reply = reply or says("**Half** and whole.")
         self.go = asyncio.Event()
 
     async def complete(self, request, on_text):
         on_text("**Half**")
         await self.go.wait()
-        return says("**Half** and whole.")
+        return self.reply
 
 
 async def test_messages_sent_while_the_bot_was_down_are_answered_in_order(idle, bot):
@@ -159,6 +160,19 @@ async def test_a_preview_ends_as_one_complete_answer(idle, bot, trouble):
         await idle.restart()
     idle.model.go.set()
     await idle.until(lambda: bot.texts(chat) == ["Half and whole."])
+
+
+@pytest.mark.parametrize("fault", [429, 500])
+async def test_a_question_takes_the_preview_away(idle, bot, fault):
+    idle.model = Streaming(calls("bash", command="true"))
+    bot.fail("deleteMessage", fault)
+    await idle.start(approval="ask")
+    bot.say("@egg_bot go", chat=GROUP)
+    await idle.until(lambda: bot.texts(GROUP) == ["Half …"])
+    idle.model.go.set()
+    await idle.until(lambda: any(message.get("reply_markup") for message in bot.sent))
+    await idle.say("/stop", chat=GROUP)
+    assert bot.texts(GROUP)[1:] == ["Stopped."]
 
 
 async def test_the_pace_keeps_to_each_limit():

@@ -21,7 +21,7 @@ from tamago.domain.errors import Failed, UsageError
 from tamago.domain.events import RunStarted
 from tamago.domain.people import AskPerson
 from tamago.domain.telegram.places import ROOT, Place, place_of
-from tamago.domain.telegram.turn import AttachmentOpened, OpenAttachment, ReadQuote
+from tamago.domain.telegram.turn import AttachmentOpened, OpenAttachment, ReadQuote, sent_by
 from tamago.domain.tools import Risk
 from tamago.features import models, schedules, workspace
 from tamago.projections.telegram import TELEGRAM, Chats
@@ -90,10 +90,15 @@ def _to_chats(origin: Origin) -> bool:
 
 
 async def _cut_off(app: App, user: int) -> None:
-    channel = Place(user).channel
-    app.runner.stop(channel)
-    for schedule in await schedules.listed(app, channel):
-        await app.store.publish(channel, moved(schedule.made.id, None))
+    """Ends all that goes on in the user's private chat, and what they began in groups."""
+    private = Place(user).channel
+    for run in (each.run for each in app.runner.running.values() if not each.run.stopped):
+        if run.channel == private or sent_by(run.started, user):
+            run.stop()
+    for schedule in await schedules.listed(app, None):
+        source = await app.store.do(partial(app.log.stream, schedule.source))
+        if schedule.channel == private or any(sent_by(entry.event, user) for entry in source):
+            await app.store.publish(schedule.channel, moved(schedule.made.id, None))
 
 
 async def _start(argument: str, run: Run) -> str:
