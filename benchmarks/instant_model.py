@@ -93,7 +93,7 @@ async def serve(reader, writer):
             path = head.split()[1]
             length = head.partition("content-length:")[2].partition("\r")[0]
             body = await reader.readexactly(int(length or 0))
-            kind, text = stats() if path.endswith("/stats") else answer(path, body)
+            kind, text = answer(path, body) if body else stats()
             start = f"HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {len(text)}"
             writer.write(f"{start}\r\n\r\n{text}".encode())
     except (asyncio.IncompleteReadError, ConnectionError):
