@@ -23,7 +23,7 @@ from tamago.domain.events import Entry, Event
 FORMAT = 1
 """The version of the file's own tables, kept as SQLite's `user_version`."""
 
-RECENT = 256
+RECENT = 128
 """How many of its own last events a process keeps, to project them without decoding."""
 
 _ROWS = "SELECT rowid, originator_id, originator_version, topic, state FROM stored_events"
@@ -68,11 +68,11 @@ class SqliteLog:
                 self._shelver.reset()
                 raise
             self._shelver.saved()
+            if len(self._recent) > 2 * RECENT:
+                self._recent = dict(list(self._recent.items())[-RECENT:])
             for position, e in zip(positions or (), entries, strict=True):
                 placed = Entry(e.stream, e.version, e.channel, e.at, e.address, e.event, position)
                 self._recent[position] = placed
-            while len(self._recent) > RECENT:
-                del self._recent[next(iter(self._recent))]
 
     def stream(self, name: str) -> list[Entry]:
         return self._select("WHERE originator_id = ? ORDER BY originator_version", [name])
