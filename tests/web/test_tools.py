@@ -71,15 +71,14 @@ async def test_an_error_status_or_a_binary_is_an_error_result(scenario, site, mo
 async def searched(scenario, site, monkeypatch, *page):
     monkeypatch.setenv("TAMAGO_SEARCH_URL", site.url + "/?q={query}&x=1")
     site.pages["/?q=eggs+%26+ham&x=1"] = page
-    steps = calls("read_skill", name="web-search"), calls("web_search", query="eggs & ham")
-    return await result(scenario, *steps)
+    return await result(scenario, calls("web_search", query="eggs & ham"))
 
 
 async def test_the_starter_skill_searches_a_searxng_back_end(scenario, site, monkeypatch):
     body = json.dumps({"results": [{"url": "https://a.example", "title": "A", "content": "Eggs."}]})
     found = await searched(scenario, site, monkeypatch, 200, {}, body.encode())
     assert found.text == "## A <https://a.example>\nEggs."
-    assert "web_search" not in [tool.name for tool in scenario.model.requests[0].tools]
+    assert "skills:core/web-search/SKILLS.md" in scenario.model.requests[0].system
 
 
 async def test_duckduckgos_results_show_where_they_really_lead(scenario, site, monkeypatch):

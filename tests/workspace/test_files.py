@@ -132,7 +132,7 @@ async def test_no_skills_uri_leads_out_of_the_skills_folder(scenario):
     (scenario.config / "skills/link").symlink_to(scenario.config)
     for path in ("../outside", f"{scenario.config}/outside", "link/outside", "core/../../outside"):
         assert "leads out" in (await use(scenario, "read_file", path=f"skills:{path}")).text
-    inside = await use(scenario, "read_file", path="skills:core/web-search/SKILL.md")
+    inside = await use(scenario, "read_file", path="skills:core/web-search/SKILLS.md")
     assert "web_search" in inside.text
 
 

@@ -127,11 +127,11 @@ def test_a_first_start_makes_a_private_folder_and_deleted_files_stay_deleted(tmp
 
 
 def test_a_first_start_leaves_the_users_files_alone(tmp_path):
-    mine = {"preferences/PREFERENCES.default.md": "1", "skills/core/web-search/SKILLS.md": "2"}
+    mine = {"preferences/PREFERENCES.default.md": "1", "skills/core/web-search/SKILL.md": "2"}
     save(tmp_path, mine)
     prepare_config_folder(tmp_path)
     assert {name: (tmp_path / name).read_text() for name in mine} == mine
-    assert not (tmp_path / "skills/core/web-search/SKILL.md").exists()
+    assert not (tmp_path / "skills/core/web-search/SKILLS.md").exists()
 
 
 @pytest.mark.parametrize("name", ["file", "file/below"])

@@ -6,10 +6,9 @@ from pydantic import Field
 
 from tamago.adapters.web.guard import Guard
 from tamago.app import App
-from tamago.application.run import Origin, Run
-from tamago.application.tools import Parameters, TypedTool, to_everyone, to_nobody
+from tamago.application.run import Run
+from tamago.application.tools import Parameters, TypedTool, to_everyone
 from tamago.domain.errors import Failed
-from tamago.domain.setup import Setup
 from tamago.settings import Names, Section
 
 
@@ -29,17 +28,12 @@ class Search(Parameters):
 
 def install(app: App) -> None:
     app.toolbox.add(FETCH.name, FETCH, to_everyone)
-    app.toolbox.add(SEARCH.name, SEARCH, to_nobody)
-    app.setups.stages.append(_with_search)
+    app.toolbox.add(SEARCH.name, SEARCH, to_everyone)
 
 
 def guard_for(run: Run, *also: str) -> Guard:
     """`also` is allowed besides the owner's list of private hosts, which is not for guests."""
     return Guard([*also, *(() if run.started.guest else WebSettings.load().web_allow)])
-
-
-def _with_search(setup: Setup, origin: Origin) -> Setup:
-    return setup.but(locked=(*setup.locked, SEARCH.spec))
 
 
 async def _fetch(asked: Fetch, run: Run) -> str:
