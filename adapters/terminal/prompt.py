@@ -9,11 +9,13 @@ from contextlib import asynccontextmanager, redirect_stderr, redirect_stdout
 from typing import Self, TextIO, cast
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app_session
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import ANSI
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.patch_stdout import StdoutProxy
 
 from tamago.adapters.terminal.screen import painted
@@ -33,6 +35,9 @@ class Prompt(Completer):
         self.label: Callable[[], str] = str
         self.interrupt: Callable[[], bool] = bool
         """Stops what is running, and says whether anything was."""
+        # Each print would ask where the cursor is, and wait a second on a terminal that never says.
+        if isinstance(output := get_app_session().output, Vt100_Output):
+            output.enable_cpr = False
         self._session: PromptSession[str] = PromptSession(
             lambda: ANSI(self.above() + self._mark()),
             multiline=True,

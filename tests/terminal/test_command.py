@@ -66,7 +66,7 @@ def test_control_c_stops_the_run_and_its_command(tmp_path):
 
 def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
     ours, theirs = os.openpty()
-    cli = Cli(tmp_path, TERM="xterm", PROMPT_TOOLKIT_NO_CPR="1")
+    cli = Cli(tmp_path, TERM="xterm")
     script = [
         (b">", b",bash echo $((6*7))th\r"),
         (b"42th", b",bash sleep 300\r"),
@@ -80,6 +80,7 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
             seen = b""
             while awaited not in seen:
                 seen += terminal.read(4096)
+            assert b"\x1b[6n" not in seen, "it must not wait for the cursor's position"
             # While it prints, the terminal is in cooked mode, where control keys never reach it.
             while (
                 termios.tcgetattr(terminal)[3] & termios.ICANON

@@ -43,7 +43,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     arguments = sys.argv[1:]
-    to_chat = not arguments or arguments[0].startswith(("--channel", "--yes"))
+    to_chat = not arguments or arguments[0].startswith(("--channel", "--yes", "-y"))
     # Loading makes many objects and no garbage, and a last collection would only delay the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
