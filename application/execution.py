@@ -53,10 +53,8 @@ class Execution:
     async def run(self, started: RunStarted) -> RunEnded:
         try:
             ended = await WORKFLOWS[type(started)].function(Flow(self), started)
-        except Stopped:
-            ended = RunEnded(status="stopped", output="Stopped.")
-        except Failed as error:
-            ended = RunEnded(status="failed", output=str(error))
+        except (Stopped, Failed) as error:
+            ended = RunEnded.by(error)
         except (Halt, StoreError):
             raise
         except Exception as error:

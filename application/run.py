@@ -83,9 +83,11 @@ class Run:
 
     def stop(self) -> None:
         """Interrupts what is under way. The workflow sees Stopped, now and at every slow step."""
-        self.stopped = True
-        for task in self._under_way:
-            task.cancel()
+        # Only once: a second cancellation would cut short the ending of a command.
+        if not self.stopped:
+            self.stopped = True
+            for task in self._under_way:
+                task.cancel()
 
     async def take_channel(self) -> None:
         if self._seat and not self._seat.take():

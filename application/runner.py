@@ -1,7 +1,7 @@
 """Starts, resumes and forks runs, and owns each until it ends."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +12,14 @@ from tamago.application.ports import Lock, Locks
 from tamago.application.run import Performer, Run
 from tamago.application.store import Journal, Store
 from tamago.application.tools import Tool
+from tamago.domain.abandoning import abandoned, memory_of, obstacle
 from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import StoreError, UsageError
 from tamago.domain.events import Entry, Event, RunEnded, RunForked, RunResumed, RunStarted
 from tamago.domain.record import Record
 from tamago.domain.redaction import Redactor
-from tamago.domain.text import brief
 
-MAX_RESUMES = 3
 MAX_INPUT = 4_000_000
 """Characters. No model's context holds more."""
 
@@ -94,11 +93,14 @@ class Runner:
         return len(runs)
 
     async def close(self) -> None:
-        """Leaves unfinished runs to be resumed."""
-        tasks = [each.ended for each in self.running.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        """Lets stopped runs end, and leaves the others to be resumed."""
+        # A run's task must have begun, or cancelling it would leave no record.
+        await asyncio.sleep(0)
+        running = list(self.running.values())
+        for each in running:
+            if not each.run.stopped:
+                each.ended.cancel()
+        await asyncio.gather(*(each.ended for each in running), return_exceptions=True)
 
     def _begin(
         self,
@@ -147,7 +149,7 @@ class Runner:
 
     async def _drive(self, run: Run, record: Record, journal: Journal) -> RunEnded:
         try:
-            ended = _unfit(record, run.functions) or await _execute(run, record, journal)
+            ended = await _execute(run, record, journal)
         except Parked:
             await journal.flush(project=True)
             output = f"Waiting for an answer. Give it with `tamago resume {run.id}`."
@@ -161,6 +163,8 @@ class Runner:
 
 
 async def _execute(run: Run, record: Record, journal: Journal) -> RunEnded:
+    if reason := obstacle(record, run.functions):
+        return _abandon(run, reason)
     if len(journal.entries) > 1:
         # A resume that kills the process must count, however early it does so.
         await journal.flush()
@@ -168,27 +172,12 @@ async def _execute(run: Run, record: Record, journal: Journal) -> RunEnded:
     try:
         return await Execution(record, run).run(run.started)
     except OffRecord as error:
-        return _abandoned(run.started, f"this release cannot match its step {error.address}")
+        return _abandon(run, f"this release cannot match its step {error.address}")
 
 
-def _unfit(record: Record, functions: Mapping[str, Tool]) -> RunEnded | None:
-    """The end of a run that must not go on."""
-    started = record.started
-    assert started is not None
-    if record.forgotten:
-        return _abandoned(started, "part of it was forgotten")
-    if record.resumes > MAX_RESUMES:
-        return _abandoned(started, f"it was interrupted again after {MAX_RESUMES} resumes")
-    if started.version != WORKFLOWS[type(started)].version:
-        return _abandoned(started, "it began under a release that took different steps")
-    if missing := [name for name in started.functions if name not in functions]:
-        return _abandoned(started, f"only its own program has the tools {', '.join(missing)}")
-    return None
-
-
-def _abandoned(started: RunStarted, reason: str) -> RunEnded:
-    output = (
-        f"I could not finish “{brief(started.input)}”: {reason}. "
-        "Nothing was run twice; the outcome of any step then under way is unknown."
-    )
-    return RunEnded(status="failed", output=output, abandoned=True)
+def _abandon(run: Run, reason: str) -> RunEnded:
+    record = Record.of(run.entries)
+    ended = abandoned(record, reason)
+    if memory := memory_of(record, ended):
+        run.record(memory)
+    return ended

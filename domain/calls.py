@@ -2,7 +2,7 @@
 
 import re
 
-from tamago.domain.errors import Failed
+from tamago.domain.errors import Failed, Stopped
 from tamago.domain.events import RunEnded, RunStarted
 from tamago.domain.flow import Flow
 from tamago.domain.kit import Kit
@@ -54,14 +54,16 @@ async def tape_call(flow: Flow, started: TapeCallStarted) -> RunEnded:
         messages=[*messages, *_said(started)],
     )
     ended = await _answer(flow, loop)
-    flow.note(
-        TurnRemembered(
-            input=started.input,
-            output=ended.output,
-            parents=recalled.parents,
-            actions=tuple(kit.actions),
+    # A caller repeats a call that came to nothing, and the tape should then hold it once.
+    if ended.succeeded or kit.actions:
+        flow.note(
+            TurnRemembered(
+                input=started.input,
+                output=ended.output,
+                parents=recalled.parents,
+                actions=tuple(kit.actions),
+            )
         )
-    )
     return ended
 
 
@@ -93,8 +95,11 @@ def _said(started: RunStarted) -> list[Message]:
 
 
 async def _answer(flow: Flow, loop: Loop) -> RunEnded:
-    reply = await loop.run(flow)
-    ended = RunEnded(output=reply) if reply is not None else loop.out_of_iterations()
+    try:
+        reply = await loop.run(flow)
+        ended = RunEnded(output=reply) if reply is not None else loop.out_of_iterations()
+    except (Stopped, Failed) as error:
+        ended = RunEnded.by(error)
     return loop.kit.with_notices(ended)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar, Generic, Literal, TypeVar
 
+from tamago.domain.errors import Failed, Stopped
 from tamago.domain.values import Value
 
 Status = Literal["running", "parked", "finished", "limited", "stopped", "failed"]
@@ -95,6 +96,16 @@ class RunEnded(Event):
     output: str = ""
     key: str = ""
     abandoned: bool = False
+
+    @classmethod
+    def by(cls, error: Stopped | Failed) -> "RunEnded":
+        if isinstance(error, Stopped):
+            return cls(status="stopped", output="Stopped.")
+        return cls(status="failed", output=str(error))
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status in ("finished", "limited")
 
 
 class StepInterrupted(Event):

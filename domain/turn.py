@@ -43,8 +43,8 @@ async def converse(
     try:
         command = user_command(message.text) if commands else None
         ended = await (this.obey(command) if command else this.answer())
-    except Stopped:
-        ended = RunEnded(status="stopped", output="Stopped.")
+    except Stopped as stop:
+        ended = RunEnded.by(stop)
     except Failed as error:
         fault = error.fault if isinstance(error, ModelError) else ""
         ended = RunEnded(status="failed", output=f"{this.failure}\n\n{error}".strip(), key=fault)

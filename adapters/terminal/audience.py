@@ -85,7 +85,7 @@ class TerminalAudience(Audience):
         """Shows what has not been seen of the run's result."""
         self.screen.end_stream()
         command = user_command(run.started.input)
-        if not succeeded(ended):
+        if not ended.succeeded:
             self.screen.note(ended.output, "error" if ended.status == "failed" else "quiet")
         elif self._streamed and ended.output.startswith(self._streamed):
             self.screen.markdown(ended.output.removeprefix(self._streamed))
@@ -105,11 +105,7 @@ def report(run: Run, ended: RunEnded) -> int:
     """Shows a run's result, and gives the exit status."""
     shown = run.audience if isinstance(run.audience, TerminalAudience) else TerminalAudience()
     shown.conclude(run, ended)
-    return 0 if succeeded(ended) else 1
-
-
-def succeeded(ended: RunEnded) -> bool:
-    return ended.status in ("finished", "limited")
+    return 0 if ended.succeeded else 1
 
 
 @contextmanager

@@ -130,8 +130,6 @@ class Chat:
                 self.screen.note(f"Kept for the next chat: {brief(line)}")
         if self.questions:
             self.screen.note("A question is still open. `tamago resume` asks it again.")
-        # A run's task must have begun, or cancelling it would leave no record.
-        await asyncio.sleep(0)
 
     def _steer(self, command: Command) -> None:
         question = next((q for q in self.questions if not q.asked.choices), None)

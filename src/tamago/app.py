@@ -17,7 +17,7 @@ from tamago.domain.errors import UsageError
 from tamago.domain.events import RunStarted
 from tamago.domain.redaction import Redactor
 from tamago.projections.database import Database
-from tamago.projections.runs import Runs
+from tamago.projections.runs import RunRow, Runs
 from tamago.projections.tapes import Tapes
 from tamago.settings import Settings
 
@@ -70,6 +70,15 @@ class App:
     def audience(self, channel: str) -> Audience:
         front = self.audiences.get(channel.partition("/")[0])
         return front(channel) if front else NOBODY
+
+    async def ownerless(self, channel: str | None = None) -> list[RunRow]:
+        """The unfinished runs that no process is working on, oldest first."""
+        found = []
+        for row in await self.store.do(self.runs.unfinished):
+            if channel in (None, row.channel) and (lock := self.locks.claim(f"run {row.id}")):
+                lock.release()
+                found.append(row)
+        return found
 
     async def close(self) -> None:
         await self.runner.close()

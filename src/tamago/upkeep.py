@@ -1,4 +1,4 @@
-"""What `doctor`, `restore` and `resume` need to know about an installation."""
+"""What `doctor` and `restore` need to know about an installation."""
 
 import asyncio
 import stat
@@ -11,24 +11,13 @@ from tamago.application.store import Journal
 from tamago.bootstrap import open_app
 from tamago.domain.errors import StoreError, TamagoError
 from tamago.domain.events import RunEnded
-from tamago.projections.runs import RunRow
 from tamago.settings import Settings
-
-
-async def ownerless(app: App, channel: str | None = None) -> list[RunRow]:
-    """The unfinished runs that no process is working on, oldest first."""
-    found = []
-    for row in await app.store.do(app.runs.unfinished):
-        if channel in (None, row.channel) and (lock := app.locks.claim(f"run {row.id}")):
-            lock.release()
-            found.append(row)
-    return found
 
 
 async def end_overtaken_runs(app: App, replaced: Path) -> None:
     """Resuming a restored run that had gone on since the backup would repeat its commands."""
     output = "This run went on after the backup was made, so it was not resumed from there."
-    for row in await ownerless(app):
+    for row in await app.ownerless():
         entries = app.log.stream(row.id)
         if backups.stream_length(replaced, row.id) > len(entries):
             journal = Journal(app.store, row.id, row.channel, entries)
@@ -78,7 +67,7 @@ def _unusable(cause: str) -> Finding:
 
 
 async def _runs(app: App) -> list[Finding]:
-    if rows := await ownerless(app):
+    if rows := await app.ownerless():
         listed = "".join(f"\n{row.id}  {row.channel}  {row.title}" for row in rows[:10])
         text = f"{len(rows)} unfinished. `tamago resume` finishes them.{listed}"
         return [Finding("Runs", "warning", text)]

@@ -77,6 +77,29 @@ async def test_a_run_is_resumed_three_times_at_most(tmp_path, scenario):
     assert "“do it”" in ended.output
 
 
+async def test_the_next_turn_knows_what_an_abandoned_one_did(tmp_path, scenario):
+    past = upto(await record(tmp_path), CallTool)
+    resumes = [replace(past[0], version=len(past) + n, event=RunResumed()) for n in (1, 2, 3)]
+    scenario.given_entries(past + resumes)
+    await scenario.when_resumed()
+    scenario.model.will("I was cut off.")
+    await scenario.when("what happened?")
+    asked, answered = scenario.model.requests[0].history
+    assert asked.text == "do it"
+    assert "bash: a (outcome unknown)" in asked.note
+    assert "could not finish" in answered.text
+
+
+@pytest.mark.parametrize("kind", [AskModel, ToolReturned])
+async def test_stop_ends_a_run_that_has_no_owner_and_runs_none_of_it(tmp_path, scenario, kind):
+    scenario.given_entries(upto(await record(tmp_path), kind))
+    left = scenario.run_id
+    assert (await scenario.when(",stop", channel="other")).output == "Nothing is running."
+    assert left in (await scenario.when(",stop")).output
+    assert scenario.app.runs.find(left).status == "stopped"
+    assert (scenario.model.requests, scenario.shell.commands) == ([], [])
+
+
 @pytest.mark.parametrize(
     ("kind", "change"),
     [

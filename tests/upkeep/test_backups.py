@@ -7,7 +7,7 @@ import pytest
 from tamago.adapters.store.backups import back_up, check, restore
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.testing import Scenario, calls
-from tamago.upkeep import diagnose, end_overtaken_runs, ownerless
+from tamago.upkeep import diagnose, end_overtaken_runs
 
 
 async def talked(folder, *messages):
@@ -114,6 +114,6 @@ async def test_a_run_that_went_on_after_the_backup_is_not_resumed_from_it(tmp_pa
     restore(backup, database, kept)
     async with Scenario(tmp_path) as restored:
         await end_overtaken_runs(restored.app, tmp_path / "no-earlier-database")
-        assert len(await ownerless(restored.app)) == 1
+        assert len(await restored.app.ownerless()) == 1
         await end_overtaken_runs(restored.app, kept)
-        assert await ownerless(restored.app) == []
+        assert await restored.app.ownerless() == []

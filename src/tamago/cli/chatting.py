@@ -18,7 +18,6 @@ from tamago.domain.turn import TurnStarted
 from tamago.features.models import key_advice
 from tamago.features.schedules import follow_schedules
 from tamago.projections.runs import RunRow
-from tamago.upkeep import ownerless
 
 if TYPE_CHECKING:
     from tamago.adapters.terminal.prompt import Prompt
@@ -63,13 +62,14 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
 
 
 async def mention_unfinished(app: App, channel: str, screen: Screen) -> None:
-    for row in await ownerless(app, channel):
-        screen.note(f"Unfinished: “{row.title}”. `tamago resume {row.id}` finishes it.")
+    for row in await app.ownerless(channel):
+        ways = f"`tamago resume {row.id}` finishes it, and the message `,stop` drops it"
+        screen.note(f"Unfinished: “{row.title}”. {ways}.")
 
 
 async def resume_runs(app: App, prefix: str | None) -> int:
     screen, keyboard = open_screen(), Keyboard()
-    rows = [app.runs.find(prefix)] if prefix is not None else await ownerless(app)
+    rows = [app.runs.find(prefix)] if prefix is not None else await app.ownerless()
     status = 0
     for row in rows:
         if prefix is None and row.status == "parked" and _started(app, [row])[0].deliver:
@@ -99,7 +99,7 @@ def _chat(app: App, channel: str, screen: Screen, *, yes: bool, piped: bool) -> 
 
 
 async def _resume_channel(app: App, chat: Chat, channel: str) -> None:
-    for row in await ownerless(app, channel):
+    for row in await app.ownerless(channel):
         parked = row.status == "parked"
         if parked and chat.piped:
             chat.screen.note(f"“{row.title}” awaits an answer: `tamago resume {row.id}`.")

@@ -18,7 +18,7 @@ def install(app: App) -> None:
     app.commands.add(
         ChatCommand("help", "List the commands", app.commands.help, guests=True),
         ChatCommand("bash", "Run a shell command", argument="COMMAND"),
-        ChatCommand("stop", "Stop the current run", _stop, guests=True),
+        ChatCommand("stop", "Stop the current run", partial(_stop, app), guests=True),
         ChatCommand("new", "Start a new conversation", _new, guests=True),
         ChatCommand("status", "Show the model, workspace and skills", partial(_status, app)),
         ChatCommand("model", "Show or change this chat's model", partial(_model, app), "[NAME]"),
@@ -32,9 +32,15 @@ def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
     return setup.but(model=ModelChoice(name=model)) if model else setup
 
 
-async def _stop(argument: str, run: Run) -> str:
-    # A front end acts on this at once, so it only gets a turn when the channel is idle.
-    return "Nothing is running."
+async def _stop(app: App, argument: str, run: Run) -> str:
+    """A front end stops its own runs at once. This ends those that no process is working on."""
+    stopped = []
+    for row in [] if run.started.guest else await app.ownerless(run.channel):
+        if running := await app.runner.resume(row.id):
+            running.run.stop()
+            await running.ended
+            stopped.append(f"Stopped run {row.id}.")
+    return "\n".join(stopped) or "Nothing is running."
 
 
 async def _quit(argument: str, run: Run) -> str:
