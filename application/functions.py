@@ -37,7 +37,7 @@ def function_tool(function: Callable[..., object]) -> Tool:
         try:
             result = await asyncio.to_thread(function, *bound.args, **bound.kwargs)
             result = await result if inspect.isawaitable(result) else result
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise Failed(f"{type(error).__name__}: {error}") from error
         return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 

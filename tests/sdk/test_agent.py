@@ -1,5 +1,8 @@
 import asyncio
 import json
+import signal
+import sys
+import threading
 from typing import Annotated, Literal
 
 import pytest
@@ -7,6 +10,7 @@ from freezegun import freeze_time
 from pydantic import BaseModel, Field
 
 from tamago import Agent, AsyncAgent, ModelError, RunFailed, UsageError, builtin_tools
+from tamago.domain.calls import CallStarted
 from tamago.testing import ScriptedModel, calls
 
 
@@ -97,7 +101,7 @@ def test_if_reads_a_yes_or_a_no(llm, model, reply, truth):
 
 def test_classify_asks_again_rather_than_guess(llm, model):
     model.will("not positive", "Negative.")
-    assert llm.classify("Awful", ["positive", "negative"]) == "negative"
+    assert llm.classify("Awful", {"positive", "negative"}) == "negative"
 
 
 def test_a_choice_that_never_comes_raises(llm, model):
@@ -143,6 +147,7 @@ def test_a_failure_names_its_run(llm, model):
         lambda llm: llm.run_tools("x", [lambda: 1]),
         lambda llm: llm.run_tools("x", builtin_tools() * 2),
         lambda llm: (llm.close(), llm.chat("x")),
+        lambda llm: (llm.close(), llm.memory.search("x")),
         lambda llm: Agent(max_retries=-1),
     ],
 )
@@ -158,6 +163,64 @@ def test_ids_keep_their_order_while_time_is_frozen(llm, model):
         ids = [llm.ask(f"turn {n}").run_id for n in range(5)]
     assert ids == sorted(set(ids))
     assert "2031-05-0" in model.requests[0].messages[0].text
+
+
+def test_a_retry_is_made_though_the_caller_has_frozen_time(llm, model):
+    model.will(ModelError("temporary", "Busy.", retry_after=0.01), "Hi.")
+    with freeze_time("2031-05-06 07:08"):
+        assert llm.chat("hi") == "Hi."
+
+
+def test_a_tape_remembers_a_failed_call_only_if_it_did_something(llm, model):
+    down, tape = ModelError("denied", "Down."), llm.tape("t")
+    model.will(down, calls("bash", command="true"), down, "Yes.")
+    for text in ("nothing done", "something done"):
+        with pytest.raises(RunFailed):
+            tape.run_tools(text, builtin_tools())
+    tape.chat("did it run?", system_prompt=None)
+    asked, _ = model.requests[-1].history
+    assert asked.text == "something done"
+    assert "bash: true" in asked.note
+
+
+def test_no_tool_can_hang_its_agent(llm, model):
+    def leaves():
+        sys.exit(2)
+
+    async def blocks():
+        return llm.chat("hi")
+
+    model.will(calls("leaves", calls("blocks")), "Both failed.")
+    llm.run_tools("go", [leaves, blocks])
+    first, second = model.requests[1].messages[-2:]
+    assert first.text == "SystemExit: 2"
+    assert "Use AsyncAgent" in second.text
+
+
+async def test_control_c_has_stopped_the_run_by_the_time_the_caller_sees_it(llm, model, scenario):
+    async def interrupted(request):
+        await asyncio.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        await asyncio.Event().wait()
+
+    model.will(interrupted)
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        llm.chat("hi")
+    signal.signal(signal.SIGUSR1, before)
+    assert [run.status for run in scenario.app.runs.latest()] == ["stopped"]
+
+
+async def test_a_resume_without_its_functions_is_refused_and_can_be_made_again(model, scenario):
+    def lookup():
+        return "found"
+
+    run_id = await scenario.given(CallStarted(input="go", functions=("lookup",)), channel="sdk")
+    model.will("Done.")
+    async with AsyncAgent(provider=model) as llm:
+        with pytest.raises(UsageError, match="lookup"):
+            await llm.resume(run_id)
+        assert (await llm.resume(run_id, [lookup])).text == "Done."
 
 
 async def test_plain_calls_overlap():

@@ -35,7 +35,7 @@ class BuiltinTool:
 Tools = Iterable[BuiltinTool | Callable[..., object]]
 
 
-def builtin_tools() -> list[BuiltinTool]:
+def builtin_tools() -> list[BuiltinTool | Callable[..., object]]:
     """The shell and file tools. They work in the workspace and, handed over, never ask."""
     return [BuiltinTool(name) for name in ("bash", "read_file", "write_file")]
 
@@ -69,15 +69,18 @@ class AsyncAgent:
         self._app = open_app(settings, provider=provider)
         self._function_tool = lru_cache(maxsize=256)(function_tool)
         self._closed = False
-        self.memory = AsyncMemory(self._app)
+        self.memory = AsyncMemory(self)
 
-    async def chat(self, text: str, *, system_prompt: str = "") -> str:
+    async def chat(self, text: str, *, system_prompt: str | None = None) -> str:
         """One question, with no tools and no memory."""
         return (await self.run_tools(text, (), system_prompt=system_prompt)).text
 
-    async def run_tools(self, text: str, tools: Tools, *, system_prompt: str = "") -> Result:
+    async def run_tools(
+        self, text: str, tools: Tools, *, system_prompt: str | None = None
+    ) -> Result:
         """The model loop, with these tools only. A typed function is a tool."""
-        return await self._call(CallStarted(input=text, system=system_prompt), CHANNEL, tools)
+        started = CallStarted(input=text, system=system_prompt or "")
+        return await self._call(started, CHANNEL, tools)
 
     def tape(self, name: str) -> "AsyncTape":
         """A conversation that outlives the process, on the channel `sdk/NAME`."""
@@ -87,11 +90,12 @@ class AsyncAgent:
         started = ChoiceStarted(input=text, question=question, labels=("yes", "no"))
         return (await self._start(started, CHANNEL)).text == "yes"
 
-    async def classify(self, text: str, labels: Sequence[Label]) -> Label:
-        if isinstance(labels, str) or not labels or not all(label.strip() for label in labels):
+    async def classify(self, text: str, labels: Iterable[Label]) -> Label:
+        choices = () if isinstance(labels, str) else tuple(labels)
+        if not choices or not all(label.strip() for label in choices):
             raise UsageError("classify needs a list of labels, none of them blank.")
-        chosen = await self._start(ChoiceStarted(input=text, labels=tuple(labels)), CHANNEL)
-        return labels[labels.index(chosen.text)]
+        chosen = await self._start(ChoiceStarted(input=text, labels=choices), CHANNEL)
+        return choices[choices.index(chosen.text)]
 
     async def ask(self, text: str, *, channel: str = "cli") -> Result:
         """A whole agent turn, with skills, preferences, memory and comma commands."""
@@ -105,8 +109,13 @@ class AsyncAgent:
 
     async def resume(self, run_id: str, tools: Tools = ()) -> Result:
         """Finishes a run whose owner died. Pass the functions that it was started with."""
-        run = await self._app.store.do(lambda: self._app.runs.find(run_id))
-        running = await self._app.runner.resume(run.id, functions=self._split(tools)[1])
+        app, functions = self._open(), self._split(tools)[1]
+        run = await app.store.do(lambda: app.runs.find(run_id))
+        [first] = await app.store.do(lambda: app.log.at([run.position]))
+        needed = first.event.functions if isinstance(first.event, RunStarted) else ()
+        if missing := sorted({*needed} - {tool.spec.name for tool in functions}):
+            raise UsageError(f"Run {run.id} needs the tools {', '.join(missing)}.")
+        running = await app.runner.resume(run.id, functions=functions)
         if running is None:
             raise TamagoError(f"Run {run.id} has ended, or its owner is still alive.")
         return await result_of(running)
@@ -120,6 +129,11 @@ class AsyncAgent:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
+
+    def _open(self) -> App:
+        if self._closed:
+            raise UsageError("This agent is closed.")
+        return self._app
 
     async def _call(self, started: CallStarted, channel: str, tools: Tools) -> Result:
         builtin, functions = self._split(tools)
@@ -138,11 +152,9 @@ class AsyncAgent:
     async def _launch(
         self, started: RunStarted, channel: str, functions: Sequence[Tool] = ()
     ) -> Result:
-        if self._closed:
-            raise UsageError("This agent is closed.")
         if not started.input.strip():
             raise UsageError("The text is empty.")
-        return await result_of(self._app.runner.start(started, channel, functions=functions))
+        return await result_of(self._open().runner.start(started, channel, functions=functions))
 
     def _split(self, tools: Tools) -> tuple[tuple[str, ...], list[Tool]]:
         given = list(tools)
@@ -159,20 +171,22 @@ class AsyncTape:
     agent: AsyncAgent
     channel: str
 
-    async def chat(self, text: str, *, system_prompt: str = "") -> str:
+    async def chat(self, text: str, *, system_prompt: str | None = None) -> str:
         return (await self.run_tools(text, (), system_prompt=system_prompt)).text
 
-    async def run_tools(self, text: str, tools: Tools, *, system_prompt: str = "") -> Result:
-        started = TapeCallStarted(input=text, system=system_prompt)
+    async def run_tools(
+        self, text: str, tools: Tools, *, system_prompt: str | None = None
+    ) -> Result:
+        started = TapeCallStarted(input=text, system=system_prompt or "")
         return await self.agent._call(started, self.channel, tools)
 
 
 @dataclass(frozen=True)
 class AsyncMemory:
-    app: App
+    agent: AsyncAgent
 
     async def search(
         self, query: str, *, channel: str | None = None, limit: int = 10
     ) -> list[MemoryRecord]:
         """The best records first, from one channel or from all."""
-        return await search_memory(self.app, query, channel, limit)
+        return await search_memory(self.agent._open(), query, channel, limit)

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
@@ -12,12 +13,20 @@ T = TypeVar("T")
 Inner = TypeVar("Inner")
 P = ParamSpec("P")
 
+_WOULD_HANG = "An async tool or provider cannot call its own Agent. Use AsyncAgent instead."
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    def time(self) -> float:
+        """Not `time.monotonic`, which a caller's freezegun stops, and every timer with it."""
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+
 
 class Portal:
     """Works from any thread, and inside a running event loop such as a notebook's."""
 
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
+        self._loop = _Loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="tamago", daemon=True)
         self._thread.start()
 
@@ -26,20 +35,28 @@ class Portal:
         return self._loop.is_closed()
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
-        if self.closed:
+        if self.closed or threading.current_thread() is self._thread:
             work.close()
-            raise UsageError("This agent is closed.")
+            raise UsageError("This agent is closed." if self.closed else _WOULD_HANG)
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
         finally:
-            future.cancel()
+            # After Ctrl-C the program may exit, so the run must have stopped by then.
+            if not future.done():
+                future.cancel()
+                asyncio.run_coroutine_threadsafe(_wound_down(work), self._loop).result()
 
     def close(self) -> None:
         self.wait(self._loop.shutdown_asyncgens())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+async def _wound_down(work: Coroutine[Any, Any, object]) -> None:
+    if tasks := [task for task in asyncio.all_tasks() if task.get_coro() is work]:
+        await asyncio.wait(tasks)
 
 
 class Blocking(Generic[Inner]):
