@@ -129,6 +129,11 @@ class Debts:
         with self._database.reading() as connection:
             return list(connection.scalars(_CHANNELS))
 
+    def runs(self) -> set[str]:
+        """Those with something to send."""
+        with self._database.reading() as connection:
+            return set(connection.scalars(select(_c.run).where(_c.due)))
+
     def unfinished(self) -> list[tuple[str, str]]:
         with self._database.reading() as connection:
             return [(row.run, row.channel) for row in connection.execute(_UNFINISHED)]

@@ -2,8 +2,9 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic_core import from_json, to_json
@@ -11,50 +12,68 @@ from pydantic_core import from_json, to_json
 from tamago.adapters.store.packing import pack, unpack
 from tamago.adapters.store.shelf import LINK, VALUE
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Forgotten
+from tamago.domain.events import Event
 
 # Inside a JSON string the quotes would be escaped, so text cannot pass for a reference.
 _REFERENCE = re.compile(rb'\{"#":"([^"]+)"\}')
 
 
-@contextmanager
-def connected(path: Path, timeout: float) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(path, timeout=timeout, isolation_level=None)) as connection:
-            yield connection
-    except sqlite3.Error as error:
-        raise StoreError(f"Cannot use the database {path}: {error}.") from error
+PATIENCE = 30
+"""Seconds to wait for other processes to leave the file alone."""
 
 
-def streams_in(connection: sqlite3.Connection, channel: str) -> list[str]:
-    """Runs and other streams alike, oldest first."""
-    start = _state_start(channel)
-    rows = connection.execute(
-        "SELECT originator_id, state FROM stored_events WHERE originator_version = 1 ORDER BY rowid"
-    )
-    return [stream for stream, state in rows if unpack(state).startswith(start)]
+@dataclass(frozen=True)
+class SqliteEraser:
+    """`rebuild` makes a change in the same transaction that drops the projections."""
+
+    path: Path
+    rebuild: Callable[[Callable[[sqlite3.Connection], None]], None]
+
+    def streams_in(self, channel: str) -> list[str]:
+        """Runs and other streams alike, oldest first."""
+        start = _state_start(channel)
+        query = "SELECT originator_id, state FROM stored_events WHERE originator_version = 1"
+        with self._connected() as connection:
+            rows = connection.execute(f"{query} ORDER BY rowid")
+            return [stream for stream, state in rows if unpack(state).startswith(start)]
+
+    def erase(self, tombstones: Mapping[int, Event]) -> None:
+        with self._connected() as connection:
+            self.rebuild(_Erasure(connection, tombstones).apply)
+
+    def scrub(self) -> None:
+        """Rewrites the file and empties the WAL, since both keep old copies of pages."""
+        with self._connected() as connection:
+            connection.execute("VACUUM")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("another program keeps reading it")
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = sqlite3.connect(self.path, timeout=PATIENCE, isolation_level=None)
+            with closing(connection):
+                yield connection
+        except sqlite3.Error as error:
+            raise StoreError(f"Cannot use the database {self.path}: {error}.") from error
 
 
-class Erasure:
+class _Erasure:
     """The slow part, finding what content is still needed, is done before any lock is taken."""
 
-    def __init__(
-        self, connection: sqlite3.Connection, tombstones: Mapping[int, type[Forgotten]]
-    ) -> None:
-        """`tombstones` says what is to stand at each position."""
+    def __init__(self, connection: sqlite3.Connection, tombstones: Mapping[int, Event]) -> None:
         self._rows: list[tuple[str, bytes, int]] = []
         self._unneeded: set[str] = set()
         self._needed: set[str] = set()
         self._positions = tombstones.keys()
         self._channels: set[bytes] = set()
         self._seen = 0
-        for position, kind in tombstones.items():
+        for position, event in tombstones.items():
             query = "SELECT state FROM stored_events WHERE rowid = ?"
             state = unpack(connection.execute(query, [position]).fetchone()[0])
             channel, milliseconds, address, _ = from_json(state)
-            self._rows.append(
-                (kind.topic, pack(to_json([channel, milliseconds, address, {}])), position)
-            )
+            left = [channel, milliseconds, address, event.model_dump(exclude_defaults=True)]
+            self._rows.append((event.topic, pack(to_json(left)), position))
             self._channels.add(_state_start(channel))
             _reach(connection, _references(state), self._unneeded)
         self._note_needs(connection)
@@ -79,13 +98,6 @@ class Erasure:
             self._seen = position
             if position not in self._positions and (state := unpack(packed)).startswith(channels):
                 _reach(connection, _references(state), self._needed)
-
-
-def scrub(connection: sqlite3.Connection) -> None:
-    """Rewrites the file and empties the WAL, since both keep old copies of pages."""
-    connection.execute("VACUUM")
-    if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise sqlite3.OperationalError("another program keeps reading it")
 
 
 def _state_start(channel: str) -> bytes:

@@ -7,8 +7,17 @@ run that merely says the same thing is left alone.
 import re
 from collections.abc import Iterable, Sequence
 
-from tamago.domain.events import Entry, Forgotten, RunEnded, RunForked
+from tamago.domain.events import (
+    Entry,
+    Event,
+    Forgotten,
+    RunEnded,
+    RunForgotten,
+    RunForked,
+    RunStarted,
+)
 from tamago.domain.memory import Recalled, TurnRemembered
+from tamago.domain.messages import Answer, AssistantMessage
 from tamago.domain.model import AskModel, ModelAnswered
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.setup import SetupRead
@@ -59,8 +68,11 @@ class Quotes:
         if not isinstance(event, _FOR_THE_MODEL):
             self._records.add(stream)
 
-    def doomed(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Those of one stream's events that must go."""
+    def touches(self, stream: str) -> bool:
+        return stream in self.whole or stream in self.partly
+
+    def tombstones(self, entries: Sequence[Entry]) -> dict[int, Event]:
+        """By position: what is to stand for those of one stream's events that must go."""
         if (stream := entries[0].stream) not in self.whole:
             quoting = self.partly[stream]
             copies = (AskModel, TurnRemembered) if stream in self._records else AskModel
@@ -69,7 +81,7 @@ class Quotes:
                 for entry in entries[min(quoting) - 1 :]
                 if entry.version in quoting or isinstance(entry.event, copies)
             ]
-        return [e for e in entries if not e.event.kept and not isinstance(e.event, Forgotten)]
+        return {e.position: left for e in entries if (left := _remains(e.event)) != e.event}
 
     def _quotes(self, value: Value) -> bool:
         return any(
@@ -85,6 +97,18 @@ class Quotes:
         if field in _ID_FIELDS:
             return item in self.whole or item in self._records
         return not self.whole.isdisjoint(_RUN_ID.findall(item))
+
+
+def _remains(event: Event) -> Event:
+    match event:
+        case _ if event.kept or isinstance(event, Forgotten):
+            return event
+        case RunStarted():
+            return RunForgotten()
+        case ModelAnswered():
+            # The money was spent all the same, and the daily budget must go on counting it.
+            return event.but(answer=Answer(message=AssistantMessage(), usage=event.answer.usage))
+    return Forgotten()
 
 
 def sources_of(entries: Sequence[Entry]) -> set[str]:

@@ -9,7 +9,7 @@ from tamago.domain.events import RunEnded
 from tamago.domain.model import ModelError
 from tamago.domain.turn import TurnStarted
 from tamago.features.schedules import listed, scheduler, show_results
-from tamago.forgetting import Forgetting
+from tamago.features.timetravel import forgetting_runs
 from tamago.testing import Scenario, calls
 from tests.support.cli import Cli
 from tests.support.memories import said, sent
@@ -171,7 +171,7 @@ async def test_a_job_cut_off_by_a_shutdown_is_resumed_and_not_fired_again(scenar
 async def test_forgetting_a_firing_does_not_bring_it_back(scenario):
     await schedule(scenario, "in 1h")
     await after(scenario, hours=1)
-    Forgetting(scenario.app, [scenario.run_id]).erase()
+    forgetting_runs(scenario.app, [scenario.run_id]).erase()
     assert await after(scenario, hours=1) == []
 
 

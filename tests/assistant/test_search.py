@@ -6,7 +6,7 @@ from tamago.domain.assistant.words import excerpt, indexable, words
 from tamago.domain.memory import MemoriesQuoted, Recalled
 from tamago.domain.tools import ToolReturned
 from tamago.domain.turn import TurnStarted
-from tamago.forgetting import Forgetting
+from tamago.features.timetravel import forgetting_runs
 from tamago.projections.memory import Memories
 from tamago.testing import calls
 from tests.support.memories import chatter, found, imported, said, sent
@@ -158,6 +158,6 @@ async def test_the_tool_quotes_records_and_says_which(scenario):
 async def test_a_forgotten_turn_is_not_found(scenario):
     run = await said(scenario, "weather", DENTIST)
     await scenario.when(",search dentist")
-    Forgetting(scenario.app, [run]).erase()
+    forgetting_runs(scenario.app, [run]).erase()
     assert await found(scenario, "dentist weather") == ["weather"]
     assert b"okafor" not in scenario.app.settings.database.read_bytes().lower()

@@ -13,7 +13,7 @@ from tamago.domain.model import ModelAnswered
 from tamago.domain.patterns.shared_memory import MemoryShared
 from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.turn import TurnStarted
-from tamago.forgetting import Forgetting
+from tamago.features.timetravel import forgetting_runs
 from tamago.testing import calls, says
 from tests.inspector.sample import disk_space, release_notes, write_project
 
@@ -157,7 +157,7 @@ async def test_shared_memory_and_waiting_are_part_of_the_state(scenario, read):
     assert statuses == ["running", "parked", "running", "failed"]
     assert await read("runs/r1?at=4", "shared") == 'Shared memory found ["one"]'
     assert await read("runs/r1", "shared") == 'Shared memory found ["one", "two"]'
-    Forgetting(scenario.app, ["r1"]).erase()
+    forgetting_runs(scenario.app, ["r1"]).erase()
     assert await read("runs/r1", "shared") == ""
 
 
@@ -228,7 +228,7 @@ async def test_a_forgotten_run_leaves_every_page_even_those_seen_before(scenario
     assert all(["release notes for" in await read(path) for path in paths])
     assert (await verdict(read, f"runs/{run}/replay")).startswith("identical")
     pulse = (await client.get("pulse")).text
-    Forgetting(scenario.app, [run]).erase()
+    forgetting_runs(scenario.app, [run]).erase()
     assert (await client.get("pulse")).text != pulse
     for path in paths:
         assert "forgotten" in (words := await read(path))

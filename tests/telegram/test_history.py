@@ -6,7 +6,7 @@ from tamago.application.telegram.outbox import REPEAT
 from tamago.bootstrap import open_app
 from tamago.domain.telegram.events import MessageReceived, MessageSent, SendBegun
 from tamago.domain.tools import CallTool
-from tamago.forgetting import Forgetting
+from tamago.features.timetravel import forgetting_channel, forgetting_runs
 from tamago.settings import Settings
 from tamago.testing import calls
 from tests.support.bot_server import OWNER
@@ -62,9 +62,9 @@ async def test_what_is_forgotten_is_neither_new_nor_unanswered(stage, bot, whole
     await stage.say("why?", reply_to_message=bot.sent[0])
     app = stage.app
     chosen = (
-        Forgetting.of_channel(app, f"telegram/chat/{OWNER}")
+        forgetting_channel(app, f"telegram/chat/{OWNER}")
         if whole_channel
-        else Forgetting(app, [run])
+        else forgetting_runs(app, [run])
     )
     chosen.erase()
     assert "xyzzy" not in stage.stored()

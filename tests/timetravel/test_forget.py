@@ -15,8 +15,7 @@ from tamago.domain.timetravel.describing import request_text
 from tamago.domain.turn import TurnStarted
 from tamago.features.memory import import_memory, search_memory
 from tamago.features.schedules import listed, scheduler
-from tamago.forgetting import Forgetting
-from tamago.forking import fork
+from tamago.features.timetravel import forgetting_channel, forgetting_runs, forks
 from tamago.projections.telegram import Chats
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person
@@ -33,7 +32,7 @@ async def said(scenario, text, *replies, channel="cli"):
 
 
 def forget(scenario, run):
-    forgetting = Forgetting(scenario.app, [run])
+    forgetting = forgetting_runs(scenario.app, [run])
     forgetting.erase()
     return forgetting
 
@@ -150,13 +149,13 @@ async def test_forks_of_it_and_of_its_quotes_are_covered(scenario):
     run = await said(scenario, LONG)
     await said(scenario, ",new")
     searching = await said(scenario, "look", calls("search_memory", query="pin"))
-    forks = []
+    copies = []
     for origin, at in ((run, "model[1]"), (searching, "model[2]")):
-        running = (await fork(scenario.app, scenario.app.log.stream(origin), at))(NOBODY)
+        running = (await forks(scenario.app).fork(scenario.app.log.stream(origin), at))(NOBODY)
         await running.ended
-        forks.append(running.run.id)
+        copies.append(running.run.id)
     forgetting = forget(scenario, run)
-    assert (forgetting.built_on, forgetting.quoting) == (forks[:1], [searching, forks[1]])
+    assert (forgetting.built_on, forgetting.quoting) == (copies[:1], [searching, copies[1]])
     assert traces(scenario.config, SECRET) == []
 
 
@@ -169,7 +168,7 @@ async def test_a_telegram_message_goes_and_so_does_its_quote_in_a_reply(scenario
             channel, MessageReceived(message=message), stream=message.key
         )
         runs.append(await said(scenario, TelegramTurnStarted.of([message]), channel=channel))
-    forking = await fork(scenario.app, scenario.entries, "model[1]")
+    forking = await forks(scenario.app).fork(scenario.entries, "model[1]")
     await (running := forking(NOBODY)).ended
     forget(scenario, running.run.id)
     assert await forgotten(scenario) == [running.run.id]
@@ -186,7 +185,7 @@ async def test_a_channel_goes_with_its_imported_records(scenario):
     await import_memory(scenario.app, [json.dumps(record)])
     run = await said(scenario, SHORT, "Noted.", channel="work")
     await said(scenario, "hi", "Hello.", channel="work/sub")
-    Forgetting.of_channel(scenario.app, "work").erase()
+    forgetting_channel(scenario.app, "work").erase()
     assert traces(scenario.config, SECRET) == []
     assert await forgotten(scenario) == [run]
 
@@ -207,7 +206,7 @@ async def test_a_live_run_that_holds_the_text_is_waited_for(tmp_path):
         )
         await person.asked.wait()
         for each in (run, running.run.id):
-            with pytest.raises(TamagoError, match=f"{running.run.id} in cli is under way"):
+            with pytest.raises(TamagoError, match=f"{running.run.id} is under way"):
                 forget(scenario, each)
         assert traces(scenario.config, SECRET)
 

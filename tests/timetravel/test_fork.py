@@ -10,7 +10,7 @@ from tamago.domain.timetravel.describing import request_text
 from tamago.domain.timetravel.steps import steps_of
 from tamago.domain.turn import TurnStarted
 from tamago.features.agents import task_for
-from tamago.forking import fork, retry
+from tamago.features.timetravel import forks
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person
 from tests.support.model_server import ModelServer
@@ -19,7 +19,7 @@ from tests.timetravel.helpers import project, skill
 
 
 async def forked(scenario, entries, at, audience=NOBODY, **changes):
-    running = (await fork(scenario.app, entries, at, **changes))(audience)
+    running = (await forks(scenario.app).fork(entries, at, **changes))(audience)
     scenario.run_id = running.run.id
     return await running.ended
 
@@ -88,7 +88,7 @@ async def test_a_fork_can_be_forked(scenario, origin):
 
 async def test_a_change_that_leaves_the_record_is_refused(scenario, origin):
     with pytest.raises(UsageError, match=r"does not take its step 3, model\[1\]"):
-        await fork(scenario.app, origin, "model[2]", text=",bash other")
+        await forks(scenario.app).fork(origin, "model[2]", text=",bash other")
 
 
 async def test_a_run_recorded_without_approvals_asks_for_new_calls_only(origin, asking):
@@ -134,7 +134,7 @@ async def test_an_agent_graph_goes_on_from_a_later_agent(scenario):
     request = scenario.model.requests[-1]
     assert (request.model.name, request.messages[-1].text) == ("ollama:x", "Rough.")
     with pytest.raises(UsageError, match="holds the run's input"):
-        await fork(scenario.app, origin, at, text="a song")
+        await forks(scenario.app).fork(origin, at, text="a song")
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ async def test_every_pattern_forks_with_its_earlier_answers_reused(scenario, man
 
 
 async def test_a_retry_takes_this_processs_approval_and_spares_a_remote_chat(origin, asking):
-    running = (await retry(asking.app, origin))(NOBODY)
+    running = (await forks(asking.app).retry(origin))(NOBODY)
     assert "--yes" in (await running.ended).output
     assert (running.run.channel, asking.shell.commands) == ("fork/cli", [])
 
@@ -164,7 +164,7 @@ async def test_a_retry_takes_this_processs_approval_and_spares_a_remote_chat(ori
 async def test_a_run_with_a_programs_own_tools_cannot_run_again(scenario):
     stream = await scenario.given(TurnStarted(input="hi", functions=("add",)))
     with pytest.raises(TamagoError, match="has its tools: add"):
-        await retry(scenario.app, scenario.app.log.stream(stream))
+        await forks(scenario.app).retry(scenario.app.log.stream(stream))
 
 
 def test_fork_and_retry_from_the_command_line(desk):

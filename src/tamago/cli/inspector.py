@@ -30,8 +30,8 @@ def ui(
     from tamago.adapters.inspector.gate import Gate
     from tamago.adapters.inspector.server import listen, server
     from tamago.bootstrap import open_app
-    from tamago.current import current_swaps
     from tamago.features.inspector import inspector
+    from tamago.features.timetravel import current_swaps
 
     async def serve(shown: "App") -> None:
         # A recording is shown from a folder of its own, which has none of the user's files.

@@ -12,7 +12,6 @@ from tamago.adapters.cron import cron_times
 from tamago.adapters.prompts import builtin_prompts
 from tamago.app import App
 from tamago.application.commands import ChatCommand
-from tamago.application.forks import FORKS
 from tamago.application.run import Origin, Run
 from tamago.application.scheduler import Schedule, Scheduler, moved
 from tamago.application.tools import Parameters, TypedTool
@@ -29,6 +28,7 @@ from tamago.domain.errors import StoreError, UsageError
 from tamago.domain.events import RunEnded
 from tamago.domain.memory import MemoriesQuoted
 from tamago.domain.text import brief
+from tamago.domain.timetravel.channels import FORKS
 from tamago.features.agents import read_project
 from tamago.projections.schedules import SCHEDULES, Schedules
 

@@ -10,7 +10,6 @@ from string import Template
 from tamago.adapters.recordings.reader import Recording
 from tamago.application.replay import Swaps, Verdict, replay
 from tamago.bootstrap import open_app
-from tamago.current import current_swaps
 from tamago.domain.events import Entry
 from tamago.domain.kit import describe
 from tamago.domain.messages import Request
@@ -18,6 +17,7 @@ from tamago.domain.model import AskModel
 from tamago.domain.record import Record
 from tamago.domain.timetravel.diffs import diff
 from tamago.domain.tools import CallTool
+from tamago.features.timetravel import current_swaps
 from tamago.settings import Settings
 from tamago.testing.fakes import ScriptedModel
 

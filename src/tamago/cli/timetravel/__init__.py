@@ -42,12 +42,12 @@ def replay(
     import asyncio
 
     from tamago.adapters.recordings.reader import Recording
-    from tamago.cli.replaying import replay_all
+    from tamago.cli.timetravel.replaying import replay_all
 
     file = Path(target) if target and (not target.isalnum() or Path(target).is_file()) else None
 
     async def job(tamago: "App") -> None:
-        from tamago.current import current_swaps
+        from tamago.features.timetravel import current_swaps
 
         swaps = current_swaps(tamago, foreign=bool(file)) if current else None
         if channel is not None:
@@ -79,7 +79,7 @@ def export(
 ) -> None:
     """Write runs to a recording that replays anywhere."""
     require_one("RUN and --channel", run, channel)
-    from tamago.cli.exporting import export_runs
+    from tamago.cli.timetravel.exporting import export_runs
 
     async def job(tamago: "App") -> None:
         if channel is not None:
@@ -102,16 +102,16 @@ def fork(
     yes: Yes = False,
 ) -> None:
     """Reuse a run up to a step, and go on live as a new run."""
-    from tamago import forking
     from tamago.adapters.providers.presets import split_model
-    from tamago.cli.following import follow_anew
+    from tamago.cli.timetravel.forking import follow_anew
+    from tamago.features.timetravel import forks
 
     async def job(tamago: "App") -> int:
         if model is not None:
             split_model(model)
         entries = entries_of(tamago, run)
-        start = await forking.fork(
-            tamago, entries, at, model=model, current=current, text=text, yes=yes
+        start = await forks(tamago, yes=yes).fork(
+            entries, at, model=model, current=current, text=text
         )
         return await follow_anew(tamago, start, entries)
 
@@ -126,13 +126,13 @@ def forget(
 ) -> None:
     """Erase a run or a channel for good, with every quote of it."""
     require_one("RUN and --channel", run, channel)
-    from tamago.cli.erasing import confirm_and_erase
-    from tamago.forgetting import Forgetting
+    from tamago.cli.timetravel.forgetting import confirm_and_erase
+    from tamago.features.timetravel import forgetting_channel, forgetting_runs
 
     async def job(tamago: "App") -> None:
         if run is not None:
-            confirm_and_erase(Forgetting(tamago, [tamago.runs.find(run).id]), yes=yes)
+            confirm_and_erase(forgetting_runs(tamago, [tamago.runs.find(run).id]), yes=yes)
         elif channel is not None:
-            confirm_and_erase(Forgetting.of_channel(tamago, channel), yes=yes)
+            confirm_and_erase(forgetting_channel(tamago, channel), yes=yes)
 
     with_source(None, job)

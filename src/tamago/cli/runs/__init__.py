@@ -21,7 +21,7 @@ _TIME = "A date, a local time such as 2030-01-07T09:30, or an age such as 15m, 2
 
 
 @runs.callback()
-def listing(
+def find(
     context: typer.Context,
     channel: Channel = None,
     status: Annotated[Status | None, typer.Option(case_sensitive=False)] = None,
@@ -41,7 +41,7 @@ def listing(
         if any(context.params.values()):
             context.fail(f"Put the options after `{context.invoked_subcommand}`.")
         return
-    from tamago.cli.run_views import list_runs, moment
+    from tamago.cli.runs.listing import list_runs, moment
     from tamago.projections.runs import Filter
 
     async def job(tamago: "App") -> None:
@@ -65,7 +65,7 @@ def show(
     source: Source = None,
 ) -> None:
     """Show a run's steps."""
-    from tamago.cli.run_views import show_run
+    from tamago.cli.runs.steps import show_run
 
     async def job(tamago: "App") -> None:
         show_run(tamago, tamago.runs.find(run), llm=llm, step=step, json=json)
@@ -76,12 +76,12 @@ def show(
 @runs.command()
 def retry(run: RunId, yes: Yes = False) -> None:
     """Run the same input again, with today's files and settings."""
-    from tamago import forking
-    from tamago.cli.following import follow_anew
+    from tamago.cli.timetravel.forking import follow_anew
+    from tamago.features.timetravel import forks
 
     async def job(tamago: "App") -> int:
         entries = entries_of(tamago, run)
-        return await follow_anew(tamago, await forking.retry(tamago, entries, yes=yes), entries)
+        return await follow_anew(tamago, await forks(tamago, yes=yes).retry(entries), entries)
 
     raise typer.Exit(with_app(job))
 
@@ -93,7 +93,7 @@ def diff(
     source: Source = None,
 ) -> None:
     """Compare two runs, step by step."""
-    from tamago.cli.run_views import show_difference
+    from tamago.cli.runs.differences import show_difference
 
     async def job(tamago: "App") -> None:
         show_difference(entries_of(tamago, first), entries_of(tamago, second))
@@ -112,7 +112,7 @@ def tape(
     source: Source = None,
 ) -> None:
     """Read or search a channel's whole conversation, tool calls included."""
-    from tamago.cli.tape_view import show_tape
+    from tamago.cli.runs.tapes import show_tape
 
     async def job(tamago: "App") -> None:
         show_tape(tamago, channel, search, limit, json=json)

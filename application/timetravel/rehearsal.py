@@ -31,9 +31,6 @@ from tamago.domain.tools import (
 Revise = Callable[[Effect[Event], Event], Event]
 """From an effect and its recorded result to the result that the fork gets. Raises TamagoError."""
 
-FORKS = "fork/"
-"""Put before a channel's name, it gives the channel of that one's forks."""
-
 SURROUNDINGS = (SetupRead, ProjectRead, Recalled, AttachmentOpened)
 """Taken from the origin even past the chosen step, since the fork's own channel has none."""
 

@@ -7,9 +7,9 @@ import typer
 from tamago.adapters.projects.progress import Progress
 from tamago.adapters.terminal.audience import TerminalAudience, follow
 from tamago.app import App
+from tamago.application.timetravel.forking import Start
 from tamago.domain.events import Entry
 from tamago.domain.patterns.events import TaskStarted
-from tamago.forking import Start
 
 
 async def follow_anew(tamago: App, start: Start, origin: Sequence[Entry]) -> int:

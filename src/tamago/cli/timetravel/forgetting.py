@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 from textwrap import fill
 
+from tamago.application.timetravel.forgetting import Forgetting
 from tamago.cli.showing import say
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.timetravel.describing import counted
-from tamago.forgetting import Forgetting
 
 
 def confirm_and_erase(forgetting: Forgetting, *, yes: bool) -> None:

@@ -1,0 +1,68 @@
+"""What `runs show` prints."""
+
+from collections.abc import Sequence
+
+import typer
+
+from tamago.app import App
+from tamago.cli.runs.listing import run_facts
+from tamago.cli.showing import COLOURS, as_json, local, say, table
+from tamago.domain.events import Event, RunForked
+from tamago.domain.model import AskModel
+from tamago.domain.record import Record
+from tamago.domain.timetravel.describing import event_text, name_of
+from tamago.domain.timetravel.steps import NumberedStep, find_step, steps_of, totals
+from tamago.projections.agents import Agents
+from tamago.projections.runs import RunRow
+
+
+def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: bool) -> None:
+    entries = tamago.log.stream(row.id)
+    record, steps = Record.of(entries), steps_of(entries)
+    if step is not None:
+        steps = [find_step(steps, step)]
+    elif llm:
+        steps = [each for each in steps if isinstance(each.intent, AskModel)]
+    texts = {
+        "input": record.started.input if record.started else "",
+        "output": record.ended.output if record.ended else "",
+    }
+    if json:
+        listed = [_step_facts(each) for each in steps]
+        typer.echo(as_json(run_facts(tamago, row) | texts | {"steps": listed}, indent=2))
+        return
+    say(f"Run {row.id} in {row.channel}: {row.status}", COLOURS.get(row.status), bold=True)
+    say(f"Started {local(entries[0].at, tamago.zone)}, {totals(entries)}")
+    for marker in (entry.event for entry in entries if isinstance(entry.event, RunForked)):
+        say(f"Forked from {marker.origin} at {marker.at}; steps marked * are copies")
+    if state := Agents(tamago.database).state(row.id):
+        say(f"State: {state}")
+    if record.forgotten:
+        say("All or part of it was forgotten")
+    if llm or step is not None:
+        _in_full(steps)
+        return
+    say(f"\nInput: {texts['input']}\n")
+    table([("#", "STEP", "TIME", "WHAT"), *map(_line, steps)])
+    if record.ended:
+        say(f"\nOutput: {texts['output']}")
+
+
+def _in_full(steps: Sequence[NumberedStep]) -> None:
+    if not steps:
+        say("It holds no request to a model.")
+    for step in steps:
+        say(f"\n── Step {step.number}{'*' * step.inherited}: {step.address}", "cyan", bold=True)
+        say("\n\n".join(map(event_text, step.events)))
+
+
+def _line(step: NumberedStep) -> tuple[str, ...]:
+    seconds = f"{step.seconds:,.1f} s" if len(step.events) == 2 and not step.inherited else ""
+    return f"{step.number}{'*' * step.inherited}", step.address, seconds, step.summary()
+
+
+def _step_facts(step: NumberedStep) -> dict[str, object]:
+    def named(event: Event | None) -> object:
+        return event and {"event": name_of(event), **vars(event)}
+
+    return vars(step) | {"intent": named(step.intent), "result": named(step.result)}
