@@ -6,9 +6,9 @@ from pathlib import Path
 from tamago.adapters.mcp.config import read_config
 from tamago.adapters.projects.agents import AgentReader
 from tamago.adapters.projects.files import Reader, agent_files, bound_of
-from tamago.adapters.projects.manifest import MANIFEST, read_manifest, role_key
+from tamago.adapters.projects.manifest import MANIFEST, read_manifest
 from tamago.adapters.projects.problems import Field, Problem, suggestion
-from tamago.adapters.projects.roles import Roles
+from tamago.adapters.projects.roles import Roles, role_variable
 from tamago.adapters.projects.shapes import SHAPES
 from tamago.adapters.projects.skills import Skills
 from tamago.domain.errors import UsageError
@@ -59,11 +59,13 @@ class ProjectFolder:
     def check_environment(self) -> None:
         """Apart from reading, since a project is drawn, packed and replayed without one."""
         for role, where in self._roles:
-            if not self.roles.defines(role):
-                where.report(
-                    f"The role {role} has no model. Add it under [models] in {MANIFEST}, "
-                    f"or set TAMA_MODEL_{role_key(role).upper()}."
-                )
+            if self.roles.defines(role):
+                continue
+            fix = f"Add it under [models] in {MANIFEST}, or set {role_variable(role)}."
+            if self.roles.has_default:
+                where.report(f"The role {role} has no model, so default is used. {fix}", "warning")
+            else:
+                where.report(f"The role {role} has no model. {fix}")
         for name, where in self._variables:
             if not self.roles.environment.get(name):
                 where.report(f"The variable {name} is not set. Export it, or remove it from env.")

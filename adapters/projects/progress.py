@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from tamago.adapters.terminal.audience import TerminalAudience
+from tamago.adapters.terminal.audience import TerminalAudience, follow
+from tamago.adapters.terminal.keyboard import Keyboard
 from tamago.adapters.terminal.screen import Screen
 from tamago.adapters.terminal.text import printable
 from tamago.application.run import Run
+from tamago.application.runner import Running
 from tamago.domain.events import Entry, RunEnded
 from tamago.domain.kit import describe
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.domain.patterns.project import ProjectRead
-from tamago.domain.patterns.tree import AgentTree, Node
+from tamago.domain.patterns.tree import AgentTree, Node, final_value
 from tamago.domain.people import AskPerson
 from tamago.domain.text import brief
 from tamago.domain.tools import CallTool
@@ -32,23 +34,30 @@ _MARKS = {
 
 
 class Progress(TerminalAudience):
-    def __init__(self, now: Callable[[], datetime], *, live: bool = True) -> None:
-        super().__init__(Screen())
-        self.tree = AgentTree()
+    def __init__(
+        self, now: Callable[[], datetime], keyboard: Keyboard | None = None, *, live: bool = True
+    ) -> None:
+        super().__init__(Screen(), keyboard)
+        self._tree = AgentTree()
         self._now = now
         self._doing: dict[str, str] = {}
         self._pauses = 0
         self._live = self._open() if live and sys.stderr.isatty() else None
 
+    async def follow(self, running: Running) -> int:
+        """Gives the exit status. A resumed or forked run's tree starts with its past."""
+        self._tree = AgentTree(running.run.entries)
+        return await follow(running)
+
     def saw(self, entry: Entry) -> None:
-        self.tree.apply(entry)
-        node = self.tree.owner(entry.address)
+        self._tree.apply(entry)
+        node = self._tree.owner(entry.address)
+        if node and self._live and not self._pauses:
+            self._live.start()
         match entry.event:
             case ProjectRead(project=project):
                 for problem in project.setup.problems:
                     self.screen.note(problem, "question")
-            case AgentStarted() if self._live and not self._pauses:
-                self._live.start()
             case CallTool(name=name, arguments=arguments) if self._live and node:
                 self._doing[node.place] = describe(name, arguments)
             case AgentStarted() if node and not self._live:
@@ -70,8 +79,7 @@ class Progress(TerminalAudience):
         if ended.status != "finished":
             super().conclude(run, ended)
             return
-        # Notices follow the value in a run's output, but a pipe wants the value alone.
-        value = self.tree.roots[-1].value if self.tree.roots else ended.output
+        value = final_value(run.entries)
         if notices := ended.output.removeprefix(value).strip():
             self.screen.note(notices, "question")
         self.screen.verbatim(value)
@@ -103,7 +111,7 @@ class Progress(TerminalAudience):
     def _drawn(self, height: int) -> "Text":
         from rich.text import Text
 
-        rows = [row for root in self.tree.roots for row in root.walk()]
+        rows = [row for root in self._tree.roots for row in root.walk()]
         # When it does not fit, what is finished and deepest goes first.
         ranked = sorted(rows, key=lambda row: (row[1].status == "finished", row[0]))
         kept = {id(node) for _, node in ranked[:height]}

@@ -34,6 +34,10 @@ class Roles:
     model: str
     trusts: Callable[[str], bool]
 
+    @property
+    def has_default(self) -> bool:
+        return bool(self._name("default"))
+
     def named(self) -> list[str]:
         """The roles that tama.toml or the environment gives a model."""
         pattern = re.compile(
@@ -45,12 +49,13 @@ class Roles:
         return [role for role in (*self.manifest.roles, *variables) if self._name(role)]
 
     def defines(self, role: str) -> bool:
+        """A built-in role always has a model."""
         return role_key(role) in TEMPERATURES or bool(self._name(role))
 
     def resolve(self, asked: ModelFields) -> ModelChoice:
         """Raises UsageError if a variable holds what it cannot."""
         role = asked.role
-        if not asked.name and not self._name(role) and self._name("default"):
+        if not asked.name and not self._name(role) and self.has_default:
             role = "default"
         name = asked.name or self._name(role) or self.model
         provider = _provider(name)
@@ -80,7 +85,7 @@ class Roles:
         problems: list[Problem] = []
 
         def variable(suffix: str) -> Field:
-            name = f"TAMA_MODEL_{role_key(role).upper()}{suffix}"
+            name = role_variable(role) + suffix
             value = self.environment.get(name, "").strip() or None
             return Field(name, value, problems, lambda path: 0, ("It",))
 
@@ -92,6 +97,10 @@ class Roles:
         if problems:
             raise UsageError("\n".join(f"{each.file}: {each.message}" for each in problems))
         return fields
+
+
+def role_variable(role: str) -> str:
+    return f"TAMA_MODEL_{role_key(role).upper()}"
 
 
 def _provider(name: str) -> str:

@@ -88,6 +88,10 @@ class Project(Value):
     agents: tuple[Agent, ...]
     setup: Setup
 
+    @property
+    def models(self) -> list[ModelChoice]:
+        return [prompt.model for agent in self.agents for prompt in agent.prompts]
+
     def agent(self, name: str) -> Agent | None:
         return next((agent for agent in self.agents if agent.name == name), None)
 

@@ -1,6 +1,6 @@
 """The fold of a run's events into its agents, and the path that each FSM took."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -14,6 +14,11 @@ from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChan
 def place_of(address: str) -> str:
     """The place that holds a step, or the agent that holds a place."""
     return address.rpartition("/")[0]
+
+
+def final_value(entries: Sequence[Entry]) -> str:
+    """The value of a finished task alone. In the run's output, notices may follow it."""
+    return next(e.event.value for e in reversed(entries) if isinstance(e.event, AgentFinished))
 
 
 @dataclass

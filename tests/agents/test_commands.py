@@ -1,14 +1,16 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from tamago.adapters.projects.brewing import write_context
 from tamago.adapters.projects.picture import Picture
+from tamago.adapters.projects.progress import Progress
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.domain.patterns.project import Agent, Route, State
 from tests.support.cli import Cli
 from tests.support.model_server import KEY, ModelServer, call
-from tests.support.projects import agent, skill, write
+from tests.support.projects import agent, by_prompt, skill, task, write
 
 MANIFEST = '[project]\nname = "demo"\nentrypoint = "main"\n'
 
@@ -69,6 +71,29 @@ def test_a_key_goes_to_a_projects_base_url_only_once_that_is_trusted(tmp_path, s
     cli.ok("trust")
     cli.ok("run", "hi")
     assert [seen.key == KEY for seen in server.requests] == [False, True]
+
+
+def test_a_missing_key_stops_a_run_before_any_model_is_paid_for(tmp_path, server):
+    cli = Cli(tmp_path, TAMA_PROVIDER_OPENAI_BASE_URL=server.url)
+    files = agent("main", "fsm", "initial: a\nstates: {a: b, b: ~}") | agent("a", "oneshot")
+    write(cli.workspace, files | agent("b", "oneshot", "call: {model: {name: 'google:g'}}"))
+    done = cli("run", "hi", "--agent", "main")
+    assert (done.returncode, server.requests) == (2, [])
+    assert "GEMINI_API_KEY" in done.stderr
+
+
+async def test_a_resumed_run_prints_the_entry_agents_value_alone(scenario, capsys):
+    write(scenario.workspace, agent("main", "plan-execute", execute="", verify=""))
+    scenario.model.otherwise = by_prompt(main='["step"]', verify="Not yet.")
+    await scenario.when(task())
+    stream = scenario.clock.new_id()
+    scenario.given_entries([replace(entry, stream=stream) for entry in scenario.entries[:-8]])
+    progress = Progress(scenario.clock.now)
+    assert await progress.follow(await scenario.app.runner.resume(stream, progress)) == 0
+    shown = capsys.readouterr()
+    assert shown.out == "### 1. step\nexecute said\n"
+    assert "✓ main  " in shown.err
+    assert "had not accepted" in shown.err
 
 
 def test_the_debugger_edits_a_prompt_and_runs_an_agent_again_from_a_clean_memory(cli, server):

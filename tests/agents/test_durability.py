@@ -123,7 +123,7 @@ async def test_editing_or_deleting_the_files_spares_resume_and_replay(scenario):
 async def test_the_examples_run_and_together_use_every_pattern(scenario):
     scenario.model.otherwise, used = obliging, set()
     for manifest in EXAMPLES.glob("*/tama.toml"):
-        folder = open_folder(scenario.app.settings, manifest.parent)
+        folder = open_folder(scenario.app, manifest.parent)
         folder.read_all()
         assert folder.problems == []
         started, channel = task_for(scenario.app, "a task", project=manifest.parent)

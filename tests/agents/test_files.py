@@ -221,6 +221,14 @@ def test_the_first_source_that_is_set_wins(
     assert folder.agents["main"].prompts[0].model == ModelChoice(name=name, **expected)
 
 
+@pytest.mark.parametrize(("toml", "level"), [(ROLES, "warning"), ("", "fatal")])
+def test_a_role_without_a_model_runs_only_if_there_is_a_default(tmp_path, toml, level):
+    files = agent("main", "react", "call: {model: {role: swift}}")
+    folder = read(tmp_path, files | {"tama.toml": MANIFEST["tama.toml"] + toml})
+    assert [(p.level, "TAMA_MODEL_SWIFT" in p.message) for p in folder.problems] == [(level, True)]
+    assert not toml or folder.agents["main"].prompts[0].model.name == "openai:usual"
+
+
 def test_a_step_inherits_its_agents_model_and_adds_to_its_skills(tmp_path):
     front = "call: {model: {name: 'openai:big', temperature: 0.3}, uses: [a]}"
     own = "call: {model: {role: worker}, uses: [b], max_iter: 2}"

@@ -87,7 +87,7 @@ def models(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON array.")] = False,
 ) -> None:
     """Show what each role resolves to, and what the configured providers offer."""
-    from tamago.cli.project_runs import show_models
+    from tamago.cli.project_models import show_models
 
     with_app(lambda tamago: show_models(tamago, as_json=as_json))
 

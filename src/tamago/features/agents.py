@@ -54,12 +54,15 @@ def install(app: App) -> None:
     app.commands.add(ChatCommand("run", "Give a task to an agent", argument="NAME TASK"))
 
 
-def open_folder(settings: Settings, root: Path, trusted: set[str] | None = None) -> "ProjectFolder":
+def open_folder(app: App, root: Path) -> "ProjectFolder":
     from tamago.adapters.projects.folder import ProjectFolder
 
-    trusts = (trusted or set()).__contains__
     return ProjectFolder(
-        root, os.environ, model=settings.llm_model, config_base=settings.config_base, trusts=trusts
+        root,
+        os.environ,
+        model=app.settings.llm_model,
+        config_base=app.settings.config_base,
+        trusts=lambda url: url in trusted_urls(app.database, str(root)),
     )
 
 
@@ -70,7 +73,7 @@ def task_for(
     root = app.settings.workspace if project is None else Path(project).expanduser().resolve()
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder.")
-    folder = open_folder(app.settings, root)
+    folder = open_folder(app, root)
     if not agent and not folder.files:
         raise UsageError(f"{root} has no agents. `tamago init NAME` makes a project.")
     entry = agent or folder.entry()
@@ -87,7 +90,7 @@ def read_project(app: App, agent: str, workspace: str, *, offline: bool = False)
     roots = [Path(workspace), app.settings.config_base]
     if not (roots[0] / "tama.toml").exists():
         roots.reverse()
-    folders = [open_folder(app.settings, r, trusted_urls(app.database, str(r))) for r in roots]
+    folders = [open_folder(app, root) for root in roots]
     for folder in folders:
         if entry := folder.find(agent):
             folder.read(entry)
