@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -24,6 +24,8 @@ LARGEST_RESPONSE = 128 * 2**20
 CONNECT_TIMEOUT = 10
 LINGER = 0.5
 """Seconds to wait, once an answer is whole, for its usage and the end that frees the connection."""
+
+_STREAM = {"content-type": "text/event-stream"}
 
 
 class Connection:
@@ -95,15 +97,19 @@ class Connection:
     async def _read(
         self, response: httpx2.Response, reader: Reader, silence: asyncio.Timeout
     ) -> None:
-        kind = response.headers.get("content-type", "")
-        if kind.startswith(("application/json", "text/html")):
-            reader.whole(_checked(json.loads(await response.aread())))
+        # The first character says what it is, since small servers label their answers carelessly.
+        chunks, start = response.aiter_bytes(), b""
+        async for chunk in chunks:
+            if start := chunk.lstrip():
+                break
+        body = httpx2.Response(
+            200, headers=_STREAM, content=_rejoined(start, chunks), request=response.request
+        )
+        if start.startswith((b"{", b"<")):
+            reader.whole(_checked(json.loads(await body.aread())))
             return
-        response.headers["content-type"] = "text/event-stream"
         now, heard = asyncio.get_running_loop().time, 0.0
-        async for event in httpx2.EventSource(response, LARGEST_RESPONSE):
-            if response.num_bytes_downloaded > LARGEST_RESPONSE:
-                raise ValueError("it is too large")
+        async for event in httpx2.EventSource(body, LARGEST_RESPONSE):
             if event.data == "[DONE]":
                 reader.done()
             elif event.data:
@@ -139,6 +145,16 @@ class Connection:
                 f"The answer from {at.address} is not a model's ({type(error).__name__}: {error})."
                 f" Check {at.base_setting}, which often ends in /v1.",
             ) from None
+
+
+async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    yield start
+    size = len(start)
+    async for chunk in rest:
+        if (size := size + len(chunk)) > LARGEST_RESPONSE:
+            raise ValueError("it is too large")
+        yield chunk
+    yield b"\n"  # Some servers leave out the blank line after their last event.
 
 
 def _checked(data: Json) -> Json:

@@ -16,6 +16,8 @@ PROJECT_BASE = "base_url in tama.toml"
 
 
 class Setting(NamedTuple):
+    """False while it has no value, so that `a or b` is the first that is set, or else `b`."""
+
     name: str
     value: str = ""
 
@@ -75,53 +77,85 @@ class Endpoints:
     def resolve(self, choice: ModelChoice) -> Endpoint:
         """Raises UsageError for a name, URL or key that cannot be right."""
         provider, model = split_model(choice.name)
-        role = f"TAMA_MODEL_{re.sub(r'[^A-Z0-9]', '_', choice.role.upper())}" if choice.role else ""
-        foreign = provider != self.model.partition(":")[0].strip().lower()
-        own_key, usual_key = self._get(f"{role}_API_KEY"), self._get(PRESETS[provider].key_variable)
-        # A keyless base is the main model's own server, which has no claim to a fallback's key.
-        elsewhere = foreign and not role and usual_key and not self.key
-        base = (
-            self._get(f"{role}_BASE_URL" if role else "")
-            or self._get(f"TAMA_PROVIDER_{provider.upper()}_BASE_URL")
-            or Setting(PROJECT_BASE, choice.base_url)
-            or Setting(GENERAL_BASE, "" if elsewhere else self.base)
-        )
-        if (role and own_key) or (base.name == PROJECT_BASE and not choice.trusted):
-            key = own_key if role else Setting("TAMA_MODEL_<ROLE>_API_KEY")
-        else:
-            key = self._shared_key(base, usual_key, foreign=foreign)
-        if not base and (key.name == usual_key.name or not key):
-            base = self._get(PRESETS[provider].base_variable)
-        base = base or Setting(f"TAMA_PROVIDER_{provider.upper()}_BASE_URL", PRESETS[provider].base)
+        base = self._named_base(choice, provider)
+        key = self._key_for(base, choice, provider)
+        base = base or self._usual_base(provider, key)
         return Endpoint(
             provider=provider,
             model=model,
-            model_setting=self._model_setting(choice, role),
+            model_setting=self._model_setting(choice),
             base=checked_base(base),
             base_setting=base.name,
             key=_checked_key(key),
             key_setting=key.name,
         )
 
-    def _shared_key(self, base: Setting, usual: Setting, *, foreign: bool) -> Setting:
-        general = Setting(GENERAL_KEY, self.key)
+    def _named_base(self, choice: ModelChoice, provider: str) -> Setting:
+        """Empty if the model is to be asked at its provider's usual place."""
+        # Without a key the general base is the main model's own server, so a fallback that has
+        # another provider's key passes it by.
+        passes_by = (
+            not (self.key or choice.role)
+            and provider != self._main_provider
+            and self._get(PRESETS[provider].key_variable)
+        )
+        return (
+            self._of_role(choice, "BASE_URL")
+            or self._get(_base_variable(provider))
+            or Setting(PROJECT_BASE, choice.base_url)
+            or Setting(GENERAL_BASE, "" if passes_by else self.base)
+        )
+
+    def _key_for(self, base: Setting, choice: ModelChoice, provider: str) -> Setting:
+        """The key that may go to `base`. If there is none, it names the variable to set."""
+        own = self._of_role(choice, "API_KEY")
+        usual, general = self._get(PRESETS[provider].key_variable), Setting(GENERAL_KEY, self.key)
+        in_project = base.name == PROJECT_BASE
+        if own or (in_project and not choice.trusted):
+            return own
         if base and base.value.rstrip("/") == self.base.rstrip("/"):
             return general or usual or general
-        if self.base and base.name != PROJECT_BASE:
-            return usual
-        if general and not foreign and self.key != self._get(GENERAL_KEY).value:
-            return general  # An argument of the SDK beats whatever the environment holds.
-        return usual or general or (usual if foreign else general)
+        if self.base and not in_project:
+            return usual  # The general key stays with the general base.
+        if provider != self._main_provider:
+            return usual or general or usual
+        given_to_sdk = general and general != self._get(GENERAL_KEY)
+        return general if given_to_sdk else usual or general
 
-    def _model_setting(self, choice: ModelChoice, role: str) -> str:
+    def _usual_base(self, provider: str, key: Setting) -> Setting:
+        """A variable such as OPENAI_BASE_URL gets no key but the one that goes with it."""
+        preset = PRESETS[provider]
+        ambient = self._get(preset.base_variable)
+        if ambient and (not key or key.name == preset.key_variable):
+            return ambient
+        return Setting(_base_variable(provider), preset.base)
+
+    def _model_setting(self, choice: ModelChoice) -> str:
         if choice.name == self.model:
             return "TAMAGO_LLM_MODEL"
-        if role:
-            return f"{role} or the model in the project's files"
+        if choice.role:
+            return f"{_role_variable(choice.role)} or the model in the project's files"
         return "TAMAGO_LLM_FALLBACK" if choice.name in self.fallbacks else "this chat's ,model"
+
+    @property
+    def _main_provider(self) -> str:
+        return self.model.partition(":")[0].strip().lower()
+
+    def _of_role(self, choice: ModelChoice, suffix: str) -> Setting:
+        if not choice.role:
+            return Setting(f"TAMA_MODEL_<ROLE>_{suffix}")
+        return self._get(f"{_role_variable(choice.role)}_{suffix}")
 
     def _get(self, name: str) -> Setting:
         return Setting(name, self.environment.get(name, "").strip())
+
+
+def _role_variable(role: str) -> str:
+    return f"TAMA_MODEL_{re.sub(r'[^A-Z0-9]', '_', role.upper())}"
+
+
+def _base_variable(provider: str) -> str:
+    return f"TAMA_PROVIDER_{provider.upper()}_BASE_URL"
 
 
 def checked_base(base: Setting) -> str:

@@ -29,7 +29,9 @@ _NO_MODEL = (
     r"|\bmodels?\b.{0,80}(does not exist|not found|deprecated|retired|shut down|decommissioned)"
 )
 _NO_IMAGES = r"(?<![a-z-])(image|vision|multi.?modal)"
-_NO_ROUTE = r"(unknown|unexpected|unsupported|invalid|no such) (endpoint|route|path|url)"
+_NO_ROUTE = (
+    r"(unknown|unexpected|unsupported|invalid|no such) (endpoint|route|path|url)|^not implemented"
+)
 _PERMANENT = r"invalid_request|invalid_prompt|content_filter|policy|invalid_image"
 
 
@@ -45,6 +47,8 @@ class Refusal(Exception):
         code = fields.get("code")
         self.status = code if status == 200 and isinstance(code, int) else status
         self.message = str(fields.get("message") or fields.get("detail") or error or "no reason")
+        if self.message.lstrip().startswith("<"):  # A web server's error page.
+            self.message = re.sub(r"<[^<>]*>", " ", self.message[:4000])
         self.parameter = str(fields.get("param") or "")
         # OpenRouter keeps what the provider behind it said in `metadata`.
         told = (self.message[:4000], code, fields.get("type"), fields.get("metadata"))

@@ -109,6 +109,7 @@ class _Reader(Reader):
         self._speaking: object = None
 
     def event(self, data: Json) -> None:
+        _refuse_chat_completion(data)
         match data.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
                 if self.shown and data.get("output_index") != self._speaking:
@@ -121,6 +122,7 @@ class _Reader(Reader):
                 self.whole({"output": []} | data["response"] | {"status": kind.partition(".")[2]})
 
     def whole(self, data: Json) -> None:
+        _refuse_chat_completion(data)
         if data.get("status") in ("failed", "cancelled"):
             raise Refusal(data.get("error"))
         if (data.get("incomplete_details") or {}).get("reason") == "content_filter":
@@ -154,6 +156,12 @@ class _Reader(Reader):
         text = "\n\n".join(map(_text, reply)) if reply else "".join(self.shown)
         wanted = any(item["type"] == "reasoning" or "phase" in item for item in layout)
         return text, calls, layout if wanted else None
+
+
+def _refuse_chat_completion(data: Json) -> None:
+    """A server that has only Chat Completions may answer in it at any path."""
+    if "choices" in data:
+        raise Refusal("the server has no Responses API", 404)
 
 
 def _text(item: Json) -> str:

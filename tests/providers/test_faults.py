@@ -1,6 +1,7 @@
 """How providers fail, and what comes of it."""
 
 import asyncio
+import json
 from dataclasses import replace
 
 import pytest
@@ -248,3 +249,30 @@ async def test_a_server_that_is_down_is_named_without_its_password():
     assert raised.value.fault == "temporary"
     assert gone.url in str(raised.value)
     assert "hunter2" not in str(raised.value)
+
+
+CHUNK = json.dumps({"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}]})
+WHOLE = json.dumps({"choices": [{"message": {"content": "Hi."}}]})
+
+
+@pytest.mark.parametrize("kind", ["", "text/plain", "application/json", "text/event-stream"])
+@pytest.mark.parametrize("body", [f"\n{WHOLE}", f"data: {CHUNK}\n\n", f"data: {CHUNK}\n"])
+async def test_an_answer_is_read_whatever_it_is_labelled(server, kind, body):
+    server.will(Raw(body, headers={"content-type": kind}))
+
+    assert (await answer(server, "ollama:m")).message.text == "Hi."
+
+
+@pytest.mark.parametrize("first", [Raw(WHOLE), Raw([CHUNK]), refusal(500, "not implemented")])
+async def test_a_server_that_lacks_responses_need_not_say_404(server, first):
+    server.will(first, "Hello.")
+
+    assert (await answer(server, "openai:m")).message.text == "Hello."
+    assert [seen.format for seen in server.requests] == ["responses", "chat"]
+
+
+async def test_an_error_page_is_quoted_without_its_markup(server):
+    server.will(Raw("<!DOCTYPE html>\n<h1>Bad Gateway</h1>", 502))
+
+    with pytest.raises(ModelError, match=r"\(HTTP 502: Bad Gateway\)"):
+        await answer(server, "ollama:m")
