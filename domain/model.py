@@ -31,6 +31,8 @@ class ModelAnswered(Event):
     answer: Answer
     cost: float | None = None
     """US dollars at the prices of the day, where those were known."""
+    local: bool = False
+    """Whether a model of unknown price ran on a local server, so that no budget caps it."""
 
 
 class ModelFailed(Event):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from functools import partial
-from typing import NamedTuple
 
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, func, select, text
 from sqlalchemy.dialects.sqlite import insert
@@ -11,39 +10,13 @@ from sqlalchemy.dialects.sqlite import insert
 from tamago.application.ports import EventLog
 from tamago.domain.events import Entry, RunForked
 from tamago.domain.model import ModelAnswered
+from tamago.domain.spending import NANO, Spending, Spent
 from tamago.projections.database import BATCH, Database, Prepared, Projection
 
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""
 
-NANO = 10**9
 KINDS = (ModelAnswered, RunForked)
-
-
-class Spending(NamedTuple):
-    """Money is in whole billionths of a dollar, which add up the same in any order."""
-
-    calls: int = 0
-    input: int = 0
-    cached: int = 0
-    output: int = 0
-    nanodollars: int = 0
-    unpriced: int = 0
-    """The tokens of calls whose price is unknown."""
-
-    @property
-    def dollars(self) -> float:
-        return self.nanodollars / NANO
-
-    def plus(self, other: "Spending", times: int = 1) -> "Spending":
-        return Spending(*(ours + times * theirs for ours, theirs in zip(self, other, strict=True)))
-
-
-class Spent(NamedTuple):
-    day: date
-    channel: str
-    model: str
-    spending: Spending
 
 
 usage = Table(
@@ -67,7 +40,7 @@ _SUMS = select(_POSITION, *(func.coalesce(func.sum(usage.c[name]), 0) for name i
 
 
 def usage_projection(log: EventLog) -> Projection:
-    return Projection("usage", 1, usage.metadata, KINDS, partial(_apply, log))
+    return Projection("usage", 2, usage.metadata, KINDS, partial(_apply, log))
 
 
 def _apply(log: EventLog, connection: Connection, entries: Sequence[Entry]) -> None:
@@ -82,13 +55,23 @@ def _fold(log: EventLog, entries: Iterable[Entry]) -> dict[tuple[int, str, str],
     sums: dict[tuple[int, str, str], Spending] = {}
     for entry, times in _counted(log, entries):
         if isinstance(event := entry.event, ModelAnswered):
-            used = event.answer.usage
-            unpriced = used.input + used.output if event.cost is None else 0
-            money = round((event.cost or 0) * NANO)
-            spending = Spending(1, used.input, used.cached, used.output, money, unpriced)
             key = (_quarter(entry.at), entry.channel, event.model)
-            sums[key] = sums.get(key, Spending()).plus(spending, times)
+            sums[key] = sums.get(key, Spending()).plus(_spending(event), times)
     return sums
+
+
+def _spending(event: ModelAnswered) -> Spending:
+    used = event.answer.usage
+    unpriced = used.input + used.output if event.cost is None else 0
+    return Spending(
+        calls=1,
+        input=used.input,
+        cached=used.cached,
+        output=used.output,
+        nanodollars=round((event.cost or 0) * NANO),
+        unpriced=unpriced,
+        local=unpriced if event.local else 0,
+    )
 
 
 def _counted(log: EventLog, entries: Iterable[Entry]) -> Iterator[tuple[Entry, int]]:

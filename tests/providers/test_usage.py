@@ -7,8 +7,9 @@ import pytest
 from tamago.domain.events import RunForked
 from tamago.domain.messages import Usage
 from tamago.domain.model import ModelAnswered, ModelFailed
+from tamago.domain.spending import Spending
 from tamago.features.usage import spending
-from tamago.projections.usage import Ledger, Spending
+from tamago.projections.usage import Ledger
 from tamago.testing import Scenario, ScriptedModel, calls, says
 from tests.support.cli import Cli
 from tests.support.model_server import Reply
@@ -88,6 +89,16 @@ async def test_an_unknown_price_is_capped_by_tokens_unless_local(tmp_path, setti
             await scenario.when("hi")
 
         assert len(scenario.model.requests) == answered
+
+
+async def test_an_unknown_name_at_a_local_address_is_not_reported_as_free(tmp_path):
+    async with hungry(tmp_path, llm_model="openai:alias", llm_api_base="http://localhost") as local:
+        await local.when("hi")
+
+        report = (await local.when(",usage")).output
+
+    assert report.startswith("Today: $0.00 spent of $20.00.")
+    assert "- `openai:alias`: unknown price (local), 1,000,000 tokens in" in report
 
 
 async def test_a_local_model_goes_on_when_the_budget_is_spent(scenario):

@@ -8,7 +8,7 @@ from tamago.cli.common import with_app
 
 if TYPE_CHECKING:
     from tamago.app import App
-    from tamago.projections.usage import Spent
+    from tamago.domain.spending import Spent
 
 app = typer.Typer()
 
@@ -37,8 +37,6 @@ def usage(
 
 
 def _fields(row: "Spent") -> dict[str, object]:
-    from tamago.features.usage import cached_share
-
     spent = row.spending
     return {
         "day": row.day.isoformat(),
@@ -47,7 +45,7 @@ def _fields(row: "Spent") -> dict[str, object]:
         "calls": spent.calls,
         "input_tokens": spent.input,
         "cached_tokens": spent.cached,
-        "cached_share": round(cached_share(spent), 4),
+        "cached_share": round(spent.cached_share, 4),
         "output_tokens": spent.output,
         "cost_usd": None if spent.unpriced and not spent.nanodollars else spent.dollars,
         "unpriced_tokens": spent.unpriced,
@@ -55,10 +53,10 @@ def _fields(row: "Spent") -> dict[str, object]:
 
 
 def _lines(rows: list["Spent"]) -> list[tuple[str, ...]]:
-    from tamago.features.usage import cached_share, money, total
+    from tamago.domain.spending import total
 
     lines: list[tuple[str, ...]] = []
     for day, channel, model, spent in [*rows, ("Total", "", "", total(rows))]:
-        tokens = f"{spent.input:,}", f"{cached_share(spent):.0%}", f"{spent.output:,}"
-        lines.append((str(day), channel, model, f"{spent.calls:,}", *tokens, money(spent)))
+        tokens = f"{spent.input:,}", f"{spent.cached_share:.0%}", f"{spent.output:,}"
+        lines.append((str(day), channel, model, f"{spent.calls:,}", *tokens, spent.money))
     return [("DAY", "CHANNEL", "MODEL", "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"), *lines]

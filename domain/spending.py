@@ -1,0 +1,110 @@
+"""What model calls cost: sums, the daily budget, and their wording."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import reduce
+from typing import NamedTuple
+
+NANO = 10**9
+
+UNPRICED_TOKENS_PER_DOLLAR = 200_000
+"""How a hosted model with no known price counts against the budget: as $5 a million tokens."""
+
+LINES = 8
+"""The most days, channels or models that a report lists."""
+
+
+class Spending(NamedTuple):
+    """Money is in whole billionths of a dollar, which add up the same in any order."""
+
+    calls: int = 0
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    nanodollars: int = 0
+    unpriced: int = 0
+    """The tokens of calls whose price is unknown."""
+    local: int = 0
+    """Those of the unpriced tokens that a local server took, which the budget leaves out."""
+
+    @property
+    def dollars(self) -> float:
+        return self.nanodollars / NANO
+
+    @property
+    def charged(self) -> float:
+        """What counts against the budget."""
+        return self.dollars + (self.unpriced - self.local) / UNPRICED_TOKENS_PER_DOLLAR
+
+    @property
+    def cached_share(self) -> float:
+        return self.cached / self.input if self.input else 0.0
+
+    @property
+    def money(self) -> str:
+        if not self.unpriced:
+            return _dollars(self.dollars)
+        unknown = "unknown price (local)" if self.local == self.unpriced else "unknown price"
+        return f"{_dollars(self.dollars)} + {unknown}" if self.nanodollars else unknown
+
+    def against(self, budget: float) -> str:
+        text = f"{_dollars(self.dollars)} spent"
+        if hosted := self.unpriced - self.local:
+            counted = f" (counted as {_dollars(hosted / UNPRICED_TOKENS_PER_DOLLAR)})"
+            text += f" and {hosted:,} tokens of unknown price{counted if budget else ''}"
+        return f"{text} of {_dollars(budget)}" if budget else f"{text}, with no budget"
+
+    def plus(self, other: "Spending", times: int = 1) -> "Spending":
+        return Spending(*(ours + times * theirs for ours, theirs in zip(self, other, strict=True)))
+
+
+class Spent(NamedTuple):
+    day: date
+    channel: str
+    model: str
+    spending: Spending
+
+
+def total(rows: Sequence[Spent]) -> Spending:
+    return reduce(Spending.plus, (row.spending for row in rows), Spending())
+
+
+def breakdowns(rows: Sequence[Spent]) -> list[str]:
+    """Markdown lists: days in the order given, then models and channels, dearest first."""
+    if not rows:
+        return []
+    return [
+        _listed("By day", _grouped(rows, lambda row: str(row.day))),
+        _listed("By model", _dearest_first(_grouped(rows, lambda row: row.model))),
+        _listed("By channel", _dearest_first(_grouped(rows, lambda row: row.channel))),
+    ]
+
+
+Sums = list[tuple[str, Spending]]
+
+
+def _grouped(rows: Sequence[Spent], label: Callable[[Spent], str]) -> Sums:
+    sums: dict[str, Spending] = {}
+    for row in rows:
+        sums[label(row)] = sums.get(label(row), Spending()).plus(row.spending)
+    return list(sums.items())
+
+
+def _dearest_first(sums: Sums) -> Sums:
+    return sorted(sums, key=lambda item: -item[1].charged)
+
+
+def _listed(title: str, sums: Sums) -> str:
+    lines = [f"- `{name}`: {_summary(spent)}" for name, spent in sums[:LINES]]
+    if rest := [spent for _, spent in sums[LINES:]]:
+        lines.append(f"- {len(rest)} more: {_summary(reduce(Spending.plus, rest))}")
+    return "\n".join([f"**{title}**", *lines])
+
+
+def _summary(spent: Spending) -> str:
+    tokens = f"{spent.input:,} tokens in ({spent.cached_share:.0%} cached), {spent.output:,} out"
+    return f"{spent.money}, {tokens}"
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
