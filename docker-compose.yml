@@ -2,16 +2,19 @@
 
 x-image: &image
   image: tamago:local
-  build:
-    context: .
-    args:
-      EXTRA_PACKAGES: ${TAMAGO_PACKAGES:-}
+  # Otherwise compose first asks Docker Hub for this name.
+  pull_policy: never
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
 services:
   tamago:
     <<: *image
+    # Here only: two services that build one image race to name it.
+    build:
+      context: .
+      args:
+        EXTRA_PACKAGES: ${TAMAGO_PACKAGES:-}
     restart: unless-stopped
     stop_grace_period: 20s
     # Only Tamago's own process has these. It needs them to run tools as another user.

@@ -8,7 +8,13 @@ from ruamel.yaml import YAML
 from tamago.settings import Settings
 
 ROOT = Path(__file__).parents[2]
-SERVICE = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]["tamago"]
+SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
+SERVICE = SERVICES["tamago"]
+
+
+def test_the_image_is_built_once_and_never_pulled():
+    assert [name for name, service in SERVICES.items() if "build" in service] == ["tamago"]
+    assert {service["pull_policy"] for service in SERVICES.values()} == {"never"}
 
 
 def test_all_code_that_enters_the_image_is_read_only_to_tools():
