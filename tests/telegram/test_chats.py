@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from tamago.domain.model import ModelError
 from tamago.domain.turn import TurnStarted
 from tamago.testing import calls
@@ -43,11 +45,13 @@ async def test_a_group_is_answered_from_a_mention_until_the_window_closes(stage,
     assert "chatter" not in stage.stored()
 
 
-async def test_quit_closes_the_window_and_not_the_process(stage, bot):
-    await stage.say("@egg_bot ,quit", chat=GROUP)
+@pytest.mark.parametrize("command", ["@egg_bot ,quit", ",quit", "/exit"])
+async def test_quit_closes_the_window_and_not_the_process(stage, bot, command):
+    await stage.say("@egg_bot hi", chat=GROUP)
+    await stage.say(command, chat=GROUP)
     await stage.say("anyone?", chat=GROUP)
     await stage.say("@egg_bot you", chat=GROUP)
-    assert bot.texts(GROUP) == ["Goodbye.", "Re: you"]
+    assert bot.texts(GROUP) == ["Re: hi", "Goodbye.", "Re: you"]
 
 
 async def test_topics_have_their_own_place_and_memory_and_reply_chains_do_not(stage, bot):

@@ -4,10 +4,15 @@ import itertools
 import pytest
 
 from tamago.adapters.telegram.health import HealthFile
+from tamago.application.store import Journal
 from tamago.application.telegram.outbox import REPEAT
 from tamago.application.telegram.pace import Pace
-from tamago.domain.telegram.events import UpdateIgnored
-from tamago.testing import FakeClock, ScriptedModel, calls, says
+from tamago.domain.events import RunEnded
+from tamago.domain.people import AskPerson
+from tamago.domain.telegram.events import MessageSent, UpdateIgnored
+from tamago.domain.turn import TurnStarted
+from tamago.projections.telegram_outbox import Debts
+from tamago.testing import FakeClock, Scenario, ScriptedModel, calls, says
 from tests.support.bot_server import OWNER
 
 GROUP = -40
@@ -173,6 +178,19 @@ async def test_a_question_takes_the_preview_away(idle, bot, fault):
     await idle.until(lambda: any(message.get("reply_markup") for message in bot.sent))
     await idle.say("/stop", chat=GROUP)
     assert bot.texts(GROUP)[1:] == ["Stopped."]
+
+
+async def test_a_question_that_is_never_sent_leaves_the_preview_to_the_answer(tmp_path):
+    channel = f"telegram/chat/{GROUP}"
+    async with Scenario(tmp_path) as scenario:
+        run = Journal(scenario.app.store, "run", channel)
+        run.add(TurnStarted(input="go", deliver=True))
+        run.add(MessageSent(run="run", item="run", bot=1, chat=GROUP, number=77))
+        run.add(AskPerson(question="May I?"), "ask[1]")
+        run.add(RunEnded(status="stopped", output="Stopped."))
+        await run.flush()
+        owed = Debts(scenario.app.database, scenario.app.log).next_in(channel)
+    assert (owed.key, owed.preview) == ("run", 77)
 
 
 async def test_the_pace_keeps_to_each_limit():

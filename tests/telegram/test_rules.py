@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tamago.adapters.telegram.updates import Reader
 from tamago.application.replay import replay
+from tamago.application.telegram.ports import Identity
 from tamago.domain.telegram.incoming import Incoming
 from tamago.domain.telegram.pairing import GUESSES, LOCKOUT, Pairing
 from tamago.domain.telegram.places import Place, place_of
@@ -22,6 +24,16 @@ def follow_up(seconds, **fields):
 def test_a_mention_waits_one_second_and_a_follow_up_three():
     assert next_batch([at(10)]).due == 11
     assert next_batch([follow_up(10)]).due == 13
+
+
+@pytest.mark.parametrize(("author", "addressed"), [(42, True), (8, False)])
+def test_a_reply_calls_on_the_bot_that_the_server_named(author, addressed):
+    message = {"message_id": 2, "date": 0, "chat": {"id": -5}, "from": {"id": 7}, "text": "hi"}
+    message["reply_to_message"] = {"message_id": 1, "from": {"id": author}}
+    update = Reader(1, Identity(42, "egg_bot", True), ()).update(
+        {"update_id": 1, "message": message}
+    )
+    assert update.content.message.addressed == addressed
 
 
 def test_each_message_within_the_debounce_extends_it():
