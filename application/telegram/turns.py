@@ -148,9 +148,7 @@ class Turns:
             for each in self._runs(channel):
                 if stop.role != "guest" or each.run.started.guest:
                     queue.obeyed.add(stop.key)
-                    # A second cancellation would cut short the killing of a command.
-                    if not each.run.stopped:
-                        each.run.stop()
+                    each.run.stop()
 
     def _runs(self, channel: str) -> list[Running]:
         return [each for each in self._runner.running.values() if each.run.channel == channel]
