@@ -34,6 +34,7 @@ _FORWARD, _BACKWARD = (
 """By distance: the share of a clue's weight that reaches an utterance after it, or before it."""
 
 _SPEAKER = re.compile(r"(\w+)[\w ]{0,30}: ")
+_PERSON = re.compile(r"\b(?:(i|me|my|we|our)|your?)\b", re.I)
 _ASKS_WHEN = re.compile(r"\s*(when|how long|since when|(what|which) (year|month|day|date))\b", re.I)
 _SAYS_WHEN = re.compile(
     r"\b(ago|last|next|since|recently|tomorrow|weeks?|weekend|months?|years?|\w+day)\b", re.I
@@ -93,7 +94,9 @@ class Fit:
             factor *= PUSH
         if _SAYS_WHEN.search(text, 0, LONG_TEXT):
             factor *= PUSH if self._when else NUDGE
-        # What is looked for is usually told, not asked.
+        # What is looked for is usually told, not asked, and told of oneself.
+        persons = [1 if first else -1 for first in _PERSON.findall(text, 0, LONG_TEXT)]
+        factor *= NUDGE ** max(-1, min(sum(persons), 1))
         return factor / NUDGE if text.endswith("?") else factor
 
 

@@ -17,7 +17,15 @@ _IDEOGRAPH = re.compile(f"[{_HAN}\uac00-\ud7a3]")
 _FOREIGN = re.compile(r"[^\w\s\x00-\x7f]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f\s]+")
-_PARTICLES = re.compile("[\u3041-\u309f的了是在有和我你他她它们这那个吗呢吧么什不也都就私何]+")
+_PARTICLES = re.compile("[\u3041-\u309f]|[是在有和这這那个個不也都就过過说說事私何前]+")
+# Left in a query, these would pair with their neighbours and crowd out what it is about.
+_GRAMMAR = re.compile(
+    "告[诉訴][过過]?|[还還]?[记記]得|[说說讲講提聊]到?[过過]|提到|[关關][于於]|[之以]前|有[没沒]有|事情"
+    "|[什怎][么麼]|哪[里裡儿]?|[谢謝]{2}|你好|[的了我你您他她它们們跟吗嗎呢吧谁誰请請]"
+    "|について|に関して|ください|ありがとう|こんにちは|あなた|こと|どこ|いつ|どう|この|その|さっき"
+    f"|[てで]?い?ま(?:す|した)[かね]?|で(?:す|した)[かね]?|った?っけ|って|(?<![{_HAN}])[話言伝覚教](?=[しいっえ])."
+    f"|(?<=[{_HAN}\u30a1-\u30ff])[\u3041-\u309f]"
+)
 
 _STOP_WORDS = frozenset(
     _WORD.findall("""
@@ -28,7 +36,8 @@ _STOP_WORDS = frozenset(
     other our ours out over own please re s same shall she should so some such t than thank thanks
     that the their theirs them themselves then there these they this those through to too under
     until up us ve very was wasn we were what when where which while who whom whose why will with
-    would yes you your yours mention mentioned recall remember remind tell told
+    would yes you your yours
+    anything earlier mention mentioned recall regarding remember remind said say something tell told
     """)
 )
 
@@ -38,9 +47,9 @@ _IRREGULAR = """
     eat/ate/eaten fall/fell/fallen feed/fed feel/felt fight/fought find/found fly/flew/flown
     forget/forgot/forgotten get/got/gotten give/gave/given go/goes/went/gone grow/grew/grown
     hear/heard hide/hid/hidden hold/held keep/kept know/knew/known lead/led leave/left lend/lent
-    lose/lost make/made mean/meant meet/met pay/paid ride/rode/ridden run/ran say/said see/saw/seen
+    lose/lost make/made mean/meant meet/met pay/paid ride/rode/ridden run/ran see/saw/seen
     sell/sold send/sent shoot/shot sing/sang/sung sit/sat sleep/slept speak/spoke/spoken spend/spent
-    stand/stood steal/stole/stolen swim/swam take/took/taken teach/taught tell/told think/thought
+    stand/stood steal/stole/stolen swim/swam take/took/taken teach/taught think/thought
     throw/threw/thrown wake/woke wear/wore/worn win/won write/wrote/written child/children
     foot/feet man/men mouse/mice person/people tooth/teeth wife/wives woman/women
 """
@@ -62,7 +71,8 @@ def words(query: str) -> list[str]:
 
 def telling(query: str) -> list[str]:
     """The words that say what a query is about, longest first, since long words are rarer."""
-    kept = (w for w in words(query) if w not in _STOP_WORDS and not _PARTICLES.fullmatch(w))
+    said = words(_GRAMMAR.sub(" ", query[:LONGEST_QUERY]))
+    kept = (word for word in said if word not in _STOP_WORDS and not _PARTICLES.fullmatch(word))
     return sorted(kept, key=len, reverse=True)
 
 

@@ -78,6 +78,11 @@ async def test_the_newer_of_two_equal_records_comes_first(scenario):
     assert await found(scenario, "code", limit=1) == ["The code is 2222"]
 
 
+async def test_what_one_tells_of_oneself_comes_before_what_is_said_of_another(scenario):
+    await imported(scenario, *chatter(5), "My kayak leaks", *chatter(70), "Your kayak leaks")
+    assert await found(scenario, "kayak", limit=1) == ["My kayak leaks"]
+
+
 async def test_a_long_output_does_not_outrank_a_plain_statement(scenario):
     await imported(scenario, DENTIST, *chatter(70), "dentist " + " ".join(chatter(500)))
     assert await found(scenario, "dentist", limit=1) == [DENTIST]
@@ -116,6 +121,29 @@ async def test_a_turn_recalls_a_relevant_record_from_beyond_its_window(scenario)
     [related] = scenario.then(Recalled)[0].related
     assert (related.input, related.day) == (DENTIST, "2030-01-07")
     assert "Okafor" in sent(scenario)
+
+
+ASKED_ABOUT = {
+    DENTIST: [
+        "What did I tell you about my dentist?",
+        "Do you remember what I said earlier regarding the dentist?",
+    ],
+    "我的牙医是王医生": ["我之前跟你说过关于牙医的什么事", "你还记得我的牙医是谁吗"],
+    "我對花生過敏": ["我以前告訴過你關於花生的事情嗎"],
+    "うちの猫の名前はモモです": ["猫について何を話しましたか", "モモについて何と言ったっけ"],
+    "りんごが苦手です": ["私が以前あなたに伝えたりんごのことを覚えていますか"],
+}
+
+
+async def test_asking_what_was_told_recalls_it_in_any_of_three_languages(scenario):
+    idle = ["I said so earlier", "你说过关于这个的事情", "それについて話しました", "ありがとう"]
+    await imported(scenario, *ASKED_ABOUT, *idle, *chatter(200))
+    unrelated = ["What did I say about giraffes?", "我跟你说过长颈鹿吗", "ありがとう"]
+    for told, questions in [*ASKED_ABOUT.items(), (None, unrelated)]:
+        for question in questions:
+            await said(scenario, question)
+            related = [memory.input for memory in scenario.then(Recalled)[0].related]
+            assert related == ([told] if told else []), question
 
 
 async def test_a_turn_recalls_nothing_that_is_idle_or_already_shown(scenario):
