@@ -18,9 +18,12 @@ MOST_COUNTED = 100
 _DAY = timedelta(days=1)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION = re.compile(
-    r"(\d+(?:\.\d+)?)? ?((?:sec|second|min|minute|hr|hour|day|week)s?|[smhdw])(?![a-z]) ?"
+    r"(\d+(?:\.\d+)?)? ?((?:sec|second|min|minute|hr|hour|day|week)s?|[smhdw])(?![a-z]),? ?"
 )
 _EVERY = re.compile(r"every (.+?)(?: from (.+))?")
+_FILLER = re.compile(r"\b(?:an?|and|cron|local)\b:?|\b(?:at|on) (?=\d+[:-])|`")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ t]\d\d?:[\d:. +z-]+")
+_ONE_DIGIT_HOUR = re.compile(r"(?<=[ t])(?=\d:)")
 _FORMS = "Use `2030-01-31 09:00`, `in 20m`, `every 2h`, or a cron expression like `30 8 * * 1-5`."
 
 
@@ -38,22 +41,17 @@ class Timing:
             due = self._first(now)
         except (ValueError, OverflowError, StopIteration) as error:
             fault = str(error).rstrip(".") or "it never comes"
-            raise UsageError(f"Cannot use “{brief(self.when)}”: {fault}. {_FORMS}") from None
+            advice = f"{_FORMS} It is {self.local(now)} now."
+            raise UsageError(f"Cannot use “{brief(self.when)}”: {fault}. {advice}") from None
         if not now < due < now + FARTHEST:
-            raise UsageError(
-                f"“{self.when}” is not in the next hundred years. It is {self.local(now)} now."
-            )
+            fault = "has passed" if due <= now else "is over a hundred years away"
+            raise UsageError(f"“{self.when}” {fault}. It is {self.local(now)} now.")
         return due
 
     def next(self, first: datetime, after: datetime) -> datetime | None:
         """The earliest due time later than `after`, for a schedule that began at `first`."""
         if every := _EVERY.fullmatch(self._words):
-            interval = _duration(every[1])
-            # The estimate may be one too many, where the clocks have changed since.
-            count = max((after - first) // interval - 1, 0)
-            while (due := self._later(first, count * interval, interval)) <= after:
-                count += 1
-            return due
+            return self._next_beat(first, _duration(every[1]), after)
         return next(self._cron_times(after), None) if self._is_cron else None
 
     def missed(self, first: datetime, due: datetime, now: datetime) -> int:
@@ -70,11 +68,13 @@ class Timing:
 
     @property
     def _words(self) -> str:
-        return " ".join(self.when.lower().split())
+        """Without what a model may add, such as the name of the zone that it was told."""
+        when = self.when.lower().removesuffix(f" {self.zone}".lower())
+        return " ".join(_FILLER.sub(" ", when).split())
 
     @property
     def _is_cron(self) -> bool:
-        return len(self._words.split()) >= 5 and not self._words[0].isalpha()
+        return len(self._words.split()) >= 5 and not re.match(r"[a-z]|\d{4}", self._words)
 
     def _first(self, now: datetime) -> datetime:
         if self._is_cron:
@@ -85,17 +85,24 @@ class Timing:
             interval = _duration(every[1])
             if not SHORTEST_INTERVAL <= interval < FARTHEST:
                 raise ValueError("an interval is at least a minute, and under a hundred years")
-            return self._moment(every[2]) if every[2] else self._later(now, interval, interval)
+            return self._next_beat(self._moment(every[2]) if every[2] else now, interval, now)
         if self._words.startswith("in "):
             delay = _duration(self._words[3:])
             return self._later(now, delay, delay)
         return self._moment(self._words)
 
     def _moment(self, text: str) -> datetime:
-        if ":" not in text:
-            raise ValueError("it needs a date and a time of day")
-        time = datetime.fromisoformat(text.upper())
+        if not _MOMENT.fullmatch(text):
+            raise ValueError("write the date in figures, and the time on the 24-hour clock")
+        time = datetime.fromisoformat(_ONE_DIGIT_HOUR.sub("0", text).upper())
         return time.replace(tzinfo=time.tzinfo or self.zone).astimezone(UTC)
+
+    def _next_beat(self, start: datetime, interval: timedelta, after: datetime) -> datetime:
+        # The estimate may be one too many, where the clocks have changed since.
+        count = max((after - start) // interval - 1, 0)
+        while (due := self._later(start, count * interval, interval)) <= after:
+            count += 1
+        return due
 
     def _later(self, start: datetime, by: timedelta, unit: timedelta) -> datetime:
         """Whole days keep the local time of day when the clocks change; hours do not."""
@@ -109,6 +116,6 @@ class Timing:
 
 def _duration(text: str) -> timedelta:
     if _DURATION.sub("", text):
-        raise ValueError("a duration is in s, m, h, d or w")
+        raise ValueError("a duration is in s, m, h, d or w; for weekdays or months, use cron")
     parts = _DURATION.findall(text)
     return sum((timedelta(**{_UNITS[u[0]]: float(n or 1)}) for n, u in parts), timedelta())

@@ -26,7 +26,13 @@ def times(when, start, count):
     [
         ("2025-03-14 09:00", ["14 09:00"]),
         ("2025-03-14T09:00:00Z", ["14 02:00"]),
+        ("Local 2025-03-14 9:00 America/Vancouver", ["14 09:00"]),
+        ("on 2025-03-14 at 09:00", ["14 09:00"]),
+        ("in 20 minutes", ["07 12:20"]),
         ("in 1h 30m", ["07 13:30"]),
+        ("in an hour and 30 minutes", ["07 13:30"]),
+        ("cron: 30 8 * * 1-5", ["10 08:30", "11 08:30", "12 08:30"]),
+        ("every day from 2025-03-07 8:30", ["08 08:30", "09 08:30", "10 08:30"]),
         ("In 2 Days", ["09 12:00"]),
         ("every hour", ["07 13:00", "07 14:00", "07 15:00"]),
         ("every 18h", ["08 06:00", "09 00:00", "09 19:00"]),
@@ -51,11 +57,25 @@ def test_a_time_that_autumn_repeats_is_due_once():
     [
         *("", "friday", "2025-03-14", "2024-01-01 09:00", "9999-12-31 23:59", "in 0m", "in -5m"),
         *("in 2 months", "in 99999999999999d", "every 5s", "every weekday", "61 * * * *"),
-        *("0 0 30 2 *", "* * * * * *"),
+        *("0 0 30 2 *", "* * * * * *", "every day at 9h", "in half an hour"),
     ],
 )
 def test_a_time_that_cannot_be_used_is_refused(when):
     with pytest.raises(UsageError):
+        Timing(when, VANCOUVER, cron_times).first(FRIDAY)
+
+
+@pytest.mark.parametrize(
+    ("when", "advice"),
+    [
+        ("Friday at 9", "date in figures.*It is Fri 2025-03-07 12:00 now"),
+        ("2025-03-14 9:00 PM", "24-hour clock"),
+        ("every weekday at 8:30", r"use cron.*30 8 \* \* 1-5"),
+        ("2025-03-07 09:00", "has passed. It is Fri 2025-03-07 12:00 now"),
+    ],
+)
+def test_a_refusal_says_how_to_write_the_time(when, advice):
+    with pytest.raises(UsageError, match=advice):
         Timing(when, VANCOUVER, cron_times).first(FRIDAY)
 
 
