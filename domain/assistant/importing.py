@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -70,20 +70,24 @@ def unknown(lines: Lines, known: Iterable[MemoryRecord]) -> list[MemoryRecord]:
     return fresh
 
 
-def completed(records: Sequence[MemoryRecord], batch: str, now: datetime) -> list[MemoryRecord]:
+def completed(
+    records: Sequence[MemoryRecord], known: Iterable[MemoryRecord], batch: str, now: datetime
+) -> Iterator[MemoryRecord]:
     """The records in order of time, each with an id and a timestamp."""
     stamp = _utc(now.replace(microsecond=0))
     ordered = sorted(records, key=lambda record: datetime.fromisoformat(record.timestamp or stamp))
     # A record that comes before its parent cannot be linked when it arrives, so the parent does it.
     early = defaultdict[str, list[str]](list)
-    done = []
+    for record in known:
+        for parent in record.parents:
+            early[parent].append(record.id)
     for number, record in enumerate(ordered):
         id_ = record.id or f"{batch}{number:06}"
         children = tuple(early.get(id_, ()))
-        done.append(record.but(id=id_, timestamp=record.timestamp or stamp, children=children))
+        filled = {"id": id_, "timestamp": record.timestamp or stamp, "children": children}
+        yield MemoryRecord.model_validate(vars(record) | filled)
         for parent in record.parents:
             early[parent].append(id_)
-    return done
 
 
 def _record(line: str, zone: tzinfo, redactor: Redactor) -> MemoryRecord:

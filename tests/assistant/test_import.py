@@ -1,3 +1,4 @@
+import asyncio
 import json
 import tempfile
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tamago.application.importer import RECORDS_PER_COMMIT
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import Entry
 from tamago.domain.memory import (
@@ -19,7 +21,7 @@ from tamago.domain.redaction import MARKER
 from tamago.features.memory import import_memory, search_memory
 from tamago.testing import Scenario
 from tests.support.cli import Cli
-from tests.support.memories import found, imported
+from tests.support.memories import chatter, found, imported
 
 WHOLE = {
     "id": "AAAB",
@@ -77,6 +79,19 @@ async def test_a_child_is_linked_even_if_it_comes_before_its_parent(scenario):
     children = [{"id": id_, "input": "child", "parents": ["p"]} for id_ in "ab"]
     await imported(scenario, children[0], {"id": "p", "input": "parent"}, children[1])
     assert (await search_memory(scenario.app, "parent"))[0].children == ("a", "b")
+
+
+async def test_an_interrupted_import_finishes_when_run_again(scenario):
+    child, parent = {"input": "child", "parents": ["p"]}, {"id": "p", "input": "parent"}
+    records = [child, *chatter(RECORDS_PER_COMMIT), parent]
+    importing = asyncio.create_task(imported(scenario, *records))
+    while not await scenario.app.store.do(scenario.app.log.head):
+        assert not importing.done()
+    importing.cancel()
+    await asyncio.wait([importing])
+    assert await imported(scenario, *records) == (2, RECORDS_PER_COMMIT)
+    [child], [parent] = [await search_memory(scenario.app, word) for word in ("child", "parent")]
+    assert parent.children == (child.id,)
 
 
 async def test_text_is_cleaned_and_times_become_utc(tmp_path):

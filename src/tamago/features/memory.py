@@ -1,26 +1,23 @@
 """Wires the memory DAG, with its search and its import."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
 from tamago.app import App
 from tamago.application.commands import ChatCommand
+from tamago.application.importer import import_lines
 from tamago.application.recall import glimpse, recall
 from tamago.application.run import Run
 from tamago.application.tools import Parameters, TypedTool, to_everyone
-from tamago.domain.assistant.importing import Lines, completed, read_lines, unknown
-from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.events import Entry
-from tamago.domain.memory import MemoriesQuoted, MemoryRecord, Recall, RecordImported
+from tamago.domain.assistant.importing import read_lines
+from tamago.domain.errors import UsageError
+from tamago.domain.memory import MemoriesQuoted, MemoryRecord, Recall
 from tamago.features import facts, undo
 from tamago.projections.memory import Memories
 from tamago.projections.remembering import MEMORY
 
 MOST_RESULTS = 1000
-RECORDS_PER_COMMIT = 20_000
-"""A larger commit would keep a running `serve` from recording for longer than it waits."""
 
 
 class _Query(Parameters):
@@ -59,29 +56,8 @@ async def search_memory(
 async def import_memory(app: App, text: Iterable[str]) -> tuple[int, int]:
     """Imports nothing unless every line is right. Gives how many were new, and how many known."""
     lines = await asyncio.to_thread(read_lines, text, app.zone, app.redactor)
-    lock = app.locks.claim("memory import")
-    if lock is None:
-        raise TamagoError("another import is under way. Try again when it has ended.")
-    try:
-        new = await app.store.do(lambda: _record(app, lines))
-    finally:
-        lock.release()
+    new = await import_lines(app.store, app.locks, Memories(app.database).resembling, lines)
     return new, len(lines) - new
-
-
-def _record(app: App, lines: Lines) -> int:
-    fresh = unknown(lines, Memories(app.database).resembling(lines.values()))
-    now, versions, entries = app.clock.now(), Counter[str](), []
-    streams = {channel: app.clock.new_id() for channel in {record.in_channel for record in fresh}}
-    for record in completed(fresh, app.clock.new_id(), now):
-        channel = record.in_channel
-        versions[channel] += 1
-        event = RecordImported(record=record)
-        entries.append(Entry(streams[channel], versions[channel], channel, now, "", event))
-    for start in range(0, len(entries), RECORDS_PER_COMMIT):
-        app.log.append(entries[start : start + RECORDS_PER_COMMIT])
-    app.store.project()
-    return len(entries)
 
 
 async def _search(app: App, limit: int, query: str, run: Run) -> str:
