@@ -5,23 +5,25 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from tamago.application.recall import MOST_RELATED, Recollection
 from tamago.domain.assistant.facts import Fact
 from tamago.domain.memory import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
 from tamago.projections.database import Database, driver
 from tamago.projections.facts import facts_of
-from tamago.projections.records import CURRENT, NEWEST_FIRST, Place, records
-from tamago.projections.search import FIELDS, Search, record_of
+from tamago.projections.records import WHOLE, Place, record_of, records
+from tamago.projections.search import Search
 
-__all__ = ["Memories", "records"]
-
+# Every turn runs these, so they go straight to the driver.
 _VISIBLE = (
     "SELECT id, at, position, parents, input, output, compacted_actions, slot"
     " FROM memory_records WHERE NOT hidden"
 )
-_LATEST = f"{_VISIBLE} AND {CURRENT} {NEWEST_FIRST} LIMIT ?"
+_LATEST = (
+    f"{_VISIBLE} AND in_channel = ? AND (at, position) > (?, ?)"
+    " ORDER BY at DESC, position DESC LIMIT ?"
+)
 _BY_ID = f"{_VISIBLE} AND id = ? AND +in_channel = ?"
 
 
@@ -58,36 +60,33 @@ class Memories:
 
     def last(self, channel: str) -> MemoryRecord | None:
         """The present conversation's latest record that is not undone. It may be hidden."""
-        query = f"SELECT {FIELDS} FROM memory_records WHERE {CURRENT} AND NOT undone {NEWEST_FIRST}"
         with self._database.reading() as connection:
-            current = Place.of(connection, channel).current
-            row = connection.exec_driver_sql(f"{query} LIMIT 1", current).first()
-            return record_of(row) if row else None
+            return Place.of(connection, channel).latest(connection, ~records.c.undone)
 
     def resembling(self, imported: Collection[MemoryRecord]) -> list[MemoryRecord]:
         """Every record that one of these could repeat."""
-        query = (
-            f"SELECT {FIELDS} FROM memory_records WHERE id IN (SELECT value FROM json_each(?))"
-            " OR in_channel IN (SELECT value FROM json_each(?))"
-        )
-        ids = json.dumps([record.id for record in imported if record.id])
-        channels = json.dumps(list({record.in_channel for record in imported if not record.id}))
+        same_id = _among(records.c.id, {each.id for each in imported})
+        same_place = _among(records.c.in_channel, {e.in_channel for e in imported if not e.id})
         with self._database.reading() as connection:
-            return [record_of(row) for row in connection.exec_driver_sql(query, (ids, channels))]
+            return [record_of(row) for row in connection.execute(WHOLE.where(same_id | same_place))]
+
+
+def _among(column: ColumnElement[str], values: set[str]) -> ColumnElement[bool]:
+    """As `in_`, for more values than a statement may have parameters."""
+    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
 
 
 def _window(connection: Connection, place: Place, parent: str, now: datetime) -> dict[int, Memory]:
     """By slot, oldest first."""
-    count = latest_count(place.stretch_at(now))
+    run, count = driver(connection).execute, latest_count(place.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
-    rows = driver(connection).execute(_LATEST, (*place.current, count + ANCESTOR_LEVELS))
+    rows = run(_LATEST, (place.channel, place.floor_at, place.floor, count + ANCESTOR_LEVELS))
     loaded = {row[0]: row for row in rows}
     chosen: set[str] = set()
     level = {*list(loaded)[:count], parent, place.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
-            found = connection.exec_driver_sql(_BY_ID, (missing, place.channel))
-            loaded.update((row[0], row) for row in found)
+            loaded.update((row[0], row) for row in run(_BY_ID, (missing, place.channel)))
         level &= loaded.keys()
         chosen |= level
         level = {up for id_ in level for up in _ids(loaded[id_][3])} - chosen

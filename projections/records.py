@@ -1,5 +1,7 @@
 """The tables of the memory DAG and its search index."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -7,6 +9,7 @@ from sqlalchemy import (
     DDL,
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     Index,
     Integer,
@@ -14,12 +17,12 @@ from sqlalchemy import (
     Table,
     Text,
     event,
+    select,
+    tuple_,
 )
 
 from tamago.domain.assistant.ranking import SITTING
-from tamago.domain.memory import (
-    BUSY_GAP,
-)
+from tamago.domain.memory import BUSY_GAP, MemoryRecord
 from tamago.projections.database import driver
 
 CHANNEL_BITS = 32
@@ -49,7 +52,7 @@ records = Table(
     Index("records_by_time", "in_channel", "at"),
 )
 
-Table(
+channels = Table(
     "channels",
     _tables,
     Column("channel", Text, primary_key=True),
@@ -73,8 +76,8 @@ for _moment, _statement in (
 ):
     event.listen(_tables, _moment, DDL(_statement))  # type: ignore[no-untyped-call]
 
-CURRENT = "in_channel = ? AND (at, position) > (?, ?)"
-NEWEST_FIRST = "ORDER BY at DESC, position DESC"
+WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
+"""The columns that `record_of` reads."""
 
 _GAP = BUSY_GAP.total_seconds() * 1000
 _NEVER = -(1 << 62)
@@ -82,6 +85,12 @@ _NEVER = -(1 << 62)
 
 def milliseconds(time: datetime) -> int:
     return round(time.timestamp() * 1000)
+
+
+def record_of(row: Sequence[str]) -> MemoryRecord:
+    lists = ("parents", "children", "compacted_actions")
+    fields = zip(MemoryRecord.model_fields, row, strict=False)
+    return MemoryRecord.model_validate({k: json.loads(v) if k in lists else v for k, v in fields})
 
 
 @dataclass
@@ -107,10 +116,16 @@ class Place:
         found = driver(connection).execute("SELECT * FROM channels WHERE channel = ?", (channel,))
         return cls(*(found.fetchone() or [channel]))
 
-    @property
-    def current(self) -> tuple[str, int, int]:
-        """The values for `CURRENT`, which selects the present conversation."""
-        return self.channel, self.floor_at, self.floor
+    def latest(self, connection: Connection, among: ColumnElement[bool]) -> MemoryRecord | None:
+        """The present conversation's latest record that meets the condition."""
+        c = records.c
+        present = (
+            c.in_channel == self.channel,
+            tuple_(c.at, c.position) > (self.floor_at, self.floor),
+        )
+        query = WHOLE.where(*present, among).order_by(c.at.desc(), c.position.desc()).limit(1)
+        row = connection.execute(query).first()
+        return record_of(row) if row else None
 
     def stretch_at(self, now: datetime) -> int:
         return self.stretch if milliseconds(now) - self.last_at < _GAP else 0

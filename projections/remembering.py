@@ -3,10 +3,9 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 
-from sqlalchemy import (
-    Connection,
-)
+from sqlalchemy import Connection, func
 
 from tamago.domain.assistant.words import indexable
 from tamago.domain.events import Entry
@@ -19,7 +18,7 @@ from tamago.domain.memory import (
     TurnUndone,
 )
 from tamago.projections.database import Projection, driver
-from tamago.projections.records import CURRENT, NEWEST_FIRST, Place, milliseconds, records
+from tamago.projections.records import Place, milliseconds, records
 from tamago.projections.runs import timestamp
 
 _INSERT = f"INSERT OR IGNORE INTO memory_records VALUES ({', '.join('?' * len(records.c))})"
@@ -27,7 +26,8 @@ _ADOPT = (
     "UPDATE memory_records SET children = json_insert(children, '$[#]', ?)"
     " WHERE id = ? AND position < ?"
 )
-_LIST = json.JSONEncoder(ensure_ascii=False).encode
+_as_json = lru_cache(maxsize=1)(json.JSONEncoder(ensure_ascii=False).encode)
+"""Most lists are empty, like the one before."""
 
 
 class _Fold:
@@ -79,7 +79,7 @@ class _Fold:
         self, place: Place, record: MemoryRecord, position: int, at: int, *, hidden: bool
     ) -> None:
         slot = place.next_slot(position, at)
-        fields = (_LIST(v) if isinstance(v, tuple) else v for v in vars(record).values())
+        fields = [_as_json(v) if type(v) is tuple else v for v in vars(record).values()]
         self._rows.append((*fields, position, at, slot, hidden, False))
         self._links += [(record.id, parent, position) for parent in record.parents]
         reply = "\n".join([record.output, *record.compacted_actions])
@@ -88,14 +88,13 @@ class _Fold:
 
     def _undo(self, place: Place, undone: TurnUndone) -> None:
         self.save()
-        run = self._connection.exec_driver_sql
-        parent = run(
-            "UPDATE memory_records SET hidden = 1, undone = 1 WHERE id = ?"
-            " RETURNING json_extract(parents, '$[0]')",
-            (undone.record,),
-        ).scalar()
-        latest = f"SELECT id FROM memory_records WHERE {CURRENT} AND NOT hidden {NEWEST_FIRST}"
-        head = parent if undone.retried else run(f"{latest} LIMIT 1", place.current).scalar()
+        hide = (
+            records.update().where(records.c.id == undone.record).values(hidden=True, undone=True)
+        )
+        head = self._connection.scalar(hide.returning(func.json_extract(records.c.parents, "$[0]")))
+        if not undone.retried:
+            latest = place.latest(self._connection, ~records.c.hidden)
+            head = latest and latest.id
         place.head, place.stretch = head or "", max(place.stretch - 1, 0)
 
 

@@ -4,14 +4,22 @@ import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, func, select
 
 from tamago.domain.assistant.periods import periods
 from tamago.domain.assistant.ranking import Clue, Fit, ranked, relevant, slot_of
 from tamago.domain.assistant.words import Term, telling, terms, words
 from tamago.domain.memory import MemoryRecord
 from tamago.projections.database import driver
-from tamago.projections.records import CHANNEL_BITS, Place, milliseconds
+from tamago.projections.records import (
+    CHANNEL_BITS,
+    WHOLE,
+    Place,
+    channels,
+    milliseconds,
+    record_of,
+    records,
+)
 
 MOST_TERMS = 16
 MOST_POSTINGS = 10_000
@@ -21,40 +29,29 @@ SEEDS = 30
 TURN_TERMS, TURN_POSTINGS = 6, 16
 """The search that every turn makes reads this many words, and this many uses of each."""
 
-FIELDS = ", ".join(MemoryRecord.model_fields)
-
+_c = records.c
+_AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(bindparam("slots")), ~_c.hidden)
 _POSTINGS = """
     SELECT (SELECT json_group_array(rowid) FROM (
         SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
         AND rowid BETWEEN ?2 AND ?3 ORDER BY rowid DESC LIMIT ?4
     )) FROM json_each(?1) AS asked
 """
-_AT_SLOTS = f"""
-    SELECT {FIELDS}, slot FROM memory_records
-    WHERE slot IN (SELECT value FROM json_each(?)) AND NOT hidden
-"""
-
-
-def record_of(row: Sequence[str]) -> MemoryRecord:
-    lists = ("parents", "children", "compacted_actions")
-    fields = zip(MemoryRecord.model_fields, row, strict=False)
-    return MemoryRecord.model_validate({k: json.loads(v) if k in lists else v for k, v in fields})
 
 
 class Search:
     """Within one channel's `place`, or else everywhere."""
 
     def __init__(self, connection: Connection, place: Place | None) -> None:
-        self._run = driver(connection).execute
-        self._channel = place.channel if place else None
+        self._connection = connection
+        self._channels = [place.channel] if place else select(channels.c.channel)
         if place:
             self._range = place.slot >> CHANNEL_BITS << CHANNEL_BITS, place.slot + 1
             count, self._last_at = place.count, place.last_at
         else:
             self._range = 0, (1 << 63) - 1
-            count, self._last_at = self._run(
-                "SELECT sum(count), max(last_at) FROM channels"
-            ).fetchone()
+            totals = select(func.sum(channels.c.count), func.max(channels.c.last_at))
+            count, self._last_at = connection.execute(totals).one()
         self._utterances = 2 * (count or 0)
 
     def best(self, query: str, limit: int, now: datetime) -> list[MemoryRecord]:
@@ -69,7 +66,8 @@ class Search:
         def worth(found: tuple[int, MemoryRecord]) -> tuple[float, str, int]:
             slot, record = found
             said = scores.get(slot, 0) * fit(record.input)
-            return max(said, scores.get(slot + 1, 0) * fit(record.output)), record.timestamp, slot
+            replied = scores.get(slot + 1, 0) * fit(record.output)
+            return max(said, replied), record.timestamp, slot
 
         found = sorted(self._records(likeliest).items(), key=worth, reverse=True)
         return [record for _, record in found[:limit]]
@@ -97,25 +95,24 @@ class Search:
         return clues
 
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
-        lists = self._run(_POSTINGS, (json.dumps(expressions), *self._range, most))
+        asked = (json.dumps(expressions), *self._range, most)
+        lists = driver(self._connection).execute(_POSTINGS, asked)
         return [Clue.of(json.loads(each), self._utterances, most) for (each,) in lists]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
         most = MOST_POSTINGS // 16
-        within = (
-            "SELECT slot FROM memory_records WHERE at >= ?2 AND at < ?3 AND in_channel IN"
-            " (SELECT channel FROM channels WHERE channel = coalesce(?1, channel)) LIMIT ?4"
-        )
         latest = datetime.fromtimestamp(max(self._last_at, 0) / 1000, now.tzinfo)
         clues = []
-        for period in periods(query, now, latest):
-            slots = self._run(within, (self._channel, *map(milliseconds, period), most))
-            holders = [slot + side for (slot,) in slots for side in (0, 1)]
+        for start, end in periods(query, now, latest):
+            within = _c.at >= milliseconds(start), _c.at < milliseconds(end)
+            slots = select(_c.slot).where(_c.in_channel.in_(self._channels), *within).limit(most)
+            holders = [slot + side for slot in self._connection.scalars(slots) for side in (0, 1)]
             clues.append(Clue.of(holders, self._utterances, 2 * most))
         return clues
 
     def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:
-        return {row[-1]: record_of(row) for row in self._run(_AT_SLOTS, (json.dumps(slots),))}
+        rows = self._connection.execute(_AT_SLOTS, {"slots": slots})
+        return {row.slot: record_of(row) for row in rows}
 
 
 def _any_of(term: Term) -> str:

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.domain.memory import LARGEST_WINDOW, Recall, TurnRemembered, latest_count
-from tamago.projections.memory import Memories, records
+from tamago.projections.memory import Memories
+from tamago.projections.records import records
 from tests.support.memories import chatter, imported, said, window
 
 
