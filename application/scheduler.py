@@ -4,38 +4,21 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
-from typing import Protocol
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
 
 from tamago.application.audience import Audience
 from tamago.application.ports import Locks
 from tamago.application.runner import Runner
 from tamago.application.store import Store
-from tamago.domain.assistant.schedules import JobStarted, ScheduleCreated, ScheduleMoved
-from tamago.domain.assistant.timing import MOST_COUNTED, Cron, Timing
+from tamago.application.timetable import Schedule, Timetable
+from tamago.domain.assistant.schedules import JobStarted, moved
+from tamago.domain.assistant.timing import MOST_COUNTED
 from tamago.domain.errors import StoreError
 from tamago.domain.setup import Setup
 
 LATE = timedelta(minutes=1)
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """`source` is the run that made it. A paused one is not `due`."""
-
-    channel: str
-    source: str
-    due: datetime | None
-    made: ScheduleCreated
-
-
-class Schedules(Protocol):
-    def due(self, now: datetime, channel: str | None) -> list[Schedule]: ...
-
-    def get(self, id_: str) -> Schedule | None: ...
 
 
 @dataclass
@@ -45,25 +28,18 @@ class Scheduler:
     store: Store
     locks: Locks
     runner: Runner
-    schedules: Schedules
+    timetable: Timetable
     audience: Callable[[str], Audience]
     wording: Setup
-    zone: tzinfo
-    cron: Cron
     _jobs: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-
-    def timing(self, made: ScheduleCreated) -> Timing:
-        try:
-            return Timing(made.when, ZoneInfo(made.zone), self.cron)
-        except (KeyError, ValueError):
-            # Some hosts have a zone without a name.
-            return Timing(made.when, self.zone, self.cron)
 
     async def tick(self, channel: str | None = None) -> list[asyncio.Task[None]]:
         """Starts what is due in one channel or in all, and gives the jobs under way."""
         now = self.store.clock.now()
         self._jobs = {id_: job for id_, job in self._jobs.items() if not job.done()}
-        for schedule in await self.store.briefly(lambda: self.schedules.due(now, channel)):
+        for schedule in await self.store.briefly(
+            lambda: self.timetable.schedules.due(now, channel)
+        ):
             if (id_ := schedule.made.id) not in self._jobs:
                 self._jobs[id_] = asyncio.create_task(self._fire_alone(id_))
         return list(self._jobs.values())
@@ -79,7 +55,7 @@ class Scheduler:
             if lock := self.locks.claim(f"schedule {id_}"):
                 try:
                     # Read again under the lock, since another process may have just fired it.
-                    schedule = await self.store.briefly(lambda: self.schedules.get(id_))
+                    schedule = await self.store.briefly(lambda: self.timetable.schedules.get(id_))
                     if schedule and schedule.due and schedule.due <= self.store.clock.now():
                         await self._fire(schedule, schedule.due)
                 finally:
@@ -89,11 +65,9 @@ class Scheduler:
 
     async def _fire(self, schedule: Schedule, due: datetime) -> None:
         made, now, say = schedule.made, self.store.clock.now(), self.wording.say
-        timing = self.timing(made)
-        following, missed = (
-            timing.next(made.first_due, now),
-            timing.missed(made.first_due, due, now),
-        )
+        timing = self.timetable.timing(made)
+        following = timing.next(made.first_due, now)
+        missed = timing.missed(made.first_due, due, now)
         count = f"{missed} or more" if missed == MOST_COUNTED else missed
         late = say("late-and-missed" if missed else "late", due=timing.local(due), missed=count)
         started = JobStarted(
@@ -113,7 +87,3 @@ class Scheduler:
         # Saved in one commit with the start: after a crash the job is either still due or resumed.
         running.run.record(moved(made.id, following))
         await running.ended
-
-
-def moved(id_: str, due: datetime | None) -> ScheduleMoved:
-    return ScheduleMoved(schedule=id_, due=due.isoformat() if due else "")

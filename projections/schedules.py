@@ -16,7 +16,7 @@ from sqlalchemy import (
     true,
 )
 
-from tamago.application.scheduler import Schedule
+from tamago.application.timetable import Schedule
 from tamago.domain.assistant.schedules import (
     JobShown,
     JobStarted,
@@ -91,8 +91,6 @@ SCHEDULES = Projection(
 
 
 class Schedules:
-    """Lists are soonest first. A `channel` of None stands for all."""
-
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -11,6 +11,7 @@ from tamago.domain.turn import converse
 
 MOST_SCHEDULES = 100
 LONGEST_TEXT = 4000
+LONGEST_WHEN = 200
 
 Kind = Literal["remind", "task", "agent"]
 """A reminder needs no model, a task is a chat turn, and an agent's text is `NAME TASK`."""
@@ -42,6 +43,10 @@ class ScheduleMoved(Event):
     kept = True
     schedule: str
     due: str = ""
+
+
+def moved(id_: str, due: datetime | None) -> ScheduleMoved:
+    return ScheduleMoved(schedule=id_, due=due.isoformat() if due else "")
 
 
 class SchedulePaused(Note):

@@ -6,6 +6,7 @@ import pytest
 
 from tamago.domain.assistant.schedules import JobStarted, ScheduleCreated
 from tamago.domain.events import RunEnded
+from tamago.domain.messages import Answer, Usage
 from tamago.domain.model import ModelError
 from tamago.domain.turn import TurnStarted
 from tamago.features.schedules import listed, scheduler, show_results
@@ -76,6 +77,19 @@ async def test_the_budget_stops_a_looping_job_and_says_so_once(scenario):
     await scenario.when(f",schedules resume {id_}")
     scenario.model.otherwise = "Looked."
     assert await after(scenario, hours=6) == ["Looked."]
+
+
+async def test_a_job_that_overspends_stays_paused_and_reminders_go_on(tmp_path):
+    async with Scenario(tmp_path, daily_budget_usd=1) as scenario:
+        await schedule(scenario, "every 6h", "Look again", "task")
+        await schedule(scenario, "in 12d")
+        scenario.model.otherwise = Answer(
+            message=calls("search_memory", query="more").message, usage=Usage(input=500_000)
+        )
+        notice, reminder = [text for _ in range(12) for text in await after(scenario, days=1)]
+        assert "daily budget is used up" in notice
+        assert reminder == "Reminder: Stretch"
+        assert len(scenario.model.requests) < 8
 
 
 @pytest.mark.parametrize("action", ["remind", "task"])

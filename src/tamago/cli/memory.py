@@ -79,10 +79,11 @@ def by_default(context: typer.Context, channel: Channel = None, as_json: Json = 
 @schedules.command("list")
 def list_(channel: Channel = None, as_json: Json = False) -> None:
     """List the schedules, soonest first."""
-    from tamago.features.schedules import described, listed
+    from tamago.features.schedules import timetable
 
     async def job(tamago: "App") -> None:
-        found = await listed(tamago, channel)
+        table = timetable(tamago)
+        found = await table.listed(channel)
         if as_json:
             rows = [
                 each.made.model_dump(include={"id", "job", "text", "when", "zone"})
@@ -91,7 +92,7 @@ def list_(channel: Channel = None, as_json: Json = False) -> None:
             ]
             typer.echo(json.dumps(rows, indent=2))
             return
-        lines = (f"{each.channel}  {described(tamago, each).replace('`', '')}" for each in found)
+        lines = (f"{each.channel}  {table.described(each).replace('`', '')}" for each in found)
         _print(lines, "There are no schedules.")
 
     with_app(job)
@@ -100,12 +101,12 @@ def list_(channel: Channel = None, as_json: Json = False) -> None:
 @schedules.command()
 def cancel(id_: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Cancel a schedule."""
-    from tamago.application.scheduler import moved
-    from tamago.features.schedules import find
+    from tamago.features.schedules import timetable
 
     async def job(tamago: "App") -> str:
-        schedule = await find(tamago, id_, None)
-        await tamago.store.publish(schedule.channel, moved(schedule.made.id, None))
+        table = timetable(tamago)
+        schedule = await table.find(id_, None)
+        await table.cancel(schedule)
         return schedule.made.id
 
     typer.echo(f"Cancelled {with_app(job)}.")

@@ -13,22 +13,12 @@ from tamago.adapters.prompts import builtin_prompts
 from tamago.app import App
 from tamago.application.commands import ChatCommand
 from tamago.application.run import Origin, Run
-from tamago.application.scheduler import Schedule, Scheduler, moved
+from tamago.application.scheduler import Scheduler
+from tamago.application.timetable import Schedule, Timetable
 from tamago.application.tools import Parameters, TypedTool
-from tamago.domain.assistant.schedules import (
-    LONGEST_TEXT,
-    MOST_SCHEDULES,
-    JobShown,
-    JobStarted,
-    Kind,
-    ScheduleCreated,
-)
-from tamago.domain.assistant.timing import Timing
+from tamago.domain.assistant.schedules import JobShown, JobStarted
 from tamago.domain.errors import StoreError, UsageError
 from tamago.domain.events import RunEnded
-from tamago.domain.memory import MemoriesQuoted
-from tamago.domain.text import brief
-from tamago.domain.timetravel.channels import FORKS
 from tamago.features.agents import read_project
 from tamago.projections.schedules import SCHEDULES, Schedules
 
@@ -59,16 +49,17 @@ def install(app: App) -> None:
     app.toolbox.add(tool.name, tool, _to_people)
     summary = "List, cancel or resume schedules"
     app.commands.add(
-        ChatCommand("schedules", summary, partial(_command, app), "[cancel|resume ID]", True)
+        ChatCommand("schedules", summary, timetable(app).command, "[cancel|resume ID]", True)
     )
+
+
+def timetable(app: App) -> Timetable:
+    return Timetable(app.store, Schedules(app.database), app.zone, cron_times)
 
 
 def scheduler(app: App) -> Scheduler:
     wording = app.setups.base.but(prompts=builtin_prompts("assistant"))
-    schedules = Schedules(app.database)
-    return Scheduler(
-        app.store, app.locks, app.runner, schedules, app.audience, wording, app.zone, cron_times
-    )
+    return Scheduler(app.store, app.locks, app.runner, timetable(app), app.audience, wording)
 
 
 async def follow_schedules(app: App, channel: str, show: Callable[[str], None]) -> None:
@@ -85,22 +76,7 @@ async def show_results(app: App, channel: str, show: Callable[[str], None]) -> N
 
 
 async def listed(app: App, channel: str | None) -> list[Schedule]:
-    return await app.store.do(lambda: Schedules(app.database).listed(channel))
-
-
-async def find(app: App, prefix: str, channel: str | None) -> Schedule:
-    start = prefix.strip().lower()
-    found = [each for each in await listed(app, channel) if each.made.id.startswith(start)]
-    if len(found) != 1 or not start:
-        count = "Several schedules have" if len(found) > 1 else "No schedule has"
-        raise UsageError(f"{count} an id like “{brief(prefix)}”. List them to see their ids.")
-    return found[0]
-
-
-def described(app: App, schedule: Schedule) -> str:
-    made, due = schedule.made, schedule.due
-    state = f"next {scheduler(app).timing(made).local(due)} {made.zone}" if due else "paused"
-    return f"`{made.id}` {made.job}: {brief(made.text, 200)} (`{made.when}`, {state})"
+    return await timetable(app).listed(channel)
 
 
 def _to_people(origin: Origin) -> bool:
@@ -124,60 +100,15 @@ async def _poll(app: App, channel: str | None, also: Callable[[], Awaitable[None
 
 async def _use(app: App, order: _Order, run: Run) -> str:
     if order.action == "list" or order.action == "cancel":
-        return await _command(app, f"{order.action} {order.text}", run)
-    return await _create(app, order.action, order.text.strip(), " ".join(order.when.split()), run)
-
-
-async def _create(app: App, job: Kind, text: str, when: str, run: Run) -> str:
-    if not 0 < len(text) <= LONGEST_TEXT or len(when) > 200:
-        raise UsageError(f"Give a text of 1 to {LONGEST_TEXT:,} characters, and a short `when`.")
-    if run.channel.startswith(FORKS):
-        raise UsageError("Nothing was scheduled, since this run is a fork.")
-    first = Timing(when, app.zone, cron_times).first(app.clock.now().replace(microsecond=0))
-    if job == "agent":
-        await _require_agent(app, text, run)
-    if len(await listed(app, run.channel)) >= MOST_SCHEDULES:
-        raise UsageError(f"This chat has {MOST_SCHEDULES} schedules. Cancel one first.")
-    made = ScheduleCreated(
-        id=app.clock.new_id()[-6:],
-        job=job,
-        text=text,
-        when=when,
-        zone=str(app.zone),
-        first=first.isoformat(),
-        workspace=run.started.workspace,
-        approval=run.started.approval,
-        guest=run.started.guest,
-    )
-    run.record(made)
-    return f"Scheduled {described(app, Schedule(run.channel, run.id, first, made))}"
+        return await timetable(app).command(f"{order.action} {order.text}", run)
+    if order.action == "agent":
+        await _require_agent(app, order.text, run)
+    return await timetable(app).create(order.action, order.text, order.when, run)
 
 
 async def _require_agent(app: App, text: str, run: Run) -> None:
     """A wrong name should fail now, and not with nobody watching."""
-    name, *task = text.split()
+    name, _, task = " ".join(text.split()).partition(" ")
     if run.started.guest or not task:
         raise UsageError("Only an owner can schedule an agent, and its text is NAME TASK.")
     await app.store.do(lambda: read_project(app, name, run.started.workspace))
-
-
-async def _command(app: App, argument: str, run: Run) -> str:
-    verb, _, name = argument.strip().lower().partition(" ")
-    if verb in ("", "list"):
-        schedules = await listed(app, run.channel)
-        run.record(MemoriesQuoted(ids=tuple(each.source for each in schedules)))
-        lines = [f"- {described(app, each)}" for each in schedules]
-        return "\n".join(lines) or "This chat has no schedules."
-    if verb not in ("cancel", "resume"):
-        raise UsageError("Use `,schedules`, `,schedules cancel ID` or `,schedules resume ID`.")
-    schedule = await find(app, name, run.channel)
-    made = schedule.made
-    if run.started.guest and not made.guest:
-        raise UsageError("Only an owner can change an owner's schedule.")
-    if verb == "cancel":
-        run.record(moved(made.id, None))
-        return f"Cancelled `{made.id}`."
-    if schedule.due:
-        return f"`{made.id}` is not paused."
-    run.record(moved(made.id, scheduler(app).timing(made).next(made.first_due, app.clock.now())))
-    return f"Resumed `{made.id}`."
