@@ -42,18 +42,22 @@ def earlier_content(changes: Sequence[FileChanged], content: bytes | None) -> by
 
 
 def resent(record: MemoryRecord, entries: Sequence[Entry], *, guest: bool) -> CommandAnswered:
-    """The turn's message again. It is a command only if it was one, and with no more rights."""
+    """The turn's message again. It is a command only if it was one."""
     started = entries[0].event if entries else None
     if isinstance(started, JobStarted) and started.job == "remind":
         raise UsageError("The last message was a reminder, so there is nothing to run again.")
-    may_obey = guest or not by_guest(entries)
+    if by_guest(entries) and not guest:
+        raise UsageError(
+            "That was a guest's message, and a retry would give it your tools."
+            " Use `,undo`, and ask in your own words."
+        )
     for entry in entries:
         if isinstance(answer := entry.event, CommandAnswered) and answer.resend:
-            return answer.but(text="", resend_obeys=answer.resend_obeys and may_obey)
+            return answer.but(text="")
     if isinstance(started, RunStarted) and any(e.address.startswith("command[") for e in entries):
         # The record's input may hold quoted text too, which was never part of the command.
         command = UserMessage(text=started.input)
-        return CommandAnswered(text="", resend=(command,), resend_obeys=may_obey)
+        return CommandAnswered(text="", resend=(command,), resend_obeys=True)
     asked = next((e.event for e in entries if isinstance(e.event, AskModel)), None)
     last = asked.request.messages[-1] if asked else None
     message = last if isinstance(last, UserMessage) else UserMessage(text=record.input)

@@ -106,11 +106,13 @@ async def test_a_retried_command_runs_again(scenario):
     assert scenario.shell.commands == ["date"] * 3
 
 
-async def test_a_guests_command_gains_no_rights_from_an_owners_retry(scenario):
+@pytest.mark.parametrize("text", [",bash date", "run date for me"])
+async def test_a_guests_message_gains_no_rights_from_an_owners_retry(scenario, text):
     scenario.model.otherwise = "I cannot."
-    await scenario.when(TurnStarted(input=",bash date", guest=True))
-    await scenario.when(",retry")
-    await scenario.when(",retry")
+    await scenario.when(TurnStarted(input=text, guest=True))
+    await scenario.when(TurnStarted(input=",retry", guest=True))
+    scenario.model.otherwise = calls("bash", command="date")
+    assert "a guest's message" in (await scenario.when(",retry")).output
     assert scenario.shell.commands == []
 
 

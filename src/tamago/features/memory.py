@@ -1,4 +1,4 @@
-"""Wires the memory DAG, with its search and its import."""
+"""Wires the memory DAG, with its search, import and undo."""
 
 import asyncio
 from collections.abc import Iterable
@@ -10,10 +10,11 @@ from tamago.application.importer import import_lines
 from tamago.application.recall import glimpse, recall
 from tamago.application.run import Run
 from tamago.application.tools import Parameters, TypedTool, to_everyone
+from tamago.application.undo import Undoing
 from tamago.domain.assistant.importing import read_lines
 from tamago.domain.errors import UsageError
 from tamago.domain.memory import MemoriesQuoted, MemoryRecord, Recall
-from tamago.features import facts, undo
+from tamago.features import facts, workspace
 from tamago.projections.memory import Memories
 from tamago.projections.remembering import MEMORY
 
@@ -26,7 +27,8 @@ class _Query(Parameters):
 
 def install(app: App) -> None:
     app.database.projections.append(MEMORY)
-    app.runner.performers[Recall] = partial(recall, app.store, Memories(app.database), app.zone)
+    memories = Memories(app.database)
+    app.runner.performers[Recall] = partial(recall, app.store, memories, app.zone)
     tool = TypedTool(
         "search_memory",
         "Search this chat's past by keywords and dates.",
@@ -35,11 +37,13 @@ def install(app: App) -> None:
         repeatable=True,
     )
     app.toolbox.add(tool.name, tool, to_everyone)
+    undoing = Undoing(app.store, memories.last, partial(workspace.files, app))
     app.commands.add(
-        ChatCommand("search", "Search this chat's past", partial(_search, app, 5), "WORDS", True)
+        ChatCommand("search", "Search this chat's past", partial(_search, app, 5), "WORDS", True),
+        ChatCommand("undo", "Take back the last turn", undoing.undo, guests=True),
+        ChatCommand("retry", "Undo the last turn and redo it", undoing.retry, guests=True),
     )
     facts.install(app)
-    undo.install(app)
 
 
 async def search_memory(
