@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
+from tamago.application.channels import Channels, Seat
 from tamago.application.ports import EventLog, Locks
 from tamago.domain.catalog import EVENTS
 from tamago.domain.errors import StoreError, TamagoError
@@ -13,8 +14,8 @@ from tamago.domain.memory import RecordImported
 from tamago.domain.timetravel.quotes import NEVER_FIRST, Quotes, sources_of
 
 BATCH = 2000
-POLL_SECONDS = 0.05
-PATIENCE = 15
+POLL_SECONDS = 0.1
+PATIENCE = 10
 """Seconds to wait for what is under way."""
 
 
@@ -30,7 +31,7 @@ class Activity(Protocol):
     """What other processes are in the middle of."""
 
     def unfinished(self) -> Mapping[str, str]:
-        """The status of each run that has not ended."""
+        """The channel of each run that has not ended."""
 
     def owed(self) -> set[str]:
         """The streams of the messages that a live bot has yet to answer, or to send."""
@@ -78,38 +79,32 @@ class Forgetting:
         """Waits until nothing is using the text, and gives the locks that keep it so."""
         while True:
             with ExitStack() as held:
-                obstacle = self._hold(held)
-                if obstacle is None:
+                channels = self._channels
+                # A turn reads memory before it records anything, so only its channel shows it.
+                for channel in sorted(channels):
+                    seat = Seat(Channels(self._locks), channel)
+                    held.callback(seat.leave)
+                    seat.join()
+                    while not seat.take():
+                        _pause(deadline, f"A turn is under way in {channel}.")
+                obstacle = self._hold_runs(held)
+                if not obstacle and self._channels <= channels:
                     return held.pop_all()
-            if time.monotonic() >= deadline:
-                raise TamagoError(f"{obstacle} Let it end, or send ,stop there; then try again.")
-            time.sleep(POLL_SECONDS)
+            _pause(deadline, obstacle or "New runs keep quoting it.")
 
-    def _hold(self, held: ExitStack) -> str | None:
-        """Says what is in the way, if anything is."""
-
-        def claim(name: str) -> bool:
-            if lock := self._locks.claim(name):
-                held.callback(lock.release)
-            return lock is not None
-
-        # A turn reads its memory before it records anything, so only its channel's lock shows it.
-        channels = set(self._channels)
-        busy = [channel for channel in channels if not claim(f"channel {channel}")]
-        # In the order that a message moves, so that it cannot slip between two looks.
+    def _hold_runs(self, held: ExitStack) -> str:
+        """Their locks keep them from being resumed. Says what is in the way, if anything is."""
+        # A message moves from the inbox to a run to the outbox, and must not slip past unseen.
         owed, unfinished = self._live.owed(), self._live.unfinished()
         self._survey()
-        for run, status in unfinished.items():
-            if self._quotes.touches(run) and not claim(f"run {run}"):
-                obstacle = f"Run {run} is under way and holds this text."
-                if status == "parked":
-                    raise TamagoError(f"{obstacle} Answer its question, or send ,stop there.")
-                return obstacle
-        if busy := busy or sorted(self._channels - channels):
-            return f"A turn is under way in {busy[0]}."
+        for run in filter(self._quotes.touches, unfinished):
+            if lock := self._locks.claim(f"run {run}"):
+                held.callback(lock.release)
+            else:
+                return f"Run {run} in {unfinished[run]} is under way and holds this text."
         if not self._quotes.whole.isdisjoint(owed | self._live.owed()):
             return "The bot has yet to answer a message that would be erased."
-        return None
+        return ""
 
     def _scrub(self) -> None:
         try:
@@ -154,3 +149,9 @@ class Forgetting:
             self.built_on.append(first.stream)
         else:
             self.quoting.append(first.stream)
+
+
+def _pause(deadline: float, obstacle: str) -> None:
+    if time.monotonic() >= deadline:
+        raise TamagoError(f"{obstacle} Let it end, or send ,stop there; then try again.")
+    time.sleep(POLL_SECONDS)

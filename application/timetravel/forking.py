@@ -49,9 +49,8 @@ class Forks:
         steps, started = steps_of(entries), self._restarted(entries)
         step = find_step(steps, at)
         read = any(isinstance(s.result, SetupRead | ProjectRead) for s in steps[: step.number - 1])
-        revise = _reviser(
-            self.today if current or not read else {}, Origin(channel, started), model
-        )
+        swaps = self.today if current or not read else {}
+        revise = _reviser(swaps, Origin(channel, started), model)
         rehearse = partial(past_of, entries, step, revise=revise, wording=self.setups.base)
         past = await rehearse(started)
         if text is not None and text != started.input:

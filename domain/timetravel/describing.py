@@ -89,7 +89,7 @@ def _gist(event: Event) -> str:
             return f"{request.model.name}, {counted(len(request.conversation), 'message')}"
         case ModelAnswered(answer=answer):
             made = [describe(call.name, call.arguments) for call in answer.message.calls]
-            return f"calls {'; '.join(made)}" if made else answer.message.text
+            return f"calls {'; '.join(made)}" if made else answer.message.text or "(no text)"
         case ModelFailed():
             return f"{event.fault}: {event.message}"
         case CallTool():

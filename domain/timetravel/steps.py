@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tamago.domain.errors import UsageError
-from tamago.domain.events import Effect, Entry, Event, RunForked
+from tamago.domain.events import Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.model import ModelAnswered
 from tamago.domain.record import Record
 from tamago.domain.text import brief
@@ -42,12 +42,14 @@ def steps_of(entries: Sequence[Entry]) -> list[NumberedStep]:
     began = {entry.address: entry.at for entry in reversed(entries)}
     ended = {entry.address: entry.at for entry in entries}
     # Record passes over what was forgotten, which should still be seen in its place.
-    erased = {entry.address: entry.event for entry in entries}
+    erased = {e.address: e.event for e in entries if isinstance(e.event, Forgotten)}
     recorded = Record.of(entries).steps
     steps = []
     for number, address in enumerate(filter(None, ended), 1):
         step = recorded.get(address)
-        intent, result = (step.intent, step.result) if step else (None, erased[address])
+        intent, result = (step.intent, step.result) if step else (None, None)
+        if address in erased:
+            intent, result = (erased[address], result) if result else (intent, erased[address])
         seconds = (ended[address] - began[address]).total_seconds()
         inherited = bool(step and step.inherited)
         steps.append(
@@ -65,6 +67,12 @@ def find_step(steps: Sequence[NumberedStep], name: str) -> NumberedStep:
         f"The run has no step {brief(name)!r}. Give an address such as 'model[1]', or a number "
         f"from 1 to {len(steps)}; `tamago runs show` lists them."
     )
+
+
+def loss(entries: Sequence[Entry]) -> str:
+    """What `forget` took from a run that holds tombstones."""
+    whole = isinstance(entries[0].event, Forgotten)
+    return "it was erased" if whole else "its requests quoted text that was erased"
 
 
 def totals(entries: Sequence[Entry]) -> str:

@@ -1,12 +1,15 @@
 import asyncio
 import json
+import threading
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tamago.application.channels import Channels, Seat
 from tamago.application.runner import NOBODY
 from tamago.domain.errors import TamagoError
+from tamago.domain.messages import Usage
 from tamago.domain.people import AskPerson
 from tamago.domain.telegram.events import MessageReceived
 from tamago.domain.telegram.incoming import Incoming
@@ -16,8 +19,9 @@ from tamago.domain.turn import TurnStarted
 from tamago.features.memory import import_memory, search_memory
 from tamago.features.schedules import listed, scheduler
 from tamago.features.timetravel import forgetting_channel, forgetting_runs, forks
+from tamago.features.usage import spending
 from tamago.projections.telegram import Chats
-from tamago.testing import Scenario, calls
+from tamago.testing import Scenario, calls, says
 from tests.support.audiences import Person
 from tests.timetravel.helpers import traces
 
@@ -33,7 +37,7 @@ async def said(scenario, text, *replies, channel="cli"):
 
 def forget(scenario, run):
     forgetting = forgetting_runs(scenario.app, [run])
-    forgetting.erase()
+    forgetting.erase(patience=0)
     return forgetting
 
 
@@ -206,7 +210,7 @@ async def test_a_live_run_that_holds_the_text_is_waited_for(tmp_path):
         )
         await person.asked.wait()
         for each in (run, running.run.id):
-            with pytest.raises(TamagoError, match=f"{running.run.id} is under way"):
+            with pytest.raises(TamagoError, match=f"{running.run.id} in cli is under way"):
                 forget(scenario, each)
         assert traces(scenario.config, SECRET)
 
@@ -216,6 +220,44 @@ async def test_a_live_run_that_holds_the_text_is_waited_for(tmp_path):
         assert scenario.then(AskPerson)
         assert "part of it was forgotten" in (await scenario.when_resumed()).output
         assert traces(scenario.config, SECRET) == []
+
+
+async def test_forgetting_gives_no_money_back(tmp_path):
+    async with Scenario(tmp_path, llm_model="openai:gpt-4o", daily_budget_usd=1) as scenario:
+        run = await said(scenario, SHORT, says(SHORT).but(usage=Usage(input=1_000_000)))
+        copy = await forks(scenario.app).fork(scenario.entries, "memory[1]")
+        await copy(NOBODY).ended
+        spent = await spending(scenario.app, 1)
+        forget(scenario, run)
+        assert await spending(scenario.app, 1) == spent != []
+        assert traces(scenario.config, SECRET) == []
+        assert (await scenario.when("more")).key == "budget"
+
+
+async def test_a_turn_that_has_recorded_nothing_yet_is_waited_for(scenario):
+    run = await said(scenario, SHORT, "Noted.")
+    seat = Seat(Channels(scenario.app.locks), "cli")
+    await seat.wait()
+    with pytest.raises(TamagoError, match="A turn is under way in cli"):
+        forget(scenario, run)
+    threading.Timer(0.05, seat.leave).start()
+    forgetting_runs(scenario.app, [run]).erase()
+    assert traces(scenario.config, SECRET) == []
+
+
+@pytest.mark.parametrize("answered", [False, True], ids=["inbox", "outbox"])
+async def test_a_message_is_not_erased_beneath_a_bot_that_owes_its_answer(scenario, answered):
+    channel = "telegram/chat/1"
+    message = Incoming(key="update/1", text=SHORT, bot=7, chat=1, number=1, sender=1)
+    await scenario.app.store.publish(channel, MessageReceived(message=message), stream=message.key)
+    if answered:
+        await said(scenario, TelegramTurnStarted.of([message]), "Fine.", channel=channel)
+    serving = scenario.app.locks.claim("serve")
+    with pytest.raises(TamagoError, match="has yet to answer"):
+        forgetting_channel(scenario.app, channel).erase(patience=0)
+    serving.release()
+    forgetting_channel(scenario.app, channel).erase(patience=0)
+    assert traces(scenario.config, SECRET) == []
 
 
 def test_forget_asks_first_and_a_running_chat_goes_on(desk):

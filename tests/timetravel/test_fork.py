@@ -18,8 +18,8 @@ from tests.support.projects import EXAMPLES, obliging
 from tests.timetravel.helpers import project, skill
 
 
-async def forked(scenario, entries, at, audience=NOBODY, **changes):
-    running = (await forks(scenario.app).fork(entries, at, **changes))(audience)
+async def forked(scenario, entries, at, audience=NOBODY, yes=False, **changes):
+    running = (await forks(scenario.app, yes=yes).fork(entries, at, **changes))(audience)
     scenario.run_id = running.run.id
     return await running.ended
 
@@ -182,3 +182,10 @@ def test_fork_and_retry_from_the_command_line(desk):
         "cli",
     ]
     assert desk("replay", "--all") == "3 runs replayed, 0 diverged\n"
+
+
+async def test_a_model_that_would_not_be_asked_is_refused(scenario):
+    scenario.model.will("Hello.")
+    await scenario.when("hi")
+    with pytest.raises(UsageError, match="No model is asked"):
+        await forks(scenario.app).fork(scenario.entries, "memory[1]", model="openai:other")

@@ -29,6 +29,13 @@ def test_replay_needs_no_model_runs_no_tool_and_records_nothing(desk):
     assert list(desk.scenario.workspace.iterdir()) == []
 
 
+def test_reading_an_empty_log_creates_nothing(desk, tmp_path):
+    fresh = {"TAMAGO_CONFIG_BASE": str(tmp_path / "fresh"), "TAMAGO_LLM_MODEL": "nonsense"}
+    assert desk("replay", "--all", "--current", env=fresh) == "0 runs replayed, 0 diverged\n"
+    assert desk("runs", "--json", env=fresh) == "[]\n"
+    assert not (tmp_path / "fresh").exists()
+
+
 def test_a_change_in_the_prompt_logic_is_a_divergence(desk, monkeypatch):
     first, second = desk.turn("hi", "Hello."), desk.turn("bye", "Bye.")
     written = turn.system_prompt

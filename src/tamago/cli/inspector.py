@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tamago.cli.sources import Source, with_source
+from tamago.cli.sources import Source, open_to_read, with_source
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -29,13 +29,12 @@ def ui(
     """Open the read-only web inspector."""
     from tamago.adapters.inspector.gate import Gate
     from tamago.adapters.inspector.server import listen, server
-    from tamago.bootstrap import open_app
     from tamago.features.inspector import inspector
     from tamago.features.timetravel import current_swaps
 
     async def serve(shown: "App") -> None:
         # A recording is shown from a folder of its own, which has none of the user's files.
-        async with open_app() if source else nullcontext(shown) as own:
+        async with open_to_read() if source else nullcontext(shown) as own:
             gate = Gate()
             site = inspector(shown, gate, partial(current_swaps, own, foreign=bool(source)))
             # Or the collector would walk every imported module in the midst of a large page.
@@ -48,4 +47,4 @@ def ui(
     # As Ctrl-C does, so that a recording's folder is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        with_source(source, serve)
+        with_source(source, serve, create=True)

@@ -37,26 +37,44 @@ class _NoModel:
         raise AssertionError("a command that only reads runs has asked a model")
 
 
-def with_source(source: Path | None, job: Callable[["App"], Awaitable[T]]) -> T:
-    """For jobs that start no run. A recording gets a log of its own, which lasts for the job."""
+def open_to_read(folder: str | None = None) -> "App":
+    """For jobs that start no run, in the config folder or another."""
+    from tamago.bootstrap import open_app
+    from tamago.settings import Settings
+
+    return open_app(Settings.load(config_base=folder), provider=_NoModel())
+
+
+def with_source(
+    source: Path | None, job: Callable[["App"], Awaitable[T]], *, create: bool = False
+) -> T:
+    """A recording gets a log that lasts for the job. So does a missing log, unless `create`."""
     import asyncio
     from tempfile import TemporaryDirectory
 
     from tamago.adapters.recordings.reader import Recording
-    from tamago.bootstrap import open_app
     from tamago.settings import Settings
 
     async def opened(folder: str | None, runs: Iterable[list["Entry"]] = ()) -> T:
-        async with open_app(Settings.load(config_base=folder), provider=_NoModel()) as tamago:
+        async with open_to_read(folder) as tamago:
             for entries in runs:
                 tamago.log.append(entries)
             return await job(tamago)
 
     with reported():
-        if source is None:
+        if source is None and (create or not _missing(Settings.load().database)):
             return asyncio.run(opened(None))
         with TemporaryDirectory() as folder:
-            return asyncio.run(opened(folder, Recording(source)))
+            return asyncio.run(opened(folder, Recording(source) if source else ()))
+
+
+def _missing(path: Path) -> bool:
+    """One that is there but cannot be reached must give its error, and not an empty log."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def entries_of(tamago: "App", run: str) -> list["Entry"]:

@@ -48,7 +48,7 @@ class _Activity:
     app: App
 
     def unfinished(self) -> dict[str, str]:
-        return {row.id: row.status for row in self.app.runs.unfinished()}
+        return {row.id: row.channel for row in self.app.runs.unfinished()}
 
     def owed(self) -> set[str]:
         database, log = self.app.database, self.app.log

@@ -33,7 +33,8 @@ def test_it_replays_as_recorded(replay_recording):
     # With current=True this also fails when your skills, preferences or agents change a request.
     run = replay_recording(RECORDING, current=False)[-1]
 
-    # What happened. Write what should have, and export the run again once it is fixed.
+    # This is what happened. Change it to what should have happened, and the test fails until you
+    # fix the cause and export a new run over the recording.
     assert run.status == $status
     assert run.actions == $actions
     assert run.output == $output

@@ -11,7 +11,7 @@ from tamago.domain.events import Event, RunForked
 from tamago.domain.model import AskModel
 from tamago.domain.record import Record
 from tamago.domain.timetravel.describing import event_text, name_of
-from tamago.domain.timetravel.steps import NumberedStep, find_step, steps_of, totals
+from tamago.domain.timetravel.steps import NumberedStep, find_step, loss, steps_of, totals
 from tamago.projections.agents import Agents
 from tamago.projections.runs import RunRow
 
@@ -38,11 +38,11 @@ def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: boo
     if state := Agents(tamago.database).state(row.id):
         say(f"State: {state}")
     if record.forgotten:
-        say("All or part of it was forgotten")
+        say(f"Forgotten: {loss(entries)}")
     if llm or step is not None:
         _in_full(steps)
         return
-    say(f"\nInput: {texts['input']}\n")
+    say(f"\nInput: {texts['input']}\n" if record.started else "")
     table([("#", "STEP", "TIME", "WHAT"), *map(_line, steps)])
     if record.ended:
         say(f"\nOutput: {texts['output']}")

@@ -40,7 +40,7 @@ def show_tape(
             run = entry.stream
         say(f"{_who(entry.event):>6}: " + said(entry.event).rstrip().replace("\n", "\n        "))
     if not run:
-        typer.echo("Nothing on this tape matches.", err=True)
+        typer.echo("Nothing on this tape matches." if search else "This tape is empty.", err=True)
 
 
 def _spoken(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -63,7 +63,7 @@ def replay(
         with reported():
             asyncio.run(replay_all(Recording(file)))
     else:
-        with_source(None, job)
+        with_source(None, job, create=bool(file))
 
 
 @app.command()

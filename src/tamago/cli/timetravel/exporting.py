@@ -2,30 +2,22 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import typer
 
-from tamago.adapters.recordings.reader import Recording
+from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.writer import FORMAT, recording_lines
 from tamago.app import App
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.events import Entry
-from tamago.domain.memory import Recalled
-from tamago.domain.model import AskModel
 from tamago.domain.timetravel.describing import counted
+from tamago.domain.timetravel.sharing import shareable
 from tamago.testing.recorded import Replayed, source_of_test
 
 
 def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, force: bool) -> None:
-    # Secrets are redacted again, since one may have become known after the run.
-    lines = recording_lines(
-        [replace(entry, event=tamago.redactor.value(entry.event)) for entry in _needed(entries)]
-        for entries in map(tamago.log.stream, ids)
-    )
+    lines = recording_lines(shareable(tamago.log.stream(run), tamago.redactor) for run in ids)
     if str(output) == "-":
         if test:
             raise UsageError("--test needs a file: give one with -o.")
@@ -34,7 +26,7 @@ def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, fo
     recording, script = _paths(output) if test else (output, None)
     try:
         _require_room(tamago, recording, script, force=force)
-        _write(recording, lines)
+        save(recording, lines)
         typer.echo(f"Wrote {counted(len(ids), 'run')} to {recording}.")
         if script:
             last = Replayed(tamago.log.stream(ids[-1]))
@@ -43,19 +35,6 @@ def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, fo
     except OSError as error:
         raise TamagoError(f"Cannot write {output}: {error.strerror}.") from None
     typer.echo("It holds your prompts, skills and memory: read it before sharing it.", err=True)
-
-
-def _needed(entries: Sequence[Entry]) -> Iterable[Entry]:
-    """Without the recalled text that no request held, which may be from other channels."""
-    # An agent's requests, at deeper addresses, hold no memory.
-    used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
-    for entry in entries:
-        unused = isinstance(entry.event, Recalled) and not used
-        yield (
-            replace(entry, event=entry.event.but(window=(), related=(), facts=()))
-            if unused
-            else entry
-        )
 
 
 def _paths(output: Path) -> tuple[Path, Path]:
@@ -81,17 +60,3 @@ def _require_room(tamago: App, recording: Path, script: Path | None, *, force: b
                 raise UsageError(f"{recording} exists and is not a recording. --force replaces it.")
     if script and script.exists():
         raise UsageError(f"{script} exists. --force replaces it.")
-
-
-def _write(path: Path, lines: Iterable[bytes]) -> None:
-    """The file is private, and appears only once it is whole and known to be readable."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", delete=False) as file:
-        draft = Path(file.name)
-        try:
-            file.writelines(lines)
-            file.flush()
-            Recording(draft)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)

@@ -17,9 +17,9 @@ def confirm_and_erase(forgetting: Forgetting, *, yes: bool) -> None:
     events = forgetting.erase()
     say(f"Forgot {counted(len(forgetting.chosen), 'run')} ({counted(events, 'event')} erased).")
     if forgetting.built_on:
-        say(f"These were built on it, and are erased too:\n{_ids(forgetting.built_on)}")
+        say(f"Runs built on it, which are erased too:\n{_ids(forgetting.built_on)}")
     if forgetting.quoting:
-        say(f"These later runs quoted it, and now replay as forgotten:\n{_ids(forgetting.quoting)}")
+        say(f"Runs that quoted it, which now replay as forgotten:\n{_ids(forgetting.quoting)}")
         say("Their own words are kept. If a reply of theirs repeated it, forget that run too.")
     say("Backups and exported recordings are not changed.")
 
@@ -31,7 +31,9 @@ def _confirm(forgetting: Forgetting) -> None:
     if forgetting.built_on:
         lines.append(f"It also erases the runs built on that:\n{_ids(forgetting.built_on)}")
     if forgetting.quoting:
-        lines.append(f"These quoted it, and will no longer replay:\n{_ids(forgetting.quoting)}")
+        lines.append(
+            f"Runs that quoted it, which will no longer replay:\n{_ids(forgetting.quoting)}"
+        )
     print(*lines, "Go on? [y/N] ", sep="\n", end="", file=sys.stderr, flush=True)
     # The event loop would hold a Ctrl-C back until after the answer.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,11 +10,7 @@ from tamago.cli.showing import COLOURS, say, show_diff
 from tamago.domain.events import Entry
 from tamago.domain.timetravel.describing import summary
 from tamago.domain.timetravel.diffs import diff
-
-_REMARKS = {
-    "forgotten": "all or part of it was forgotten",
-    "unfinished": "identical as far as it goes",
-}
+from tamago.domain.timetravel.steps import loss
 
 
 async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None) -> None:
@@ -26,9 +22,12 @@ async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None
         results[verdict.result] += 1
         if verdict.divergence:
             _explain(verdict, verdict.divergence, entries, shown)
-        elif remark := _REMARKS.get(verdict.result):
-            say(f"{verdict.run} {verdict.result}: {remark}", COLOURS.get(verdict.result))
+        elif verdict.result == "unfinished":
+            say(f"{verdict.run} unfinished: identical as far as it goes", COLOURS["unfinished"])
+        elif verdict.result == "forgotten":
+            say(f"{verdict.run} forgotten: {loss(entries)}")
     replayed = results.total() - results["forgotten"]
+    # Scripts match this line, so it says "runs" even of one.
     say(f"{replayed} runs replayed, {results['diverged']} diverged", bold=True)
     raise typer.Exit(1 if results["diverged"] else 0)
 

@@ -1,0 +1,22 @@
+"""What of a run may leave the log in a recording."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tamago.domain.events import Entry, Event
+from tamago.domain.memory import Recalled
+from tamago.domain.model import AskModel
+from tamago.domain.redaction import Redactor
+
+
+def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
+    """Without memory that no request held, and without secrets that became known after the run."""
+    # An agent's requests, at deeper addresses, hold no memory.
+    used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
+
+    def shared(event: Event) -> Event:
+        if isinstance(event, Recalled) and not used:
+            return event.but(window=(), related=(), facts=())
+        return redactor.value(event)
+
+    return [replace(entry, event=shared(entry.event)) for entry in entries]
