@@ -1,10 +1,24 @@
-"""The system's time, and ids that sort by it."""
+"""The system's time and zone, and ids that sort by time."""
 
 import asyncio
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
+
+from tzlocal import get_localzone
+
+from tamago.domain.errors import UsageError
 
 _DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def host_zone() -> tzinfo:
+    try:
+        return get_localzone()
+    except (KeyError, ValueError):
+        raise UsageError(
+            "The host's time zone, from TZ or /etc/localtime, has no name that Tamago knows. "
+            "Set TAMAGO_TIMEZONE to one such as Europe/Oslo."
+        ) from None
 
 
 class SystemClock:

@@ -1,8 +1,6 @@
 """The composition root."""
 
-from tzlocal import get_localzone
-
-from tamago.adapters.clock import SystemClock
+from tamago.adapters.clock import SystemClock, host_zone
 from tamago.adapters.config_folder import prepare_config_folder
 from tamago.adapters.locks import FileLocks
 from tamago.adapters.prompts import builtin_prompts
@@ -62,7 +60,7 @@ def open_app(
 ) -> App:
     """Opens the config folder, creating it on a first start. It opens no connection."""
     settings = settings or Settings.load()
-    clock = clock or SystemClock()
+    clock, zone = clock or SystemClock(), settings.timezone or host_zone()
     prepare_config_folder(settings.config_base)
     log = SqliteLog(settings.database, lock_timeout=settings.lock_timeout)
     database = Database(settings.database, log, settings.lock_timeout)
@@ -74,7 +72,7 @@ def open_app(
     app = App(
         settings=settings,
         clock=clock,
-        zone=settings.timezone or get_localzone(),
+        zone=zone,
         redactor=redactor,
         locks=locks,
         log=log,

@@ -2,12 +2,14 @@
 
 import os
 import signal
+import subprocess
 import termios
+from pathlib import Path
 from select import select
 
 import pytest
 
-from tests.support.cli import Cli
+from tests.support.cli import PROGRAM, Cli
 from tests.support.model_server import ModelServer, call
 
 
@@ -90,3 +92,16 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
                     terminal.read(4096)
             terminal.write(keys)
         assert process.wait() == 0
+
+
+def test_a_time_zone_without_a_name_is_a_wrong_setting(tmp_path):
+    done = Cli(tmp_path)("ask", ",help", TZ="UTC+3")
+    assert (done.returncode, "TAMAGO_TIMEZONE" in done.stderr) == (2, True)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_reply_that_cannot_be_written_is_a_plain_error(tmp_path):
+    script = '"$0" ask ,help <&- >/dev/full'
+    done = subprocess.run(["sh", "-c", script, PROGRAM], capture_output=True, text=True)
+    assert done.returncode != 0
+    assert done.stderr.startswith("Error: [Errno 28]")

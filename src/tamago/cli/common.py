@@ -23,7 +23,9 @@ def reported() -> Iterator[None]:
 
     try:
         yield
-    except TamagoError as error:
+    except BrokenPipeError:
+        raise
+    except (TamagoError, OSError) as error:
         typer.echo(printable(f"Error: {error}"), err=True)
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
 
