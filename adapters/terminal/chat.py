@@ -3,35 +3,21 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
-from tamago.adapters.terminal.audience import TerminalAudience, hint, report, understood
+from tamago.adapters.terminal.audience import hint, report, understood
+from tamago.adapters.terminal.listeners import ASIDE, Listener, Question
 from tamago.adapters.terminal.screen import Screen
 from tamago.application.runner import Runner, Running
 from tamago.domain.commands import Command, user_command
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import RunEnded, RunStarted
-from tamago.domain.messages import UserMessage
-from tamago.domain.people import AskPerson, InboxChecked
 from tamago.domain.text import brief
 
 OWN_COMMANDS = {
     "later": "Set an agent's question aside",
     "answer": "Answer the latest question that was set aside",
 }
-_ASIDE = "The question can wait: `,answer TEXT` answers it."
-_OR_LATER = "Type your answer, or `,later` to chat on meanwhile."
-
-
-@dataclass
-class Question:
-    """Unless it is `aside`, it takes the next line."""
-
-    run: str
-    asked: AskPerson
-    answer: asyncio.Future[str]
-    aside: bool
 
 
 class Chat:
@@ -69,7 +55,7 @@ class Chat:
         return min(front, key=lambda q: not q.asked.choices, default=None)
 
     async def resume(self, run: str, title: str, *, parked: bool) -> None:
-        if running := await self._runner.resume(run, _Listener(self, aside=parked)):
+        if running := await self._runner.resume(run, Listener(self, aside=parked)):
             self.screen.note(f"Resuming: {title}")
             self._watch(running)
 
@@ -105,7 +91,7 @@ class Chat:
         while self.waiting and not self.busy and not self.over:
             try:
                 started = self._turn(self.waiting.popleft())
-                listener = _Listener(self, aside=False)
+                listener = Listener(self, aside=False)
                 self._watch(self._runner.start(started, self._channel, listener))
             except TamagoError as error:
                 self._fail(error)
@@ -138,7 +124,7 @@ class Chat:
         elif command.name == "later":
             for each in self.questions:
                 each.aside = not each.asked.choices
-            self.screen.note(_ASIDE)
+            self.screen.note(ASIDE)
         elif command.argument:
             self._answer(question, command.argument)
         else:
@@ -163,53 +149,13 @@ class Chat:
             self._fail(error)
         except BrokenPipeError:
             self.over = True
+        except OSError as error:
+            self.over = True
+            self._fail(error)
         finally:
             self.advance()
 
-    def _fail(self, error: TamagoError) -> None:
+    def _fail(self, error: Exception) -> None:
         self.failed = True
         self.screen.end_stream()
         self.screen.note(f"Error: {error}", "error")
-
-
-class Visitor(TerminalAudience):
-    """Follows a run that the chat did not start, such as a scheduled one, and asks for it."""
-
-    def __init__(self, chat: Chat, *, aside: bool = True) -> None:
-        super().__init__(chat.screen)
-        self.named = chat.named
-        self._chat, self._aside = chat, aside
-
-    def text(self, address: str, piece: str) -> None:
-        """Its result is shown by whoever started it."""
-
-    async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
-        chat = self._chat
-        if question.choices and chat.piped:
-            return None
-        # One at a time, so that an answer is always to the question shown last.
-        async with chat.turn_to_approve if question.choices else self.turn_to_ask:
-            aside = self._aside and not question.choices
-            pending = Question(run, question, asyncio.Future(), aside)
-            self.pose(question, "" if question.choices else _ASIDE if aside else _OR_LATER)
-            chat.questions.insert(0, pending)
-            chat.advance()
-            try:
-                return await pending.answer
-            finally:
-                self._aside = False
-                chat.questions[:] = [each for each in chat.questions if each is not pending]
-                chat.changed.set()
-
-
-class _Listener(Visitor):
-    """Follows one of the chat's own turns, and hands it what is typed meanwhile."""
-
-    text = TerminalAudience.text
-
-    async def inbox(self) -> InboxChecked:
-        waiting, messages = self._chat.waiting, []
-        while waiting and not user_command(waiting[0]):
-            messages.append(UserMessage(text=waiting.popleft()))
-        self._chat.changed.set()
-        return InboxChecked(messages=tuple(messages))

@@ -80,6 +80,11 @@ class App:
                 found.append(row)
         return found
 
+    async def starts(self, *rows: RunRow) -> list[RunStarted]:
+        """The first events of these runs, oldest first. A forgotten run has none."""
+        entries = await self.store.do(lambda: self.log.at([row.position for row in rows]))
+        return [entry.event for entry in entries if isinstance(entry.event, RunStarted)]
+
     async def close(self) -> None:
         await self.runner.close()
         while self.closers:

@@ -5,9 +5,10 @@ import signal
 from typing import TYPE_CHECKING
 
 from tamago.adapters.terminal.audience import TerminalAudience, follow, on_signal
-from tamago.adapters.terminal.chat import OWN_COMMANDS, Chat, Visitor
+from tamago.adapters.terminal.chat import OWN_COMMANDS, Chat
 from tamago.adapters.terminal.fronts import read_pipe, read_prompt
 from tamago.adapters.terminal.keyboard import Keyboard
+from tamago.adapters.terminal.listeners import Visitor
 from tamago.adapters.terminal.screen import Screen, open_screen
 from tamago.app import App
 from tamago.bootstrap import open_app
@@ -44,7 +45,7 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
         screen = PromptScreen(prompt.redraw)
         chat = _chat(app, channel, screen, yes=yes, piped=False)
         prompt.commands = {c.name: c.summary for c in app.commands.table.values()} | OWN_COMMANDS
-        prompt.remember(await app.store.do(lambda: _history(app, channel)))
+        prompt.remember(await _history(app, channel))
         await _resume_channel(app, chat, channel)
         app.audiences[channel.partition("/")[0]] = lambda _: Visitor(chat)
         schedules = asyncio.create_task(follow_schedules(app, channel, screen.markdown))
@@ -72,7 +73,7 @@ async def resume_runs(app: App, prefix: str | None) -> int:
     rows = [app.runs.find(prefix)] if prefix is not None else await app.ownerless()
     status = 0
     for row in rows:
-        if prefix is None and row.status == "parked" and _started(app, [row])[0].deliver:
+        if prefix is None and row.status == "parked" and await _is_delivered(app, row):
             screen.note(f"{row.id} is waiting for an answer in {row.channel}.")
         elif row.ended_at:
             screen.note(f"{row.id} has already ended: it is {row.status}.")
@@ -103,20 +104,19 @@ async def _resume_channel(app: App, chat: Chat, channel: str) -> None:
         parked = row.status == "parked"
         if parked and chat.piped:
             chat.screen.note(f"“{row.title}” awaits an answer: `tamago resume {row.id}`.")
-        elif _started(app, [row])[0].deliver:
-            # Its result comes by another way, as a scheduled job's does.
+        elif await _is_delivered(app, row):
             await app.runner.resume(row.id, Visitor(chat))
         else:
             await chat.resume(row.id, row.title, parked=parked)
 
 
-def _history(app: App, channel: str) -> list[str]:
+async def _history(app: App, channel: str) -> list[str]:
     """The log is the history: private, free of secrets, and erased by `forget`."""
-    rows = app.runs.latest(channel=channel, limit=HISTORY)
-    typed = (each.input for each in _started(app, rows) if type(each) is TurnStarted)
+    rows = await app.store.do(lambda: app.runs.latest(channel=channel, limit=HISTORY))
+    typed = (each.input for each in await app.starts(*rows) if type(each) is TurnStarted)
     return [line for line in typed if len(line) <= LONGEST_IN_HISTORY]
 
 
-def _started(app: App, rows: list[RunRow]) -> list[RunStarted]:
-    entries = app.log.at([row.position for row in rows])
-    return [entry.event for entry in entries if isinstance(entry.event, RunStarted)]
+async def _is_delivered(app: App, row: RunRow) -> bool:
+    """Whether its result reaches its chat by another way, as a scheduled job's does."""
+    return any(started.deliver for started in await app.starts(row))

@@ -111,9 +111,8 @@ class AsyncAgent:
         """Finishes a run whose owner died. Pass the functions that it was started with."""
         app, functions = self._open(), self._split(tools)[1]
         run = await app.store.do(lambda: app.runs.find(run_id))
-        [first] = await app.store.do(lambda: app.log.at([run.position]))
-        needed = first.event.functions if isinstance(first.event, RunStarted) else ()
-        if missing := sorted({*needed} - {tool.spec.name for tool in functions}):
+        needed = {name for started in await app.starts(run) for name in started.functions}
+        if missing := sorted(needed - {tool.spec.name for tool in functions}):
             raise UsageError(f"Run {run.id} needs the tools {', '.join(missing)}.")
         running = await app.runner.resume(run.id, functions=functions)
         if running is None:
