@@ -34,7 +34,7 @@ def read_text(path: Path | str, *, root: Path | None = None) -> str:
 
 def _read(path: Path | str, root: Path | None) -> bytes:
     if root:
-        _require_within(root, os.path.realpath(path), path)
+        require_within(root, os.path.realpath(path), path)
     status = os.stat(path)  # noqa: PTH116
     if not stat.S_ISREG(status.st_mode):
         raise FileProblem(path, 1, "This is not a regular file. Replace it with a text file.")
@@ -44,12 +44,12 @@ def _read(path: Path | str, root: Path | None) -> bytes:
     try:
         # Where the system says what was opened, a link swapped in meanwhile is caught too.
         if root and (opened := Path(f"/proc/self/fd/{descriptor}")).is_symlink():
-            _require_within(root, opened.readlink(), path)
+            require_within(root, opened.readlink(), path)
         return os.read(descriptor, status.st_size)
     finally:
         os.close(descriptor)
 
 
-def _require_within(root: Path, target: Path | str, path: Path | str) -> None:
+def require_within(root: Path, target: Path | str, path: Path | str) -> None:
     if not Path(target).is_relative_to(os.path.realpath(root)):
         raise FileProblem(path, 1, f"It is a link that leads out of {root}. Copy it in instead.")

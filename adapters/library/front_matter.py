@@ -13,7 +13,6 @@ LARGEST_FRONT = 64 * 1024
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
-_PLAIN = re.compile(r"(\w{1,64}): (?:(\w[\w ,.'()/-]*(?<! ))|\[(\w[\w-]*(?:, \w[\w-]*)*)\])")
 
 Keys = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
@@ -73,25 +72,8 @@ def parse_page(text: str, path: Path) -> Page:
     front, body = text[opening.end() : closing.start()], text[closing.end() :].strip()
     if len(front) > LARGEST_FRONT:
         raise FileProblem(path, above, "The front matter is over 64 KiB. Move text to the body.")
+    from tamago.adapters.library.yaml_fields import read_fields
+
     # Indentation copied from a web page is often made of no-break spaces.
-    front = front.replace("\xa0", " ")
-    read = plain_fields(front, above)
-    if read is None:
-        from tamago.adapters.library.yaml_fields import read_fields
-
-        read = read_fields(front, path, above)
-    return Page(path, body, *read, has_front=True)
-
-
-def plain_fields(front: str, above: int) -> tuple[dict[str, JsonValue], dict[Keys, int]] | None:
-    """Reads lines of words and lists of words, which spares most starts the import of YAML."""
-    fields: dict[str, JsonValue] = {}
-    lines: dict[Keys, int] = {}
-    for number, line in enumerate(front.split("\n")[:-1], above + 1):
-        match = _PLAIN.fullmatch(line)
-        if not match or match[1] in fields or "null" in line.lower():
-            return None
-        key, items = match[1], match[3].split(", ") if match[3] else []
-        fields[key] = match[2] or list(items)
-        lines |= {(key,): number} | {(key, index): number for index in range(len(items))}
-    return fields, lines
+    fields, lines = read_fields(front.replace("\xa0", " "), path, above)
+    return Page(path, body, fields, lines, has_front=True)

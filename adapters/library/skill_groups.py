@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tamago.adapters.library.documents import FileProblem
-from tamago.adapters.library.skills import is_skill_file, load_skill_file
+from tamago.adapters.library.documents import FileProblem, require_within
+from tamago.adapters.library.skills import WHOLE, is_skill_file, load_skill_file
 from tamago.domain.setup import Skill
 
 EVERYWHERE = ("core", "meta")
 BY_CHANNEL = ("context", "messager")
-DEEPEST = 3
+DEEPEST = 6
 """How many folders below a group a skill may lie, as in a cloned collection."""
 
 
@@ -20,12 +20,11 @@ def channel_skills(root: Path, channel: str) -> tuple[tuple[Skill, ...], tuple[s
     scan = _Scan(root)
     for group in scan.entries(str(root)):
         if group.name.lower() in EVERYWHERE:
-            scan.folder(group, group.name, group.is_symlink())
+            scan.folder(group, group.name)
         elif group.name.lower() in BY_CHANNEL:
-            for entry in scan.entries(group.path):
+            for entry in scan.entries(group.path) if scan.may_enter(group) else ():
                 if entry.name.lower() == source:
-                    linked = group.is_symlink() or entry.is_symlink()
-                    scan.folder(entry, f"{group.name}/{entry.name}", linked)
+                    scan.folder(entry, f"{group.name}/{entry.name}")
     return tuple(scan.skills), tuple(scan.problems)
 
 
@@ -45,6 +44,7 @@ class _Scan:
         self.problems: list[str] = []
         self._root = root
         self._listed: dict[str, str] = {}
+        self._followed: set[str] = set()
 
     def entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
         try:
@@ -55,21 +55,37 @@ class _Scan:
         except OSError as error:
             self.problems.append(f"{folder}: Cannot read it: {error.strerror}.")
 
-    def folder(self, folder: os.DirEntry[str], place: str, linked: bool, depth: int = 0) -> None:
-        entries = list(self.entries(folder.path))
-        files = [entry for entry in entries if is_skill_file(entry.name)]
+    def may_enter(self, folder: os.DirEntry[str]) -> bool:
+        """A link is followed only within the root, and only once, since it may lead in a circle."""
+        if not folder.is_symlink():
+            return True
+        target = os.path.realpath(folder)
+        if target in self._followed:
+            return False
+        self._followed.add(target)
+        try:
+            require_within(self._root, target, folder.path)
+        except FileProblem as problem:
+            self.problems.append(str(problem))
+            return False
+        return True
+
+    def folder(self, folder: os.DirEntry[str], place: str, depth: int = 0) -> None:
+        entries = list(self.entries(folder.path)) if self.may_enter(folder) else []
+        # Deep in a collection, `skills.md` is a page about skills, not one for every request.
+        files = [e for e in entries if is_skill_file(e.name) and (depth < 2 or e.name != WHOLE)]
         for file in files:
-            self._load(file.path, f"skills:{place}/{file.name}", linked or file.is_symlink())
+            self._load(file, f"skills:{place}/{file.name}")
         # Below a SKILL.md lie its scripts and references, not more skills.
         if depth < DEEPEST and not (depth and files):
             for entry in entries:
-                if entry.is_symlink() or entry.is_dir():
-                    below = f"{place}/{entry.name}"
-                    self.folder(entry, below, linked or entry.is_symlink(), depth + 1)
+                if (entry.is_symlink() or entry.is_dir()) and entry.name != "node_modules":
+                    self.folder(entry, f"{place}/{entry.name}", depth + 1)
 
-    def _load(self, path: str, uri: str, linked: bool) -> None:
+    def _load(self, file: os.DirEntry[str], uri: str) -> None:
+        # Resolving costs more than reading, so it is done only where a link was passed.
+        path, linked = file.path, self._followed or file.is_symlink()
         try:
-            # Resolving costs more than reading, so it is done only where a link was passed.
             skill = load_skill_file(path, root=self._root if linked else None, uri=uri).skill
         except FileProblem as problem:
             self.problems.append(str(problem))

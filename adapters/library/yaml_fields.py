@@ -17,12 +17,18 @@ MOST_VALUES = 20_000
 DEEPEST = 32
 _TOO_DEEP = f"This is nested more than {DEEPEST} deep. Flatten it."
 
-# People write sentences unquoted, and YAML takes their colons and brackets for structure.
-_PROSE = re.compile(
-    r"^((?:description|argument-hint|compatibility)[ \t]*:)[ \t]+"
-    r"""(?![|>][-+\d]*[ \t]*$)([^\s"'].*(?:\n[ \t]+\S.*)*|(["']).*[^"'\s][ \t]*$(?!\n[ \t]))"""
-    r"|^([\w-]+:)[ \t]+(\w[^#\n]*:[ \t].*)",
-    re.MULTILINE,
+# Text that people leave unquoted, and that YAML takes for structure. Each has a key and a value.
+_UNQUOTED = (
+    # A sentence in a field for sentences, perhaps over several lines.
+    r"""^((?:description|argument-hint|compatibility)[ \t]*:)[ \t]+"""
+    r"""(?![|>][-+\d]*[ \t]*$)([^\s"'].*(?:\n[ \t]+\S.*)*)""",
+    # One that only begins with a quotation.
+    r"""^((?:description|argument-hint|compatibility)[ \t]*:)[ \t]+"""
+    r"""(["'].*[^"'\s][ \t]*$(?!\n[ \t]))""",
+    # Words with a colon among them.
+    r"^([\w-]+:)[ \t]+(\w[^#\n]*:[ \t].*)",
+    # A sign that YAML reserves, as in `author: @me` or `paths: *.py`.
+    r"^( *[\w-]+:)[ \t]+((?:[@`%]|\*(?!\w)).*)",
 )
 
 Lines = dict[tuple[str | int, ...], int]
@@ -38,7 +44,7 @@ def read_fields(text: str, path: Path, above: int) -> tuple[dict[str, JsonValue]
         try:
             node = _compose(text)
         except YAMLError:
-            node = _compose(_PROSE.sub(_quoted, text))
+            node = _compose(re.sub("|".join(_UNQUOTED), _quoted, text, flags=re.MULTILINE))
     except YAMLError as error:
         raise _invalid(error, text, path, above) from None
     except RecursionError:
@@ -57,7 +63,7 @@ def _compose(text: str) -> Node | None:
 
 
 def _quoted(match: re.Match[str]) -> str:
-    key, value = match[1] or match[4], match[2] or match[5]
+    key, value = filter(None, match.groups())
     quoted = json.dumps(" ".join(value.split()), ensure_ascii=False)
     return f"{key} {quoted}" + "\n" * value.count("\n")
 

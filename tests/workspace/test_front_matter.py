@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.library.documents import FileProblem
-from tamago.adapters.library.front_matter import parse_page, plain_fields, read_page
+from tamago.adapters.library.front_matter import parse_page, read_page
 from tamago.adapters.library.skills import Depends, load_skill
-from tamago.adapters.library.yaml_fields import read_fields
 
 PATH = Path("AGENT.md")
 CLEAN = "---\nname: a\nversion: 1.0\nstates:\n  one:\n    - yes: two\n    - 1: ~\n---\nBody\ntext\n"
@@ -95,13 +94,6 @@ def test_any_front_matter_is_read_or_named_as_a_problem(front):
         assert isinstance(fields(front), dict)
     except FileProblem as problem:
         assert 1 <= problem.line <= front.count("\n") + 3  # noqa: PT017
-
-
-@given(st.sampled_from("a1é[-"), st.lists(st.sampled_from([*"a ,.'(/-]", ", b", "b]"]), max_size=4))
-def test_the_quick_reader_agrees_with_yaml(first, rest):
-    front = f"tools: [a, b-c]\nname: {first}{''.join(rest)}\n"
-    if (quick := plain_fields(front, 1)) is not None:
-        assert quick == read_fields(front, PATH, 1)
 
 
 def test_a_published_skill_loads_with_its_tools_and_dependencies(tmp_path):

@@ -50,6 +50,34 @@ async def test_a_listed_skill_is_shown_in_full_only_once_it_is_read(scenario, sk
     assert scenario.then(SetupRead)[0].setup.problems == ()
 
 
+async def test_a_cloned_collection_gives_its_skills_and_nothing_else(scenario, skills):
+    files = {"plugins/office/skills/sheets/SKILL.md": listed("sheets"), "docs/skills.md": "A guide"}
+    save(skills / "core/clone", files | {"node_modules/x/SKILL.md": listed("x")})
+    (skills / "core/clone/plugins/again").symlink_to("../docs")
+    (skills / "core/clone/docs/circle").symlink_to(".")
+    loaded = await setup(scenario)
+    assert ([skill.name for skill in loaded.skills], loaded.problems) == (["sheets"], ())
+
+
+@pytest.mark.parametrize("link", ["core", "core/away", "context", "context/cli"])
+async def test_a_linked_folder_outside_is_named_and_not_searched(scenario, skills, link):
+    save(scenario.workspace, {"cli/SKILLS.md": "Private", "b/SKILLS.md": "Private"})
+    (skills / link).parent.mkdir(parents=True)
+    (skills / link).symlink_to(scenario.workspace)
+    loaded = await setup(scenario)
+    (problem,) = loaded.problems
+    assert loaded.skills == ()
+    assert problem.startswith(f"{skills / link}:1: It is a link that leads out")
+
+
+@pytest.mark.parametrize(
+    "field", ["metadata:\n  author: @me", "paths: **/*.py", "allowed-tools: *", "run: `make` first"]
+)
+async def test_a_field_that_starts_with_a_reserved_sign_spoils_no_skill(scenario, skills, field):
+    save(skills, {"core/a/SKILL.md": f"---\ndescription: Use when: asked.\n{field}\n---\nSteps."})
+    assert [s.description for s in (await setup(scenario)).skills] == ["Use when: asked."]
+
+
 async def test_preferences_cascade_from_the_global_file_to_the_chats_own(scenario):
     order = ["PREFERENCES.md", "a.md", "a/PREFERENCES.md", "a/b.md", "a/b/PREFERENCES.md"]
     order += ["a/b/1.md", "a/b/1/PREFERENCES.md"]
