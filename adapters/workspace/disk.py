@@ -28,7 +28,8 @@ def read(path: str, _: bytes, offset: int, count: int) -> bytes:
 
 def names(path: str, _: bytes) -> bytes:
     with os.scandir(path) as entries:
-        found = [entry.name + "/" * entry.is_dir() for entry in islice(entries, LISTED + 1)]
+        # Unlike the entry's own test, this one does not raise for a link that cannot be followed.
+        found = [e.name + "/" * os.path.isdir(e) for e in islice(entries, LISTED + 1)]  # noqa: PTH112
     return os.fsencode("\n".join(sorted(found[:LISTED]) + ["…"] * (len(found) > LISTED)))
 
 

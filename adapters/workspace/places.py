@@ -28,7 +28,7 @@ class Places:
         if text.startswith(SKILLS_SCHEME):
             skills = real(self.config / "skills")
             path = real(skills / text.removeprefix(SKILLS_SCHEME))
-            if not _within(path, skills):
+            if not path.is_relative_to(skills):
                 raise Failed(f"{text} leads out of the skills folder.")
             return path
         if text == "~" or text.startswith("~/"):
@@ -37,7 +37,7 @@ class Places:
 
     def read_risk(self, text: str, workspace: str) -> Risk | None:
         target = real(self.locate(text, workspace))
-        if _within(target, Path(workspace)) or _within(target, real(self.config / "skills")):
+        if target.is_relative_to(workspace) or target.is_relative_to(real(self.config / "skills")):
             return None
         return Risk(action="read a file outside the workspace", subject=str(target))
 
@@ -49,16 +49,12 @@ class Places:
         inside = [
             p.relative_to(workspace) for p in (target, spelled) if p.is_relative_to(workspace)
         ]
-        if any(_within(path, folder) for path in (target, spelled) for folder in config):
+        if any(path.is_relative_to(folder) for path in (target, spelled) for folder in config):
             action = "change Tamago's config folder"
-        elif not _within(target, Path(workspace)):
+        elif not target.is_relative_to(workspace):
             action = "write a file outside the workspace"
         elif any(part.startswith(".") for path in inside for part in path.parts):
             action = "write a dotfile"
         else:
             return None
         return Risk(action=action, subject=str(target))
-
-
-def _within(path: Path, folder: Path) -> bool:
-    return path.parts[: len(folder.parts)] == folder.parts

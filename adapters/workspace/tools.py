@@ -14,6 +14,7 @@ from tamago.adapters.workspace.places import Places, real
 from tamago.application.ports import Shell
 from tamago.application.run import Run
 from tamago.application.tools import Parameters, Tool, TypedTool
+from tamago.domain.errors import Failed
 from tamago.domain.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import OUTPUT_LIMIT
@@ -103,6 +104,8 @@ class WorkspaceTools:
         return f"{text}\n[Cut at byte {base + end} of {size}. Read on with offset={base + end}.]"
 
     async def _write(self, call: Writing, run: Run) -> str:
+        if call.path.endswith("/"):
+            raise Failed(f"{call.path} names a folder. Add the file's name.")
         path, data = self._locate(call.path, run), call.content.encode()
         async with self._changing:
             await self._change(path, data, run)
@@ -112,6 +115,10 @@ class WorkspaceTools:
         path = self._locate(call.path, run)
         async with self._changing:
             data = await self.files.read(path, limit=EDIT_LIMIT)
+            text = data.decode(errors="replace")
+            if holds(run.redactor, text):
+                # It must match what the model is shown too: a key that is cut in two is not hidden.
+                edited(run.redactor.text(text).encode(), call.old, call.new)
             await self._change(path, edited(data, call.old, call.new), run)
         return f"Edited {call.path}."
 

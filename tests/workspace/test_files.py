@@ -96,6 +96,29 @@ async def test_some_earlier_content_stays_out_of_the_log(scenario, content, why)
     assert why in change.lost
 
 
+async def test_an_edit_can_neither_split_a_key_nor_guess_at_it(scenario):
+    scenario.app.redactor.learn([KEY])
+    (path := scenario.workspace / "a").write_text(f"key={KEY}\nport=1")
+
+    right = await use(scenario, "edit_file", path="a", old="key=sk-", new="key=sk- ")
+    wrong = await use(scenario, "edit_file", path="a", old="key=pk-", new="key=pk- ")
+    await use(scenario, "edit_file", path="a", old="port=1", new="port=2")
+
+    assert right == wrong
+    assert path.read_text() == f"key={KEY}\nport=2"
+
+
+async def test_a_folder_is_listed_despite_a_link_that_leads_nowhere(scenario):
+    (scenario.workspace / "loop").symlink_to("loop")
+    (scenario.workspace / "sub").mkdir()
+    assert (await use(scenario, "read_file", path=".")).text.endswith("\nloop\nsub/")
+
+
+async def test_a_folders_name_is_not_written_as_a_file(scenario):
+    assert not (await use(scenario, "write_file", path="notes/", content="")).ok
+    assert list(scenario.workspace.iterdir()) == []
+
+
 async def test_a_write_keeps_mode_and_links(scenario):
     script, link, twin = (scenario.workspace / name for name in ("script", "link", "twin"))
     script.touch()
