@@ -37,6 +37,7 @@ class Connection:
         self._client: asyncio.Future[Client] = asyncio.Future()
         self._log = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
         self._fault = "the connection was closed"
+        self._refused = ""
         self.life = asyncio.create_task(self._live())
 
     async def tools(self) -> tuple[str, list[types.Tool]]:
@@ -79,12 +80,15 @@ class Connection:
             os.ftruncate(self._log.fileno(), 0)
             return answer.result()
         elif isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
-            raise Failed(f"The MCP server {self.name} answered with an error: {error}")
+            raise Failed(
+                f"The MCP server {self.name} answered with an error: {self._refused}{error}"
+            )
         else:
             cause = _cause(error)
         self.close()
         said = " ".join(filter(None, [doubt, self._last_words()]))
-        raise Failed(f"The MCP server {self.name} failed: {cause.rstrip('.')}. {said}".strip())
+        cause = self._refused + cause.rstrip(".")
+        raise Failed(f"The MCP server {self.name} failed: {cause}. {said}".strip())
 
     @property
     def _too_slow(self) -> str:
@@ -111,7 +115,13 @@ class Connection:
         if server.type.lower() == "sse":
             return sse_client(server.url, headers=server.headers)
         http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(30, read=None))
+        http.event_hooks["response"].append(self._heard)
         return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+
+    async def _heard(self, response: httpx2.Response) -> None:
+        """The SDK's errors leave out the status, which tells a wrong token from a wrong URL."""
+        if response.request.method == "POST":
+            self._refused = f"HTTP {response.status_code}: " if response.is_error else ""
 
     def _last_words(self) -> str:
         """The end of what it wrote to standard error, in whole lines so that no secret is cut."""

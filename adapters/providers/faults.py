@@ -108,12 +108,14 @@ class Refusal(Exception):
 def missing_key(endpoint: Endpoint) -> ModelError:
     usual = PRESETS[endpoint.provider].key_variable
     also = f" ({usual} works too)" if endpoint.key_setting == "TAMAGO_LLM_API_KEY" else ""
+    named = endpoint.model_setting.split()[0]
+    model_variable = named if named.startswith("TAMA_MODEL_") else "TAMAGO_LLM_MODEL"
     return ModelError(
         "denied",
         f"No API key is set for {endpoint.name}. Set one{also} and start Tamago again:\n\n"
         f"    export {endpoint.key_setting}=your-key\n\n"
         "Or use a local model, which needs no key:\n\n"
-        "    export TAMAGO_LLM_MODEL=ollama:qwen3:8b",
+        f"    export {model_variable}=ollama:qwen3:8b",
     )
 
 

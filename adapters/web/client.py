@@ -1,6 +1,7 @@
 """HTTP requests that are bounded in size, time and redirects, to addresses the guard permits."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
@@ -17,6 +18,7 @@ SECONDS = 30.0
 CONNECT_SECONDS = 8.0
 
 _USUAL = {"User-Agent": "Mozilla/5.0 (compatible; Tamago)", "Accept": "*/*"}
+_DECLARED = re.compile(rb"""<(?:meta|\?xml)\s[^<>]*(?:charset|encoding)=["']?([\w-]+)""", re.I)
 
 
 @dataclass(frozen=True)
@@ -132,5 +134,10 @@ async def _read(url: httpx2.URL, response: httpx2.Response) -> Fetched:
         if len(data) > MAX_BYTES:
             break
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    text = data[:MAX_BYTES].decode(response.encoding or "utf-8", "replace")
+    if media_type.endswith(("html", "xml")) and (declared := _DECLARED.search(data[:4096])):
+        response.headers["content-type"] += f"; charset={declared[1].decode()}"  # The first counts.
+    try:
+        text = data[:MAX_BYTES].decode(response.encoding or "utf-8", "replace")
+    except LookupError:  # Python has codecs, such as `hex`, that are no charsets.
+        text = data[:MAX_BYTES].decode(errors="replace")
     return Fetched(str(url), response.status_code, media_type, text, len(data) > MAX_BYTES)

@@ -1,6 +1,7 @@
 """Reading a page, and searching."""
 
 import asyncio
+import re
 from urllib.parse import quote_plus
 
 from pydantic import BaseModel, ValidationError
@@ -30,7 +31,9 @@ class _Results(BaseModel):
 
 async def read_page(url: str, guard: Guard) -> str:
     """The whole text of a page. Raises Failed for an error status, or if it is not text."""
-    fetched = await request("GET", url if "://" in url else f"https://{url}", guard=guard)
+    fetched = await request(
+        "GET", url if re.match(r"\s*\w+://", url) else f"https://{url}", guard=guard
+    )
     text = await _text(fetched)
     if fetched.status >= 300:
         raise Failed(f"The server answered with HTTP {fetched.status}. {brief(text, 500)}")

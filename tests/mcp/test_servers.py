@@ -89,6 +89,12 @@ async def test_a_server_that_cannot_start_says_why(scenario, entry, cause):
     assert cause in read
 
 
+async def test_a_server_that_refuses_is_quoted_with_its_status(scenario, http):
+    configure(scenario, http | {"headers": {"Host": "elsewhere.example"}})
+    (read,) = await results(scenario, READ)
+    assert "HTTP 421" in read
+
+
 async def test_a_call_needs_the_owners_yes(tmp_path, http):
     async with Scenario(tmp_path, approval="ask") as scenario:
         configure(scenario, http)

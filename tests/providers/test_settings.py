@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tamago.adapters.providers.endpoints import Endpoints
+from tamago.adapters.providers.faults import missing_key
 from tamago.bootstrap import open_app
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
@@ -67,6 +68,12 @@ def test_a_key_goes_only_where_it_was_meant_to(choice, values, base, key):
     at = Endpoints(environment, CHAT.name, **general).resolve(choice)
 
     assert (at.base, at.key) == (base, key)
+
+
+def test_a_role_without_a_key_is_told_its_own_variable_for_a_local_model():
+    at = Endpoints({}, CHAT.name).resolve(FALLBACK.but(role="my-role"))
+
+    assert "export TAMA_MODEL_MY_ROLE=ollama:" in str(missing_key(at))
 
 
 def test_the_sdks_key_argument_beats_the_environment():

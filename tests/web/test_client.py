@@ -48,6 +48,22 @@ async def test_a_body_is_never_sent_on_to_another_origin(site, new_site):
     assert (fetched.status, other.seen) == (307, [])
 
 
+@pytest.mark.parametrize(
+    ("kind", "head", "encoding"),
+    [
+        ("text/html", '<meta charset="Shift_JIS">', "shift_jis"),
+        ("text/html", "<META http-equiv=Content-Type content='text/html; charset=gbk'>", "gbk"),
+        ("application/rss+xml", '<?xml version="1.0" encoding="EUC-JP"?>', "euc_jp"),
+        ("text/html; charset=utf-8", '<meta charset="gbk">', "utf-8"),
+        ("text/html", '<meta charset="hex">', "utf-8"),
+        ("text/plain", '<meta charset="gbk">', "utf-8"),
+    ],
+)
+async def test_a_page_may_declare_its_own_charset(site, kind, head, encoding):
+    site.pages["/"] = (200, {"Content-Type": kind}, f"{head}玉子".encode(encoding))
+    assert (await request("GET", site.url, guard=LOOPBACK)).text == f"{head}玉子"
+
+
 async def test_redirects_come_to_an_end(site):
     site.pages["/"] = (302, {"Location": "/"}, b"")
     with pytest.raises(Failed, match="10 redirects"):
