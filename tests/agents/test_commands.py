@@ -58,7 +58,9 @@ def test_workers_that_finished_before_a_kill_do_not_run_again(cli, server):
         next(finished), next(finished)
         process.kill()
     killed = True
-    assert cli.ok("resume") == "All.\n"
+    resumed = cli("resume")
+    assert (resumed.returncode, resumed.stdout) == (0, "All.\n")
+    assert "✓ main/w[" in resumed.stderr
     assert sorted((cli.workspace / "lines").read_text().split()) == ["a", "b", "c"]
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from tamago import Agent, AsyncAgent, ModelError, RunFailed, UsageError, builtin_tools
 from tamago.domain.calls import CallStarted
+from tamago.domain.messages import Answer, AssistantMessage
 from tamago.testing import ScriptedModel, calls
 
 
@@ -118,6 +119,11 @@ def test_a_project_runs_in_its_own_folder(llm, model, tmp_path):
     model.will(calls("finish", key="written", value="A haiku."))
     result = llm.run("about eggs", project=tmp_path / "poems")
     assert (result.key, result.value) == ("written", "A haiku.")
+
+    model.will(Answer(message=AssistantMessage(text="A hai"), truncated=True))
+    result = llm.run("about hens", project=tmp_path / "poems")
+    assert result.value == "A hai"
+    assert "cut off" in result.text
 
 
 def test_memory_is_searched_by_channel(llm, model):

@@ -4,6 +4,7 @@ import asyncio
 import signal
 from typing import TYPE_CHECKING
 
+from tamago.adapters.projects.progress import Progress
 from tamago.adapters.terminal.audience import TerminalAudience, follow, on_signal
 from tamago.adapters.terminal.chat import OWN_COMMANDS, Chat
 from tamago.adapters.terminal.fronts import read_pipe, read_prompt
@@ -15,6 +16,7 @@ from tamago.bootstrap import open_app
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import RunStarted
+from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.turn import TurnStarted
 from tamago.features.models import key_advice
 from tamago.features.schedules import follow_schedules
@@ -73,13 +75,15 @@ async def resume_runs(app: App, prefix: str | None) -> int:
     rows = [app.runs.find(prefix)] if prefix is not None else await app.ownerless()
     status = 0
     for row in rows:
+        task = any(isinstance(started, TaskStarted) for started in await app.starts(row))
+        audience = Progress(app.clock.now, keyboard) if task else TerminalAudience(screen, keyboard)
         if prefix is None and row.status == "parked" and await _is_delivered(app, row):
             screen.note(f"{row.id} is waiting for an answer in {row.channel}.")
         elif row.ended_at:
             screen.note(f"{row.id} has already ended: it is {row.status}.")
-        elif running := await app.runner.resume(row.id, TerminalAudience(screen, keyboard)):
+        elif running := await app.runner.resume(row.id, audience):
             screen.note(f"Resuming {row.id} in {row.channel}: {row.title}")
-            status |= await follow(running)
+            status |= await (audience.follow if isinstance(audience, Progress) else follow)(running)
             if running.run.stopped:
                 break
         elif prefix is not None:

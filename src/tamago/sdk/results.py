@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from tamago.application.runner import Running
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import Status
+from tamago.domain.patterns.events import TaskStarted
+from tamago.domain.patterns.tree import final_value
 
 
 class RunFailed(TamagoError):
@@ -18,17 +20,16 @@ class RunFailed(TamagoError):
 
 @dataclass(frozen=True)
 class Result:
-    """`status` is `limited` if the iterations ran out, and `parked` if it waits for a person."""
+    """`status` is `limited` if the iterations ran out, and `parked` if it waits for a person.
+
+    `key` and `value` are what an agent passed to `finish`. In `text`, notices may follow the value.
+    """
 
     text: str
     run_id: str
     status: Status = "finished"
     key: str = ""
-
-    @property
-    def value(self) -> str:
-        """What an agent passed to `finish`, along with `key`."""
-        return self.text
+    value: str = ""
 
 
 async def result_of(running: Running) -> Result:
@@ -41,4 +42,7 @@ async def result_of(running: Running) -> Result:
         raise
     if ended.status in ("failed", "stopped"):
         raise RunFailed(ended.output, running.run.id)
-    return Result(ended.output, running.run.id, ended.status, ended.key)
+    value = ended.output
+    if isinstance(running.run.started, TaskStarted):
+        value = final_value(running.run.entries) if ended.status == "finished" else ""
+    return Result(ended.output, running.run.id, ended.status, ended.key, value)
