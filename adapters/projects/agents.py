@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tamago.adapters.projects.files import Reader, file_in
 from tamago.adapters.projects.machines import read_states
@@ -14,6 +15,17 @@ from tamago.domain.patterns.project import BODY, MOST_REPEATS, Agent, Pattern, P
 
 _COMMON = ("name", "description", "version", "pattern", "max_iter", "env", "call")
 _CUSTOMARY = ("license", "metadata", "author", "tags")
+
+USUAL_MAX_ITER = 10
+USUAL_ATTEMPTS = 4
+
+
+class Call(NamedTuple):
+    """What a file's front matter says about calling the model."""
+
+    model: ModelFields
+    uses: list[str]
+    max_iter: int | None
 
 
 @dataclass(frozen=True)
@@ -48,47 +60,50 @@ class AgentReader:
     def _prompts(
         self, pattern: Pattern, folder: Path, front: Field, body: str
     ) -> tuple[Prompt, ...]:
-        shape = SHAPES[pattern]
-        model, uses = self._call(front["call"])
-        limit = _limit(front) or 10
+        shape, call = SHAPES[pattern], self._call(front)
         prompts = []
         if shape.body:
-            prompts.append(self._prompt(BODY, body, model, uses, shape.body == "react", limit))
+            prompts.append(self._prompt(BODY, body, call, react=shape.body == "react"))
         for step in shape.steps:
             path = file_in(folder, f"{step}.md")
-            read = self.reader.read(path) if path else None
-            if path is None:
+            missing = f"{pattern} needs {step}.md. Create it beside this file."
+            if path is None and step == "act" and body:
                 # Some published reflexion agents keep their prompt in the body.
-                stands_in = step == "act" and bool(body)
-                text = f"{pattern} needs {step}.md. Create it beside this file."
-                front["pattern"].report(text, "error" if stands_in else "fatal")
-                prompts += [self._prompt(step, body, model, uses, True, 10)] if stands_in else []
-            elif read:
-                own, text = read
-                own_model, own_uses = self._call(own["call"])
-                react = _is_react(own) or bool(own_uses) or step == "resume"
-                own_limit = _limit(own) or (limit if step == "resume" else 10)
-                merged = _inherited(own_model, model)
-                prompts.append(self._prompt(step, text, merged, uses + own_uses, react, own_limit))
-        if uses and not any(prompt.react for prompt in prompts):
+                front["pattern"].report(missing, "error")
+                prompts.append(self._prompt(step, body, call._replace(max_iter=None), react=True))
+            elif path is None:
+                front["pattern"].report(missing)
+            elif read := self.reader.read(path):
+                prompts.append(self._step(step, *read, agent=call))
+        if call.uses and not any(prompt.react for prompt in prompts):
             text = "Only react prompts can use skills, and this agent has none. Remove uses."
             front["call"]["uses"].report(text, "warning")
         return tuple(prompts)
 
-    def _prompt(
-        self, name: str, text: str, model: ModelFields, uses: list[str], react: bool, limit: int
-    ) -> Prompt:
-        role = model.role or ("thinker" if react else "worker")
+    def _step(self, name: str, front: Field, text: str, *, agent: Call) -> Prompt:
+        own = self._call(front)
+        # A human agent's second phase is like its first: react, and with the same limit.
+        resumes = name == "resume"
+        call = Call(
+            _inherited(own.model, agent.model),
+            agent.uses + own.uses,
+            own.max_iter or (agent.max_iter if resumes else None),
+        )
+        return self._prompt(name, text, call, react=_is_react(front) or bool(own.uses) or resumes)
+
+    def _prompt(self, name: str, text: str, call: Call, *, react: bool) -> Prompt:
+        role = call.model.role or ("thinker" if react else "worker")
         return Prompt(
             name=name,
             text=text,
-            model=self.roles.resolve(replace(model, role=role)),
+            model=self.roles.resolve(replace(call.model, role=role)),
             react=react,
-            uses=tuple(dict.fromkeys(uses)) if react else (),
-            max_iter=limit,
+            uses=tuple(dict.fromkeys(call.uses)) if react else (),
+            max_iter=call.max_iter or USUAL_MAX_ITER,
         )
 
-    def _call(self, call: Field) -> tuple[ModelFields, list[str]]:
+    def _call(self, front: Field) -> Call:
+        call = front["call"]
         call.allow_only(("model", "uses", "max_iter"))
         table = call["model"]
         table.allow_only(("role", "name", "temperature", "max_tokens"))
@@ -97,7 +112,7 @@ class AgentReader:
             self.need_role(model.role, table["role"])
         for name, item in call["uses"].words():
             self.need_skill(name, item)
-        return model, [name for name, _ in call["uses"].words()]
+        return Call(model, [name for name, _ in call["uses"].words()], _limit(front))
 
 
 def _pattern(front: Field) -> Pattern | None:
@@ -145,7 +160,7 @@ def _with_own_fields(agent: Agent, front: Field) -> Agent:
         case "scatter":
             return agent.but(members=(front["worker"].text(),))
         case "reflexion":
-            return agent.but(count=_limit(front) or 4)
+            return agent.but(count=_limit(front) or USUAL_ATTEMPTS)
         case "best-of-n":
             return agent.but(count=front["n"].whole(1, MOST_REPEATS) or 1)
         case "debate":

@@ -11,6 +11,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from tamago.adapters.projects.manifest import MANIFEST
+from tamago.adapters.workspace.places import real
 from tamago.domain.errors import TamagoError, UsageError
 
 BASE_IMAGE = "docker.io/library/python:3.13-slim"
@@ -60,11 +61,11 @@ def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str,
     """Only the project's definition goes in: its other files may be private."""
     if to.exists() and (not to.is_dir() or any(to.iterdir())):
         raise UsageError(f"{to} is in use. Name a new or empty folder.")
-    if any(to.resolve().is_relative_to(root / name) for name in ("agents", "skills")):
+    if any(real(to).is_relative_to(root / name) for name in ("agents", "skills")):
         raise UsageError(f"{to} is inside what would be copied into it. Name another folder.")
     try:
         for name in ("agents", "skills"):
-            if not (root / name).resolve().is_relative_to(root.resolve()):
+            if not real(root / name).is_relative_to(real(root)):
                 raise UsageError(f"{root / name} is a link that leads out. Copy it in instead.")
             if (root / name).is_dir():
                 shutil.copytree(root / name, to / "project" / name, True, _LEFT_OUT)

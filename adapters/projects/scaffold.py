@@ -6,14 +6,15 @@ from pathlib import Path
 from string import Template
 
 from tamago.adapters.projects.problems import suggestion
+from tamago.adapters.workspace.places import real
 from tamago.domain.errors import TamagoError, UsageError
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
 def init_project(folder: Path) -> list[Path]:
-    name = re.sub(r"[^\w.-]+", "-", folder.resolve().name)
-    return _write(folder, _templates()["project"], name, folder.resolve())
+    name = re.sub(r"[^\w.-]+", "-", real(folder).name)
+    return _write(folder, _templates()["project"], name, real(folder))
 
 
 def add_to_project(root: Path, kind: str, name: str, bound: Path | None = None) -> list[Path]:
@@ -43,7 +44,7 @@ def _write(root: Path, templates: dict[str, str], name: str, bound: Path | None)
         for path in files:
             if path.exists():
                 raise UsageError(f"{path} already exists, so nothing was written.")
-            if bound and not path.resolve().is_relative_to(bound):
+            if bound and not real(path).is_relative_to(bound):
                 raise UsageError(f"A link leads {path} out of {bound}, so nothing was written.")
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)

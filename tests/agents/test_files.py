@@ -9,7 +9,7 @@ from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project, init_project
 from tamago.adapters.projects.shapes import SHAPES
-from tamago.domain.errors import UsageError
+from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.messages import ModelChoice
 from tests.support.projects import agent, skill, task, write
 
@@ -156,6 +156,21 @@ def test_add_follows_no_link_out_of_a_project(tmp_path):
     (tmp_path / "p/agents").symlink_to(tmp_path / "outside")
     with pytest.raises(UsageError, match="A link leads"):
         add_to_project(tmp_path / "p", "react", "new", tmp_path / "p")
+
+
+def test_a_loop_of_links_is_a_plain_error(tmp_path):
+    (tmp_path / "agents").symlink_to("agents")
+    with pytest.raises(TamagoError, match="Cannot write"):
+        add_to_project(tmp_path, "react", "new", tmp_path)
+    with pytest.raises(TamagoError, match="Cannot write"):
+        init_project(tmp_path / "agents")
+
+
+def test_a_reflexion_agents_body_stands_in_for_a_missing_act_file(tmp_path):
+    folder = read(tmp_path, agent("main", "reflexion", "max_iter: 3", reflect=""))
+    act = folder.agents["main"].prompt("act")
+    assert (act.text, act.react, act.max_iter) == ("main", True, 10)
+    assert [problem.level for problem in folder.problems] == ["error"]
 
 
 async def test_a_run_checks_only_what_it_can_reach_and_does_so_first(scenario):

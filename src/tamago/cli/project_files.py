@@ -14,6 +14,7 @@ from tamago.adapters.projects.manifest import MANIFEST
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.terminal.text import printable
+from tamago.adapters.workspace.places import real
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.settings import Settings
 
@@ -21,7 +22,7 @@ from tamago.settings import Settings
 def project_root(path: Path | None) -> Path:
     """The project that a path is in. The default is the workspace."""
     settings = Settings.load()
-    start = path.expanduser().resolve() if path else settings.workspace
+    start = real(path) if path else settings.workspace
     if not start.exists():
         raise UsageError(f"{start} does not exist.")
     for folder in (start, *start.parents):
@@ -41,7 +42,7 @@ def add_files(kind: str, name: str) -> None:
 def lint_project(path: Path | None) -> int:
     folder = _read(path)
     folder.check_environment()
-    part = path.expanduser().resolve() if path else folder.root
+    part = real(path) if path else folder.root
     problems = [each for each in folder.problems if (folder.root / each.file).is_relative_to(part)]
     for problem in problems:
         typer.echo(printable(problem.shown()))

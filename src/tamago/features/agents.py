@@ -11,6 +11,7 @@ from tamago.adapters.projects.listing import described_agents
 from tamago.adapters.projects.tools import ALIASES, Http
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.providers.presets import PRESETS
+from tamago.adapters.workspace.places import real
 from tamago.app import App
 from tamago.application.commands import ChatCommand
 from tamago.application.run import Origin, Run
@@ -70,7 +71,7 @@ def task_for(
     app: App, task: str, *, project: str | os.PathLike[str] | None = None, agent: str | None = None
 ) -> tuple[TaskStarted, str]:
     """The start of a run and its channel. Raises UsageError if there is no agent to start."""
-    root = app.settings.workspace if project is None else Path(project).expanduser().resolve()
+    root = app.settings.workspace if project is None else real(Path(project).expanduser())
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder.")
     folder = open_folder(app, root)
