@@ -97,7 +97,7 @@ def _step_row(outline: Outline, span: Span, events: Mapping[int, Event]) -> Step
     return StepRow(
         span,
         kind=outline.stub(span.first).kind,
-        summary=" → ".join(map(summary, own)) or "waiting for the model",
+        summary=" → ".join(dict.fromkeys(map(summary, own))) or "waiting for the model",
         wrong=any(map(_wrong, own)),
         seconds=ended - began,
         left=min(100 * began / (whole or 1), 100 - width),

@@ -150,7 +150,7 @@ class Recording:
         try:
             yield
         except (ValueError, TypeError, OverflowError, RecursionError, UsageError) as error:
-            why = str(error)
+            why = str(error).replace(" at line 1 column ", " at column ")
             if isinstance(error, ValidationError):
                 fault = error.errors()[0]
                 why = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"

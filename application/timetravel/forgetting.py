@@ -11,6 +11,7 @@ from tamago.domain.catalog import EVENTS
 from tamago.domain.errors import StoreError, TamagoError
 from tamago.domain.events import Entry, Event, RunForgotten, RunStarted
 from tamago.domain.memory import RecordImported
+from tamago.domain.timetravel.file_copies import FileCopies
 from tamago.domain.timetravel.quotes import NEVER_FIRST, Quotes, sources_of
 
 BATCH = 2000
@@ -59,6 +60,7 @@ class Forgetting:
             sources |= sources_of(entries)
             records |= {e.event.record.id for e in entries if isinstance(e.event, RecordImported)}
         self._quotes = Quotes({*streams, *sources}, records)
+        self._copies = FileCopies()
         self._survey()
 
     def erase(self, patience: float = PATIENCE) -> int:
@@ -69,6 +71,7 @@ class Forgetting:
                 if self._tombstones:
                     self._eraser.erase(self._tombstones)
                     erased += len(self._tombstones)
+                    self._copies.tombstones.clear()
             self._scrub()
             # A fork in another process may have read the text just before it went.
             self._survey()
@@ -122,8 +125,9 @@ class Forgetting:
         for after in range(self._seen, head, BATCH):
             for entry in log.between(after, min(after + BATCH, head), kinds):
                 quotes.see(entry)
+                self._copies.see(entry, quotes.whole)
         self._seen = head
-        self._tombstones, self._channels = {}, set()
+        self._tombstones, self._channels = dict(self._copies.tombstones), set()
         self.chosen, self.built_on, self.quoting = [], [], []
         for entries in self._touched():
             self._list(entries[0])

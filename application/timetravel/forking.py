@@ -26,7 +26,7 @@ Start = Callable[[Audience], Running]
 
 @dataclass(frozen=True)
 class Forks:
-    """`here` gives a start this process's workspace and approval mode."""
+    """`here` gives a start its workspace and this process's approval mode."""
 
     runner: Runner
     setups: Setups

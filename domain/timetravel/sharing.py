@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tamago.domain.events import Entry, Event
+from tamago.domain.files import FileChanged
 from tamago.domain.memory import Recalled
 from tamago.domain.model import AskModel
 from tamago.domain.redaction import Redactor
 
 
 def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
-    """Without memory that no request held, and without secrets that became known after the run."""
+    """Without memory and files that no request held, or secrets that became known afterwards."""
     # An agent's requests, at deeper addresses, hold no memory.
     used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
 
     def shared(event: Event) -> Event:
         if isinstance(event, Recalled) and not used:
             return event.but(window=(), related=(), facts=())
+        if isinstance(event, FileChanged) and event.before is not None:
+            event = event.but(before=None, lost="a recording leaves its earlier content out")
         return redactor.value(event)
 
     return [replace(entry, event=shared(entry.event)) for entry in entries]

@@ -222,6 +222,22 @@ async def test_a_live_run_that_holds_the_text_is_waited_for(tmp_path):
         assert traces(scenario.config, SECRET) == []
 
 
+async def test_what_it_wrote_leaves_the_copies_that_later_runs_keep_for_undo(scenario):
+    def writes(content):
+        return calls("write_file", path="pin.txt", content=content), "Done."
+
+    run = await said(scenario, "save it", *writes(f"draft {SECRET}"))
+    edit = calls("edit_file", path="pin.txt", old="draft", new="final")
+    await said(scenario, "edit it", edit, "Done.", channel="other")
+    assert (scenario.workspace / "pin.txt").read_text() == f"final {SECRET}"
+    await said(scenario, "blank it", *writes("blank"), channel="other")
+    assert forget(scenario, run).quoting == []
+    assert traces(scenario.config, SECRET) == []
+    assert await forgotten(scenario) == [run]
+    assert "was forgotten" in (await scenario.when(",undo", channel="other")).output
+    assert (scenario.workspace / "pin.txt").read_text() == "blank"
+
+
 async def test_forgetting_gives_no_money_back(tmp_path):
     async with Scenario(tmp_path, llm_model="openai:gpt-4o", daily_budget_usd=1) as scenario:
         run = await said(scenario, SHORT, says(SHORT).but(usage=Usage(input=1_000_000)))

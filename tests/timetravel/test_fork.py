@@ -155,6 +155,17 @@ async def test_every_pattern_forks_with_its_earlier_answers_reused(scenario, man
         )
 
 
+async def test_a_task_runs_again_in_its_own_project(scenario, tmp_path):
+    project(tmp_path / "poems", draft="Write a poem.")
+    project(scenario.workspace, draft="Write an invoice.")
+    scenario.model.otherwise = "Fine."
+    started, channel = task_for(scenario.app, "go", project=tmp_path / "poems")
+    running = scenario.app.runner.start(started, channel)
+    await running.ended
+    await (await forks(scenario.app).retry(running.run.entries))(NOBODY).ended
+    assert "Write a poem." in request_text(scenario.model.requests[2])
+
+
 async def test_a_retry_takes_this_processs_approval_and_spares_a_remote_chat(origin, asking):
     running = (await forks(asking.app).retry(origin))(NOBODY)
     assert "--yes" in (await running.ended).output

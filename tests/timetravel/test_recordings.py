@@ -3,9 +3,11 @@ import json
 import runpy
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
-from hypothesis import given
+
+from tamago.adapters.recordings.reader import Recordingfrom hypothesis import given
 from hypothesis import strategies as st
 from pydantic_core import to_json
 
@@ -192,3 +194,13 @@ def test_an_exported_test_passes_and_with_current_fails_on_an_edit(
     )
     with pytest.raises(AssertionError, match=r"\+Brew for five minutes\."):
         replay_recording(tmp_path / "suite/odd bot.jsonl", current=True)
+
+
+def test_a_recording_leaves_out_what_a_file_held_before_the_run_replaced_it(desk):
+    Path("diary.txt").write_text("private")
+    run = desk.turn("blank it", calls("write_file", path="diary.txt", content="blank"), "Done.")
+    desk("export", run, "-o", "run.jsonl")
+    [entries] = Recording(Path("run.jsonl"))
+    assert "private" in str(desk.scenario.entries)
+    assert "private" not in str(entries)
+    assert desk("replay", "run.jsonl").endswith("0 diverged\n")

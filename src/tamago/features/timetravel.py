@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from tamago.adapters.store.erasure import SqliteEraser
 from tamago.app import App
@@ -12,6 +13,8 @@ from tamago.application.timetravel.forgetting import Forgetting
 from tamago.application.timetravel.forking import Forks
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
+from tamago.domain.events import RunStarted
+from tamago.domain.patterns.events import TaskStarted
 from tamago.features.agents import read_project
 from tamago.projections.telegram import Chats
 from tamago.projections.telegram_outbox import Debts
@@ -25,8 +28,14 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
 
 
 def forks(app: App, *, yes: bool = False) -> Forks:
+    def here(started: RunStarted) -> RunStarted:
+        placed = app.here(started, yes=yes)
+        # A task's workspace is its project, and this folder may hold another with the same names.
+        stays = isinstance(started, TaskStarted) and Path(started.workspace).is_dir()
+        return placed.but(workspace=started.workspace) if stays else placed
+
     today = swaps_for_today(app.setups, partial(read_project, app), app.redactor)
-    return Forks(app.runner, app.setups, partial(app.here, yes=yes), today)
+    return Forks(app.runner, app.setups, here, today)
 
 
 def forgetting_runs(app: App, streams: Sequence[str]) -> Forgetting:

@@ -13,9 +13,9 @@ from tamago.domain.patterns.events import TaskStarted
 
 
 async def follow_anew(tamago: App, start: Start, origin: Sequence[Entry]) -> int:
-    agents = isinstance(origin[0].event, TaskStarted)
-    running = start(Progress(tamago.clock.now) if agents else TerminalAudience())
-    status = await follow(running)
+    tree = Progress(tamago.clock.now) if isinstance(origin[0].event, TaskStarted) else None
+    running = start(tree or TerminalAudience())
+    status = await (tree.follow(running) if tree else follow(running))
     new = running.run.id
     typer.echo(f"New run {new}. To compare: tamago runs diff {origin[0].stream} {new}", err=True)
     return status
