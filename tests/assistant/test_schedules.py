@@ -142,6 +142,14 @@ async def test_the_model_is_told_what_is_wrong_with_an_order(scenario, order, fa
     assert await listed(scenario.app, None) == []
 
 
+@pytest.mark.parametrize("name", ["text", "id"])
+async def test_the_model_cancels_by_the_id_that_it_was_told(scenario, name):
+    id_ = await schedule(scenario, "in 1h")
+    scenario.model.will(calls("schedule", action="cancel", **{name: f"`{id_}`"}), "Cancelled.")
+    await scenario.when("never mind")
+    assert await listed(scenario.app, None) == []
+
+
 async def test_only_its_own_chat_and_no_guest_can_cancel_a_schedule(scenario):
     id_ = await schedule(scenario, "in 1h")
     assert id_ not in (await scenario.when(",schedules", channel="other")).output

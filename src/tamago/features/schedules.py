@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from tamago.adapters.cron import cron_times
 from tamago.adapters.prompts import builtin_prompts
@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 class _Order(Parameters):
     action: Literal["remind", "task", "agent", "list", "cancel"]
-    text: str = ""
+    text: str = Field("", validation_alias=AliasChoices("text", "id"))
     when: str = Field(
         "", description="Local YYYY-MM-DD HH:MM, in 20m, every 2h [from DATE TIME], or cron"
     )
