@@ -35,6 +35,7 @@ _FORWARD, _BACKWARD = (
 
 _SPEAKER = re.compile(r"(\w+)[\w ]{0,30}: ")
 _PERSON = re.compile(r"\b(?:(i|me|my|we|our)|your?)\b", re.I)
+_NAME = re.compile(r'[a-z] (?!I\b)[A-Z"]')
 _ASKS_WHEN = re.compile(r"\s*(when|how long|since when|(what|which) (year|month|day|date))\b", re.I)
 _SAYS_WHEN = re.compile(
     r"\b(ago|last|next|since|recently|tomorrow|weeks?|weekend|months?|years?|\w+day)\b", re.I
@@ -94,7 +95,9 @@ class Fit:
             factor *= PUSH
         if _SAYS_WHEN.search(text, 0, LONG_TEXT):
             factor *= PUSH if self._when else NUDGE
-        # What is looked for is usually told, not asked, and told of oneself.
+        # What is looked for usually names something, and is told of oneself rather than asked.
+        if _NAME.search(text, 0, LONG_TEXT):
+            factor *= NUDGE
         persons = [1 if first else -1 for first in _PERSON.findall(text, 0, LONG_TEXT)]
         factor *= NUDGE ** max(-1, min(sum(persons), 1))
         return factor / NUDGE if text.endswith("?") else factor

@@ -78,9 +78,12 @@ async def test_the_newer_of_two_equal_records_comes_first(scenario):
     assert await found(scenario, "code", limit=1) == ["The code is 2222"]
 
 
-async def test_what_one_tells_of_oneself_comes_before_what_is_said_of_another(scenario):
-    await imported(scenario, *chatter(5), "My kayak leaks", *chatter(70), "Your kayak leaks")
-    assert await found(scenario, "kayak", limit=1) == ["My kayak leaks"]
+@pytest.mark.parametrize(
+    ("better", "newer"), [("My kayak", "Your kayak"), ("A kayak in Oslo", "A kayak in town")]
+)
+async def test_what_is_told_of_oneself_or_names_something_comes_first(scenario, better, newer):
+    await imported(scenario, better, *chatter(70), newer)
+    assert await found(scenario, "kayak") == [better, newer]
 
 
 async def test_a_long_output_does_not_outrank_a_plain_statement(scenario):
