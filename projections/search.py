@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from tamago.domain.assistant.periods import periods
 from tamago.domain.assistant.ranking import Clue, Fit, ranked, relevant, slot_of
-from tamago.domain.assistant.words import Term, telling, terms, words
+from tamago.domain.assistant.words import Term, sought, telling, terms
 from tamago.domain.memory import MemoryRecord
 from tamago.projections.database import driver
 from tamago.projections.records import (
@@ -31,6 +31,7 @@ TURN_TERMS, TURN_POSTINGS = 6, 16
 
 _c = records.c
 _AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(bindparam("slots")), ~_c.hidden)
+# Every turn runs this, so it goes straight to the driver.
 _POSTINGS = """
     SELECT (SELECT json_group_array(rowid) FROM (
         SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
@@ -55,7 +56,7 @@ class Search:
         self._utterances = 2 * (count or 0)
 
     def best(self, query: str, limit: int, now: datetime) -> list[MemoryRecord]:
-        asked = terms(telling(query) or words(query))[:MOST_TERMS]
+        asked = terms(sought(query))[:MOST_TERMS]
         if not asked or not self._utterances:
             return []
         clues = self._word_clues(asked) + self._date_clues(query, now)

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 LONGEST_QUERY = 2000
 """Characters. The rest of a longer query is ignored."""
+LONGEST_KEYWORD = 4
 
 Term = tuple[str, ...]
 """The forms of one word that a stemmer would not relate, such as `buy` and `bought`."""
@@ -18,8 +19,9 @@ _FOREIGN = re.compile(r"[^\w\s\x00-\x7f]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f\s]+")
 _PARTICLES = re.compile("[\u3041-\u309f]|[是在有和这這那个個不也都就过過说說事私何前]+")
-# Left in a query, these would pair with their neighbours and crowd out what it is about.
-_GRAMMAR = re.compile(
+# Chinese and Japanese for "what did I tell you about", pronouns, particles and endings. Left in a
+# query, they would pair with their neighbours and crowd out what it is about.
+_GRAMMAR = (
     "告[诉訴][过過]?|[还還]?[记記]得|[说說讲講提聊]到?[过過]|提到|[关關][于於]|[之以]前|有[没沒]有|事情"
     "|[什怎][么麼]|哪[里裡儿]?|[谢謝]{2}|你好|[的了我你您他她它们們跟吗嗎呢吧谁誰请請]"
     "|について|に関して|ください|ありがとう|こんにちは|あなた|こと|どこ|いつ|どう|この|その|さっき"
@@ -71,9 +73,15 @@ def words(query: str) -> list[str]:
 
 def telling(query: str) -> list[str]:
     """The words that say what a query is about, longest first, since long words are rarer."""
-    said = words(_GRAMMAR.sub(" ", query[:LONGEST_QUERY]))
+    said = words(query if query.isascii() else re.sub(_GRAMMAR, " ", query[:LONGEST_QUERY]))
     kept = (word for word in said if word not in _STOP_WORDS and not _PARTICLES.fullmatch(word))
     return sorted(kept, key=len, reverse=True)
+
+
+def sought(query: str) -> list[str]:
+    """What a search looks for. A keyword counts whole even if it holds a pronoun, as 吉他 does."""
+    short = (each for each in query[:LONGEST_QUERY].split() if len(each) <= LONGEST_KEYWORD)
+    return words(" ".join(filter(_UNSPACED.fullmatch, short))) + telling(query) or words(query)
 
 
 def terms(asked: list[str]) -> list[Term]:
