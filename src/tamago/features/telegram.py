@@ -12,7 +12,6 @@ from tamago.app import App, Finding
 from tamago.application.audience import Audience, Parked
 from tamago.application.commands import ChatCommand
 from tamago.application.run import Origin, Run
-from tamago.application.scheduler import moved
 from tamago.application.telegram.people import People
 from tamago.application.telegram.ports import BotError
 from tamago.application.telegram.quotes import read_quote
@@ -98,7 +97,7 @@ async def _cut_off(app: App, user: int) -> None:
     for schedule in await schedules.listed(app, None):
         source = await app.store.do(partial(app.log.stream, schedule.source))
         if schedule.channel == private or any(sent_by(entry.event, user) for entry in source):
-            await app.store.publish(schedule.channel, moved(schedule.made.id, None))
+            await schedules.timetable(app).cancel(schedule)
 
 
 async def _start(argument: str, run: Run) -> str:
