@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-
-from tamago.adapters.recordings.reader import Recordingfrom hypothesis import given
+from hypothesis import given
 from hypothesis import strategies as st
 from pydantic_core import to_json
 
