@@ -1,11 +1,11 @@
 """The daemon: keeps the services running, resumes unfinished runs, and ends cleanly."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
@@ -47,6 +47,10 @@ async def serve(app: App) -> None:
         logger.warning("%s", advice)
     await _resume(app)
     services = [asyncio.create_task(_keep(service)) for service in app.services]
+    # Once the services have loaded, collect at the usual pace, or a daemon piles up garbage.
+    await asyncio.sleep(0)
+    gc.freeze()
+    gc.set_threshold(700)
     await stop.wait()
     logger.info("Shutting down.")
     for task in services:
@@ -59,8 +63,8 @@ async def serve(app: App) -> None:
 async def _resume(app: App) -> None:
     """Telegram resumes the runs of its own chats, since a `/stop` may be waiting for one."""
     for row in await app.store.do(app.runs.unfinished):
-        started = (await app.store.do(partial(app.log.at, [row.position])))[0].event
-        if not isinstance(started, RunStarted) or started.functions or row.status == "parked":
+        started = next(iter(await app.starts(row)), None)
+        if started is None or started.functions or row.status == "parked":
             continue
         if started.deliver and place_of(row.channel):
             continue

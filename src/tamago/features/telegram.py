@@ -91,9 +91,9 @@ def _to_chats(origin: Origin) -> bool:
 async def _cut_off(app: App, user: int) -> None:
     """Ends all that goes on in the user's private chat, and what they began in groups."""
     private = Place(user).channel
-    for run in (each.run for each in app.runner.running.values() if not each.run.stopped):
-        if run.channel == private or sent_by(run.started, user):
-            run.stop()
+    for each in app.runner.running.values():
+        if each.run.channel == private or sent_by(each.run.started, user):
+            each.run.stop()
     for schedule in await schedules.listed(app, None):
         source = await app.store.do(partial(app.log.stream, schedule.source))
         if schedule.channel == private or any(sent_by(entry.event, user) for entry in source):
