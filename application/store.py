@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import TypeVar
 
 from tamago.application.ports import Clock, Duplicate, EventLog, Views
+from tamago.domain.errors import StoreError
 from tamago.domain.events import Entry, Event, RunEnded
 
 T = TypeVar("T")
@@ -85,6 +86,8 @@ class Store:
         """Brings the projections up to date. A fault in one must not undo what was recorded."""
         try:
             self._views.catch_up()
+        except StoreError as error:
+            logger.error("The projections are behind the log. %s", error)
         except Exception:
             logger.exception("The projections are behind the log; try `tamago rebuild`.")
 
