@@ -9,7 +9,8 @@ from tamago.domain.events import Entry
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.text import brief
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
 from tamago.projections.runs import timestamp
 
 agents = Table(

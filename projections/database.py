@@ -2,20 +2,18 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import cast
 
-from sqlalchemy import ClauseElement, Connection, MetaData, StaticPool, create_engine
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from tamago.application.ports import EventLog
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Entry, Event
+from tamago.domain.events import Event
+from tamago.projections.projection import Projection, driver
 
 BATCH = 2000
 """Events per transaction, so that a rebuild never keeps a live process from recording."""
@@ -24,40 +22,6 @@ LITTLE = 100
 
 _BACKLOG = "SELECT (SELECT max(rowid) FROM stored_events) - min(position) FROM projections"
 _MOVE = "UPDATE projections SET position = ? WHERE name = ?"
-
-
-@dataclass(frozen=True)
-class Projection:
-    """`apply` folds entries of `kinds`, in log order, into its tables; batching must not matter.
-
-    Raise `version` whenever the tables or the fold change, and it rebuilds itself.
-    """
-
-    name: str
-    version: int
-    tables: MetaData
-    kinds: tuple[type[Event], ...]
-    apply: Callable[[Connection, Sequence[Entry]], None]
-
-
-def driver(connection: Connection) -> sqlite3.Connection:
-    """For the statements of every turn, where SQLAlchemy would take longer than SQLite does."""
-    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
-
-
-class Prepared:
-    """A statement that is compiled once, and then run on the driver with rows of plain values."""
-
-    def __init__(self, statement: ClauseElement, *columns: str) -> None:
-        self._statement, self._columns = statement, list(columns) or None
-
-    def __call__(self, connection: Connection, rows: Iterable[Mapping[str, object]]) -> None:
-        driver(connection).executemany(self._sql, rows)
-
-    @cached_property
-    def _sql(self) -> str:
-        named = sqlite.dialect(paramstyle="named")
-        return str(self._statement.compile(dialect=named, column_keys=self._columns))
 
 
 class Database:

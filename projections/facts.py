@@ -7,7 +7,7 @@ from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text
 from tamago.domain.assistant.facts import Fact, FactDropped, FactKept
 from tamago.domain.events import Entry
 from tamago.domain.memory import TurnUndone
-from tamago.projections.database import Projection, driver
+from tamago.projections.projection import Projection, driver
 
 _facts = Table(
     "facts",

@@ -7,7 +7,8 @@ from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text,
 from tamago.domain.events import Entry
 from tamago.domain.memory import ConversationStarted
 from tamago.domain.tools import PermissionGranted, Risk
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
 
 grants = Table(
     "grants",

@@ -10,8 +10,9 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from tamago.application.recall import MOST_RELATED, Recollection
 from tamago.domain.assistant.facts import Fact
 from tamago.domain.memory import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
-from tamago.projections.database import Database, driver
+from tamago.projections.database import Database
 from tamago.projections.facts import facts_of
+from tamago.projections.projection import driver
 from tamago.projections.records import WHOLE, Place, record_of, records
 from tamago.projections.search import Search
 

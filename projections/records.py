@@ -23,7 +23,7 @@ from sqlalchemy import (
 
 from tamago.domain.assistant.ranking import SITTING
 from tamago.domain.memory import BUSY_GAP, MemoryRecord
-from tamago.projections.database import driver
+from tamago.projections.projection import driver
 
 CHANNEL_BITS = 32
 """Slots above these bits tell the channel, so one channel's search reads one range of the index."""

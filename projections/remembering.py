@@ -17,7 +17,7 @@ from tamago.domain.memory import (
     TurnRemembered,
     TurnUndone,
 )
-from tamago.projections.database import Projection, driver
+from tamago.projections.projection import Projection, driver
 from tamago.projections.records import Place, milliseconds, records
 from tamago.projections.runs import timestamp
 

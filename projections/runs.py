@@ -13,7 +13,8 @@ from tamago.domain.events import Entry, RunEnded, RunForgotten, RunStarted, Stat
 from tamago.domain.people import AskPerson, PersonAnswered
 from tamago.domain.text import brief
 from tamago.domain.timetravel.describing import said
-from tamago.projections.database import Database, Prepared, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Prepared, Projection
 
 PAGE = 500
 

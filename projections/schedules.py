@@ -26,7 +26,8 @@ from tamago.domain.assistant.schedules import (
 )
 from tamago.domain.events import Entry
 from tamago.domain.memory import TurnUndone
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
 from tamago.projections.runs import runs
 
 _tables = MetaData()

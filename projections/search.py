@@ -10,7 +10,7 @@ from tamago.domain.assistant.periods import periods
 from tamago.domain.assistant.ranking import Clue, Fit, ranked, relevant, slot_of
 from tamago.domain.assistant.words import Term, sought, telling, terms
 from tamago.domain.memory import MemoryRecord
-from tamago.projections.database import driver
+from tamago.projections.projection import driver
 from tamago.projections.records import (
     CHANNEL_BITS,
     WHOLE,

@@ -10,7 +10,8 @@ from tamago.domain.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.domain.model import ModelAnswered
 from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.tools import CallTool, ToolReturned
-from tamago.projections.database import Database, Prepared, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Prepared, Projection
 
 PAGE = 500
 

@@ -30,7 +30,8 @@ from tamago.domain.telegram.events import (
 )
 from tamago.domain.telegram.incoming import Incoming, Role
 from tamago.domain.telegram.turn import TelegramTurnStarted
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
 
 _tables = MetaData()
 _WAITING = text("run IS NULL")

@@ -28,7 +28,8 @@ from tamago.domain.telegram.events import (
     SendRefused,
 )
 from tamago.domain.telegram.places import place_of
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
 
 outbox = Table(
     "telegram_outbox",

@@ -6,7 +6,8 @@ from sqlalchemy import Column, Connection, MetaData, Table, Text
 
 from tamago.domain.events import Entry
 from tamago.domain.patterns.events import ProjectTrusted
-from tamago.projections.database import Database, Projection
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
 
 trusted = Table(
     "trusted_urls",

@@ -11,7 +11,8 @@ from tamago.application.ports import EventLog
 from tamago.domain.events import Entry, RunForked
 from tamago.domain.model import ModelAnswered
 from tamago.domain.spending import NANO, Spending, Spent
-from tamago.projections.database import BATCH, Database, Prepared, Projection
+from tamago.projections.database import BATCH, Database
+from tamago.projections.projection import Prepared, Projection
 
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""

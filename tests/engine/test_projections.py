@@ -11,7 +11,7 @@ from sqlalchemy import MetaData
 
 from tamago.domain.events import RunEnded
 from tamago.domain.model import ModelError
-from tamago.projections.database import Projection
+from tamago.projections.projection import Projection
 from tamago.projections.runs import RUNS
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person

@@ -1,0 +1,46 @@
+"""What a projection is, and the quick ways to run its statements."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from sqlalchemy import ClauseElement, Connection, MetaData
+from sqlalchemy.dialects import sqlite
+
+from tamago.domain.events import Entry, Event
+
+
+@dataclass(frozen=True)
+class Projection:
+    """`apply` folds entries of `kinds`, in log order, into its tables; batching must not matter.
+
+    Raise `version` whenever the tables or the fold change, and it rebuilds itself.
+    """
+
+    name: str
+    version: int
+    tables: MetaData
+    kinds: tuple[type[Event], ...]
+    apply: Callable[[Connection, Sequence[Entry]], None]
+
+
+def driver(connection: Connection) -> sqlite3.Connection:
+    """For the statements of every turn, where SQLAlchemy would take longer than SQLite does."""
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
+
+
+class Prepared:
+    """A statement that is compiled once, and then run on the driver with rows of plain values."""
+
+    def __init__(self, statement: ClauseElement, *columns: str) -> None:
+        self._statement, self._columns = statement, list(columns) or None
+
+    def __call__(self, connection: Connection, rows: Iterable[Mapping[str, object]]) -> None:
+        driver(connection).executemany(self._sql, rows)
+
+    @cached_property
+    def _sql(self) -> str:
+        named = sqlite.dialect(paramstyle="named")
+        return str(self._statement.compile(dialect=named, column_keys=self._columns))
