@@ -1,13 +1,16 @@
 """Every later release must open what an earlier one wrote."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tamago.adapters.recordings.reader import Recording
+from tamago.domain.catalog import UPCASTERS
 from tamago.domain.timetravel.describing import event_text, summary
 from tamago.testing import Scenario, replay_file
+from tests.fixtures.shapes import shapes
 
 FORMATS = sorted(Path(__file__).parents[1].glob("fixtures/format-*"))
 
@@ -59,3 +62,9 @@ async def test_an_old_recording_holds_the_same_runs(old, folder):
 
 async def test_an_old_recording_replays(folder):
     assert len(await replay_file(folder / "recording.jsonl")) > 15
+
+
+def test_a_released_topic_keeps_its_fields_and_their_defaults_or_is_upcast(folder):
+    today = shapes()
+    for topic, fields in json.loads((folder / "shapes.json").read_text()).items():
+        assert topic in UPCASTERS or fields.items() <= today[topic].items(), topic
