@@ -1,0 +1,68 @@
+"""Where a turn's time goes: `python -m benchmarks.breakdown`."""
+
+import asyncio
+import inspect
+import os
+import random
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from eventsourcing.sqlite import SQLiteConnection
+
+from benchmarks.contestants.tamago import conversation
+from benchmarks.harness import instant_model
+from benchmarks.workload import FILE, FILE_NAME, MESSAGE, prose
+from tamago.adapters.providers.connection import Connection
+from tamago.adapters.store.log import SqliteLog
+from tamago.application.setups import Setups
+from tamago.application.store import Store
+from tamago.projections.memory import Memories
+
+TURNS = 400
+PARTS = {
+    "the SDK's two exchanges with the model": (Connection, "ask"),
+    "appending events": (SqliteLog, "append"),
+    "  of which commits": (SQLiteConnection, "commit"),
+    "projections": (Store, "project"),
+    "the window and recall": (Memories, "recollect"),
+    "skills and preferences": (Setups, "for_chat"),
+}
+spent = Counter()
+
+
+def timed(name, method):
+    def plain(*arguments):
+        spent[name] -= time.perf_counter()
+        result = method(*arguments)
+        spent[name] += time.perf_counter()
+        return result
+
+    async def awaited(*arguments):
+        spent[name] -= time.perf_counter()
+        result = await method(*arguments)
+        spent[name] += time.perf_counter()
+        return result
+
+    return awaited if inspect.iscoroutinefunction(method) else plain
+
+
+async def main(url):
+    chance = random.Random(1)
+    for name, (owner, method) in PARTS.items():
+        setattr(owner, method, timed(name, getattr(owner, method)))
+    async with conversation(url, Path("data")) as turn:
+        for number in range(-50, TURNS):
+            if number == 0:
+                spent.clear()
+            Path(FILE_NAME).write_text(prose(FILE, chance))
+            await timed("turn", turn)(prose(MESSAGE, chance))
+    for name in PARTS:
+        print(f"{name:42}{spent[name] / spent['turn']:4.0%}")
+
+
+if __name__ == "__main__":
+    with instant_model() as url, tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        asyncio.run(main(url))
