@@ -11,12 +11,12 @@ from tamago.domain.errors import StoreError
 
 @dataclass(frozen=True)
 class FileLock:
-    path: Path
+    path: str
     descriptor: int
 
     def release(self, *, for_good: bool = False) -> None:
         if for_good:
-            self.path.unlink(missing_ok=True)
+            Path(self.path).unlink(missing_ok=True)
         os.close(self.descriptor)
 
 
@@ -25,11 +25,9 @@ class FileLocks:
         self._folder = folder
 
     def claim(self, name: str) -> FileLock | None:
-        path = self._folder / hashlib.blake2b(name.encode(), digest_size=16).hexdigest()
+        path = f"{self._folder}/{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
         try:
-            if not self._folder.is_dir():
-                self._folder.mkdir(mode=0o700, exist_ok=True)
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+            descriptor = self._open(path)
         except OSError as error:
             raise StoreError(f"Cannot create a lock in {self._folder}: {error.strerror}.") from None
         try:
@@ -38,3 +36,10 @@ class FileLocks:
             os.close(descriptor)
             return None
         return FileLock(path, descriptor)
+
+    def _open(self, path: str) -> int:
+        try:
+            return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        except FileNotFoundError:
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -56,6 +57,9 @@ class Connection:
                 limits=httpx2.Limits(max_keepalive_connections=100, keepalive_expiry=60)
             ),
         )
+        # Each request would otherwise describe this machine in six headers, and parse its URL anew.
+        self._client.platform_headers = dict
+        self._client._prepare_url = cache(self._client._prepare_url)
         preset = PRESETS[endpoint.provider]
         ambient = endpoint.base_setting == preset.base_variable or not endpoint.custom
         if not (ambient and preset.base_variable):

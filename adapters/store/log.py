@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,11 @@ class SqliteLog:
     def between(self, after: int, upto: int, kinds: Collection[type[Event]]) -> list[Entry]:
         key = frozenset(kinds)
         wanted = self._wanted.get(key) or self._wanted.setdefault(key, self.topics.of(kinds))
+        with self._guarded():
+            self._notice_erasures()
+            own = list(takewhile(bool, map(self._recent.get, range(after + 1, upto + 1))))
+        if len(own) == upto - after:
+            return [entry for entry in own if entry and entry.event.topic in wanted]
         return self._select("WHERE rowid > ? AND rowid <= ?", [after, upto], wanted)
 
     def at(self, positions: Collection[int]) -> list[Entry]:
