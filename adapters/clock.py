@@ -7,6 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from tzlocal import get_localzone
 
 from tamago.domain.errors import UsageError
+from tamago.domain.events import milliseconds
 
 _DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
 
@@ -31,7 +32,7 @@ class SystemClock:
 
     def new_id(self) -> str:
         """Nine digits of milliseconds, which never repeat in a process, and five at random."""
-        self._last = max(round(self.now().timestamp() * 1000), self._last + 1)
+        self._last = max(milliseconds(self.now()), self._last + 1)
         number = self._last << 25 | secrets.randbits(25)
         return "".join(_DIGITS[number >> shift & 31] for shift in range(65, -1, -5))
 

@@ -14,9 +14,13 @@ from tamago.domain.events import Entry, Event, RunEnded
 T = TypeVar("T")
 
 RECHECK = 0.005
+"""The seconds for which a free lock is taken to stay free. One taken meanwhile is waited for."""
+
 BRIEF = 0.02
 """The seconds for which the event loop may be kept waiting."""
+
 FEW_EVENTS = 50
+"""A larger commit, such as an import's, always goes to the thread."""
 
 logger = logging.getLogger(__name__)
 

@@ -128,6 +128,11 @@ class RunForgotten(Forgotten):
     topic = "run.forgotten/1"
 
 
+def milliseconds(time: datetime) -> int:
+    """Since 1970, which is how times are stored."""
+    return round(time.timestamp() * 1000)
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """An event at its place in the log. A run's stream is named by the run's id."""

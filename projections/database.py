@@ -19,6 +19,7 @@ BATCH = 2000
 """Events per transaction, so that a rebuild never keeps a live process from recording."""
 
 LITTLE = 100
+"""The most events that a caller on the event loop may have to project."""
 
 _BACKLOG = "SELECT (SELECT max(rowid) FROM stored_events) - min(position) FROM projections"
 _MOVE = "UPDATE projections SET position = ? WHERE name = ?"

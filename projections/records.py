@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from tamago.domain.assistant.ranking import SITTING
+from tamago.domain.events import milliseconds
 from tamago.domain.memory import BUSY_GAP, MemoryRecord
 from tamago.projections.projection import driver
 
@@ -81,10 +82,6 @@ WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
 
 _GAP = BUSY_GAP.total_seconds() * 1000
 _NEVER = -(1 << 62)
-
-
-def milliseconds(time: datetime) -> int:
-    return round(time.timestamp() * 1000)
 
 
 def record_of(row: Sequence[str]) -> MemoryRecord:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from sqlalchemy import Connection, func
 
 from tamago.domain.assistant.words import indexable
-from tamago.domain.events import Entry
+from tamago.domain.events import Entry, milliseconds
 from tamago.domain.memory import (
     ConversationStarted,
     MemoryRecord,
@@ -18,7 +18,7 @@ from tamago.domain.memory import (
     TurnUndone,
 )
 from tamago.projections.projection import Projection, driver
-from tamago.projections.records import Place, milliseconds, records
+from tamago.projections.records import Place, records
 from tamago.projections.runs import timestamp
 
 _INSERT = f"INSERT OR IGNORE INTO memory_records VALUES ({', '.join('?' * len(records.c))})"

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from tamago.domain.assistant.periods import periods
 from tamago.domain.assistant.ranking import Clue, Fit, ranked, relevant, slot_of
 from tamago.domain.assistant.words import Term, sought, telling, terms
+from tamago.domain.events import milliseconds
 from tamago.domain.memory import MemoryRecord
 from tamago.projections.projection import driver
 from tamago.projections.records import (
@@ -16,7 +17,6 @@ from tamago.projections.records import (
     WHOLE,
     Place,
     channels,
-    milliseconds,
     record_of,
     records,
 )

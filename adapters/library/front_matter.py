@@ -26,7 +26,6 @@ class Page:
     body: str
     fields: dict[str, JsonValue] = field(default_factory=dict)
     lines: dict[Keys, int] = field(default_factory=dict)
-    has_front: bool = False
 
     def line(self, *keys: str | int) -> int:
         """The line of a key or list item, or else of the nearest one above it."""
@@ -76,4 +75,4 @@ def parse_page(text: str, path: Path) -> Page:
 
     # Indentation copied from a web page is often made of no-break spaces.
     fields, lines = read_fields(front.replace("\xa0", " "), path, above)
-    return Page(path, body, fields, lines, has_front=True)
+    return Page(path, body, fields, lines)

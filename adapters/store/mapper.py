@@ -12,7 +12,7 @@ from tamago.adapters.store.packing import pack, unpack
 from tamago.adapters.store.shelf import Erased, Resolver, Shelver
 from tamago.domain.catalog import EVENTS, UPCASTERS, Upcaster
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Entry, Event, Forgotten
+from tamago.domain.events import Entry, Event, Forgotten, milliseconds
 
 
 class Stub(NamedTuple):
@@ -80,27 +80,35 @@ class EntryMapper:
             f"{topic} is not in the catalog"
         )
         fields = self._shelver.fields(entry.channel, entry.event)
-        state = [entry.channel, round(entry.at.timestamp() * 1000), entry.address, fields]
+        state = [entry.channel, milliseconds(entry.at), entry.address, fields]
         return StoredEvent(entry.stream, entry.version, topic, pack(to_json(state)))
 
     def to_entry(self, row: Any) -> Entry:
         position, stream, version, topic, state = row
         event: Event
         try:
-            channel, milliseconds, address, fields = from_json(unpack(state))
+            channel, stamp, address, fields = from_json(unpack(state))
             try:
                 event = self._topics.event(topic, self._resolver.resolve(fields))
             except Erased:
                 event = Forgotten()
-        except (ValueError, zlib.error) as error:
-            raise StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}") from None
-        at = datetime.fromtimestamp(milliseconds / 1000, UTC)
+        except _DAMAGE as error:
+            raise _damaged(row, error) from None
+        at = datetime.fromtimestamp(stamp / 1000, UTC)
         return Entry(stream, version, channel, at, address, event, position)
 
     def to_stub(self, row: Any) -> Stub:
-        position, stream, version, topic, state = row
+        position, _, _, topic, state = row
         try:
-            _, milliseconds, address, fields = from_json(unpack(state))
-        except (ValueError, zlib.error) as error:
-            raise StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}") from None
-        return Stub(position, self._topics.kind(topic), milliseconds, address, fields)
+            _, stamp, address, fields = from_json(unpack(state))
+        except _DAMAGE as error:
+            raise _damaged(row, error) from None
+        return Stub(position, self._topics.kind(topic), stamp, address, fields)
+
+
+_DAMAGE = (ValueError, zlib.error)
+
+
+def _damaged(row: Any, error: Exception) -> StoreError:
+    _, stream, version, topic, _ = row
+    return StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}")
