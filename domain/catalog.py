@@ -2,7 +2,19 @@
 
 from collections.abc import Callable, Mapping
 
-from tamago.domain import calls, commands, events, files, memory, model, people, setup, tools, turn
+from tamago.domain import (
+    calls,
+    commands,
+    events,
+    files,
+    memory,
+    model,
+    people,
+    setup,
+    tools,
+    turn,
+    typed_lines,
+)
 from tamago.domain.assistant import catalog as assistant
 from tamago.domain.patterns import catalog as patterns
 from tamago.domain.telegram import catalog as telegram
@@ -43,6 +55,9 @@ EVENTS: tuple[type[events.Event], ...] = (
     people.AskPerson,
     people.PersonAnswered,
     people.InboxChecked,
+    typed_lines.LineTyped,
+    typed_lines.LinesTaken,
+    typed_lines.LinesDropped,
     commands.RunCommand,
     commands.CommandAnswered,
     memory.Recalled,

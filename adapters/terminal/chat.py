@@ -2,16 +2,18 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from tamago.adapters.terminal.audience import hint, report, understood
 from tamago.adapters.terminal.listeners import ASIDE, Listener, Question
 from tamago.adapters.terminal.screen import Screen
 from tamago.application.runner import Runner, Running
+from tamago.application.typed_lines import Line, TypedLines
 from tamago.domain.commands import Command, user_command
 from tamago.domain.errors import TamagoError
 from tamago.domain.events import RunEnded, RunStarted
+from tamago.domain.people import InboxChecked
 from tamago.domain.text import brief
 
 OWN_COMMANDS = {
@@ -26,6 +28,7 @@ class Chat:
     def __init__(
         self,
         runner: Runner,
+        lines: TypedLines,
         channel: str,
         turn: Callable[[str], RunStarted],
         screen: Screen,
@@ -33,14 +36,14 @@ class Chat:
         piped: bool,
     ) -> None:
         self.screen, self.piped = screen, piped
-        self.waiting: deque[str] = deque()
+        self.waiting: deque[Line] = deque()
         self.questions: list[Question] = []
         """Newest first."""
         self.named: set[str] = set()
         self.changed = asyncio.Event()
         self.turn_to_approve = asyncio.Lock()
         self.failed = self.over = False
-        self._runner, self._channel, self._turn = runner, channel, turn
+        self._runner, self._lines, self._channel, self._turn = runner, lines, channel, turn
         self._runs: dict[str, Running] = {}
 
     @property
@@ -59,7 +62,14 @@ class Chat:
             self.screen.note(f"Resuming: {title}")
             self._watch(running)
 
-    def typed(self, line: str) -> None:
+    def take_up(self, lines: Iterable[Line]) -> None:
+        """Lines that an earlier chat left waiting."""
+        for line in lines:
+            self.screen.note(f"Typed earlier: {brief(line.text)}")
+            self.waiting.append(line)
+        self.advance()
+
+    async def typed(self, line: str) -> None:
         question = self.question
         match user_command(line):
             case None if not line.strip():
@@ -73,7 +83,7 @@ class Chat:
             case None if question and (answer := understood(question.asked, line)) is not None:
                 self._answer(question, answer)
             case _:
-                self.waiting.append(line)
+                await self._queue(line)
                 if question and question.asked.choices:
                     self.screen.note(f"That line will wait. First: {hint(question.asked)}")
         self.advance()
@@ -90,12 +100,19 @@ class Chat:
     def advance(self) -> None:
         while self.waiting and not self.busy and not self.over:
             try:
-                started = self._turn(self.waiting.popleft())
-                listener = Listener(self, aside=False)
-                self._watch(self._runner.start(started, self._channel, listener))
+                self._watch(self._lines.start(self.waiting.popleft(), Listener(self, aside=False)))
             except TamagoError as error:
                 self._fail(error)
         self.changed.set()
+
+    def hand_over(self, listener: Listener) -> InboxChecked:
+        """Gives the listener's run the waiting messages, up to the first command."""
+        run = next(each.run for each in self._runs.values() if each.run.audience is listener)
+        heard = []
+        while self.waiting and not run.stopped and not user_command(self.waiting[0].text):
+            heard.append(self.waiting.popleft())
+        self.changed.set()
+        return self._lines.hand_over(heard, run)
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -103,19 +120,30 @@ class Chat:
             await self.changed.wait()
 
     async def leave(self, *, stop: bool) -> None:
-        """Records the messages still waiting as runs, which the next chat resumes."""
+        """What waits is left for the next chat. To `stop` ends the run and drops the commands."""
         self.over = True
         if stop and self.busy:
             self.stop()
             await self.until(lambda: not self.busy)
         for line in self.waiting:
-            if user_command(line):
-                self.screen.note(f"Not run: {brief(line)}")
+            if stop and user_command(line.text):
+                await self._lines.drop(line)
+                self.screen.note(f"Not run: {brief(line.text)}")
             else:
-                self._runner.start(self._turn(line), self._channel)
-                self.screen.note(f"Kept for the next chat: {brief(line)}")
+                self.screen.note(f"Kept for the next chat: {brief(line.text)}")
         if self.questions:
             self.screen.note("A question is still open. `tamago resume` asks it again.")
+
+    async def _queue(self, text: str) -> None:
+        try:
+            started = self._turn(text)
+            if self.piped and not self.busy:
+                # Its run starts at once and no line is read meanwhile, so it needs no commit.
+                self.waiting.append(Line(self._channel, started))
+            else:
+                self.waiting.append(await self._lines.keep(started, self._channel))
+        except TamagoError as error:
+            self._fail(error)
 
     def _steer(self, command: Command) -> None:
         question = next((q for q in self.questions if not q.asked.choices), None)

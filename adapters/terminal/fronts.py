@@ -18,7 +18,7 @@ async def read_pipe(chat: Chat, keyboard: Keyboard) -> None:
         await chat.until(lambda: chat.over or not chat.busy or chat.question)
         if chat.over or (line := await keyboard.line()) is None:
             return
-        chat.typed(line)
+        await chat.typed(line)
 
 
 async def read_prompt(chat: Chat, prompt: "Prompt", preview: Callable[[], str]) -> None:
@@ -28,7 +28,7 @@ async def read_prompt(chat: Chat, prompt: "Prompt", preview: Callable[[], str]) 
     redrawing = asyncio.create_task(chat.until(prompt.redraw))
     try:
         while not chat.over:
-            chat.typed(await prompt.lines.get())
+            await chat.typed(await prompt.lines.get())
     finally:
         redrawing.cancel()
 

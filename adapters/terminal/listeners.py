@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tamago.adapters.terminal.audience import TerminalAudience
-from tamago.domain.commands import user_command
-from tamago.domain.messages import UserMessage
 from tamago.domain.people import AskPerson, InboxChecked
 
 if TYPE_CHECKING:
@@ -62,8 +60,4 @@ class Listener(Visitor):
     text = TerminalAudience.text
 
     async def inbox(self) -> InboxChecked:
-        waiting, messages = self._chat.waiting, []
-        while waiting and not user_command(waiting[0]):
-            messages.append(UserMessage(text=waiting.popleft()))
-        self._chat.changed.set()
-        return InboxChecked(messages=tuple(messages))
+        return self._chat.hand_over(self)

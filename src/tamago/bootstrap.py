@@ -24,6 +24,7 @@ from tamago.features import (
     models,
     schedules,
     telegram,
+    terminal,
     tracing,
     usage,
     web,
@@ -46,6 +47,7 @@ FEATURES = (
     mcp,
     agents,
     telegram,
+    terminal,
     tracing,
     usage,
 )

@@ -1,50 +1,20 @@
-import asyncio
-
 import pytest
 
-from tamago.adapters.terminal.chat import Chat
-from tamago.adapters.terminal.screen import Screen
-from tamago.domain.turn import TurnStarted
-from tamago.testing import calls
+from tamago.testing import Scenario, calls
+from tests.terminal.chats import busy_chat, open_chat, say
 
 
-def open_chat(scenario, *, approval="off", piped=False):
-    def turn(line):
-        return scenario.app.here(TurnStarted(input=line)).but(approval=approval)
-
-    return Chat(scenario.app.runner, "cli", turn, Screen(), piped=piped)
-
-
-async def say(chat, *lines):
-    for line in lines:
-        chat.typed(line)
-    await chat.until(lambda: not chat.busy or chat.question)
-
-
-class Slow:
-    """A reply that the model gives only once it is let go."""
-
-    def __init__(self, reply):
-        self.reply, self.asked, self.go = reply, asyncio.Event(), asyncio.Event()
-
-    async def __call__(self, request):
-        self.asked.set()
-        await self.go.wait()
-        return self.reply
-
-
-async def busy_chat(scenario, first, *later):
-    chat, slow = open_chat(scenario), Slow(first)
-    scenario.model.will(slow, *later)
-    chat.typed("first")
-    await slow.asked.wait()
-    return chat, slow
+@pytest.fixture
+async def asking(tmp_path):
+    async with Scenario(tmp_path, approval="ask") as scenario:
+        yield scenario
+        assert {verdict.result for verdict in await scenario.replayed()} == {"identical"}
 
 
 async def test_replies_go_to_standard_output_and_progress_to_standard_error(scenario, capsys):
     scenario.shell.results["ls"] = "a\nb"
     scenario.model.will(calls("bash", command="ls"), "Two files.")
-    await say(open_chat(scenario), "look")
+    await say(await open_chat(scenario), "look")
     assert capsys.readouterr() == ("Two files.\n", "● bash: ls\n  └ a (+1 lines)\n")
 
 
@@ -69,42 +39,32 @@ async def test_stop_ends_the_run_and_not_the_chat_or_what_was_typed(scenario, ca
     assert capsys.readouterr() == ("Two.\n", "Stopped.\n")
 
 
-async def test_quitting_stops_the_run_and_keeps_waiting_messages_for_the_next_chat(scenario):
-    chat, _ = await busy_chat(scenario, "Never.")
-    for line in ("second", ",bash make", ",quit"):
-        chat.typed(line)
-    await chat.leave(stop=True)
-    await scenario.app.runner.close()
-    runs = [(run.title, run.status) for run in scenario.app.runs.latest()]
-    assert runs == [("second", "running"), ("first", "stopped")]
-
-
 @pytest.mark.parametrize(("answer", "runs"), [("y", 1), (" Always ", 1), ("n", 0)])
 async def test_an_approval_shows_the_whole_command_and_takes_only_a_choice(
-    scenario, capsys, answer, runs
+    asking, capsys, answer, runs
 ):
     command = "echo " + "x" * 500 + "\nrm -r notes"
-    scenario.model.will(calls("bash", command=command), "Done.")
-    chat = open_chat(scenario, approval="ask")
+    asking.model.will(calls("bash", command=command), "Done.")
+    chat = await open_chat(asking)
     await say(chat, "go")
     assert command in capsys.readouterr().err
     await say(chat, "yesterday's too")
-    assert scenario.shell.commands == []
+    assert asking.shell.commands == []
     await say(chat, answer)
-    assert scenario.shell.commands == [command] * runs
-    assert scenario.model.requests[-1].messages[-1].text == "yesterday's too"
+    assert asking.shell.commands == [command] * runs
+    assert asking.model.requests[-1].messages[-1].text == "yesterday's too"
 
 
-async def test_a_pipe_cannot_approve(scenario, capsys):
-    scenario.model.will(calls("bash", command="ls"), "I could not.")
-    await say(open_chat(scenario, approval="ask", piped=True), "go")
-    assert scenario.shell.commands == []
+async def test_a_pipe_cannot_approve(asking, capsys):
+    asking.model.will(calls("bash", command="ls"), "I could not.")
+    await say(await open_chat(asking, piped=True), "go")
+    assert asking.shell.commands == []
     assert "--yes" in capsys.readouterr().out
 
 
 async def test_a_broken_skill_is_named_once(scenario, capsys):
     scenario.app.setups.stages.append(lambda setup, _: setup.but(problems=("x.md: broken",)))
-    await say(open_chat(scenario), ",new", ",new")
+    await say(await open_chat(scenario), ",new", ",new")
     assert capsys.readouterr().err == "Not loaded: x.md: broken\n"
 
 
@@ -115,7 +75,7 @@ async def asked_by_an_agent(scenario):
     (agent / "AGENT.md").write_text(front + "Ask for a colour.")
     (agent / "resume.md").write_text("Paint it.")
     scenario.model.will("Which colour?")
-    chat = open_chat(scenario)
+    chat = await open_chat(scenario)
     await say(chat, ",run painter the shed")
     return chat
 
@@ -136,9 +96,7 @@ async def test_a_question_set_aside_blocks_nothing_and_outlives_the_chat(scenari
     await chat.leave(stop=True)
     await scenario.app.runner.close()
 
-    (parked,) = scenario.app.runs.unfinished()
-    chat = open_chat(scenario)
-    await chat.resume(parked.id, parked.title, parked=True)
+    chat = await open_chat(scenario)
     await say(chat, "hi again")
     await say(chat, ",answer blue")
     assert "blue" in repr(scenario.model.requests[-1])

@@ -3,14 +3,13 @@
 import os
 import signal
 import subprocess
-import termios
 from pathlib import Path
-from select import select
 
 import pytest
 
 from tests.support.cli import PROGRAM, Cli
 from tests.support.model_server import ModelServer, call
+from tests.terminal.chats import at_terminal
 
 
 def killed_by_its_command(cli, *arguments):
@@ -67,31 +66,18 @@ def test_control_c_stops_the_run_and_its_command(tmp_path):
 
 
 def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
-    ours, theirs = os.openpty()
-    cli = Cli(tmp_path, TERM="xterm")
     script = [
-        (b">", b",bash echo $((6*7))th\r"),
-        (b"42th", b",bash sleep 300\r"),
-        (b"Working", b"\x03"),
-        (b"Stopped.", b"\x1b[A\x1b[A\r"),
-        (b"42th", b"\x04"),
+        (">", ",bash echo $((6*7))th\r"),
+        ("42th", ",bash sleep 300\r"),
+        ("Working", "\x03"),
+        ("Stopped.", "\x1b[A\x1b[A\r"),
+        ("42th", "\x04"),
     ]
-    with cli.start(streams=theirs) as process, os.fdopen(ours, "r+b", 0) as terminal:
-        os.close(theirs)
+    with at_terminal(Cli(tmp_path)) as terminal:
         for awaited, keys in script:
-            seen = b""
-            while awaited not in seen:
-                seen += terminal.read(4096)
-            assert b"\x1b[6n" not in seen, "it must not wait for the cursor's position"
-            # While it prints, the terminal is in cooked mode, where control keys never reach it.
-            while (
-                termios.tcgetattr(terminal)[3] & termios.ICANON
-                or select([terminal], [], [], 0.2)[0]
-            ):
-                if select([terminal], [], [], 0.05)[0]:
-                    terminal.read(4096)
-            terminal.write(keys)
-        assert process.wait() == 0
+            terminal.read_until(awaited)
+            terminal.press(keys)
+        assert terminal.process.wait() == 0
 
 
 def test_a_time_zone_without_a_name_is_a_wrong_setting(tmp_path):

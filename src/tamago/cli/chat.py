@@ -1,14 +1,11 @@
 """The commands that talk to the agent."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from tamago.cli.common import reported, with_app
-
-if TYPE_CHECKING:
-    from tamago.app import App
 
 app = typer.Typer()
 
@@ -52,29 +49,20 @@ def ask(
     yes: Yes = False,
 ) -> None:
     """Run one turn and print the reply."""
-    from tamago.adapters.terminal.audience import TerminalAudience, follow
-    from tamago.cli.chatting import mention_unfinished
-    from tamago.domain.turn import TurnStarted
+    from tamago.cli.chatting import ask_once
 
     if text == "-":
         text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read()
     if not text.strip():
         raise typer.BadParameter("The message is empty.")
-
-    async def job(tamago: "App") -> int:
-        audience = TerminalAudience()
-        await mention_unfinished(tamago, channel, audience.screen)
-        started = tamago.here(TurnStarted(input=text), yes=yes)
-        return await follow(tamago.runner.start(started, channel, audience))
-
-    raise typer.Exit(with_app(job))
+    raise typer.Exit(with_app(lambda tamago: ask_once(tamago, text, channel, yes=yes)))
 
 
 @app.command()
 def resume(
     run: Annotated[str | None, typer.Argument(help="One run's id, or its start.")] = None,
 ) -> None:
-    """Finish the runs whose process died, and ask parked questions again."""
-    from tamago.cli.chatting import resume_runs
+    """Finish what a dead process left, and ask parked questions again."""
+    from tamago.cli.resuming import resume_runs
 
     raise typer.Exit(with_app(lambda tamago: resume_runs(tamago, run)))

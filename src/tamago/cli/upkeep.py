@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tamago.adapters.terminal.text import printable
 from tamago.cli.common import reported, with_app
 
 if TYPE_CHECKING:
@@ -52,15 +53,22 @@ def restore(file: Path) -> None:
     from tamago.adapters.clock import SystemClock
     from tamago.adapters.config_folder import prepare_config_folder
     from tamago.adapters.store import backups
+    from tamago.features.terminal import drop_overtaken_lines
     from tamago.settings import Settings
     from tamago.upkeep import end_overtaken_runs
+
+    async def settle(tamago: "App") -> None:
+        await end_overtaken_runs(tamago, kept)
+        for line in await drop_overtaken_lines(tamago, kept):
+            notice = f"Not run, since it may have been answered after the backup: {line.text}"
+            typer.echo(printable(notice), err=True)
 
     with reported():
         settings = Settings.load()
         prepare_config_folder(settings.config_base)
         kept = settings.config_base / f"before-restore-{SystemClock().new_id()}.db"
         events = backups.restore(file, settings.database, kept)
-    with_app(lambda tamago: end_overtaken_runs(tamago, kept))
+    with_app(settle)
     typer.echo(f"Restored {events:,} events from {file}.")
     if kept.exists():
         typer.echo(f"The database it replaced is kept as {kept}.")
@@ -73,7 +81,6 @@ def doctor(json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = F
 
     from pydantic_core import to_json
 
-    from tamago.adapters.terminal.text import printable
     from tamago.upkeep import diagnose
 
     with reported():
