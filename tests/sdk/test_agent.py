@@ -26,6 +26,19 @@ def llm(model, tmp_path):
         yield agent
 
 
+def test_a_label_that_is_stored_redacted_is_returned_as_it_was_given():
+    key = "sk-0123456789abcdefgh"
+    with Agent(provider=ScriptedModel(key), api_key=key) as llm:
+        assert llm.classify("x", ["other", key]) == key
+
+
+async def test_a_closed_agent_says_so_before_it_reads_a_project(model):
+    async with AsyncAgent(provider=model) as llm:
+        pass
+    with pytest.raises(UsageError, match="closed"):
+        await llm.run("x")
+
+
 def test_chat_sends_only_what_it_is_given(llm, model):
     model.will("One.", "Two.")
     llm.chat("earlier")
@@ -155,6 +168,8 @@ def test_a_failure_names_its_run(llm, model):
         lambda llm: (llm.close(), llm.chat("x")),
         lambda llm: (llm.close(), llm.memory.search("x")),
         lambda llm: Agent(max_retries=-1),
+        lambda llm: llm.run_tools("x", builtin_tools),
+        lambda llm: llm.run_tools("x", [builtin_tools()]),
     ],
 )
 def test_misuse_is_refused_before_any_call(llm, model, misuse):

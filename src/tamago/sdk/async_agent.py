@@ -24,6 +24,8 @@ from tamago.settings import Settings
 
 CHANNEL = "sdk"
 
+_ONE_LIST = "Give the tools as one list of functions, such as [weather, *builtin_tools()]."
+
 Label = TypeVar("Label", bound=str)
 
 
@@ -95,7 +97,8 @@ class AsyncAgent:
         if not choices or not all(label.strip() for label in choices):
             raise UsageError("classify needs a list of labels, none of them blank.")
         chosen = await self._start(ChoiceStarted(input=text, labels=choices), CHANNEL)
-        return choices[choices.index(chosen.text)]
+        # The run knows the labels only as they are stored.
+        return choices[self._app.redactor.value(choices).index(chosen.text)]
 
     async def ask(self, text: str, *, channel: str = "cli") -> Result:
         """A whole agent turn, with skills, preferences, memory and comma commands."""
@@ -105,7 +108,7 @@ class AsyncAgent:
         self, task: str, *, project: str | PathLike[str] | None = None, agent: str | None = None
     ) -> Result:
         """Runs a tama project, by default the workspace's, from its entry point or `agent`."""
-        return await self._launch(*task_for(self._app, task, project=project, agent=agent))
+        return await self._launch(*task_for(self._open(), task, project=project, agent=agent))
 
     async def resume(self, run_id: str, tools: Tools = ()) -> Result:
         """Finishes a run whose owner died. Pass the functions that it was started with."""
@@ -156,7 +159,11 @@ class AsyncAgent:
         return await result_of(self._open().runner.start(started, channel, functions=functions))
 
     def _split(self, tools: Tools) -> tuple[tuple[str, ...], list[Tool]]:
+        if not isinstance(tools, Iterable):
+            raise UsageError(_ONE_LIST)
         given = list(tools)
+        if not all(isinstance(tool, BuiltinTool) or callable(tool) for tool in given):
+            raise UsageError(_ONE_LIST)
         builtin = tuple(tool.name for tool in given if isinstance(tool, BuiltinTool))
         functions = [self._function_tool(t) for t in given if not isinstance(t, BuiltinTool)]
         names = [*builtin, *(tool.spec.name for tool in functions)]
