@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from tamago.adapters.terminal.text import exact, printable
 from tamago.domain.kit import parse_arguments
 from tamago.domain.text import brief
-from tamago.domain.timetravel.describing import fields_of
+from tamago.domain.timetravel.describing import fields_of, name_of
 
 
 def templates(root: str, zone: tzinfo) -> Environment:
@@ -33,7 +33,7 @@ def templates(root: str, zone: tzinfo) -> Environment:
         exact=exact,
         json=partial(json.dumps, ensure_ascii=False),
         money=money,
-        name_of=lambda event: event.topic.partition("/")[0],
+        name_of=name_of,
         number="{:,}".format,
         title_of=lambda run: (
             run.title or ("(forgotten)" if run.status == "forgotten" else "(no text)")

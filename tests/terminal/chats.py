@@ -49,6 +49,7 @@ class Terminal:
         while awaited.encode() not in seen:
             seen += self._file.read(4096)
         assert b"\x1b[6n" not in seen, "it must not wait for the cursor's position"
+        return seen.decode(errors="replace")
 
     def press(self, keys):
         file = self._file

@@ -80,6 +80,24 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
         assert terminal.process.wait() == 0
 
 
+@pytest.mark.parametrize("command", ["runs", "tape"])
+def test_a_limit_may_be_any_size(tmp_path, command):
+    cli = Cli(tmp_path)
+    cli.ok("ask", ",new")
+    assert ",new" in cli.ok(command, "-n", 10**30)
+
+
+def test_an_option_before_a_subcommand_is_refused_and_not_ignored(tmp_path):
+    done = Cli(tmp_path)("schedules", "--json", "list")
+    assert (done.returncode, "after `list`" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_doctor_heeds_no_color(tmp_path, no_color, coloured):
+    with at_terminal(Cli(tmp_path, NO_COLOR=no_color), "doctor") as terminal:
+        assert ("\x1b[" in terminal.read_until("Database")) == coloured
+
+
 def test_a_time_zone_without_a_name_is_a_wrong_setting(tmp_path):
     done = Cli(tmp_path)("ask", ",help", TZ="UTC+3")
     assert (done.returncode, "TAMAGO_TIMEZONE" in done.stderr) == (2, True)

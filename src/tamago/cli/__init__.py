@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from tamago.cli import chat, inspector, memory, projects, runs, serve, timetravel, upkeep, usage
+from tamago.cli import (
+    chat,
+    inspector,
+    memory,
+    projects,
+    runs,
+    schedules,
+    serve,
+    timetravel,
+    upkeep,
+    usage,
+)
 
 app = typer.Typer(
     help="A personal agent that loses no message, never runs a command twice, and replays exactly.",
@@ -19,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for area in (chat, serve, projects, runs, timetravel, inspector, memory, usage, upkeep):
+for area in (chat, serve, projects, runs, timetravel, inspector, memory, schedules, usage, upkeep):
     app.add_typer(area.app)
 
 

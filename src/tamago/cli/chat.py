@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from tamago.cli.common import reported, with_app
+from tamago.cli.sources import Yes
 
 app = typer.Typer()
 
 Channel = Annotated[str, typer.Option(help="The conversation to continue.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Allow risky actions without asking.")]
 
 
 @app.command()

@@ -30,6 +30,13 @@ def reported() -> Iterator[None]:
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
 
 
+def has_subcommand(context: typer.Context) -> bool:
+    """For a group that is a command too, whose own options would go unheeded before another."""
+    if context.invoked_subcommand and any(context.params.values()):
+        context.fail(f"Put the options after `{context.invoked_subcommand}`.")
+    return bool(context.invoked_subcommand)
+
+
 def with_app(job: Callable[["App"], Awaitable[T]]) -> T:
     import asyncio
 

@@ -36,6 +36,12 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False) -> Non
     typer.echo(coloured(text, colour, bold=bold))
 
 
+def say_all(lines: Iterable[str], otherwise: str) -> None:
+    """`otherwise` is no result, so it goes to standard error."""
+    text = "\n".join(lines).rstrip()
+    typer.echo(printable(text) or otherwise, err=not text)
+
+
 def local(moment: datetime, zone: tzinfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
 

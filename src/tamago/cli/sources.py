@@ -21,9 +21,9 @@ Source = Annotated[
     Path | None,
     typer.Option("--from", metavar="FILE", help="Read this recording instead of the log."),
 ]
-Channel = Annotated[str | None, typer.Option(help="Only the runs of this channel.")]
+Channel = Annotated[str | None, typer.Option(help="Only this channel.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Let tools run without asking.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Allow risky actions without asking.")]
 Current = Annotated[
     bool,
     typer.Option("--current", help="Use today's skills, preferences, agent files and prompts."),

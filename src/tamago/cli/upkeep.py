@@ -7,6 +7,7 @@ import typer
 
 from tamago.adapters.terminal.text import printable
 from tamago.cli.common import reported, with_app
+from tamago.cli.sources import Json
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -75,22 +76,21 @@ def restore(file: Path) -> None:
 
 
 @app.command()
-def doctor(json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def doctor(json: Json = False) -> None:
     """Check the settings, the database and each feature."""
     import asyncio
 
-    from pydantic_core import to_json
-
+    from tamago.cli.showing import coloured, json_array
     from tamago.upkeep import diagnose
 
     with reported():
         findings = asyncio.run(diagnose())
     if json:
-        typer.echo(to_json(findings, indent=2))
+        json_array(findings)
     else:
         width = max(len(finding.subject) for finding in findings)
         for finding in findings:
-            level = typer.style(f"{finding.level:8}", fg=_COLOURS[finding.level])
+            level = coloured(f"{finding.level:8}", _COLOURS[finding.level])
             text = finding.text.replace("\n", "\n" + " " * (width + 10))
             typer.echo(level + printable(f"{finding.subject:{width}}  {text}"))
     raise typer.Exit(int(any(finding.level == "error" for finding in findings)))

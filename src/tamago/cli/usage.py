@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tamago.cli.common import with_app
+from tamago.cli.sources import Channel, Json
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -16,8 +17,8 @@ app = typer.Typer()
 @app.command()
 def usage(
     days: Annotated[int, typer.Option(help="How many days, today included.")] = 30,
-    channel: Annotated[str | None, typer.Option(help="Only this channel.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON array.")] = False,
+    channel: Channel = None,
+    as_json: Json = False,
 ) -> None:
     """Show tokens, cached share and cost by day, channel and model."""
     from tamago.cli.showing import json_array, table

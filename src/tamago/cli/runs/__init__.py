@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tamago.cli.common import with_app
+from tamago.cli.common import has_subcommand, with_app
 from tamago.cli.sources import Channel, Json, RunId, Source, Yes, entries_of, with_source
 
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ Status = Literal["running", "parked", "finished", "limited", "stopped", "failed"
 _TIME = "A date, a local time such as 2030-01-07T09:30, or an age such as 15m, 2h or 7d."
 
 
+def _limit(meaning: str) -> object:
+    return typer.Option("--limit", "-n", min=1, max=10**9, clamp=True, help=meaning)
+
+
 @runs.callback()
 def find(
     context: typer.Context,
@@ -30,16 +34,12 @@ def find(
     search: Annotated[
         str | None, typer.Option("--search", "--text", help="Text in the input or the result.")
     ] = None,
-    limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=1, help=f"{LATEST}, or all with --json.")
-    ] = None,
+    limit: Annotated[int | None, _limit(f"{LATEST}, or all with --json.")] = None,
     json: Json = False,
     source: Source = None,
 ) -> None:
     """List runs, newest first; show, retry or compare them."""
-    if context.invoked_subcommand:
-        if any(context.params.values()):
-            context.fail(f"Put the options after `{context.invoked_subcommand}`.")
+    if has_subcommand(context):
         return
     from tamago.cli.runs.listing import list_runs, moment
     from tamago.projections.runs import Filter
@@ -105,9 +105,7 @@ def diff(
 def tape(
     channel: Annotated[str, typer.Argument(help="A channel, or sdk/NAME for the SDK's.")] = "cli",
     search: Annotated[str | None, typer.Option(help="Only what holds this text.")] = None,
-    limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=1, help="Only the last N entries.")
-    ] = None,
+    limit: Annotated[int | None, _limit("Only the last N entries.")] = None,
     json: Json = False,
     source: Source = None,
 ) -> None:

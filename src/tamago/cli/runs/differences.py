@@ -24,8 +24,6 @@ def show_difference(left: Sequence[Entry], right: Sequence[Entry]) -> None:
                 show_diff(ours, theirs)
         else:
             sign, colour = ("-", "red") if pair.left else ("+", "green")
-            say(
-                f"{sign} {pair.address}  {' → '.join(map(summary, pair.left or pair.right))}",
-                colour,
-            )
-    say(f"{counted(differing, 'difference')}" if differing else "The runs are the same")
+            events = " → ".join(map(summary, pair.left or pair.right))
+            say(f"{sign} {pair.address}  {events}", colour)
+    say(counted(differing, "difference") if differing else "The runs are the same")

@@ -1,7 +1,7 @@
 """What `runs` prints."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 
 import typer
@@ -36,22 +36,18 @@ def list_runs(tamago: App, wanted: Filter, limit: int | None, *, json: bool) -> 
     if json:
         json_array(run_facts(tamago, row) for row in islice(found, limit))
         return
-    lines = [
-        (
-            r.id,
-            local(datetime.fromisoformat(r.started_at), tamago.zone),
-            r.channel,
-            r.status,
-            r.title,
-        )
-        for r in islice(found, limit)
-    ]
+    lines = [_line(row, tamago.zone) for row in islice(found, limit)]
     if not lines:
         typer.echo("No runs yet." if wanted == Filter() else "No run matches.", err=True)
         return
     table([("RUN", "STARTED", "CHANNEL", "STATUS", "INPUT"), *lines])
     if not wanted.text and next(found, None):
         typer.echo("There are older ones: --limit shows more.", err=True)
+
+
+def _line(row: RunRow, zone: tzinfo) -> tuple[str, ...]:
+    started = local(datetime.fromisoformat(row.started_at), zone)
+    return row.id, started, row.channel, row.status, row.title
 
 
 def run_facts(tamago: App, row: RunRow) -> dict[str, object]:
