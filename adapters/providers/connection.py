@@ -1,20 +1,19 @@
-"""One provider's SDK client, whose connections are kept between calls."""
+"""Exchanges with one provider, over connections that are kept between calls."""
 
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
+import openai
 from pydantic_core import to_json
 
 from tamago.adapters.providers import prices
+from tamago.adapters.providers.client import client_for, post_streamed, server_events
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
-from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.wire import Json, Reader
 from tamago.domain.messages import Answer
 from tamago.domain.model import ModelError
@@ -22,59 +21,21 @@ from tamago.domain.model import ModelError
 LARGEST_RESPONSE = 128 * 2**20
 """Bytes. A stream of the longest answer that any model gives is about a third of this."""
 
-CONNECT_TIMEOUT = 10
 LINGER = 0.5
 """Seconds to wait, once an answer is whole, for its usage and the end that frees the connection."""
 
-_STREAM = {"content-type": "text/event-stream"}
-
 
 class Connection:
-    """Making one imports an SDK, which takes a second or two."""
-
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._timeout = timeout
-        url = urlsplit(endpoint.base)
-        base = url._replace(query="").geturl()
-        if PRESETS[endpoint.provider].wire == "messages":
-            import anthropic
-
-            self._sdk: Any = anthropic
-            make, base = self._sdk.AsyncAnthropic, base.removesuffix("/v1")
-        else:
-            import openai
-
-            self._sdk = openai
-            make = self._sdk.AsyncOpenAI
-        self._client = make(
-            # Given no key, an SDK would take one from the environment.
-            api_key=endpoint.key or "none",
-            base_url=base,
-            default_query=dict(parse_qsl(url.query)),
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
-            http_client=self._sdk.DefaultAsyncHttpxClient(
-                limits=httpx2.Limits(max_keepalive_connections=100, keepalive_expiry=60)
-            ),
-        )
-        # Each request would otherwise describe this machine in six headers, and parse its URL anew.
-        self._client.platform_headers = dict
-        self._client._prepare_url = cache(self._client._prepare_url)
-        preset = PRESETS[endpoint.provider]
-        ambient = endpoint.base_setting == preset.base_variable or not endpoint.custom
-        if not (ambient and preset.base_variable):
-            # The SDKs read these from the environment, where they are meant for their makers.
-            self._client.organization = self._client.project = self._client.admin_api_key = None
-            self._client._custom_headers = {}
+        self._client = client_for(endpoint)
 
     async def ask(self, at: Endpoint, path: str, body: Json, reader: Reader) -> Answer:
         """Raises Refusal or ModelError."""
         with self._explained(at):
             try:
                 async with asyncio.timeout(self._timeout) as silence:
-                    response = await self._client.post(
-                        path, cast_to=httpx2.Response, content=to_json(body), stream=True
-                    )
+                    response = await post_streamed(self._client, path, to_json(body))
                     try:
                         if at.provider != "ollama":
                             prices.preload()
@@ -106,14 +67,12 @@ class Connection:
         async for chunk in chunks:
             if start := chunk.lstrip():
                 break
-        body = httpx2.Response(
-            200, headers=_STREAM, content=_rejoined(start, chunks), request=response.request
-        )
+        body = _rejoined(start, chunks)
         if start.startswith((b"{", b"<")):
-            reader.whole(_checked(json.loads(await body.aread())))
+            reader.whole(_checked(json.loads(b"".join([part async for part in body]))))
             return
         now, heard = asyncio.get_running_loop().time, 0.0
-        async for event in httpx2.EventSource(body, LARGEST_RESPONSE):
+        async for event in server_events(body):
             if event.data == "[DONE]":
                 reader.done()
             elif event.data:
@@ -127,7 +86,7 @@ class Connection:
     def _explained(self, at: Endpoint) -> Iterator[None]:
         try:
             yield
-        except self._sdk.APIStatusError as error:
+        except openai.APIStatusError as error:
             response, body = error.response, error.body
             with suppress(ValueError):
                 body = response.json()
@@ -135,7 +94,7 @@ class Connection:
         except TimeoutError:
             message = f"{at.name} timed out: it sent nothing for {self._timeout:g} s."
             raise ModelError("temporary", f"{message} TAMAGO_LLM_TIMEOUT sets the wait.") from None
-        except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
+        except (openai.APIConnectionError, httpx2.RequestError) as error:
             cause = error if isinstance(error, httpx2.RequestError) else error.__cause__ or error
             raise ModelError(
                 "temporary",

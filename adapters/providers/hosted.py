@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from tamago.adapters.lean import import_openai
 from tamago.adapters.providers.chat import CHAT
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
 from tamago.adapters.providers.faults import Refusal, missing_key
@@ -111,12 +112,13 @@ class HttpProvider:
 
 
 async def connect(at: Endpoint, timeout: float) -> "Connection":
-    """In a thread, so that other chats go on while an SDK is imported."""
+    """In a thread, so that other chats go on while the SDK is imported."""
     if at.lacks_key:
         raise missing_key(at)
 
     @loading()
     def imported() -> "Connection":
+        import_openai()
         from tamago.adapters.providers.connection import Connection
 
         return Connection(at, timeout)

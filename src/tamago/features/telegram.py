@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from tamago.adapters.telegram.health import HealthFile
-from tamago.adapters.telegram.lean import import_telegram
+from tamago.adapters.lean import import_telegram
 from tamago.app import App, Finding
 from tamago.application.audience import Audience, Parked
 from tamago.application.commands import ChatCommand

@@ -1,0 +1,61 @@
+"""Imports libraries without the large parts that Tamago never uses."""
+
+import importlib
+import sys
+import threading
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
+
+_OPTIONAL = ("cryptography", "httpx._main")
+"""For Telegram Passport and for httpx's command line. Both are skipped if they fail to import."""
+
+_INDEXES = ("openai.types", "openai.types.chat", "openai.types.responses")
+"""These packages only gather the names of their modules, which are some five hundred."""
+
+_fillers: set[tuple[str, int]] = set()
+
+
+def import_telegram() -> None:
+    """Saves 12 MiB."""
+    hidden = [name for name in _OPTIONAL if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        importlib.import_module("telegram")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def import_openai() -> None:
+    """Saves 12 MiB and a third of a second. A program that uses the types still finds them all."""
+    if "openai" in sys.modules:
+        return
+    specs, unfilled = {"openai": find_spec("openai")}, {}
+    for name in _INDEXES:
+        parent = specs[name.rpartition(".")[0]]
+        specs[name] = parent and PathFinder.find_spec(name, parent.submodule_search_locations)
+        if spec := specs[name]:
+            module = module_from_spec(spec)
+            module.__class__ = _Unfilled
+            unfilled[name] = sys.modules.setdefault(name, module)
+    importlib.import_module("openai")
+    for name, module in unfilled.items():
+        outer, _, inner = name.rpartition(".")
+        setattr(sys.modules[outer], inner, module)
+
+
+class _Unfilled(ModuleType):
+    """A package whose `__init__` runs once one of its names is wanted.
+
+    The standard LazyLoader would run it as soon as one of its modules was imported.
+    """
+
+    def __getattr__(self, name: str) -> object:
+        # Two threads may both run it, which is harmless. A lock could deadlock with the import's.
+        filler = (self.__name__, threading.get_ident())
+        if filler not in _fillers and self.__spec__ and self.__spec__.loader:
+            _fillers.add(filler)
+            self.__spec__.loader.exec_module(self)
+            self.__class__ = ModuleType  # type: ignore[assignment]
+        return object.__getattribute__(self, name)
