@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from tamago.domain.events import Entry, Event
 from tamago.domain.messages import Answer, Request
+
+T = TypeVar("T")
 
 
 class Clock(Protocol):
@@ -40,13 +42,17 @@ class EventLog(Protocol):
     def at(self, positions: Collection[int]) -> list[Entry]: ...
 
 
+class Busy(Exception):
+    """Work that was wanted at once would have to wait. What it had not committed is undone."""
+
+
 class Views(Protocol):
     """The projections as a whole."""
 
     def catch_up(self) -> None: ...
 
-    def ready(self) -> bool:
-        """Whether a read or write would have no lock to wait for and little to catch up on."""
+    def at_once(self, work: Callable[[], T]) -> T:
+        """Raises Busy where the work would wait for a lock, or have much to catch up on."""
 
 
 class Lock(Protocol):

@@ -7,14 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from time import perf_counter
 from typing import TypeVar
 
-from tamago.application.ports import Clock, Duplicate, EventLog, Views
+from tamago.application.ports import Busy, Clock, Duplicate, EventLog, Views
 from tamago.domain.errors import StoreError
 from tamago.domain.events import Entry, Event, RunEnded
 
 T = TypeVar("T")
-
-RECHECK = 0.005
-"""The seconds for which a free lock is taken to stay free. One taken meanwhile is waited for."""
 
 BRIEF = 0.02
 """The seconds for which the event loop may be kept waiting."""
@@ -31,7 +28,7 @@ class Store:
         self.clock = clock
         self._views = views
         self._jobs = 0
-        self._wary_until = self._was_ready = 0.0
+        self._wary_until = 0.0
         self._worker = ThreadPoolExecutor(1, "tamago-store")
 
     def do(self, work: Callable[[], T]) -> asyncio.Future[T]:
@@ -54,26 +51,21 @@ class Store:
         return result
 
     async def briefly(self, work: Callable[[], T]) -> T:
-        """The same for a turn's small reads and writes.
+        """The same for a turn's small reads and writes, which must be safe to begin again.
 
         On a quick disk, waking the thread takes longer than the work. So it is done in place
         unless it might wait: for other work, for a lock, or for a disk that has just been slow.
         """
         start = perf_counter()
-        if self._jobs or start < self._wary_until or not self._ready(start):
-            return await self.do(work)
-        try:
-            return work()
-        finally:
-            if (took := perf_counter() - start) > BRIEF:
-                self._wary_until = start + min(3 * took, 1)
-
-    def _ready(self, now: float) -> bool:
-        if not 0 < now - self._was_ready < RECHECK:
-            if not self._views.ready():
-                return False
-            self._was_ready = now
-        return True
+        if not self._jobs and start >= self._wary_until:
+            try:
+                return self._views.at_once(work)
+            except Busy:
+                pass
+            finally:
+                if (took := perf_counter() - start) > BRIEF:
+                    self._wary_until = start + min(3 * took, 1)
+        return await self.do(work)
 
     async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
         """Durably records events that belong to no run. False if `stream` was recorded before."""
@@ -90,6 +82,8 @@ class Store:
         """Brings the projections up to date. A fault in one must not undo what was recorded."""
         try:
             self._views.catch_up()
+        except Busy:
+            raise
         except StoreError as error:
             logger.error("The projections are behind the log. %s", error)
         except Exception:

@@ -1,100 +1,98 @@
 """Keeps the projections in step with the log."""
 
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, cached_property
-from pathlib import Path
+from typing import Protocol, TypeVar
 
 from sqlalchemy import Connection, StaticPool, create_engine
-from sqlalchemy.exc import DBAPIError
 
-from tamago.application.ports import EventLog
-from tamago.domain.errors import StoreError
+from tamago.application.ports import Busy, EventLog
 from tamago.domain.events import Event
-from tamago.projections.projection import Projection, driver
+from tamago.projections.projection import Projection
+
+T = TypeVar("T")
 
 BATCH = 2000
-"""Events per transaction, so that a rebuild never keeps a live process from recording."""
+"""Events per transaction, so that a rebuild never keeps another process from recording."""
 
-LITTLE = 100
+LITTLE = 200
 """The most events that a caller on the event loop may have to project."""
 
-_BACKLOG = "SELECT (SELECT max(rowid) FROM stored_events) - min(position) FROM projections"
 _MOVE = "UPDATE projections SET position = ? WHERE name = ?"
 
 
+class File(AbstractContextManager[None], Protocol):
+    """The log's own connection, to be used within `with`. It is `hurried` within `at_once`."""
+
+    connection: sqlite3.Connection
+    hurried: bool
+
+    def at_once(self, work: Callable[[], T]) -> T: ...
+
+    def transaction(self, *, durable: bool) -> AbstractContextManager[None]: ...
+
+    def value(self, query: str) -> int: ...
+
+
 class Database:
-    def __init__(self, path: Path, log: EventLog, lock_timeout: float) -> None:
+    def __init__(self, file: File, log: EventLog) -> None:
         self.projections: list[Projection] = []
         """Applied in this order. Add to it before the first read."""
-        self._path = path
+        self._file = file
         self._log = log
-        self._lock = threading.RLock()
-        self._seen = 0
-        self._probe = sqlite3.connect(path, timeout=0, check_same_thread=False)
-        self._engine = create_engine(
-            "sqlite://",
-            creator=lambda: sqlite3.connect(path, timeout=lock_timeout, check_same_thread=False),
-            poolclass=StaticPool,
-            isolation_level="AUTOCOMMIT",
-        )
+        self._seen: tuple[int, int] | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection on which the projections hold everything recorded so far."""
-        with self._guarded():
-            version = self._data_version()
-            if version != self._seen:
-                head = self._log.head()
-                while self._advance(head):
-                    pass
-                self._seen = version
+        with self._file:
+            self.catch_up()
             yield self._connection
 
-    def ready(self) -> bool:
-        """Whether nobody holds the write lock, and the projections are at most a little behind."""
-        if not (self._seen and self._lock.acquire(blocking=False)):
-            return False
-        try:
-            self._probe.execute("BEGIN IMMEDIATE")
-            [(backlog,)] = self._probe.execute(_BACKLOG)
-            return (backlog or 0) <= LITTLE
-        except sqlite3.Error:
-            return False
-        finally:
-            self._probe.rollback()
-            self._lock.release()
-
     def catch_up(self) -> None:
-        with self.reading():
-            pass
+        file = self._file
+        with file:
+            if file.hurried and not self._seen:
+                raise Busy
+            # The first changes when another process commits, and the second when this one does.
+            others = file.value("PRAGMA data_version")
+            if (others, file.connection.total_changes) != self._seen:
+                head = self._log.head()
+                while self._advance(self._connection, head):
+                    pass
+                self._seen = others, file.connection.total_changes
+
+    def at_once(self, work: Callable[[], T]) -> T:
+        return self._file.at_once(work)
 
     def rebuild(self, change: Callable[[sqlite3.Connection], None] | None = None) -> None:
         """`change` alters the log, in the same transaction that drops what was made of it."""
-        with self._guarded(), _transaction(self._connection):
-            self._seen = 0
-            if change:
-                change(driver(self._connection))
-            for projection in self.projections:
-                _reset(self._connection, projection)
+        with self._file:
+            connection, self._seen = self._connection, None
+            with self._file.transaction(durable=True):
+                if change:
+                    change(self._file.connection)
+                for projection in self.projections:
+                    _reset(connection, projection)
         self.catch_up()
 
     def close(self) -> None:
-        with self._lock:
+        with self._file:
             if connection := vars(self).pop("_connection", None):
                 connection.close()
-            self._engine.dispose()
-            self._probe.close()
 
     @cached_property
     def _connection(self) -> Connection:
-        connection = self._engine.connect()
-        connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
-        connection.exec_driver_sql("PRAGMA cache_size=-1024")
+        connection = create_engine(
+            "sqlite://",
+            creator=lambda: self._file.connection,
+            poolclass=StaticPool,
+            isolation_level="AUTOCOMMIT",
+        ).connect()
         if self._outdated(connection):
-            with _transaction(connection):
+            with self._file.transaction(durable=False):
                 connection.exec_driver_sql(
                     "CREATE TABLE IF NOT EXISTS projections"
                     " (name TEXT PRIMARY KEY, version INTEGER, position INTEGER) WITHOUT ROWID"
@@ -115,22 +113,20 @@ class Database:
             if versions.get(each.name) != each.version or not tables.issuperset(each.tables.tables)
         ]
 
-    def _data_version(self) -> int:
-        """It changes whenever another connection commits, the log's own included."""
-        return int(driver(self._connection).execute("PRAGMA data_version").fetchone()[0])
-
     def _behind(self, head: int) -> list[tuple[Projection, int]]:
-        at = dict(driver(self._connection).execute("SELECT name, position FROM projections"))
+        at = dict(self._file.connection.execute("SELECT name, position FROM projections"))
         return [(each, at[each.name]) for each in self.projections if at[each.name] < head]
 
-    def _advance(self, head: int) -> bool:
+    def _advance(self, connection: Connection, head: int) -> bool:
         """Applies a batch, and says whether there may be more."""
         if not self._behind(head):
             return False
-        with _transaction(self._connection):
+        with self._file.transaction(durable=False):
             # Read again under the write lock, since another process may have done the work.
             behind = self._behind(head)
             after = min((position for _, position in behind), default=head)
+            if self._file.hurried and head - after > LITTLE:
+                raise Busy
             upto = min(after + BATCH, head)
             behind = [(each, position) for each, position in behind if position < upto]
             kinds = frozenset(kind for each, _ in behind for kind in each.kinds)
@@ -138,35 +134,14 @@ class Database:
             for each, position in behind:
                 fresh = [e for e in entries if _among(type(e.event), each.kinds)]
                 if fresh := [entry for entry in fresh if entry.position > position]:
-                    each.apply(self._connection, fresh)
-            moved = [(upto, each.name) for each, _ in behind]
-            driver(self._connection).executemany(_MOVE, moved)
+                    each.apply(connection, fresh)
+            self._file.connection.executemany(_MOVE, [(upto, each.name) for each, _ in behind])
         return upto < head
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except (DBAPIError, sqlite3.Error) as error:
-                cause = getattr(error, "orig", error)
-                raise StoreError(f"Cannot use the database {self._path}: {cause}.") from error
 
 
 @cache
 def _among(kind: type[Event], kinds: tuple[type[Event], ...]) -> bool:
     return issubclass(kind, kinds)
-
-
-@contextmanager
-def _transaction(connection: Connection) -> Iterator[None]:
-    driver(connection).execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        driver(connection).commit()
-    except BaseException:
-        driver(connection).rollback()
-        raise
 
 
 def _reset(connection: Connection, projection: Projection) -> None:

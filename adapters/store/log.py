@@ -1,23 +1,15 @@
 """The event log port, on one SQLite file."""
 
-import os
-import sqlite3
-import threading
-import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from eventsourcing.persistence import IntegrityError, PersistenceError
-from eventsourcing.sqlite import SQLiteDatastore
-
+from tamago.adapters.store.file import SqliteFile
 from tamago.adapters.store.mapper import EntryMapper, Stub, Topics
 from tamago.adapters.store.packing import unpack
-from tamago.adapters.store.recorder import Pool, Recorder, Stale, connect
+from tamago.adapters.store.recorder import Datastore, Recorder, Stale
 from tamago.adapters.store.shelf import Erased, Resolver, Shelver
-from tamago.application.ports import Duplicate
 from tamago.domain.errors import StoreError
 from tamago.domain.events import Entry, Event
 
@@ -34,28 +26,22 @@ class SqliteLog:
     def __init__(self, path: Path, topics: Topics | None = None, lock_timeout: float = 10) -> None:
         self.path = path
         self.topics = topics or Topics()
-        self._lock = threading.RLock()
+        self.file = SqliteFile(path, lock_timeout)
+        self._recorder = Recorder(Datastore(self.file))
         self._shelver, self._resolver = Shelver(), Resolver(self._content)
         self._mapper = EntryMapper(self.topics, self._shelver, self._resolver)
         self._recent: dict[int, Entry] = {}
         self._wanted: dict[frozenset[type[Event]], set[str]] = {}
         self._erasures = 0
-        with self._guarded():
-            # Only ever a new file: closing another handle on an open one drops SQLite's locks.
-            with suppress(FileExistsError):
-                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-            datastore = SQLiteDatastore(str(path), originator_id_type="text")
-            datastore.pool = Pool(str(path), lock_timeout)
-            self._recorder = Recorder(datastore)
-            self._reader = connect(str(path), lock_timeout)
-            try:
+        try:
+            with self.file:
                 self._prepare()
-            except BaseException:
-                self.close()
-                raise
+        except BaseException:
+            self.close()
+            raise
 
     def append(self, entries: Sequence[Entry]) -> None:
-        with self._guarded():
+        with self.file:
             try:
                 stored = [self._mapper.to_stored(entry) for entry in entries]
                 positions = self._recorder.insert_events(
@@ -81,24 +67,24 @@ class SqliteLog:
     def skim(self, name: str, after: int = 0) -> list[Stub]:
         """A stream's events past a version, far faster than `stream` since no content is read."""
         clause = "WHERE originator_id = ? AND originator_version > ? ORDER BY originator_version"
-        with self._guarded():
-            rows = self._reader.execute(f"{_ROWS} {clause}", [name, after]).fetchall()
+        with self.file:
+            rows = self.file.connection.execute(f"{_ROWS} {clause}", [name, after]).fetchall()
         return [self._mapper.to_stub(row) for row in rows]
 
     def erasures(self) -> int:
         """How many times `forget` has run, for callers that keep caches."""
-        with self._guarded():
+        with self.file:
             self._notice_erasures()
             return self._erasures
 
     def head(self) -> int:
-        with self._guarded():
-            return self._one("SELECT max(rowid) FROM stored_events") or 0
+        with self.file:
+            return self.file.value("SELECT max(rowid) FROM stored_events") or 0
 
     def between(self, after: int, upto: int, kinds: Collection[type[Event]]) -> list[Entry]:
         key = frozenset(kinds)
         wanted = self._wanted.get(key) or self._wanted.setdefault(key, self.topics.of(kinds))
-        with self._guarded():
+        with self.file:
             self._notice_erasures()
             own = list(takewhile(bool, map(self._recent.get, range(after + 1, upto + 1))))
         if len(own) == upto - after:
@@ -110,17 +96,15 @@ class SqliteLog:
         return self._select(clause, [str(list(positions))])
 
     def close(self) -> None:
-        with self._lock:
-            self._reader.close()
-            self._recorder.datastore.close()
+        self.file.close()
 
     def _select(
         self, clause: str, values: list[Any], wanted: set[str] | None = None
     ) -> list[Entry]:
-        with self._guarded():
+        with self.file:
             self._notice_erasures()
             entries = []
-            for row in self._reader.execute(f"{_ROWS} {clause}", values).fetchall():
+            for row in self.file.connection.execute(f"{_ROWS} {clause}", values).fetchall():
                 if wanted is None or row[3] in wanted:
                     entries.append(self._recent.get(row[0]) or self._mapper.to_entry(row))
                 else:
@@ -128,7 +112,7 @@ class SqliteLog:
             return entries
 
     def _content(self, digest: str) -> bytes:
-        row = self._reader.execute(
+        row = self.file.connection.execute(
             "SELECT body FROM contents WHERE digest = ?", [digest]
         ).fetchone()
         if row is None:
@@ -138,7 +122,7 @@ class SqliteLog:
         return unpack(row[0])
 
     def _notice_erasures(self) -> None:
-        erasures = self._one("SELECT count(*) FROM erasures")
+        erasures = self.file.value("SELECT count(*) FROM erasures")
         if erasures != self._erasures:
             self._erasures = erasures
             self._shelver.reset()
@@ -146,34 +130,12 @@ class SqliteLog:
             self._recent.clear()
 
     def _prepare(self) -> None:
-        version = self._one("PRAGMA user_version")
+        version = self.file.value("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(f"{self.path} was written by a newer Tamago. Upgrade to read it.")
-        self._use_wal()
+        self.file.configure()
         if version == 0:
             with self._recorder.datastore.transaction(commit=True) as cursor:
                 cursor.execute(f"PRAGMA user_version = {FORMAT}")
                 for statement in self._recorder.create_table_statements:
                     cursor.execute(statement)
-
-    def _use_wal(self) -> None:
-        # SQLite does not wait for the lock here, and two first starts may meet.
-        for _ in range(100):
-            with suppress(sqlite3.OperationalError):
-                self._one("PRAGMA journal_mode = WAL")
-                return
-            time.sleep(0.02)
-        self._one("PRAGMA journal_mode = WAL")
-
-    def _one(self, query: str) -> Any:
-        return self._reader.execute(query).fetchone()[0]
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except (PersistenceError, sqlite3.Error, OSError) as error:
-                if isinstance(error, IntegrityError) and "UNIQUE" in str(error):
-                    raise Duplicate from None
-                raise StoreError(f"Cannot use the database {self.path}: {error}.") from error

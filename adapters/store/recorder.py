@@ -1,17 +1,13 @@
 """The library's SQLite recorder, with a table of content that is saved along with the events."""
 
-import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from eventsourcing.persistence import StoredEvent
-from eventsourcing.sqlite import (
-    SQLiteApplicationRecorder,
-    SQLiteConnection,
-    SQLiteConnectionPool,
-    SQLiteCursor,
-)
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
+from tamago.adapters.store.file import SqliteFile
 from tamago.adapters.store.packing import pack
 
 
@@ -19,24 +15,17 @@ class Stale(Exception):
     """Something was erased since this process last looked, so its caches are wrong."""
 
 
-def connect(path: str, lock_timeout: float) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        path, timeout=lock_timeout, isolation_level=None, check_same_thread=False
-    )
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA cache_size=-512")  # KiB. The system caches the file too.
-    return connection
+class Datastore(SQLiteDatastore):
+    """Lends the recorder the file's connection, in place of a pool of its own."""
 
+    def __init__(self, file: SqliteFile) -> None:
+        super().__init__(str(file.path), originator_id_type="text")
+        self._file = file
 
-class Pool(SQLiteConnectionPool):
-    """The stock connections cache one statement and leave `synchronous` to the build."""
-
-    def __init__(self, path: str, lock_timeout: float) -> None:
-        super().__init__(db_name=path, pool_size=1)
-        self._patience = lock_timeout
-
-    def _create_connection(self) -> SQLiteConnection:
-        return SQLiteConnection(connect(self.db_name, self._patience), max_age=None)
+    @contextmanager
+    def transaction(self, *, commit: bool) -> Iterator[SQLiteCursor]:
+        with self._file.transaction(durable=commit):
+            yield SQLiteCursor(self._file.connection.cursor())
 
 
 class Recorder(SQLiteApplicationRecorder):
@@ -52,7 +41,6 @@ class Recorder(SQLiteApplicationRecorder):
     def _insert_events(
         self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **kwargs: Any
     ) -> Sequence[int] | None:
-        # The events go first: a transaction that reads before it writes cannot wait for the lock.
         positions = super()._insert_events(c, stored_events)
         contents: Mapping[str, bytes] = kwargs["contents"]
         c.executemany(

@@ -65,7 +65,7 @@ def open_app(
     clock, zone = clock or SystemClock(), settings.timezone or host_zone()
     prepare_config_folder(settings.config_base)
     log = SqliteLog(settings.database, lock_timeout=settings.lock_timeout)
-    database = Database(settings.database, log, settings.lock_timeout)
+    database = Database(log.file, log)
     store = Store(log, clock, database)
     redactor = Redactor(settings.secrets)
     # Beside the real file, so that every path to one database leads to the same locks.

@@ -1,0 +1,99 @@
+"""A process's one connection to the database, since each commit empties any other's cache."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from tamago.application.ports import Busy, Duplicate
+from tamago.domain.errors import StoreError
+
+T = TypeVar("T")
+
+CACHE_KIB = 1024
+"""The system caches the file too."""
+
+
+class SqliteFile:
+    """`with file:` gives one thread the connection, and turns its errors into Tamago's."""
+
+    def __init__(self, path: Path, lock_timeout: float) -> None:
+        self.path = path
+        self.hurried = False
+        self._lock = threading.RLock()
+        self._patience = self._waits = round(lock_timeout * 1000)
+        with self:
+            # Only ever a new file: closing another handle on an open one drops SQLite's locks.
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            self.connection = sqlite3.connect(
+                path, timeout=lock_timeout, isolation_level=None, check_same_thread=False
+            )
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        if (waits := 0 if self.hurried else self._patience) != self._waits:
+            with suppress(sqlite3.ProgrammingError):  # Closed, as the first statement will say.
+                self.connection.execute(f"PRAGMA busy_timeout = {waits}")
+                self._waits = waits
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        hurried = self.hurried
+        self._lock.release()
+        if error is None or isinstance(error, StoreError):
+            return
+        # SQLAlchemy and eventsourcing both wrap the driver's errors.
+        cause = error.__cause__ if isinstance(error.__cause__, sqlite3.Error) else error
+        name = getattr(cause, "sqlite_errorname", "")
+        if hurried and name.startswith("SQLITE_BUSY"):
+            raise Busy from None
+        if name == "SQLITE_CONSTRAINT_PRIMARYKEY" and "stored_events" in str(cause):
+            raise Duplicate from None
+        if isinstance(cause, sqlite3.Error | OSError):
+            raise StoreError(f"Cannot use the database {self.path}: {cause}.") from error
+
+    def at_once(self, work: Callable[[], T]) -> T:
+        if not self._lock.acquire(blocking=False):
+            raise Busy
+        self.hurried = True
+        try:
+            return work()
+        finally:
+            self.hurried = False
+            self._lock.release()
+
+    def configure(self) -> None:
+        self.connection.execute("PRAGMA synchronous = FULL")
+        self.connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+        # SQLite does not wait for the lock here, and two first starts may meet.
+        for _ in range(100):
+            with suppress(sqlite3.OperationalError):
+                self.value("PRAGMA journal_mode = WAL")
+                return
+            time.sleep(0.02)
+        self.value("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def transaction(self, *, durable: bool) -> Iterator[None]:
+        execute = self.connection.execute
+        try:
+            if not durable:
+                execute("PRAGMA synchronous = NORMAL")
+            with self.connection:
+                execute("BEGIN IMMEDIATE")
+                yield
+        finally:
+            if not durable:
+                execute("PRAGMA synchronous = FULL")
+
+    def value(self, query: str) -> int:
+        number: int = self.connection.execute(query).fetchone()[0]
+        return number
+
+    def close(self) -> None:
+        with self._lock:
+            self.connection.close()
