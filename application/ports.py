@@ -49,7 +49,8 @@ class Busy(Exception):
 class Views(Protocol):
     """The projections as a whole."""
 
-    def catch_up(self) -> None: ...
+    def keep_up(self) -> None:
+        """Brings the public ones up to date. The rest may trail a little until they are read."""
 
     def at_once(self, work: Callable[[], T]) -> T:
         """Raises Busy where the work would wait for a lock, or have much to catch up on."""

@@ -81,7 +81,7 @@ class Store:
     def project(self) -> None:
         """Brings the projections up to date. A fault in one must not undo what was recorded."""
         try:
-            self._views.catch_up()
+            self._views.keep_up()
         except Busy:
             raise
         except StoreError as error:

@@ -1,7 +1,7 @@
 """Keeps the projections in step with the log."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, cached_property
 from typing import Protocol, TypeVar
@@ -9,16 +9,16 @@ from typing import Protocol, TypeVar
 from sqlalchemy import Connection, StaticPool, create_engine
 
 from tamago.application.ports import Busy, EventLog
-from tamago.domain.events import Event
-from tamago.projections.projection import Projection
+from tamago.domain.events import Entry, Event
+from tamago.projections.projection import Projection, driver
 
 T = TypeVar("T")
 
 BATCH = 2000
 """Events per transaction, so that a rebuild never keeps another process from recording."""
 
-LITTLE = 200
-"""The most events that a caller on the event loop may have to project."""
+LAG = 100
+"""The events by which a projection may trail while nobody reads it, since batches cost less."""
 
 _MOVE = "UPDATE projections SET position = ? WHERE name = ?"
 
@@ -42,27 +42,26 @@ class Database:
         """Applied in this order. Add to it before the first read."""
         self._file = file
         self._log = log
-        self._seen: tuple[int, int] | None = None
+        self._others: int | None = None
+        """SQLite's mark of other processes' commits, for which the two below hold."""
+        self._right: dict[str, int] = {}
+        """How far each projection is known to be right, which may be past its stored position."""
+        self._all_stored = 0
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        """A connection on which the projections hold everything recorded so far."""
+    def reading(self, *needed: Projection) -> Iterator[Connection]:
+        """A connection on which these projections, or else all, hold everything recorded so far."""
         with self._file:
-            self.catch_up()
+            self._catch_up(needed)
             yield self._connection
 
     def catch_up(self) -> None:
-        file = self._file
-        with file:
-            if file.hurried and not self._seen:
-                raise Busy
-            # The first changes when another process commits, and the second when this one does.
-            others = file.value("PRAGMA data_version")
-            if (others, file.connection.total_changes) != self._seen:
-                head = self._log.head()
-                while self._advance(self._connection, head):
-                    pass
-                self._seen = others, file.connection.total_changes
+        with self._file:
+            self._catch_up(())
+
+    def keep_up(self) -> None:
+        with self._file:
+            self._catch_up([each for each in self.projections if each.public])
 
     def at_once(self, work: Callable[[], T]) -> T:
         return self._file.at_once(work)
@@ -70,7 +69,7 @@ class Database:
     def rebuild(self, change: Callable[[sqlite3.Connection], None] | None = None) -> None:
         """`change` alters the log, in the same transaction that drops what was made of it."""
         with self._file:
-            connection, self._seen = self._connection, None
+            connection, self._others = self._connection, None
             with self._file.transaction(durable=True):
                 if change:
                     change(self._file.connection)
@@ -113,30 +112,52 @@ class Database:
             if versions.get(each.name) != each.version or not tables.issuperset(each.tables.tables)
         ]
 
-    def _behind(self, head: int) -> list[tuple[Projection, int]]:
-        at = dict(self._file.connection.execute("SELECT name, position FROM projections"))
-        return [(each, at[each.name]) for each in self.projections if at[each.name] < head]
+    def _catch_up(self, needed: Sequence[Projection]) -> None:
+        if self._file.hurried and self._others is None:
+            raise Busy
+        others, head = self._file.value("PRAGMA data_version"), self._log.head()
+        if others != self._others:
+            self._right = self._positions()
+            self._all_stored = min(self._right[each.name] for each in self.projections)
+        everything = not needed or head - self._all_stored > LAG
+        behind = [
+            each
+            for each in (self.projections if everything else needed)
+            if self._right[each.name] < head
+        ]
+        if everything:
+            while self._all_stored < head:
+                self._all_stored = self._advance(self.projections, head)
+        elif behind and self._fresh(behind, min(self._right[each.name] for each in behind), head):
+            while self._advance(behind, head) < head:
+                pass
+        self._right.update((each.name, head) for each in behind)
+        self._others = others
 
-    def _advance(self, connection: Connection, head: int) -> bool:
-        """Applies a batch, and says whether there may be more."""
-        if not self._behind(head):
-            return False
+    def _positions(self) -> dict[str, int]:
+        return dict(driver(self._connection).execute("SELECT name, position FROM projections"))
+
+    def _fresh(self, projections: Sequence[Projection], after: int, upto: int) -> list[Entry]:
+        kinds = frozenset(kind for each in projections for kind in each.kinds)
+        return self._log.between(after, upto, kinds)
+
+    def _advance(self, projections: Sequence[Projection], head: int) -> int:
+        """Applies a batch, and says how far they all have come."""
         with self._file.transaction(durable=False):
-            # Read again under the write lock, since another process may have done the work.
-            behind = self._behind(head)
-            after = min((position for _, position in behind), default=head)
-            if self._file.hurried and head - after > LITTLE:
+            # Read under the write lock, since another process may have done or undone the work.
+            at = self._positions()
+            after = min(at[each.name] for each in projections)
+            if self._file.hurried and head - after > 2 * LAG:
                 raise Busy
             upto = min(after + BATCH, head)
-            behind = [(each, position) for each, position in behind if position < upto]
-            kinds = frozenset(kind for each, _ in behind for kind in each.kinds)
-            entries = self._log.between(after, upto, kinds)
-            for each, position in behind:
+            behind = [each for each in projections if at[each.name] < upto]
+            entries = self._fresh(behind, after, upto) if behind else []
+            for each in behind:
                 fresh = [e for e in entries if _among(type(e.event), each.kinds)]
-                if fresh := [entry for entry in fresh if entry.position > position]:
-                    each.apply(connection, fresh)
-            self._file.connection.executemany(_MOVE, [(upto, each.name) for each, _ in behind])
-        return upto < head
+                if fresh := [entry for entry in fresh if entry.position > at[each.name]]:
+                    each.apply(self._connection, fresh)
+            self._file.connection.executemany(_MOVE, [(upto, each.name) for each in behind])
+        return upto
 
 
 @cache

@@ -49,5 +49,5 @@ class Grants:
             grants.c.workspace == workspace,
             or_(always, _in_conversation(channel)),
         )
-        with self._database.reading() as connection:
+        with self._database.reading(GRANTS) as connection:
             return connection.execute(query).first() is not None

@@ -11,9 +11,10 @@ from tamago.application.recall import MOST_RELATED, Recollection
 from tamago.domain.assistant.facts import Fact
 from tamago.domain.memory import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
 from tamago.projections.database import Database
-from tamago.projections.facts import facts_of
+from tamago.projections.facts import FACTS, facts_of
 from tamago.projections.projection import driver
 from tamago.projections.records import WHOLE, Place, record_of, records
+from tamago.projections.remembering import MEMORY
 from tamago.projections.search import Search
 
 # Every turn runs these, so they go straight to the driver.
@@ -33,11 +34,11 @@ class Memories:
         self._database = database
 
     def place(self, channel: str) -> Place:
-        with self._database.reading() as connection:
+        with self._database.reading(MEMORY) as connection:
             return Place.of(connection, channel)
 
     def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection:
-        with self._database.reading() as connection:
+        with self._database.reading(MEMORY, FACTS) as connection:
             place = Place.of(connection, channel)
             window = _window(connection, place, asked.parent, now)
             related = []
@@ -49,26 +50,26 @@ class Memories:
             return Recollection(head, tuple(window.values()), related, facts)
 
     def facts(self, channel: str) -> list[Fact]:
-        with self._database.reading() as connection:
+        with self._database.reading(FACTS) as connection:
             return facts_of(connection, channel)
 
     def search(
         self, query: str, channel: str | None, limit: int, now: datetime
     ) -> list[MemoryRecord]:
-        with self._database.reading() as connection:
+        with self._database.reading(MEMORY) as connection:
             place = None if channel is None else Place.of(connection, channel)
             return Search(connection, place).best(query, limit, now)
 
     def last(self, channel: str) -> MemoryRecord | None:
         """The present conversation's latest record that is not undone. It may be hidden."""
-        with self._database.reading() as connection:
+        with self._database.reading(MEMORY) as connection:
             return Place.of(connection, channel).latest(connection, ~records.c.undone)
 
     def resembling(self, imported: Collection[MemoryRecord]) -> list[MemoryRecord]:
         """Every record that one of these could repeat."""
         same_id = _among(records.c.id, {each.id for each in imported})
         same_place = _among(records.c.in_channel, {e.in_channel for e in imported if not e.id})
-        with self._database.reading() as connection:
+        with self._database.reading(MEMORY) as connection:
             return [record_of(row) for row in connection.execute(WHOLE.where(same_id | same_place))]
 
 

@@ -24,6 +24,8 @@ class Projection:
     tables: MetaData
     kinds: tuple[type[Event], ...]
     apply: Callable[[Connection, Sequence[Entry]], None]
+    public: bool = False
+    """Whether other programs read its tables, so that it must not trail a run that has ended."""
 
 
 def driver(connection: Connection) -> sqlite3.Connection:

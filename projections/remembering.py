@@ -124,4 +124,5 @@ MEMORY = Projection(
     records.metadata,
     (TurnRemembered, RecordImported, TurnUndone, ConversationStarted, ModelChosen),
     _apply,
+    public=True,
 )

@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, func, select
+from pydantic_core import from_json
+from sqlalchemy import Connection, func, select
 
 from tamago.domain.assistant.periods import periods
 from tamago.domain.assistant.ranking import Clue, Fit, ranked, relevant, slot_of
@@ -14,7 +15,6 @@ from tamago.domain.memory import MemoryRecord
 from tamago.projections.projection import driver
 from tamago.projections.records import (
     CHANNEL_BITS,
-    WHOLE,
     Place,
     channels,
     record_of,
@@ -30,8 +30,11 @@ TURN_TERMS, TURN_POSTINGS = 6, 16
 """The search that every turn makes reads this many words, and this many uses of each."""
 
 _c = records.c
-_AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(bindparam("slots")), ~_c.hidden)
-# Every turn runs this, so it goes straight to the driver.
+# Every turn runs these, so they go straight to the driver.
+_AT_SLOTS = (
+    f"SELECT {', '.join(MemoryRecord.model_fields)}, slot FROM memory_records"
+    " WHERE slot IN (SELECT value FROM json_each(?)) AND NOT hidden"
+)
 _POSTINGS = """
     SELECT (SELECT json_group_array(rowid) FROM (
         SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
@@ -98,7 +101,7 @@ class Search:
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
         asked = (json.dumps(expressions), *self._range, most)
         lists = driver(self._connection).execute(_POSTINGS, asked)
-        return [Clue.of(json.loads(each), self._utterances, most) for (each,) in lists]
+        return [Clue.of(from_json(each), self._utterances, most) for (each,) in lists]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
         most = MOST_POSTINGS // 16
@@ -112,8 +115,8 @@ class Search:
         return clues
 
     def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:
-        rows = self._connection.execute(_AT_SLOTS, {"slots": slots})
-        return {row.slot: record_of(row) for row in rows}
+        rows = driver(self._connection).execute(_AT_SLOTS, (str(slots),))
+        return {row[-1]: record_of(row) for row in rows}
 
 
 def _any_of(term: Term) -> str:

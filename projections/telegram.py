@@ -127,15 +127,15 @@ class Chats:
         self._log = log
 
     def people(self) -> dict[int, Role]:
-        with self._database.reading() as connection:
+        with self._database.reading(TELEGRAM) as connection:
             return {row.user: row.role for row in connection.execute(_PEOPLE)}
 
     def moves(self) -> dict[int, int]:
-        with self._database.reading() as connection:
+        with self._database.reading(TELEGRAM) as connection:
             return {row.old: row.new for row in connection.execute(moves.select())}
 
     def message(self, bot: int, chat: int, number: int) -> Known | None:
-        with self._database.reading() as connection:
+        with self._database.reading(TELEGRAM) as connection:
             asked = {"bot": bot, "chat": chat, "number": number}
             row = connection.execute(_NUMBERED, asked).first()
         if row is None:
@@ -144,12 +144,12 @@ class Chats:
         return Known(row.run or "", "" if received else row.key, received)
 
     def last_mention(self, channel: str) -> Incoming | None:
-        with self._database.reading() as connection:
+        with self._database.reading(TELEGRAM) as connection:
             position = connection.scalar(_MENTION, {"channel": channel})
         return self._received(position) if position else None
 
     def waiting(self) -> list[tuple[str, Incoming]]:
-        with self._database.reading() as connection:
+        with self._database.reading(TELEGRAM) as connection:
             positions = connection.scalars(select(_c.position).where(_WAITING)).all()
         entries = self._log.at(positions)
         return [

@@ -127,16 +127,16 @@ class Debts:
         self._log = log
 
     def channels(self) -> list[str]:
-        with self._database.reading() as connection:
+        with self._database.reading(OUTBOX) as connection:
             return list(connection.scalars(_CHANNELS))
 
     def runs(self) -> set[str]:
         """Those with something to send."""
-        with self._database.reading() as connection:
+        with self._database.reading(OUTBOX) as connection:
             return set(connection.scalars(select(_c.run).where(_c.due)))
 
     def unfinished(self) -> list[tuple[str, str]]:
-        with self._database.reading() as connection:
+        with self._database.reading(OUTBOX) as connection:
             return [(row.run, row.channel) for row in connection.execute(_UNFINISHED)]
 
     def next_in(self, channel: str) -> Owed | None:
@@ -149,7 +149,7 @@ class Debts:
         return self._first(_QUESTION, of=run, at=address)
 
     def _first(self, query: Select[*tuple[Any, ...]], **values: str) -> Owed | None:
-        with self._database.reading() as connection:
+        with self._database.reading(OUTBOX) as connection:
             row = connection.execute(query, values).first()
             if row is None:
                 return None

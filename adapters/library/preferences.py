@@ -9,10 +9,13 @@ from tamago.domain.setup import Document
 OWN, DEFAULT = "preferences.md", "preferences.default.md"
 
 
-def channel_preferences(root: Path, channel: str) -> tuple[tuple[Document, ...], tuple[str, ...]]:
+def channel_preferences(
+    root: Path, channel: str, looked_at: list[str]
+) -> tuple[tuple[Document, ...], tuple[str, ...]]:
     """The files that apply, in order, and a line for each that could not be read."""
     documents, problems = [], []
-    for name in _cascade(str(root), channel):
+    for name in _cascade(str(root), channel, looked_at):
+        looked_at.append(f"{root}/{name}")
         try:
             if text := read_text(f"{root}/{name}").strip():
                 documents.append(Document(name=name, text=text))
@@ -31,8 +34,8 @@ def all_preference_problems(root: Path) -> set[str]:
     return problems
 
 
-def _cascade(root: str, channel: str) -> list[str]:
-    names, prefix = _names(root), ""
+def _cascade(root: str, channel: str, looked_at: list[str]) -> list[str]:
+    names, prefix = _names(root, looked_at), ""
     found = [names.get(OWN) or names.get(DEFAULT)]
     for part in channel.lower().split("/"):
         if file := names.get(f"{part}.md"):
@@ -40,14 +43,15 @@ def _cascade(root: str, channel: str) -> list[str]:
         if part not in names:
             break
         prefix += f"{names[part]}/"
-        names = _names(f"{root}/{prefix}")
+        names = _names(f"{root}/{prefix}", looked_at)
         if OWN in names:
             found.append(prefix + names[OWN])
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _names(folder: str) -> dict[str, str]:
+def _names(folder: str, looked_at: list[str]) -> dict[str, str]:
     """By lower-case name, so that a folder copied from macOS or Windows reads as it did there."""
+    looked_at.append(folder)
     try:
         return {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
     except OSError:

@@ -14,10 +14,12 @@ DEEPEST = 6
 """How many folders below a group a skill may lie, as in a cloned collection."""
 
 
-def channel_skills(root: Path, channel: str) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
+def channel_skills(
+    root: Path, channel: str, looked_at: list[str]
+) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
     """The skills, in a stable order, and a line for each that could not be loaded."""
     source = channel.partition("/")[0].lower()
-    scan = _Scan(root)
+    scan = _Scan(root, looked_at)
     for group in scan.entries(str(root)):
         if group.name.lower() in EVERYWHERE:
             scan.folder(group, group.name)
@@ -30,23 +32,24 @@ def channel_skills(root: Path, channel: str) -> tuple[tuple[Skill, ...], tuple[s
 
 def all_skills(root: Path) -> tuple[set[str], set[str]]:
     """The URI of every skill that some channel loads, and every problem."""
-    scan = _Scan(root)
+    scan = _Scan(root, [])
     groups = (group for group in scan.entries(str(root)) if group.name.lower() in BY_CHANNEL)
     sources = {"cli"} | {entry.name for group in groups for entry in scan.entries(group.path)}
-    loaded = [channel_skills(root, source) for source in sources]
+    loaded = [channel_skills(root, source, []) for source in sources]
     uris = {skill.uri for skills, _ in loaded for skill in skills}
     return uris, {problem for _, problems in loaded for problem in problems}
 
 
 class _Scan:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, looked_at: list[str]) -> None:
         self.skills: list[Skill] = []
         self.problems: list[str] = []
-        self._root = root
+        self._root, self._looked_at = root, looked_at
         self._listed: dict[str, str] = {}
         self._followed: set[str] = set()
 
     def entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        self._looked_at.append(folder)
         try:
             with os.scandir(folder) as entries:
                 yield from sorted((e for e in entries if e.name[0] != "."), key=lambda e: e.name)
@@ -59,6 +62,7 @@ class _Scan:
         """A link is followed only within the root, and only once, since it may lead in a circle."""
         if not folder.is_symlink():
             return True
+        self._looked_at.append(folder.path)
         target = os.path.realpath(folder)
         if target in self._followed:
             return False
@@ -85,6 +89,7 @@ class _Scan:
     def _load(self, file: os.DirEntry[str], uri: str) -> None:
         # Resolving costs more than reading, so it is done only where a link was passed.
         path, linked = file.path, self._followed or file.is_symlink()
+        self._looked_at.append(path)
         try:
             skill = load_skill_file(path, root=self._root if linked else None, uri=uri).skill
         except FileProblem as problem:

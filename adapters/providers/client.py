@@ -50,8 +50,9 @@ def client_for(at: Endpoint) -> openai.AsyncOpenAI:
         client._custom_headers = {}
     if at.provider == "anthropic":
         lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines() if usual else []
-        pairs = (map(str.strip, line.split(":", 1)) for line in lines if ":" in line)
-        client._custom_headers = {"anthropic-version": ANTHROPIC_VERSION} | dict(map(tuple, pairs))
+        pairs = (line.split(":", 1) for line in lines if ":" in line)
+        custom = {name.strip(): value.strip() for name, value in pairs}
+        client._custom_headers = {"anthropic-version": ANTHROPIC_VERSION} | custom
     return cast(openai.AsyncOpenAI, client)
 
 

@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -55,7 +56,7 @@ class Endpoint:
     def lacks_key(self) -> bool:
         return not (self.key or self.custom or self.provider == "ollama")
 
-    @property
+    @cached_property
     def local(self) -> bool:
         """Any other provider at a private address is a proxy, to a service that charges."""
         host = urlsplit(self.base).hostname or ""

@@ -2,10 +2,18 @@
 
 import asyncio
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
+from typing import TYPE_CHECKING
 
 from tamago.application.loading import loading
 from tamago.domain.messages import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice
+
+_rates: dict[int, tuple[Decimal, ...]] = {}
+"""By the identity of prices that have no tiers: a request's fee, then each kind of token's."""
 
 
 def preload() -> None:
@@ -18,20 +26,33 @@ async def price(name: str, usage: Usage, at: datetime) -> float | None:
     """US dollars, or None for a model that is not in the table."""
     if not _load.cache_info().currsize:
         await asyncio.to_thread(_load)
+    if (model := _listed(name)) is None:
+        return None
+    cached = min(usage.cached, usage.input)
+    written = min(usage.cache_written, usage.input - cached)
+    counts = (usage.input - cached - written, cached, written, usage.output)
+    prices = model.get_prices(at)
+    if id(prices) not in _rates:
+        if any(hasattr(each, "tiers") for each in vars(prices).values()):
+            return float(_calculated(prices, *counts))
+        fee = _calculated(prices, 0, 0, 0, 0)
+        ones = ([int(kind == each) for each in range(4)] for kind in range(4))
+        _rates[id(prices)] = (fee, *(_calculated(prices, *one) - fee for one in ones))
+    fee, *rates = _rates[id(prices)]
+    return float(fee + sum(rate * count for rate, count in zip(rates, counts, strict=True)))
+
+
+def _calculated(prices: "ModelPrice", fresh: int, cached: int, written: int, out: int) -> Decimal:
+    """The library checks the prices anew each time, which takes a twentieth of a turn."""
     import genai_prices
 
-    provider, _, model = name.partition(":")
-    cached = min(usage.cached, usage.input)
     counts = genai_prices.Usage(
-        input_tokens=usage.input,
-        output_tokens=usage.output,
+        input_tokens=fresh + cached + written,
         cache_read_tokens=cached,
-        cache_write_tokens=min(usage.cache_written, usage.input - cached),
+        cache_write_tokens=written,
+        output_tokens=out,
     )
-    if not _listed(provider, model):
-        return None
-    found = genai_prices.calc_price(counts, model, provider_id=provider, genai_request_timestamp=at)
-    return float(found.total_price)
+    return prices.calc_price(counts)["total_price"]
 
 
 @cache
@@ -43,12 +64,11 @@ def _load() -> None:
 
 
 @cache
-def _listed(provider: str, model: str) -> bool:
-    """The library remembers a hit, but searches its whole table again after a miss."""
+def _listed(name: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot
 
+    provider, _, model = name.partition(":")
     try:
-        get_snapshot().find_provider_model(model, None, provider, None)
+        return get_snapshot().find_provider_model(model, None, provider, None)[1]
     except LookupError:
-        return False
-    return True
+        return None

@@ -96,7 +96,8 @@ def present(**fields: object) -> Json:
 
 def spoken(message: UserMessage) -> str:
     """Services refuse blank text, so it may only be empty beside an image."""
-    return message.content if message.content.strip() else "" if message.images else "…"
+    content = message.content
+    return content if content and not content.isspace() else "" if message.images else "…"
 
 
 def plain_name(name: str) -> str:

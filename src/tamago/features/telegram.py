@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from tamago.adapters.telegram.health import HealthFile
 from tamago.adapters.lean import import_telegram
+from tamago.adapters.telegram.health import HealthFile
 from tamago.app import App, Finding
 from tamago.application.audience import Audience, Parked
 from tamago.application.commands import ChatCommand

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
 from tamago.adapters.library.skill_groups import all_skills, channel_skills
+from tamago.adapters.library.watching import Watched
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
@@ -13,7 +14,7 @@ from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
 from tamago.application.ports import Shell
 from tamago.application.run import Origin
-from tamago.domain.setup import Setup
+from tamago.domain.setup import Document, Setup, Skill
 from tamago.settings import Section, is_secret
 
 
@@ -44,19 +45,27 @@ def install(app: App) -> None:
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
     config = app.settings.config_base
-    app.setups.stages.append(partial(_library, config / "skills", config / "preferences"))
+    app.setups.stages.append(_Library(config / "skills", config / "preferences").added_to)
     app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
     app.checks.append(partial(_check_shell, app, tools.shell))
 
 
-def _library(skills: Path, preferences: Path, setup: Setup, origin: Origin) -> Setup:
-    loaded, broken = channel_skills(skills, origin.channel)
-    documents, unread = channel_preferences(preferences, origin.channel)
-    return setup.but(
-        skills=setup.skills + loaded,
-        preferences=setup.preferences + documents,
-        problems=setup.problems + broken + unread,
-    )
+class _Library:
+    def __init__(self, skills: Path, preferences: Path) -> None:
+        self._skills, self._preferences = skills, preferences
+        self._loaded = Watched[tuple[tuple[Skill, ...], tuple[str, ...]]]()
+        self._documents = Watched[tuple[tuple[Document, ...], tuple[str, ...]]]()
+
+    def added_to(self, setup: Setup, origin: Origin) -> Setup:
+        channel, source = origin.channel, origin.channel.partition("/")[0]
+        loaded, broken = self._loaded.get(source, partial(channel_skills, self._skills, source))
+        cascade = partial(channel_preferences, self._preferences, channel)
+        documents, unread = self._documents.get(channel, cascade)
+        return setup.but(
+            skills=setup.skills + loaded,
+            preferences=setup.preferences + documents,
+            problems=setup.problems + broken + unread,
+        )
 
 
 async def _check_library(skills: Path, preferences: Path) -> list[Finding]:

@@ -1,0 +1,47 @@
+"""Keeps what was read from files until one of them changes."""
+
+import os
+import time
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+SETTLED = 2
+"""Seconds. A file changed within so long may change again and keep its time, on a coarse clock."""
+
+MOST_KEPT = 512
+
+_Stamp = tuple[int, int, int] | None
+
+
+class Watched(Generic[T]):
+    """`read` adds to a list the path of every file and folder that its result depends on."""
+
+    def __init__(self, settled: float = SETTLED) -> None:
+        self._settled = settled
+        self._kept: dict[Hashable, tuple[T, list[str], list[_Stamp]]] = {}
+
+    def get(self, key: Hashable, read: Callable[[list[str]], T]) -> T:
+        if (kept := self._kept.pop(key, None)) and list(map(_stamp, kept[1])) == kept[2]:
+            self._kept[key] = kept
+            return kept[0]
+        # The files' own clock, which freezegun leaves alone.
+        quiet_since = time.clock_gettime(time.CLOCK_REALTIME) - self._settled
+        paths: list[str] = []
+        result = read(paths)
+        stamps = list(map(_stamp, paths))
+        if all(stamp and stamp[0] < quiet_since * 1e9 for stamp in stamps):
+            self._kept[key] = result, paths, stamps
+            if len(self._kept) > MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+        return result
+
+
+def _stamp(path: str) -> _Stamp:
+    """No program can set a ctime, so a restored mtime hides nothing."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_ino, status.st_size
