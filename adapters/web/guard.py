@@ -1,10 +1,12 @@
 """Decides which addresses may be fetched from: public ones, and those that the owner lists."""
 
+import re
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 Address = IPv4Address | IPv6Address
 
+_AROUND_HOST = re.compile(r"^\w+://(?:[^/?#]*@)?|[/?#].*")
 _UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 _PROTOCOL_USE = ip_network("192.0.0.0/24")
@@ -21,7 +23,7 @@ def is_public(address: Address) -> bool:
 
 
 class Guard:
-    """Each of `allowed` is a host name, `host:port`, an address, or a network as in 10.0.0.0/8."""
+    """Each of `allowed` is a name, `host:port`, an address, a network, or a URL for its host."""
 
     def __init__(self, allowed: Iterable[str] = ()) -> None:
         self._names = set()
@@ -30,8 +32,7 @@ class Guard:
             try:
                 self._networks.append(ip_network(entry.strip("[]"), strict=False))
             except ValueError:
-                # People paste whole URLs.
-                self._names.add(entry.lower().rpartition("://")[2].rstrip("/"))
+                self._names.add(_AROUND_HOST.sub("", entry.lower()))
 
     def permits(self, host: str, port: int, address: str) -> bool:
         """`address` is one that `host` resolved to."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from urllib.parse import quote_plus
+from base64 import b64encode
+from urllib.parse import quote_plus, unquote_to_bytes
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,10 +11,12 @@ from tamago.adapters.web.client import MAX_BYTES, Fetched, request
 from tamago.adapters.web.guard import Guard
 from tamago.adapters.web.readable import readable
 from tamago.domain.errors import Failed
+from tamago.domain.redaction import Redactor
 from tamago.domain.text import brief
 
 RESULTS = 10
 
+_LOGIN = re.compile(r"\s*(\w+://)([^/?#]*)@")
 _NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
 
 
@@ -29,20 +32,18 @@ class _Results(BaseModel):
     results: list[_Result]
 
 
-async def read_page(url: str, guard: Guard) -> str:
-    """The whole text of a page. Raises Failed for an error status, or if it is not text."""
-    fetched = await request(
-        "GET", url if re.match(r"\s*\w+://", url) else f"https://{url}", guard=guard
-    )
-    text = await _text(fetched)
+async def read_page(url: str, guard: Guard, redactor: Redactor) -> str:
+    """A page's whole text, safe to cut. Raises Failed for an error status, or if it is not text."""
+    fetched = await _get(url if re.match(r"\s*\w+://", url) else f"https://{url}", guard)
+    text = redactor.text(await _text(fetched))
     if fetched.status >= 300:
         raise Failed(f"The server answered with HTTP {fetched.status}. {brief(text, 500)}")
     return f"{text}\n[Only the first {MAX_BYTES:,} bytes were fetched.]" if fetched.cut else text
 
 
-async def search(template: str, query: str, guard: Guard) -> str:
+async def search(template: str, query: str, guard: Guard, redactor: Redactor) -> str:
     """`template` is a URL with `{query}` in it, which gives SearXNG's JSON or any page."""
-    fetched = await request("GET", template.replace("{query}", quote_plus(query)), guard=guard)
+    fetched = await _get(template.replace("{query}", quote_plus(query)), guard)
     # Not just errors: DuckDuckGo answers 202, with a puzzle, to whoever it takes for a robot.
     if fetched.status != 200:
         raise Failed(
@@ -53,8 +54,22 @@ async def search(template: str, query: str, guard: Guard) -> str:
         found = _Results.model_validate_json(fetched.text).results[:RESULTS]
     except ValidationError:
         return await _text(fetched)
-    listed = (f"## {each.title} <{each.url}>\n{brief(each.content or '', 500)}" for each in found)
+    listed = (
+        f"## {each.title} <{each.url}>\n{brief(redactor.text(each.content or ''), 500)}"
+        for each in found
+    )
     return "\n\n".join(listed) or "No results."
+
+
+async def _get(url: str, guard: Guard) -> Fetched:
+    """A `user:password@` moves to a header, or it would show in each of the page's own links."""
+    login = _LOGIN.match(url)
+    if login is None:
+        return await request("GET", url, guard=guard)
+    user, _, password = login[2].partition(":")
+    token = b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
+    headers = {"Authorization": f"Basic {token}"}
+    return await request("GET", login[1] + url[login.end() :], guard=guard, headers=headers)
 
 
 async def _text(fetched: Fetched) -> str:

@@ -37,6 +37,7 @@ def test_an_ipv4_address_is_judged_the_same_inside_an_ipv6_one(address):
         ("NAS.home", True),
         ("nas.home:8080", True),
         ("http://nas.home:8080/", True),
+        ("http://al:pw@nas.home:8080/wiki?from=http://a@b", True),
         ("10.0.0.0/8", True),
         ("10.0.0.5", True),
         ("nas.home:80", False),

@@ -1,14 +1,16 @@
 import json
 import re
+from base64 import b64encode
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.web.readable import part, readable
+from tamago.domain.redaction import MARKER
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
 from tamago.domain.turn import TurnStarted
-from tamago.testing import calls
+from tamago.testing import Scenario, calls
 
 HTML = {"Content-Type": "text/html; charset=utf-8"}
 
@@ -92,3 +94,28 @@ async def test_a_back_end_that_turns_us_away_names_the_setting(scenario, site, m
     found = await searched(scenario, site, monkeypatch, 202, HTML, b"Are you a robot?")
     assert not found.ok
     assert "TAMAGO_SEARCH_URL" in found.text
+
+
+async def test_a_password_in_the_url_is_sent_to_the_host_and_shown_in_no_link(
+    scenario, site, monkeypatch
+):
+    monkeypatch.setenv("TAMAGO_SEARCH_URL", f"http://al:p%40ss@{site.host}/?q={{query}}")
+    site.pages["/?q=eggs"] = (200, HTML, b"<a href=/more>More</a>")
+    found = await result(scenario, calls("web_search", query="eggs"))
+    assert site.seen[0].headers["Authorization"] == f"Basic {b64encode(b'al:p@ss').decode()}"
+    assert found.text == f"More <{site.url}/more>"
+
+
+async def test_a_key_is_hidden_before_a_snippet_or_an_error_page_is_cut(
+    tmp_path, site, monkeypatch
+):
+    key = "sk-" + "QZ" * 20
+    text = "." * 475 + key
+    body = json.dumps({"results": [{"url": "https://a.example", "content": text}]})
+    site.pages["/"] = (403, {}, text.encode())
+    monkeypatch.setenv("TAMAGO_WEB_ALLOW", site.host)
+    async with Scenario(tmp_path, llm_api_key=key) as scenario:
+        refused = await result(scenario, calls("fetch", url=site.url))
+        found = await searched(scenario, site, monkeypatch, 200, {}, body.encode())
+    assert refused.text.endswith(MARKER)
+    assert found.text.endswith(MARKER)

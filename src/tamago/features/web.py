@@ -1,7 +1,5 @@
 """Wires the tools that read and search the web."""
 
-from urllib.parse import urlsplit
-
 from pydantic import Field
 
 from tamago.adapters.web.guard import Guard
@@ -40,8 +38,7 @@ async def _fetch(asked: Fetch, run: Run) -> str:
     from tamago.adapters.web.pages import read_page
     from tamago.adapters.web.readable import part
 
-    # Redacted before it is cut, or half a secret could end one part.
-    return part(run.redactor.text(await read_page(asked.url, guard_for(run))), asked.start)
+    return part(await read_page(asked.url, guard_for(run), run.redactor), asked.start)
 
 
 async def _search(asked: Search, run: Run) -> str:
@@ -51,8 +48,7 @@ async def _search(asked: Search, run: Run) -> str:
     if "{query}" not in template:
         raise Failed("TAMAGO_SEARCH_URL needs {query} where the search words go.")
     # The owner named this back end, so it may be on a private address.
-    host = urlsplit(template).netloc.rpartition("@")[2]
-    return await search(template, asked.query, guard_for(run, host))
+    return await search(template, asked.query, guard_for(run, template), run.redactor)
 
 
 FETCH = TypedTool("fetch", "Read a web page as text.", Fetch, _fetch, repeatable=True)
