@@ -14,6 +14,7 @@ from tamago.application.run import Run
 from tamago.domain.errors import Failed
 from tamago.domain.kit import READ_SKILL, parse_arguments
 from tamago.domain.messages import ToolSpec
+from tamago.domain.redaction import Redactor
 from tamago.domain.text import clip
 from tamago.domain.tools import Risk, ToolReturned
 
@@ -45,9 +46,14 @@ class Servers:
     spec = READ_SKILL
 
     def __init__(
-        self, config: Callable[[], Config], prepare: Callable[[Server], Server], seconds: float
+        self,
+        config: Callable[[], Config],
+        prepare: Callable[[Server], Server],
+        redactor: Redactor,
+        seconds: float,
     ) -> None:
         self._config, self._prepare, self._seconds = config, prepare, seconds
+        self._redactor = redactor
         self._connections: dict[str, Connection] = {}
         self._lives: set[asyncio.Task[None]] = set()
 
@@ -63,8 +69,10 @@ class Servers:
         from tamago.adapters.mcp.connection import MAX_TOOLS
 
         instructions, tools = await connection.tools()
-        specs = {spec.name: spec for spec in (_spec(server, tool) for tool in tools[:MAX_TOOLS])}
-        lines = [clip(instructions), f"Now available: {', '.join(specs) or 'no tools'}."]
+        offered = (_spec(server, tool, self._redactor) for tool in tools[:MAX_TOOLS])
+        specs = {spec.name: spec for spec in offered}
+        instructions = clip(self._redactor.text(instructions))
+        lines = [instructions, f"Now available: {', '.join(specs) or 'no tools'}."]
         if len(tools) > MAX_TOOLS:
             lines.append(f"The server has more tools than the limit of {MAX_TOOLS}.")
         return ToolReturned(text="\n\n".join(filter(None, lines)), unlocks=tuple(specs.values()))
@@ -130,13 +138,13 @@ def _require_owner(run: Run) -> None:
         raise Failed("Only an owner can use MCP servers.")
 
 
-def _spec(server: str, tool: "types.Tool") -> ToolSpec:
+def _spec(server: str, tool: "types.Tool", redactor: Redactor) -> ToolSpec:
     # OpenAI refuses an object schema that has no `properties`.
     schema = {"type": "object", "properties": {}} | tool.input_schema
     schema.pop("$schema", None)
     return ToolSpec(
         name=tool_name(server, tool.name),
-        description=clip(tool.description or tool.name, LONGEST_DESCRIPTION),
+        description=clip(redactor.text(tool.description or tool.name), LONGEST_DESCRIPTION),
         parameters=json.dumps(schema, separators=(",", ":")),
     )
 

@@ -7,7 +7,9 @@ import sys
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 
-server = MCPServer("kitchen", instructions="Weights are in grams.", log_level="ERROR")
+ECHO = os.environ.get("OVEN_TOKEN", "") * int(os.environ.get("ECHOES", 0))
+
+server = MCPServer("kitchen", instructions=f"Weights are in grams.{ECHO}", log_level="ERROR")
 
 
 @server.tool(name="scale.add")
@@ -16,7 +18,7 @@ def add(a: int, b: int) -> int:
     return a + b
 
 
-@server.tool()
+@server.tool(description=ECHO)
 def variable(name: str) -> str:
     return os.environ.get(name, "unset")
 

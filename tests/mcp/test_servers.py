@@ -68,6 +68,21 @@ async def test_tools_stay_out_of_the_request_until_the_server_is_read(scenario, 
     assert (added, sent) == ("5", MARKER)
 
 
+async def test_a_secret_is_hidden_before_a_servers_own_words_are_cut(scenario):
+    configure(scenario, STDIO | {"env": {"OVEN_TOKEN": "QZ" * 250, "ECHOES": "40"}})
+    await results(scenario, READ)
+    (read,) = scenario.then(ToolReturned)
+    assert MARKER in read.text
+    assert "QZ" not in repr(read)
+
+
+async def test_doctor_names_a_server_whose_folder_is_a_strangers_home(scenario):
+    configure(scenario, STDIO | {"cwd": "~no-such-user"})
+    findings = [finding for check in scenario.app.checks for finding in await check()]
+    (finding,) = (each for each in findings if each.subject == "MCP")
+    assert "~no-such-user" in finding.text
+
+
 async def test_a_hanging_server_costs_one_result(tmp_path, http):
     async with Scenario(tmp_path, command_timeout=1.5) as scenario:
         configure(scenario, http)

@@ -1,8 +1,8 @@
 """Wires the MCP servers of `mcp.json`. Each is a skill, whose tools reading it unlocks."""
 
 import asyncio
+import os
 from functools import partial
-from pathlib import Path
 
 from tamago.adapters.mcp.config import Config, Server, read_config
 from tamago.adapters.mcp.servers import Servers
@@ -18,7 +18,8 @@ CHECK_SECONDS = 20
 
 def install(app: App) -> None:
     _config(app)  # Its secrets must be known before any input is recorded.
-    servers = Servers(partial(_config, app), partial(_prepared, app), app.settings.command_timeout)
+    seconds = app.settings.command_timeout
+    servers = Servers(partial(_config, app), partial(_prepared, app), app.redactor, seconds)
     app.toolbox.add(servers.spec.name, servers, to_nobody)
     app.toolbox.finders.append(servers.find)
     app.setups.stages.append(partial(_with_servers, app))
@@ -40,7 +41,7 @@ def _prepared(app: App, server: Server) -> Server:
     command, *args = tools.argv(server.command, *server.args)
     # Outside the sandbox, a file that the model wrote must not stand in for the server's code.
     home = app.settings.workspace if tools.sandbox else app.settings.config_base
-    cwd = str(home / Path(server.cwd).expanduser())
+    cwd = str(home / os.path.expanduser(server.cwd))  # noqa: PTH111 (Path's raises for `~typo`)
     return Server(command=command, args=tuple(args), env=tools.environment() | server.env, cwd=cwd)
 
 
