@@ -51,7 +51,7 @@ class Timing:
     def next(self, first: datetime, after: datetime) -> datetime | None:
         """The earliest due time later than `after`, for a schedule that began at `first`."""
         if every := _EVERY.fullmatch(self._words):
-            return self._next_beat(first, _duration(every[1]), after)
+            return self._next_beat(every, first, after)
         return next(self._cron_times(after), None) if self._is_cron else None
 
     def missed(self, first: datetime, due: datetime, now: datetime) -> int:
@@ -82,22 +82,23 @@ class Timing:
                 raise ValueError("a cron expression has five fields")
             return next(self._cron_times(now))
         if every := _EVERY.fullmatch(self._words):
-            interval = _duration(every[1])
-            if not SHORTEST_INTERVAL <= interval < FARTHEST:
+            if not SHORTEST_INTERVAL <= _duration(every[1]) < FARTHEST:
                 raise ValueError("an interval is at least a minute, and under a hundred years")
-            return self._next_beat(self._moment(every[2]) if every[2] else now, interval, now)
+            return self._next_beat(every, now, now)
         if self._words.startswith("in "):
             delay = _duration(self._words[3:])
             return self._later(now, delay, delay)
-        return self._moment(self._words)
+        return self._moment(self._words).astimezone(UTC)
 
     def _moment(self, text: str) -> datetime:
         if not _MOMENT.fullmatch(text):
             raise ValueError("write the date in figures, and the time on the 24-hour clock")
         time = datetime.fromisoformat(_ONE_DIGIT_HOUR.sub("0", text).upper())
-        return time.replace(tzinfo=time.tzinfo or self.zone).astimezone(UTC)
+        return time.replace(tzinfo=time.tzinfo or self.zone)
 
-    def _next_beat(self, start: datetime, interval: timedelta, after: datetime) -> datetime:
+    def _next_beat(self, every: re.Match[str], began: datetime, after: datetime) -> datetime:
+        # Counted from the time as written, since spring may have moved the first beat.
+        start, interval = self._moment(every[2]) if every[2] else began, _duration(every[1])
         # The estimate may be one too many, where the clocks have changed since.
         count = max((after - start) // interval - 1, 0)
         while (due := self._later(start, count * interval, interval)) <= after:

@@ -37,12 +37,18 @@ def times(when, start, count):
         ("every hour", ["07 13:00", "07 14:00", "07 15:00"]),
         ("every 18h", ["08 06:00", "09 00:00", "09 19:00"]),
         ("every 1d from 2025-03-08 08:30", ["08 08:30", "09 08:30", "10 08:30"]),
+        ("every 1d from 2025-03-09 02:30", ["09 03:30", "10 02:30", "11 02:30"]),
         ("30 8 * * mon-fri", ["10 08:30", "11 08:30", "12 08:30"]),
         ("30 2 * * *", ["08 02:30", "09 03:00", "10 02:30"]),
     ],
 )
 def test_due_times_around_the_spring_change(when, expected):
     assert times(when, FRIDAY, 3) == expected
+
+
+def test_an_interval_that_first_comes_in_the_spring_gap_goes_back_to_its_time():
+    saturday = FRIDAY + timedelta(days=1)
+    assert times("every 1d from 2025-03-01 02:30", saturday, 2) == ["09 03:30", "10 02:30"]
 
 
 def test_a_time_that_autumn_repeats_is_due_once():
