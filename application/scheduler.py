@@ -53,17 +53,19 @@ class Scheduler:
         """Holds the schedule's lock to the job's end, so that a slow job never overlaps itself."""
         try:
             if lock := self.locks.claim(f"schedule {id_}"):
+                last = False
                 try:
                     # Read again under the lock, since another process may have just fired it.
                     schedule = await self.store.briefly(lambda: self.timetable.schedules.get(id_))
                     if schedule and schedule.due and schedule.due <= self.store.clock.now():
-                        await self._fire(schedule, schedule.due)
+                        last = await self._fire(schedule, schedule.due) is None
                 finally:
-                    lock.release()
+                    lock.release(for_good=last)
         except StoreError as error:
             logger.error("Schedule %s could not run: %s", id_, error)
 
-    async def _fire(self, schedule: Schedule, due: datetime) -> None:
+    async def _fire(self, schedule: Schedule, due: datetime) -> datetime | None:
+        """Gives the next due time, if there is one."""
         made, now, say = schedule.made, self.store.clock.now(), self.wording.say
         timing = self.timetable.timing(made)
         following = timing.next(made.first_due, now)
@@ -87,3 +89,4 @@ class Scheduler:
         # Saved in one commit with the start: after a crash the job is either still due or resumed.
         running.run.record(moved(made.id, following))
         await running.ended
+        return following

@@ -44,6 +44,15 @@ async def test_a_reminder_fires_once_in_its_chat_with_no_model_call(scenario):
     assert (len(scenario.model.requests), await listed(scenario.app, None)) == (2, [])
 
 
+async def test_reminders_that_have_fired_leave_no_files_behind(scenario):
+    counts = set()
+    for _ in range(3):
+        await schedule(scenario, "in 1h")
+        await after(scenario, hours=1)
+        counts.add(len(list((scenario.config / "locks").iterdir())))
+    assert len(counts) == 1
+
+
 @pytest.mark.parametrize("start", [datetime(2025, 3, 7), datetime(2025, 10, 31)])
 async def test_a_daily_job_keeps_its_local_time_across_a_clock_change(tmp_path, start):
     async with Scenario(tmp_path, timezone="America/Vancouver") as scenario:
