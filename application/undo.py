@@ -1,5 +1,6 @@
 """Takes the last turn back: `,undo` and `,retry`."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from tamago.domain.tools import CallTool
 
 LARGEST_FILE = 64 << 20
 
-_REVERSIBLE = ("write_file", "edit_file", "remember", "schedule")
+_REVERSIBLE = ("write_file", "edit_file", "tama_files_write", "remember", "schedule")
 
 
 class Files(Protocol):
@@ -76,7 +77,7 @@ class Undoing:
     async def _restore(self, path: Path, changes: Sequence[FileChanged]) -> str:
         files = self.files()
         try:
-            if path.resolve() != path:
+            if os.path.realpath(path) != str(path):
                 raise Failed("it has become a link since")
             content = await files.read_if_there(path, limit=LARGEST_FILE)
             earlier = earlier_content(changes, content)

@@ -69,6 +69,24 @@ async def test_undo_keeps_a_file_whose_earlier_content_was_not_recorded(scenario
     assert file.read_text() == "small"
 
 
+@pytest.mark.parametrize("target", ["a.txt", "b.txt"])
+async def test_undo_leaves_a_file_that_has_become_a_link(scenario, target):
+    await wrote(scenario, write("a.txt", "new"))
+    (file := scenario.workspace / "a.txt").rename(scenario.workspace / "b.txt")
+    file.symlink_to(target)
+    assert f"Left `{file}` as it is" in (await scenario.when(",undo")).output
+    assert file.is_symlink()
+
+
+async def test_a_write_under_tamas_name_for_the_tool_is_undone_like_any_other(scenario):
+    (folder := scenario.config / "skills/core/notes").mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\ndescription: Notes.\ntools: tama_files_write\n---\nGo.")
+    read = calls("read_skill", name="notes")
+    await wrote(scenario, read, calls("tama_files_write", path="a.txt", content="new"))
+    report = (await scenario.when(",undo")).output.splitlines()[1:]
+    assert report == [f"- Removed `{scenario.workspace / 'a.txt'}`."]
+
+
 async def test_undo_takes_back_facts_and_schedules_and_names_what_it_cannot(scenario):
     remind = calls("schedule", action="remind", text="tea", when="in 5m")
     await wrote(scenario, calls("remember", fact="Likes tea"), remind, calls("bash", command="ls"))
