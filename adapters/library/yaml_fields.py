@@ -49,6 +49,10 @@ def read_fields(text: str, path: Path, above: int) -> tuple[dict[str, JsonValue]
         raise _invalid(error, text, path, above) from None
     except RecursionError:
         raise FileProblem(path, above + 1, _TOO_DEEP) from None
+    except (ValueError, OverflowError, AssertionError, KeyError):
+        # The parser does not check these itself.
+        fault = "Invalid YAML: a \\U escape or a %YAML directive is out of range. Remove it."
+        raise FileProblem(path, above + 1, fault) from None
     reader = _Reader(path, above)
     fields = {} if node is None else reader.value(node, ())
     if not isinstance(fields, dict):
