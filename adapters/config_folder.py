@@ -28,8 +28,8 @@ def _furnish(folder: Path) -> None:
         folder.chmod(0o700)
     for source in STARTER.rglob("*.md"):
         copy = folder / source.relative_to(STARTER)
-        # The user's own skill of that name may be in the other format.
-        if os.path.lexists(copy) or any(copy.parent.glob("SKILL*.md")):
+        # The user's own may be in other letters, or a skill in the other format.
+        if {copy.name.lower(), "skill.md"} & {own.name.lower() for own in copy.parent.glob("*")}:
             continue
         copy.parent.mkdir(parents=True, exist_ok=True)
         # Renamed into place, since another first start may be reading it already.

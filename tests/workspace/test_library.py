@@ -162,6 +162,14 @@ def test_a_first_start_leaves_the_users_files_alone(tmp_path):
     assert not (tmp_path / "skills/core/web-search/SKILLS.md").exists()
 
 
+def test_no_starter_file_joins_the_users_own_in_other_letters(tmp_path):
+    mine = {"preferences/preferences.default.md": "1", "skills/core/web-search/skill.md": "2"}
+    save(tmp_path, mine)
+    prepare_config_folder(tmp_path)
+    for own in (tmp_path / name for name in mine):
+        assert list(own.parent.iterdir()) == [own]
+
+
 @pytest.mark.parametrize("name", ["file", "file/below"])
 def test_an_unusable_config_folder_names_the_setting(tmp_path, name):
     (tmp_path / "file").touch()
