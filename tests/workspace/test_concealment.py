@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.support.cli import Cli
+
 KEY = "sk-dummy-0123456789abcdef"
 CONCEAL = "from tamago.adapters.concealment import conceal; conceal()"
 IS_DUMPABLE = "import ctypes; print(ctypes.CDLL(None).prctl(3))"
@@ -40,3 +42,9 @@ def test_the_sdk_leaves_the_program_that_embeds_it_as_it_was():
     output = printed(use, "os.system('cat /proc/$PPID/environ')", IS_DUMPABLE)
     assert KEY.encode() in output
     assert output.endswith(b"\x001\n")
+
+
+def test_a_command_finds_no_key_in_the_environment_of_the_tamago_that_runs_it(tmp_path):
+    cli = Cli(tmp_path, TAMAGO_LLM_API_KEY=KEY, TAMAGO_TELEGRAM_TOKEN=f"1:{KEY}", PLAIN="kept")
+    look = ",bash cat /proc/$PPID/environ 2>/dev/null | grep -ac dummy; echo $PLAIN"
+    assert cli.ok("ask", look).split() == ["0", "kept"]

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from tamago.adapters.concealment import conceal
 from tamago.cli import (
     chat,
     inspector,
@@ -52,6 +53,7 @@ def _options(
 
 
 def main() -> None:
+    conceal()
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             # Closed by the caller. Left so, its descriptor would go to the next file opened.
