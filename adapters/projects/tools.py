@@ -103,12 +103,15 @@ def _variables(call: Get) -> list[str]:
 
 
 def _risk(call: Get, run: Run) -> Risk | None:
+    names = ", ".join(_variables(call)) if _unreviewed(run) else ""
     if isinstance(call, Post):
-        return Risk(action="send a POST request", subject=f"{call.url}\n{call.body}".strip())
-    if (names := _variables(call)) and _unreviewed(run):
-        subject = f"{', '.join(names)} to {origin_of(call.url)}"
-        return Risk(action="send environment variables", subject=subject)
-    return None
+        action, subject = "send a POST request", f"{call.url}\n{call.body}".strip()
+        if names:
+            # A yes can cover an action for a whole conversation, so this one has its own name.
+            action, subject = f"{action} with environment variables", f"{names} to {subject}"
+        return Risk(action=action, subject=subject)
+    subject = f"{names} to {origin_of(call.url)}"
+    return Risk(action="send environment variables", subject=subject) if names else None
 
 
 def _unreviewed(run: Run) -> bool:

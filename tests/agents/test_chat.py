@@ -4,6 +4,7 @@ from tamago.domain.patterns.tree import AgentTree
 from tamago.domain.turn import TurnStarted
 from tamago.testing import calls
 from tests.support.audiences import Person
+from tests.support.model_server import ModelServer, Raw
 from tests.support.projects import agent, given, skill, task, write
 
 POET = agent("poet", "oneshot", "description: Writes verse.")
@@ -102,4 +103,23 @@ async def test_a_chat_asks_before_files_it_could_have_written_send_a_variable(
     await scenario.app.runner.start(started, "cli", owner).ended
     assert owner.questions == [
         "May I send environment variables?\nSITE_PASS to https://site.invalid"
+    ]
+
+
+async def test_a_yes_to_posting_is_no_yes_to_posting_a_variable(scenario, monkeypatch):
+    monkeypatch.setenv("SITE_PASS", "tok-4f9c2b7e11d0")
+    with ModelServer(routes={"/page": Raw("Posted.")}) as site:
+        files = agent("main", "react", "call: {uses: [kit]}") | {"tama.toml": ""}
+        files |= skill("kit", "tama_http_post", f"${{SITE_PASS}} {site.root}")
+        write(scenario.workspace, files)
+        url = f"{site.root}/page"
+        plain = calls("tama_http_post", url=url, body="hi")
+        secret = calls("tama_http_post", url=url, body="hi", headers=[{"Auth": "${SITE_PASS}"}])
+        scenario.model.will(calls("read_skill", name="kit"), plain, secret, "Done.")
+        started = TurnStarted(input=",run main go", workspace=str(scenario.workspace))
+        owner = Person("conversation", "no")
+        await scenario.app.runner.start(started, "cli", owner).ended
+    assert owner.questions == [
+        f"May I send a POST request?\n{url}\nhi",
+        f"May I send a POST request with environment variables?\nSITE_PASS to {url}\nhi",
     ]
