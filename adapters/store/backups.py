@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tamago.adapters.store.log import FORMAT
+from tamago.adapters.store.log import FORMAT, SqliteLog
 from tamago.adapters.store.mapper import Topics
 from tamago.domain.errors import StoreError, TamagoError, UsageError
 
@@ -88,6 +88,18 @@ def stream_length(path: Path, stream: str) -> int:
             return int(connection.execute(query, [stream]).fetchone()[0])
     except sqlite3.Error:
         return 0
+
+
+@contextmanager
+def log_of(path: Path) -> Iterator[SqliteLog]:
+    """Reads a copy, since opening a log writes to its file. Raises StoreError."""
+    with (
+        _explained(f"Cannot read {path}"),
+        _connect(path, "ro") as source,
+        _snapshot(source, path.parent) as copy,
+        closing(SqliteLog(copy)) as log,
+    ):
+        yield log
 
 
 def _overwrite(database: Path, copy: Path, kept: Path) -> bool:

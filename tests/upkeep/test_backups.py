@@ -6,6 +6,11 @@ import pytest
 
 from tamago.adapters.store.backups import back_up, check, restore
 from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.telegram.events import MessageReceived
+from tamago.domain.telegram.incoming import Incoming
+from tamago.domain.telegram.turn import TelegramTurnStarted
+from tamago.features.timetravel import forgetting_runs
+from tamago.projections.telegram import Chats
 from tamago.testing import Scenario, calls
 from tamago.upkeep import diagnose, end_overtaken_runs
 
@@ -117,3 +122,29 @@ async def test_a_run_that_went_on_after_the_backup_is_not_resumed_from_it(tmp_pa
         assert len(await restored.app.ownerless()) == 1
         await end_overtaken_runs(restored.app, kept)
         assert await restored.app.ownerless() == []
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+async def test_a_message_that_was_answered_after_the_backup_gets_no_second_turn(
+    tmp_path, forgotten
+):
+    database, backup, kept = tmp_path / "config/tamago.db", tmp_path / "backup", tmp_path / "kept"
+    place, channel = {"bot": 7, "chat": 1, "sender": 1, "role": "owner"}, "telegram/chat/1"
+    queued = [Incoming(key=f"update/{n}", number=n, text=",bash pay", **place) for n in (1, 2)]
+    async with Scenario(tmp_path) as scenario:
+        for message in queued:
+            received = MessageReceived(message=message)
+            await scenario.app.store.publish(channel, received, stream=message.key)
+        back_up(database, backup)
+        await scenario.when(TelegramTurnStarted.of(queued[:1]), channel=channel)
+        if forgotten:
+            forgetting_runs(scenario.app, [scenario.run_id]).erase()
+    restore(backup, database, kept)
+    (tmp_path / "damaged").write_text("junk" * 999)
+    async with Scenario(tmp_path) as restored:
+        inbox = Chats(restored.app.database, restored.app.log)
+        for unreadable in ("damaged", "missing"):
+            await end_overtaken_runs(restored.app, tmp_path / unreadable)
+        assert [message for _, message in inbox.waiting()] == queued
+        await end_overtaken_runs(restored.app, kept)
+        assert [message for _, message in inbox.waiting()] == queued[1:]
