@@ -180,9 +180,8 @@ def _curve(points: Sequence[tuple[float, float]]) -> str:
 def _port(node: _Spot, towards: _Spot, way: int) -> tuple[float, float]:
     """Where an edge meets a node: leaning its own way, so that arrows do not pile up."""
     reach = node.width / 2 - 12
-    return node.x + max(
-        -reach, min(reach, (towards.x - node.x) * 0.7)
-    ), node.y + way * node.height / 2
+    lean = max(-reach, min(reach, (towards.x - node.x) * 0.7))
+    return node.x + lean, node.y + way * node.height / 2
 
 
 def _text(text: str, x: float, y: float, attributes: str) -> str:

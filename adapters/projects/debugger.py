@@ -5,10 +5,11 @@ from datetime import datetime
 
 from tamago.adapters.projects.progress import Progress
 from tamago.application.run import Run
-from tamago.domain.messages import AssistantMessage, Message, Request, UserMessage
+from tamago.domain.messages import Request
 from tamago.domain.patterns.debugging import AgentReviewed, CallInspected, InspectCall, ReviewAgent
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.text import clip
+from tamago.domain.timetravel.describing import request_text
 
 PREVIEW = 800
 
@@ -23,10 +24,10 @@ class Debugger(Progress):
     async def inspect(self, request: Request, run: Run, address: str) -> CallInspected:
         async with self.turn_to_ask:
             title = f"{place_of(address)} is about to call {request.model.name}"
-            self._show(title, _transcript(request, request.messages[-1:], PREVIEW))
+            gist = request.but(tools=(), messages=request.messages[-1:])
+            self._show(title, clip(request_text(gist), 2 * PREVIEW))
             menu = "[Enter] send  [e] edit the system prompt  [f] full request"
-            full = _transcript(request, request.messages, 10**9)
-            if await self._choice(run, menu, "e", full):
+            if await self._choice(run, menu, "e", request_text(request)):
                 return CallInspected(system=await self._typed())
             return CallInspected()
 
@@ -77,14 +78,3 @@ async def review_agent(effect: ReviewAgent, run: Run, address: str) -> AgentRevi
     if isinstance(run.audience, Debugger):
         return await run.audience.review(effect, run, address)
     return AgentReviewed()
-
-
-def _transcript(request: Request, messages: tuple[Message, ...], limit: int) -> str:
-    parts = [f"system: {clip(request.system, limit)}"]
-    parts.append(f"tools: {', '.join(tool.name for tool in request.tools) or 'none'}")
-    for message in messages:
-        text = message.content if isinstance(message, UserMessage) else message.text
-        if isinstance(message, AssistantMessage):
-            text += "".join(f" {call.name}({call.arguments})" for call in message.calls)
-        parts.append(f"{message.role}: {clip(text.strip(), limit)}")
-    return "\n".join(parts)
