@@ -9,6 +9,7 @@ from tamago.adapters.library.front_matter import Page, read_page
 from tamago.adapters.projects.problems import Field, Problem
 
 AGENT_FILE = "AGENT.md"
+MANIFEST = "tama.toml"
 
 
 def names_in(folder: Path) -> list[str]:
@@ -28,6 +29,13 @@ def agent_files(root: Path) -> dict[str, Path]:
     folder = root / "agents"
     files = {name: file_in(folder / name, AGENT_FILE) for name in names_in(folder)}
     return {name: path for name, path in files.items() if path and name.isprintable()}
+
+
+def enclosing_project(start: Path, config_base: Path) -> Path | None:
+    for folder in (start, *start.parents):
+        if (folder / MANIFEST).exists() or agent_files(folder) or folder == config_base:
+            return folder
+    return None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tamago.adapters.mcp.config import read_config
 from tamago.adapters.projects.agents import AgentReader
-from tamago.adapters.projects.files import Reader, agent_files, bound_of
-from tamago.adapters.projects.manifest import MANIFEST, read_manifest
+from tamago.adapters.projects.files import MANIFEST, Reader, agent_files, bound_of
+from tamago.adapters.projects.keys import check_routes, fixed_keys
+from tamago.adapters.projects.manifest import read_manifest
 from tamago.adapters.projects.problems import Field, Problem, suggestion
 from tamago.adapters.projects.roles import Roles, role_variable
 from tamago.adapters.projects.shapes import SHAPES
@@ -44,6 +45,7 @@ class ProjectFolder:
         )
         self._roles: list[tuple[str, Field]] = []
         self._heights: dict[str, int] = {}
+        self._keys: dict[str, set[str]] = {}
         self._variables: list[tuple[str, Field]] = []
 
     @property
@@ -80,7 +82,7 @@ class ProjectFolder:
         if name := self.roles.environment.get(ENTRY_VARIABLE, "").strip():
             return name
         field = self.manifest.entrypoint
-        if not field.text() and not self._reader.problems:
+        if not field.text() and self.manifest.readable:
             field.report('No entrypoint is set. Add entrypoint = "AGENT" under [project].')
         elif field.text() and not self.find(field.text()):
             field.report(self.missing(field.text()))
@@ -107,7 +109,8 @@ class ProjectFolder:
             self.agents[name] = agent
             held = [self._hold(each, at, (*above, name)) for each, at in self._held(agent, read[0])]
             self._heights[name] += max(held, default=0)
-            self._check_keys(agent, read[0])
+            self._keys[name] = fixed_keys(agent, self._keys)
+            check_routes(agent, read[0], self.agents, self._keys)
             self._variables += read[0]["env"].words()
         return self._heights[name]
 
@@ -135,12 +138,3 @@ class ProjectFolder:
         else:
             where.report(f"Agents are nested more than {MAX_DEPTH} deep here. Use fewer levels.")
         return 0
-
-    def _check_keys(self, machine: Agent, front: Field) -> None:
-        entries = front["states"].table() if machine.states else {}
-        for state in machine.states:
-            agent = self.agents.get(state.name)
-            key = SHAPES[agent.pattern].key if agent else ""
-            if key and state.routes and state.route(key) is None:
-                text = f"{state.name} always finishes with the key {key}. Add a route for it."
-                entries[state.name].report(text, "error")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.front_matter import parse_page
-from tamago.adapters.projects.files import agent_files, bound_of
+from tamago.adapters.projects.files import MANIFEST, agent_files, bound_of
 from tamago.domain.text import brief
 
 
 def described_agents(config_base: Path, workspace: str) -> dict[str, str]:
     """Descriptions by name. A workspace counts as a project only if it has a tama.toml."""
     roots = [config_base] if os.access(f"{config_base}/agents", os.F_OK) else []
-    roots += [Path(workspace)] if os.access(f"{workspace}/tama.toml", os.F_OK) else []
+    roots += [Path(workspace)] if os.access(f"{workspace}/{MANIFEST}", os.F_OK) else []
     described = {}
     for root in roots:
         for name, path in agent_files(root).items():

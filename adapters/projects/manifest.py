@@ -2,17 +2,16 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tamago.adapters.library.documents import FileProblem, read_text
-from tamago.adapters.projects.files import Reader
+from tamago.adapters.projects.files import MANIFEST, Reader
 from tamago.adapters.projects.problems import Field, Key, Problem
 from tamago.adapters.providers.endpoints import Setting, checked_base
 from tamago.adapters.providers.presets import split_model
 from tamago.domain.errors import UsageError
 
-MANIFEST = "tama.toml"
 MOST_TOKENS = 10_000_000
 
 
@@ -33,8 +32,9 @@ class Manifest:
 
     name: str
     entrypoint: Field
-    roles: dict[str, ModelFields] = field(default_factory=dict)
-    bases: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, ModelFields]
+    bases: dict[str, str]
+    readable: bool
 
 
 def role_key(role: str) -> str:
@@ -47,8 +47,8 @@ def read_manifest(reader: Reader) -> Manifest:
     top.allow_only(("project", "models", "providers"))
     roles = {role_key(role): _role(entry) for role, entry in top["models"].table().items()}
     bases = {name.lower(): _base(entry) for name, entry in top["providers"].table().items()}
-    project = top["project"]
-    return Manifest(project["name"].text() or reader.root.name, project["entrypoint"], roles, bases)
+    name = top["project"]["name"].text() or reader.root.name
+    return Manifest(name, top["project"]["entrypoint"], roles, bases, top.given)
 
 
 def model_fields(table: Field) -> ModelFields:
@@ -88,7 +88,7 @@ def _base(table: Field, *others: str) -> str:
 
 def _read(reader: Reader) -> Field:
     path, problems = reader.root / MANIFEST, reader.problems
-    text, data = "", {}
+    text, data = "", None
     try:
         text = read_text(path, root=reader.bound) if path.exists() else ""
         data = tomllib.loads(text)

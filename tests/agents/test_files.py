@@ -87,6 +87,8 @@ USES = agent("main", "react", "call:\n  uses:\n    - kit")
         (fsm("a: c", "c: ~", "d: a"), f"{MAIN}:7", "no agent named d"),
         (fsm("a: b", "b: [yes: ~]"), f"{MAIN}:6", "always finishes with the key result"),
         (agent("other", "react"), "tama.toml:3", "no agent named main"),
+        ({"tama.toml": 'entrypoint = "main"'}, "tama.toml:1", "No entrypoint is set"),
+        ({"tama.toml": "[models.a]\ntemperature = 9"}, "tama.toml:1", "No entrypoint is set"),
         ({"tama.toml": "[project]\n\nname = demo\n"}, "tama.toml:3", 'name = "value"'),
         ({"tama.toml": "[models.a]\n[models.b]\ntemperature = 9"}, "tama.toml:3", "from 0 to 2"),
         ({"tama.toml": '[providers.openai]\nbase_url = "x"'}, "tama.toml:2", "must be a URL"),
@@ -95,6 +97,34 @@ USES = agent("main", "react", "call:\n  uses:\n    - kit")
 def test_a_problem_names_the_file_the_line_and_the_fix(tmp_path, files, where, words):
     shown = [problem.shown() for problem in read(tmp_path, MANIFEST | files).problems]
     assert [line for line in shown if line.startswith(f"{where}: ") and words in line], shown
+
+
+@pytest.mark.parametrize(
+    ("pattern", "front", "reduce", "unrouted"),
+    [
+        ("fsm", "initial: a\nstates: {a: [good: ~, bad: ~]}", "", ["bad"]),
+        ("fsm", "initial: a\nstates: {a: [bad: end, again: a], end: ~}", "", ["bad"]),
+        ("fsm", "initial: a\nstates: {a: b, b: ~}", "", ["result"]),
+        ("fsm", "initial: b\nstates: {b: end, end: ~}", "", ["result"]),
+        ("fsm", "initial: b\nstates: {b: a, a: [GOOD: ~, '*': ~]}", "", []),
+        ("debate", "agents: [a]\nrounds: 1\njudge: b", "", ["result"]),
+        ("debate", "agents: [b]\nrounds: 1\njudge: a", "", []),
+        ("scatter", "worker: b", "", ["result"]),
+        ("scatter", "worker: b", "pattern: react", []),
+    ],
+)
+def test_a_key_from_within_that_a_machine_cannot_route_is_a_warning(
+    tmp_path, pattern, front, reduce, unrouted
+):
+    files = fsm("inner: [good: ~]", initial="inner") | agent("inner", pattern, front, reduce=reduce)
+    assert [problem.shown() for problem in read(tmp_path, MANIFEST | files).problems] == [
+        f"{MAIN}:5: warning: inner can finish with the key {key}. Add a route for it."
+        for key in unrouted
+    ]
+
+
+def test_a_manifest_that_cannot_be_read_is_one_problem(tmp_path):
+    assert len(read(tmp_path, {"tama.toml": "[project"}).problems) == 1
 
 
 def test_every_problem_is_found_at_once(tmp_path):
