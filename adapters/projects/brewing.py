@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from importlib import metadata, resources
 from pathlib import Path
 
-from tamago.adapters.projects.manifest import MANIFEST
+from tamago.adapters.projects.files import MANIFEST
 from tamago.adapters.workspace.places import real
 from tamago.domain.errors import TamagoError, UsageError
 
@@ -59,6 +59,8 @@ def image_name(project: str) -> str:
 
 def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str, to: Path) -> None:
     """Only the project's definition goes in: its other files may be private."""
+    if not (root / MANIFEST).exists():
+        raise UsageError(f"An image needs a {MANIFEST} with its entrypoint, and {root} has none.")
     if to.exists() and (not to.is_dir() or any(to.iterdir())):
         raise UsageError(f"{to} is in use. Name a new or empty folder.")
     if any(real(to).is_relative_to(root / name) for name in ("agents", "skills")):
@@ -74,6 +76,16 @@ def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str,
         (to / "Dockerfile").write_text(_dockerfile(depends, base), "utf-8")
     except OSError as error:
         raise TamagoError(f"Cannot write the build files: {error}") from None
+
+
+def broken_links(context: Path) -> list[Path]:
+    """The project's links that lead to something that was not packed."""
+    packed = real(context / "project")
+    return sorted(
+        path.relative_to(packed)
+        for path in packed.rglob("*")
+        if path.is_symlink() and not (path.exists() and real(path).is_relative_to(packed))
+    )
 
 
 def container_engine(chosen: str | None) -> str:

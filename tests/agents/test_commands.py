@@ -75,6 +75,21 @@ def test_a_key_goes_to_a_projects_base_url_only_once_that_is_trusted(tmp_path, s
     assert [seen.key == KEY for seen in server.requests] == [False, True]
 
 
+def test_trust_can_be_withdrawn_from_a_broken_project(cli, server):
+    toml = f'{MANIFEST}[providers.openai]\nbase_url = "{server.url}"'
+    write(cli.workspace, {"tama.toml": toml})
+    cli.ok("trust")
+    write(cli.workspace, {"tama.toml": "[project"})
+    assert cli.ok("trust", "--revoke") == f"No longer trusted: {server.url}\n"
+
+
+def test_models_shows_the_projects_roles_from_a_folder_within_it(cli):
+    toml = f'{MANIFEST}[models]\nworker = "openai:own"'
+    write(cli.workspace, agent("main", "oneshot") | {"tama.toml": toml})
+    rows = cli.json("models", cwd=cli.workspace / "agents/main")
+    assert {row["role"]: row["model"] for row in rows}["worker"] == "openai:own"
+
+
 def test_a_missing_key_stops_a_run_before_any_model_is_paid_for(tmp_path, server):
     cli = Cli(tmp_path, TAMA_PROVIDER_OPENAI_BASE_URL=server.url)
     files = agent("main", "fsm", "initial: a\nstates: {a: b, b: ~}") | agent("a", "oneshot")
@@ -130,3 +145,15 @@ def test_build_files_hold_the_dependencies_as_words_and_no_private_file(tmp_path
     packed = {path.name for path in (tmp_path / "out/project").rglob("*") if path.is_file()}
     assert packed == {"tama.toml", "AGENT.md"}
     assert (tmp_path / "out/engine/tamago/domain/prompts/patterns.md").is_file()
+
+
+def test_brew_needs_a_manifest_and_names_the_links_that_the_image_cannot_follow(cli):
+    write(cli.workspace, agent("main", "oneshot") | {"notes.md": ""})
+    refused = cli("brew", "-o", "out")
+    assert (refused.returncode, "needs a tama.toml" in refused.stderr) == (2, True)
+    write(cli.workspace, {"tama.toml": MANIFEST})
+    links = {"inside": "AGENT.md", "beside": "../../notes.md", "whole": cli.workspace / "tama.toml"}
+    for name, target in links.items():
+        (cli.workspace / "agents/main" / name).symlink_to(target)
+    warned = cli("brew", "-o", "out").stderr
+    assert [name for name in links if f"agents/main/{name} " in warned] == ["beside", "whole"]

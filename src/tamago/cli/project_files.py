@@ -1,6 +1,7 @@
 """The project commands that need only its files: lint, view and brew."""
 
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -8,14 +9,14 @@ from pathlib import Path
 import typer
 
 from tamago.adapters.projects import brewing
-from tamago.adapters.projects.files import agent_files, bound_of
+from tamago.adapters.projects.files import MANIFEST, bound_of, enclosing_project
 from tamago.adapters.projects.folder import ProjectFolder
-from tamago.adapters.projects.manifest import MANIFEST
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.terminal.text import printable
 from tamago.adapters.workspace.places import real
 from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.timetravel.describing import counted
 from tamago.settings import Settings
 
 
@@ -25,9 +26,8 @@ def project_root(path: Path | None) -> Path:
     start = real(path) if path else settings.workspace
     if not start.exists():
         raise UsageError(f"{start} does not exist.")
-    for folder in (start, *start.parents):
-        if (folder / MANIFEST).exists() or agent_files(folder) or folder == settings.config_base:
-            return folder
+    if root := enclosing_project(start, settings.config_base):
+        return root
     raise UsageError(
         f"{start} is in no project: it has no {MANIFEST}. `tamago init NAME` makes one."
     )
@@ -48,7 +48,7 @@ def lint_project(path: Path | None) -> int:
         typer.echo(printable(problem.shown()))
     errors = sum(problem.level != "warning" for problem in problems)
     counts = {"agent": len(folder.files), "error": errors, "warning": len(problems) - errors}
-    typer.echo(", ".join(f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items()))
+    typer.echo(", ".join(counted(number, noun) for noun, number in counts.items()))
     return 1 if errors else 0
 
 
@@ -85,13 +85,20 @@ def brew_project(
         for kind in ("apt", "uv", "bins")
     }
     tag, base = tag or brewing.image_name(folder.manifest.name), base or brewing.BASE_IMAGE
+
+    def pack(context: Path) -> None:
+        brewing.write_context(folder.root, depends, base, context)
+        for link in brewing.broken_links(context):
+            text = f"warning: {link} is a link to what the image will lack. Copy that in instead."
+            typer.echo(printable(text), err=True)
+
     if output:
-        brewing.write_context(folder.root, depends, base, output)
-        typer.echo(f"Build it with: docker build -t {tag} {output}", err=True)
+        pack(output)
+        typer.echo(f"Build it with: docker build -t {tag} {shlex.quote(str(output))}", err=True)
         return
     engine = brewing.container_engine(engine)
     with tempfile.TemporaryDirectory(prefix="tamago-") as context:
-        brewing.write_context(folder.root, depends, base, Path(context))
+        pack(Path(context))
         brewing.build(engine, Path(context), tag)
     typer.echo(tag)
     typer.echo(f'Run it with: {engine} run --rm -i -e TAMAGO_LLM_API_KEY {tag} "TASK"', err=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 import typer
 
+from tamago.adapters.projects.files import enclosing_project
 from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.manifest import ModelFields
 from tamago.adapters.projects.roles import TEMPERATURES
@@ -21,7 +22,8 @@ from tamago.features.models import endpoints
 
 
 async def show_models(app: App, *, as_json: bool) -> None:
-    folder = open_folder(app, app.settings.workspace)
+    here = app.settings.workspace
+    folder = open_folder(app, enclosing_project(here, app.settings.config_base) or here)
     folder.require_sound()
     resolve = endpoints(app.settings).resolve
     roles = _roles(folder)

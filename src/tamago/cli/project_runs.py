@@ -49,7 +49,8 @@ async def run_task(app: App, task: str, options: Options) -> int:
 
 async def set_trust(app: App, path: Path | None, *, revoke: bool) -> None:
     folder = open_folder(app, project_root(path))
-    folder.require_sound()
+    if not revoke:
+        folder.require_sound()
     manifest, root = folder.manifest, str(folder.root)
     named = {*manifest.bases.values(), *(role.base_url for role in manifest.roles.values())} - {""}
     urls = sorted(trusted_urls(app.database, root) if revoke else named)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from tamago.adapters.projects.debugger import inspect_call, review_agent
+from tamago.adapters.projects.files import MANIFEST
 from tamago.adapters.projects.listing import described_agents
 from tamago.adapters.projects.tools import ALIASES, Http
 from tamago.adapters.prompts import builtin_prompts
@@ -76,7 +77,8 @@ def task_for(
         raise UsageError(f"{root} is not a folder.")
     folder = open_folder(app, root)
     if not agent and not folder.files:
-        raise UsageError(f"{root} has no agents. `tamago init NAME` makes a project.")
+        advice = f"Go to the folder with your {MANIFEST}, or make one with `tamago init NAME`."
+        raise UsageError(f"{root} has no agents. {advice}")
     entry = agent or folder.entry()
     folder.require_sound()
     started = TaskStarted(
@@ -89,7 +91,7 @@ def task_for(
 def read_project(app: App, agent: str, workspace: str, *, offline: bool = False) -> ProjectRead:
     """The agent and all it can reach, from the workspace or else the config folder. Blocks."""
     roots = [Path(workspace), app.settings.config_base]
-    if not (roots[0] / "tama.toml").exists():
+    if not (roots[0] / MANIFEST).exists():
         roots.reverse()
     folders = [open_folder(app, root) for root in roots]
     for folder in folders:
