@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tamago.cli.common import reported, with_app
+from tamago.cli.sources import Json, Yes
 
 app = typer.Typer()
 
@@ -18,7 +19,7 @@ Folder = Annotated[Path | None, typer.Argument(help="The project's folder. Defau
 def run(
     task: Annotated[str, typer.Argument(help="The entry agent's input.")],
     agent: Annotated[str | None, typer.Option(help="Start here, not at the entrypoint.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve every action.")] = False,
+    yes: Yes = False,
     trust: Annotated[
         bool, typer.Option("--trust", help="Let your keys go to the base URLs in tama.toml.")
     ] = False,
@@ -83,9 +84,7 @@ def view(
 
 
 @app.command(rich_help_panel=PANEL)
-def models(
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON array.")] = False,
-) -> None:
+def models(as_json: Json = False) -> None:
     """Show what each role resolves to, and what the configured providers offer."""
     from tamago.cli.project_models import show_models
 
