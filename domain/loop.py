@@ -34,7 +34,7 @@ class Loop:
         self.result: str | None = None
         """Setting it ends the loop."""
         self._asker = Asker(kit.setup)
-        self._request = Request(model=kit.setup.model, system=system, history=history)
+        self._request = Request(model=kit.setup.model, system=system).but(history=history)
 
     async def run(self, flow: Flow) -> str | None:
         """The result, or None if the iterations ran out first."""

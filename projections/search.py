@@ -38,8 +38,8 @@ _AT_SLOTS = (
 _POSTINGS = """
     SELECT (SELECT json_group_array(rowid) FROM (
         SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
-        AND rowid BETWEEN ?2 AND ?3 ORDER BY rowid DESC LIMIT ?4
-    )) FROM json_each(?1) AS asked
+        AND rowid BETWEEN :first AND :last ORDER BY rowid DESC LIMIT :most
+    )) FROM json_each(:terms) AS asked
 """
 
 
@@ -99,7 +99,8 @@ class Search:
         return clues
 
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
-        asked = (json.dumps(expressions), *self._range, most)
+        first, last = self._range
+        asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
         lists = driver(self._connection).execute(_POSTINGS, asked)
         return [Clue.of(from_json(each), self._utterances, most) for (each,) in lists]
 

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
-from functools import cache
-from typing import Any, cast
+from functools import cached_property
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import httpx2
@@ -24,10 +23,42 @@ ANTHROPIC_VERSION = "2026-10-21"
 _POST = FinalRequestOptions.construct(method="post", url="", idempotency_key="-")
 
 
-def client_for(at: Endpoint) -> openai.AsyncOpenAI:
+class Client(openai.AsyncOpenAI):
+    @cached_property
+    def _built(self) -> dict[str, httpx2.Request]:
+        return {}
+
+    async def post_streamed(self, path: str, body: bytes) -> httpx2.Response:
+        options = _POST.model_copy(update={"url": path, "content": body})
+        return await self.request(httpx2.Response, options, stream=True)
+
+    def platform_headers(self) -> dict[str, str]:
+        """They would describe this machine to every server."""
+        return {}
+
+    def _build_request(
+        self, options: FinalRequestOptions, *, retries_taken: int = 0
+    ) -> httpx2.Request:
+        """Only the body differs from one call to the next, so the rest is worked out once."""
+        if not isinstance(options.content, bytes):
+            return super()._build_request(options)
+        if (first := self._built.get(options.url)) is None:
+            empty = options.model_copy(update={"content": b""})
+            first = self._built[options.url] = super()._build_request(empty)
+            del first.headers["content-length"]
+        return httpx2.Request(
+            first.method,
+            first.url,
+            headers=first.headers,
+            content=options.content,
+            extensions=first.extensions,
+        )
+
+
+def client_for(at: Endpoint) -> Client:
     url, preset = urlsplit(at.base), PRESETS[at.provider]
     base = url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
-    client: Any = openai.AsyncOpenAI(
+    client = Client(
         # Given no key, it would take one from the environment.
         api_key=at.key or "none",
         base_url=base.removesuffix("/v1") if at.provider == "anthropic" else base,
@@ -40,9 +71,6 @@ def client_for(at: Endpoint) -> openai.AsyncOpenAI:
             limits=httpx2.Limits(max_connections=UNLIMITED, keepalive_expiry=60),
         ),
     )
-    # Each request would otherwise describe this machine in six headers, and parse its URL anew.
-    client.platform_headers = dict
-    client._prepare_url = cache(client._prepare_url)
     # What the environment holds for a provider goes only to that provider's usual place.
     usual = at.base_setting == preset.base_variable or not at.custom
     if not (usual and at.provider == "openai"):
@@ -53,12 +81,7 @@ def client_for(at: Endpoint) -> openai.AsyncOpenAI:
         pairs = (line.split(":", 1) for line in lines if ":" in line)
         custom = {name.strip(): value.strip() for name, value in pairs}
         client._custom_headers = {"anthropic-version": ANTHROPIC_VERSION} | custom
-    return cast(openai.AsyncOpenAI, client)
-
-
-async def post_streamed(client: openai.AsyncOpenAI, path: str, body: bytes) -> httpx2.Response:
-    options = _POST.model_copy(update={"url": path, "content": body})
-    return cast(httpx2.Response, await client.request(httpx2.Response, options, stream=True))
+    return client
 
 
 def server_events(body: AsyncIterator[bytes]) -> AsyncIterator[ServerSentEvent]:

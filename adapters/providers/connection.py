@@ -6,12 +6,14 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import aiohttp
 import httpx2
 import openai
+from aiohttp.http import HttpProcessingError
 from pydantic_core import to_json
 
 from tamago.adapters.providers import prices
-from tamago.adapters.providers.client import client_for, post_streamed, server_events
+from tamago.adapters.providers.client import client_for, server_events
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
 from tamago.adapters.providers.wire import Json, Reader
@@ -35,13 +37,15 @@ class Connection:
         with self._explained(at):
             try:
                 async with asyncio.timeout(self._timeout) as silence:
-                    response = await post_streamed(self._client, path, to_json(body))
+                    response = await self._client.post_streamed(path, to_json(body))
                     try:
                         if at.provider != "ollama":
                             prices.preload()
                         await self._read(response, reader, silence)
                     finally:
                         await response.aclose()
+                        # The two refer to each other, and hold the whole request.
+                        del response.stream
             except (TimeoutError, httpx2.RequestError):
                 if not reader.ended:
                     raise
@@ -102,6 +106,10 @@ class Connection:
                 f" ({str(cause).rstrip('.') or type(cause).__name__})."
                 f" Check the network, the server and {at.base_setting}.",
             ) from None
+        except (aiohttp.ClientError, HttpProcessingError):
+            # Their own words would quote the URL, with any key in its query.
+            message = f"The answer from {at.address} is not HTTP. Check {at.base_setting}."
+            raise ModelError("temporary", message) from None
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
             raise ModelError(
                 "temporary",

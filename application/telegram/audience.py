@@ -63,5 +63,10 @@ class ChatAudience(Audience):
     @cached_property
     def _run(self) -> Run:
         running = next(r for r in self._runner.running.values() if r.run.audience is self)
-        running.ended.add_done_callback(lambda _: setattr(self._progress, "paused", True))
+        running.ended.add_done_callback(self._leave)
         return running.run
+
+    def _leave(self, _: object) -> None:
+        self._progress.paused = True
+        # The run refers to its audience, and the pair would keep all its events for a long time.
+        del self._run
