@@ -2,8 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
@@ -19,6 +22,9 @@ BRIEF = 0.02
 FEW_EVENTS = 50
 """A larger commit, such as an import's, always goes to the thread."""
 
+CROWDED = 0.02
+"""A commit this many seconds after another channel's lets others join it."""
+
 logger = logging.getLogger(__name__)
 
 
@@ -29,6 +35,8 @@ class Store:
         self._views = views
         self._jobs = 0
         self._wary_until = 0.0
+        self._last_save = ("", 0.0)
+        self._gathered: deque[Journal] = deque()
         self._worker = ThreadPoolExecutor(1, "tamago-store")
 
     def do(self, work: Callable[[], T]) -> asyncio.Future[T]:
@@ -45,7 +53,7 @@ class Store:
             else:
                 result.set_result(job.result())
 
-        job = self._worker.submit(work)
+        job = self._worker.submit(self._in_order, work)
         self._jobs += 1
         job.add_done_callback(lambda job: loop.call_soon_threadsafe(settle, job))
         return result
@@ -59,13 +67,30 @@ class Store:
         start = perf_counter()
         if not self._jobs and start >= self._wary_until:
             try:
-                return self._views.at_once(work)
+                return self._views.at_once(partial(self._in_order, work))
             except Busy:
                 pass
             finally:
                 if (took := perf_counter() - start) > BRIEF:
                     self._wary_until = start + min(3 * took, 1)
         return await self.do(work)
+
+    async def gather(self, journal: "Journal") -> None:
+        """Among busy chats it waits a turn of the event loop, so that they share an fsync."""
+        now = perf_counter()
+        (channel, then), self._last_save = self._last_save, (journal.channel, now)
+        if channel != journal.channel and now - then < CROWDED:
+            self._gathered.append(journal)
+            await asyncio.sleep(0)
+
+    def _in_order(self, work: Callable[[], T]) -> T:
+        """What was gathered goes first. If it fails, each journal meets its own fault alone."""
+        if gathered := self._gathered.copy():
+            with suppress(Duplicate, StoreError):
+                _save(self.log, dict.fromkeys(gathered))
+            for _ in gathered:
+                self._gathered.popleft()
+        return work()
 
     async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
         """Durably records events that belong to no run. False if `stream` was recorded before."""
@@ -90,6 +115,7 @@ class Store:
             logger.exception("The projections are behind the log; try `tamago rebuild`.")
 
     def close(self) -> None:
+        self._worker.submit(self._in_order, int)
         self._worker.shutdown()
 
 
@@ -103,12 +129,12 @@ class Journal:
         self.channel = channel
         self.entries = list(entries)
         self._store = store
-        self._saved = len(entries)
+        self.saved = len(entries)
 
     @property
     def ended(self) -> bool:
         """Whether the run's end is durable."""
-        return self._saved == len(self.entries) and isinstance(self.entries[-1].event, RunEnded)
+        return self.saved == len(self.entries) and isinstance(self.entries[-1].event, RunEnded)
 
     def add(self, event: Event, address: str = "") -> Entry:
         version = len(self.entries) + 1
@@ -118,15 +144,24 @@ class Journal:
 
     async def flush(self, *, project: bool = False) -> None:
         """Returns once everything added so far is durable."""
-        pending = len(self.entries) - self._saved
-        if project or pending:
-            do = self._store.briefly if pending <= FEW_EVENTS else self._store.do
-            await do(lambda: self._save(project))
+        pending, store = len(self.entries) - self.saved, self._store
 
-    def _save(self, project: bool) -> None:
-        # What a failed write left behind goes first in the next, so a stream never has a gap.
-        if pending := self.entries[self._saved :]:
-            self._store.log.append(pending)
-            self._saved += len(pending)
-        if project:
-            self._store.project()
+        def save() -> None:
+            _save(store.log, [self])
+            if project:
+                store.project()
+
+        if pending > FEW_EVENTS:
+            await store.do(save)
+        elif project or pending:
+            await store.gather(self)
+            await store.briefly(save)
+
+
+def _save(log: EventLog, journals: Iterable[Journal]) -> None:
+    # What a failed write left behind goes first in the next, so a stream never has a gap.
+    pending = {journal: journal.entries[journal.saved :] for journal in journals}
+    if entries := [entry for each in pending.values() for entry in each]:
+        log.append(entries)
+        for journal, each in pending.items():
+            journal.saved += len(each)

@@ -22,17 +22,16 @@ LATENCY = 1.0
 class Bench:
     def __init__(self):
         self.bot, self.model = BotServer(), ModelServer(otherwise=self.respond)
-        self.asked, self.answered = {}, {}
+        self.asked = {}
 
     def respond(self, seen):
         chat = int(seen.user.split()[0])
         self.asked[chat] = time.monotonic()
         time.sleep(LATENCY)
-        self.answered[chat] = time.monotonic()
         return "An answer of an ordinary length. " * 12
 
     def round(self, chats, spread):
-        """Each chat's wait in milliseconds, less debounce, model and the overall rate limit."""
+        """Milliseconds behind a bot that takes no time: for each reply, and for each request."""
         bot, said = self.bot, {}
         for kept in (bot.calls, bot.sent, self.model.requests):
             kept.clear()
@@ -42,12 +41,11 @@ class Bench:
             time.sleep(spread / chats)
         bot.wait_for(lambda: sum("…" not in m["text"] for m in bot.sent) == chats, 120)
         sends = [(p["chat_id"], at) for method, p, at in bot.calls if method == "sendMessage"]
-        (count, seconds), own = OVERALL, []
-        for index, (chat, at) in enumerate(sends):
-            allowed = sends[index - count][1] + seconds if index >= count else 0
-            before = self.asked[chat] - said[chat] - MENTION_DEBOUNCE
-            own.append(1000 * (before + max(at - max(self.answered[chat], allowed), 0)))
-        return own
+        (count, seconds), ideal = OVERALL, []
+        for due in sorted(at + MENTION_DEBOUNCE + LATENCY for at in said.values()):
+            ideal.append(max(due, ideal[-count] + seconds) if len(ideal) >= count else due)
+        late = [1000 * (at - best) for (_, at), best in zip(sends, ideal, strict=True)]
+        return late, [1000 * (self.asked[c] - said[c] - MENTION_DEBOUNCE) for c in said]
 
     def measure(self, options, pid):
         self.bot.wait_for(lambda: self.bot.called("getUpdates"), 60)
@@ -56,17 +54,23 @@ class Bench:
         print(f"idle after one turn: {resident_mib(pid):.0f} MiB")
         at_the_limit = options.chats / OVERALL[0]
         for spread, name in ((0, "in the same instant"), (at_the_limit, "at 30 a second")):
-            own = []
+            replies, requests = [], []
             for _ in range(options.rounds):
                 time.sleep(1)
-                own += self.round(options.chats, spread)
-            p50, p95 = statistics.median(own), statistics.quantiles(own, n=20)[-1]
-            print(f"{options.chats} chats {name}: p50 {p50:.0f} ms, p95 {p95:.0f} ms")
+                late, asked = self.round(options.chats, spread)
+                replies, requests = replies + late, requests + asked
+            print(f"{options.chats} chats {name}: replies {_spread(replies)}")
+            print(f"  requests to the model {_spread(requests)}")
         print(f"idle after those: {resident_mib(pid):.0f} MiB")
         for number in range(1, options.turns // options.chats + 1):
             self.round(options.chats, 0)
             if number % 10 == 0:
                 print(f"after {number * options.chats} more turns: {resident_mib(pid):.0f} MiB")
+
+
+def _spread(times):
+    p50, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    return f"p50 {p50:.0f} ms, p95 {p95:.0f} ms"
 
 
 def main():

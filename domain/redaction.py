@@ -65,7 +65,11 @@ class Redactor:
     def split(self, text: str) -> tuple[str, str]:
         """Splits streamed text into what is safe to show and an end that may begin a secret."""
         text = self.text(text)
-        for start in range(max(len(text) - self.longest, 0), len(text)):
-            if any(secret.startswith(text[start:]) for secret in self._secrets):
-                return text[:start], text[start:]
-        return text, ""
+        cut = len(text)
+        for secret in self._secrets:
+            start = max(len(text) - len(secret), 0)
+            while (start := text.find(secret[0], start, cut)) >= 0:
+                if secret.startswith(text[start:]):
+                    cut = start
+                start += 1
+        return text[:cut], text[cut:]

@@ -34,15 +34,21 @@ def driver(connection: Connection) -> sqlite3.Connection:
 
 
 class Prepared:
-    """A statement that is compiled once, and then run on the driver with rows of plain values."""
+    """A statement that is compiled once, and then run on the driver with plain values."""
 
     def __init__(self, statement: ClauseElement, *columns: str) -> None:
         self._statement, self._columns = statement, list(columns) or None
 
     def __call__(self, connection: Connection, rows: Iterable[Mapping[str, object]]) -> None:
-        driver(connection).executemany(self._sql, rows)
+        driver(connection).executemany(self._compiled[0], rows)
+
+    def run(self, connection: Connection, **values: object) -> sqlite3.Cursor:
+        sql, constants = self._compiled
+        return driver(connection).execute(sql, constants | values)
 
     @cached_property
-    def _sql(self) -> str:
+    def _compiled(self) -> tuple[str, dict[str, object]]:
         named = sqlite.dialect(paramstyle="named")
-        return str(self._statement.compile(dialect=named, column_keys=self._columns))
+        compiled = self._statement.compile(dialect=named, column_keys=self._columns)
+        given = (compiled.params or {}).items()
+        return str(compiled), {name: value for name, value in given if value is not None}

@@ -31,7 +31,7 @@ from tamago.domain.telegram.events import (
 from tamago.domain.telegram.incoming import Incoming, Role
 from tamago.domain.telegram.turn import TelegramTurnStarted
 from tamago.projections.database import Database
-from tamago.projections.projection import Projection
+from tamago.projections.projection import Prepared, Projection
 
 _tables = MetaData()
 _WAITING = text("run IS NULL")
@@ -54,7 +54,7 @@ messages = Table(
 
 people = Table(
     "telegram_people",
-    _tables,
+    MetaData(),
     Column("user", Integer, primary_key=True),
     Column("role", Text),
 )
@@ -67,9 +67,9 @@ moves = Table(
 )
 
 _c = messages.c
-_INSERT = messages.insert()
-_TAKE = messages.update().where(_c.key == bindparam("taken"), _WAITING)
-_PEOPLE = people.select().where(people.c.role.is_not(None))
+_INSERT = Prepared(messages.insert())
+_TAKE = Prepared(messages.update().where(_c.key == bindparam("taken"), _WAITING), "run")
+_PEOPLE = Prepared(people.select().where(people.c.role.is_not(None)))
 _NEWEST = select(_c.position, _c.run, _c.key).order_by(_c.position.desc()).limit(1)
 _NUMBERED = _NEWEST.where(*(_c[name] == bindparam(name) for name in ("bot", "chat", "number")))
 _MENTION = _NEWEST.where(_c.channel == bindparam("channel"), text("addressed = 1 AND chat < 0"))
@@ -89,14 +89,10 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 taken |= {key: entry.stream for key in event.sources if key not in taken}
             case StopObeyed() | MessageDropped():
                 taken.setdefault(event.message, "")
-            case RoleChanged():
-                connection.execute(people.insert().prefix_with("OR REPLACE"), vars(event))
             case ChatMoved():
                 connection.execute(moves.insert().prefix_with("OR REPLACE"), vars(event))
-    if rows:
-        connection.execute(_INSERT, rows)
-    if taken:
-        connection.execute(_TAKE, [{"taken": key, "run": run} for key, run in taken.items()])
+    _INSERT(connection, rows)
+    _TAKE(connection, ({"taken": key, "run": run} for key, run in taken.items()))
 
 
 def _row(
@@ -114,11 +110,18 @@ _KINDS = (
     InboxChecked,
     StopObeyed,
     MessageDropped,
-    RoleChanged,
     ChatMoved,
 )
 
 TELEGRAM = Projection("telegram", 1, _tables, _KINDS, _apply)
+
+
+def _admit(connection: Connection, entries: Sequence[Entry]) -> None:
+    connection.execute(people.insert().prefix_with("OR REPLACE"), [vars(e.event) for e in entries])
+
+
+PEOPLE = Projection("telegram_people", 1, people.metadata, (RoleChanged,), _admit)
+"""Apart, since every turn reads it and few change it."""
 
 
 class Chats:
@@ -127,8 +130,8 @@ class Chats:
         self._log = log
 
     def people(self) -> dict[int, Role]:
-        with self._database.reading(TELEGRAM) as connection:
-            return {row.user: row.role for row in connection.execute(_PEOPLE)}
+        with self._database.reading(PEOPLE) as connection:
+            return dict(_PEOPLE.run(connection))
 
     def moves(self) -> dict[int, int]:
         with self._database.reading(TELEGRAM) as connection:

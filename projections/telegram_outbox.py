@@ -1,7 +1,8 @@
 """What each chat is owed: the results of runs, and their open questions."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
 from sqlalchemy import (
     Boolean,
@@ -9,7 +10,6 @@ from sqlalchemy import (
     Connection,
     Integer,
     MetaData,
-    Select,
     Table,
     Text,
     bindparam,
@@ -29,7 +29,7 @@ from tamago.domain.telegram.events import (
 )
 from tamago.domain.telegram.places import place_of
 from tamago.projections.database import Database
-from tamago.projections.projection import Projection
+from tamago.projections.projection import Prepared, Projection
 
 outbox = Table(
     "telegram_outbox",
@@ -37,13 +37,13 @@ outbox = Table(
     Column("key", Text, primary_key=True),
     Column("channel", Text, nullable=False),
     Column("run", Text, nullable=False, index=True),
-    Column("address", Text, nullable=False, default=""),
+    Column("address", Text, nullable=False),
     Column("start", Integer, nullable=False),
     Column("content", Integer),
-    Column("due", Boolean, nullable=False, default=False),
-    Column("sent", Integer, nullable=False, default=0),
-    Column("unsure", Boolean, nullable=False, default=False),
-    Column("preview", Integer, nullable=False, default=0),
+    Column("due", Boolean, nullable=False),
+    Column("sent", Integer, nullable=False),
+    Column("unsure", Boolean, nullable=False),
+    Column("preview", Integer, nullable=False),
     Column("answer", Text),
 )
 """A result's key is its run's id. It leaves once it is sent, and a question once it is closed.
@@ -51,21 +51,51 @@ outbox = Table(
 A run has one preview, which is kept with its result.
 """
 
+
+class _Row(NamedTuple):
+    key: str
+    channel: str
+    run: str
+    address: str
+    start: int
+    content: int | None = None
+    due: bool = False
+    sent: int = 0
+    unsure: bool = False
+    preview: int = 0
+    answer: str | None = None
+
+
 _c = outbox.c
 _KEY, _RUN = _c.key == bindparam("item"), _c.run == bindparam("of")
 _AT = _c.address == bindparam("at")
-_INSERT, _UPDATE = outbox.insert(), outbox.update().where(_KEY)
-_SETTLE = outbox.delete().where(_KEY, _c.address == "")
-_CLOSE, _CLOSE_ALL = outbox.delete().where(_RUN, _AT), outbox.delete().where(_RUN, _c.address != "")
-_ITEM, _QUESTION = outbox.select().where(_KEY), outbox.select().where(_RUN, _AT)
-_NEXT = outbox.select().where(_c.due, _c.channel == bindparam("channel")).order_by(_c.content)
+_INSERT = Prepared(outbox.insert())
+_SETTLE = Prepared(outbox.delete().where(_KEY, _c.address == ""))
+_CLOSE = Prepared(outbox.delete().where(_RUN, _AT))
+_CLOSE_ALL = Prepared(outbox.delete().where(_RUN, _c.address != ""))
+_ITEM, _QUESTION = Prepared(outbox.select().where(_KEY)), Prepared(outbox.select().where(_RUN, _AT))
+_NEXT = Prepared(outbox.select().where(_c.due, _c.channel == bindparam("to")).order_by(_c.content))
 _CHANNELS = select(_c.channel).where(_c.due).distinct()
 _UNFINISHED = select(_c.run, _c.channel).where(_c.content.is_(None)).order_by(_c.start)
 
 
+@cache
+def _update(*columns: str) -> Prepared:
+    return Prepared(outbox.update().where(_KEY), *columns)
+
+
+def _first(connection: Connection, query: Prepared, **values: str) -> _Row | None:
+    row = query.run(connection, **values).fetchone()
+    return _Row(*row) if row else None
+
+
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     def change(item: str, **values: object) -> None:
-        connection.execute(_UPDATE, {"item": item, **values})
+        _update(*values).run(connection, item=item, **values)
+
+    def settle(item: str) -> None:
+        if not _SETTLE.run(connection, item=item).rowcount:
+            change(item, due=False)
 
     for entry in entries:
         run = entry.stream
@@ -73,44 +103,37 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             case _ if place_of(entry.channel) is None:
                 pass
             case RunStarted(deliver=True):
-                row = {"key": run, "channel": entry.channel, "run": run, "start": entry.position}
-                connection.execute(_INSERT, row)
+                _INSERT(connection, [_Row(run, entry.channel, run, "", entry.position)._asdict()])
             case RunEnded():
-                connection.execute(_CLOSE_ALL, {"of": run})
+                _CLOSE_ALL.run(connection, of=run)
                 change(run, content=entry.position, due=True)
             case AskPerson():
                 _open_question(connection, entry)
             case PersonAnswered() | StepInterrupted():
-                connection.execute(_CLOSE, {"of": run, "at": entry.address})
+                _CLOSE.run(connection, of=run, at=entry.address)
             case AnswerGiven():
                 change(event.question, answer=event.text)
             case SendBegun() | SendRefused():
                 change(event.item, unsure=isinstance(event, SendBegun))
             case SendAbandoned():
-                _settle(connection, event.item)
+                settle(event.item)
             case MessageSent(item=""):
                 pass
             case MessageSent():
                 if event.last:
-                    _settle(connection, event.item)
+                    settle(event.item)
                 else:
                     change(event.item, sent=event.part, unsure=False)
                 # A question too takes the preview away, or the result would appear above it.
                 change(event.run, preview=0 if event.part else event.number)
 
 
-def _settle(connection: Connection, item: str) -> None:
-    if not connection.execute(_SETTLE, {"item": item}).rowcount:
-        connection.execute(_UPDATE, {"item": item, "due": False})
-
-
 def _open_question(connection: Connection, entry: Entry) -> None:
     run = entry.stream
-    if result := connection.execute(_ITEM, {"item": run}).first():
-        connection.execute(_CLOSE, {"of": run, "at": entry.address})
-        own = {"key": f"{run}.{entry.version}", "address": entry.address, "content": entry.position}
-        place = {"channel": result.channel, "run": run, "start": result.start}
-        connection.execute(_INSERT, own | place | {"due": True})
+    if result := _first(connection, _ITEM, item=run):
+        _CLOSE.run(connection, of=run, at=entry.address)
+        row = _Row(f"{run}.{entry.version}", result.channel, run, entry.address, result.start)
+        _INSERT(connection, [row._replace(content=entry.position, due=True)._asdict()])
 
 
 _KINDS = (
@@ -140,20 +163,20 @@ class Debts:
             return [(row.run, row.channel) for row in connection.execute(_UNFINISHED)]
 
     def next_in(self, channel: str) -> Owed | None:
-        return self._first(_NEXT, channel=channel)
+        return self._owed(_NEXT, to=channel)
 
     def item(self, key: str) -> Owed | None:
-        return self._first(_ITEM, item=key)
+        return self._owed(_ITEM, item=key)
 
     def question(self, run: str, address: str) -> Owed | None:
-        return self._first(_QUESTION, of=run, at=address)
+        return self._owed(_QUESTION, of=run, at=address)
 
-    def _first(self, query: Select[*tuple[Any, ...]], **values: str) -> Owed | None:
+    def _owed(self, query: Prepared, **values: str) -> Owed | None:
         with self._database.reading(OUTBOX) as connection:
-            row = connection.execute(query, values).first()
+            row = _first(connection, query, **values)
             if row is None:
                 return None
-            result = connection.execute(_ITEM, {"item": row.run}).first() or row
+            result = _first(connection, _ITEM, item=row.run) or row
         start, *content = self._log.at([row.start, row.content or row.start])
-        state = (row.sent, row.unsure, result.preview, row.answer)
+        state = (row.sent, bool(row.unsure), result.preview, row.answer)
         return Owed(row.key, row.channel, row.run, start, content[0] if content else None, *state)

@@ -6,9 +6,16 @@ from typing import Any
 
 from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
+from pydantic_core import to_json
 
 from tamago.adapters.store.file import SqliteFile
 from tamago.adapters.store.packing import pack
+
+MANY = 16
+_STORED = (
+    "SELECT digest FROM contents"
+    " WHERE digest IN (SELECT value FROM json_each(?)) AND length(body) IS NOT NULL"
+)
 
 
 class Stale(Exception):
@@ -43,6 +50,11 @@ class Recorder(SQLiteApplicationRecorder):
     ) -> Sequence[int] | None:
         positions = super()._insert_events(c, stored_events)
         contents: Mapping[str, bytes] = kwargs["contents"]
+        if len(contents) > MANY:
+            # A channel that the process has not seen lately brings its whole setup and window.
+            c.execute(_STORED, [to_json(list(contents)).decode()])
+            stored = {digest for (digest,) in c.fetchall()}
+            contents = {digest: body for digest, body in contents.items() if digest not in stored}
         c.executemany(
             "INSERT INTO contents VALUES (?, ?)"
             " ON CONFLICT (digest) DO UPDATE SET body = excluded.body WHERE body IS NULL",

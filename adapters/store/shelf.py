@@ -20,6 +20,7 @@ TEXT, BYTES, VALUE, LINK = b"t", b"b", b"v", b"l"
 
 LONGEST_INLINE = 80
 CACHE_BYTES = 1 << 20
+MOST_SHARED = 256
 ENTRY_BYTES = 400
 """About what Python spends on a cache entry besides its content."""
 
@@ -52,6 +53,8 @@ class Shelver:
         self._known: dict[tuple[str, object, object], str] = {}
         self._chains: dict[tuple[str, Value], tuple[tuple[Value, ...], str]] = {}
         self._size = 0
+        self._shared: dict[tuple[str, Value], str] = {}
+        """These take the longest to encode, so they outlast the other caches."""
 
     def fields(self, channel: str, value: Value) -> dict[str, object]:
         defaults = _defaults(type(value))
@@ -65,11 +68,11 @@ class Shelver:
         """`new` has been stored."""
         self.new = {}
         if self._size > CACHE_BYTES:
-            self.reset()
+            self._known, self._chains, self._size = {}, {}, 0
 
     def reset(self) -> None:
         """Nothing can be assumed to be stored."""
-        self.new, self._known, self._chains, self._size = {}, {}, {}, 0
+        self.new, self._known, self._chains, self._shared, self._size = {}, {}, {}, {}, 0
 
     def _encode(self, channel: str, item: object) -> object:
         if isinstance(item, str):
@@ -86,9 +89,12 @@ class Shelver:
             return item
         if not item.shared:
             return self.fields(channel, item)
-        digest = self._put(
+        digest = self._shared.pop((channel, item), None) or self._put(
             channel, VALUE, item, lambda: VALUE + to_json(self.fields(channel, item))
         )
+        self._shared[channel, item] = digest
+        if len(self._shared) > MOST_SHARED:
+            del self._shared[next(iter(self._shared))]
         return {REFERENCE: digest}
 
     def _chain(self, channel: str, items: tuple[Value, ...]) -> str:

@@ -9,14 +9,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-import httpx
 import telegram
 from telegram import error as errors
-from telegram.request import HTTPXRequest
 from telegram.warnings import PTBUserWarning
 
+from tamago.adapters.telegram.http import Http, Unsent
 from tamago.adapters.telegram.updates import Reader
-from tamago.application.telegram.ports import BotError, Extras, Identity, Pressed, Update
+from tamago.application.telegram.ports import BotError, Extras, Fault, Identity, Pressed, Update
 from tamago.domain.redaction import Redactor
 from tamago.domain.telegram.places import Place
 from tamago.domain.telegram.styled import Span, Styled, units
@@ -25,8 +24,8 @@ from tamago.domain.text import brief
 BRIEF, EDIT, PATIENT, TRANSFER = 3, 10, 30, 180
 """Seconds for a call that a reply can do without, an edit, a call that it needs, and a file."""
 
-SENDS_AT_ONCE, HINTS_AT_ONCE = 12, 4
-"""The HTTP pool's work grows with the square of its size. Hints past their limit are dropped."""
+HINTS_AT_ONCE = 16
+"""Typing and drafts past this are dropped, so that they never crowd out replies."""
 
 LARGEST_PHOTO = 10_000_000
 _PICTURES = (".jpg", ".jpeg", ".png", ".webp")
@@ -48,11 +47,8 @@ class HttpBot:
         self._poll_timeout = poll_timeout
         self._redactor = redactor
         self._reader = Reader(self.id, Identity(self.id, "", False), commands)
-        self._sends = asyncio.Semaphore(SENDS_AT_ONCE)
         self._hints = asyncio.Semaphore(HINTS_AT_ONCE)
-        self._http = HTTPXRequest(
-            read_timeout=None, write_timeout=None, media_write_timeout=None, connect_timeout=10
-        )
+        self._http = Http(self._base)
         self._api = telegram.Bot(
             token, f"{self._base}/bot", request=self._http, get_updates_request=self._http
         )
@@ -98,8 +94,7 @@ class HttpBot:
             fields["reply_markup"] = {"inline_keyboard": rows}
         elif extras.invites_reply:
             fields["reply_markup"] = {"force_reply": True}
-        async with self._sends:
-            return int((await self._call("sendMessage", PATIENT, **fields))["message_id"])
+        return int((await self._call("sendMessage", PATIENT, **fields))["message_id"])
 
     async def edit(self, chat: int, number: int, text: Styled) -> None:
         fields = _what(text) | _NO_PREVIEW
@@ -193,8 +188,8 @@ def _fault(error: errors.TelegramError, secret: str) -> BotError:
             return BotError("forbidden", text)
         case errors.BadRequest():
             return BotError("rejected", text)
-    unsent = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
-    return BotError("unsent" if unsent else "unknown", f"Cannot reach Telegram: {text}")
+    fault: Fault = "unsent" if isinstance(error, Unsent) else "unknown"
+    return BotError(fault, f"Cannot reach Telegram: {text}")
 
 
 def _where(place: Place) -> dict[str, Any]:

@@ -17,6 +17,9 @@ T = TypeVar("T")
 
 LONGEST_BACKOFF = 30.0
 
+TYPING = 3.5
+"""Seconds after which typing is shown anew. It lasts 5, or until the bot's next message."""
+
 logger = logging.getLogger(__name__)
 
 
@@ -33,6 +36,7 @@ class Line:
         """By channel. Whoever sends holds it, so that messages appear in order."""
         self.tasks: set[asyncio.Task[None]] = set()
         self._moves = chats.moves()
+        self._typed: dict[str, float] = {}
 
     def place(self, channel: str) -> Place:
         """Where the channel's messages go today."""
@@ -61,11 +65,19 @@ class Line:
                 await self.move(ChatMoved(old=place.chat, new=int(error.number)))
             raise
 
+    def show_typing(self, channel: str) -> None:
+        now = self.clock.now().timestamp()
+        shown = 0 <= now - self._typed.get(channel, 0) < TYPING
+        if not (shown or self.pace.holds(self.place(channel).chat)):
+            self._typed[channel] = now
+            self.spawn(self.call(channel, self.bot.typing))
+
     async def wait_for_turn(self, channel: str) -> None:
         await self.pace.wait(self.place(channel).chat)
 
     async def record(self, channel: str, run: str, number: int, **details: Any) -> None:
         """Notes which run a message of the bot's belongs to."""
+        self._typed.pop(channel, None)
         chat = self.place(channel).chat
         sent = MessageSent(run=run, bot=self.bot.id, chat=chat, number=number, **details)
         await self.store.publish(channel, sent)

@@ -15,8 +15,8 @@ from tamago.domain.telegram.places import Place
 from tamago.domain.telegram.styled import PART_UNITS, Styled, split
 from tamago.domain.tools import CallTool
 
-TYPING_TICKS, DRAFT_TICKS = 4, 20
-"""A tick is a second. Typing lasts 5 and a draft 30, so both are renewed before then."""
+DRAFT_TICKS = 20
+"""A tick is a second. A draft lasts 30, so it is renewed before then."""
 
 _FOR_GOOD = ("rejected", "denied", "forbidden")
 
@@ -48,9 +48,7 @@ class Progress:
         """Goes on until it is paused."""
         line, ticks = self._line, 0
         while not self.paused:
-            chat = line.place(self._channel).chat
-            if ticks % TYPING_TICKS == 0 and not line.pace.holds(chat):
-                line.spawn(line.call(self._channel, line.bot.typing))
+            line.show_typing(self._channel)
             await line.clock.sleep(1)
             ticks += 1
             stale = self._drafts and ticks % DRAFT_TICKS == 0

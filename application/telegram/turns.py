@@ -53,6 +53,8 @@ class Turns:
         """The message is durable by now."""
         self._queues.setdefault(channel, _Queue()).messages.append(message)
         self.wake(channel)
+        if not (message.command or self._runs(channel)):
+            self._line.show_typing(channel)
 
     def wake(self, channel: str) -> None:
         if queue := self._queues.get(channel):
@@ -118,6 +120,8 @@ class Turns:
             timer.cancel()
         await self._drop_lapsed(channel, queue)
         async with self.intake:
+            # Turns that fall due together set out one by one, so the first need not wait for all.
+            await asyncio.sleep(0)
             return not queue.changed.is_set()
 
     async def _drop_lapsed(self, channel: str, queue: _Queue) -> None:

@@ -23,7 +23,7 @@ from tamago.domain.telegram.places import ROOT, Place, place_of
 from tamago.domain.telegram.turn import AttachmentOpened, OpenAttachment, ReadQuote, sent_by
 from tamago.domain.tools import Risk
 from tamago.features import models, schedules, workspace
-from tamago.projections.telegram import TELEGRAM, Chats
+from tamago.projections.telegram import PEOPLE, TELEGRAM, Chats
 from tamago.projections.telegram_outbox import OUTBOX, Debts
 from tamago.settings import Numbers, Section
 
@@ -53,7 +53,7 @@ class _Unattended(Audience):
 
 def install(app: App) -> None:
     telegram = _Telegram(app)
-    app.database.projections += [TELEGRAM, OUTBOX]
+    app.database.projections += [TELEGRAM, PEOPLE, OUTBOX]
     app.runner.performers[ReadQuote] = partial(read_quote, app.store)
     app.runner.performers[OpenAttachment] = telegram.open_attachment
     app.audiences[ROOT] = lambda channel: _Unattended()

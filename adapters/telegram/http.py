@@ -1,0 +1,78 @@
+"""python-telegram-bot's requests on aiohttp, which takes a third of the time that httpx does."""
+
+import re
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx
+from telegram.error import NetworkError
+from telegram.request import BaseRequest, RequestData
+
+CONNECT_TIMEOUT = 10
+
+IDLE = 5
+"""Seconds. A connection that the server has just closed would leave a send's outcome unknown."""
+
+
+class Unsent(NetworkError):
+    """No connection was made, so the server has seen nothing."""
+
+
+class Http(BaseRequest):
+    def __init__(self, base: str) -> None:
+        url, proxies = urlsplit(base), getproxies()
+        proxy = proxies.get(url.scheme) or proxies.get("all")
+        if proxy and not proxy_bypass(url.netloc.rpartition("@")[2]):
+            self._proxy: str | None = proxy if "://" in proxy else f"http://{proxy}"
+        else:
+            self._proxy = None
+
+    @property
+    def read_timeout(self) -> None:
+        """Each call has its own time limit."""
+
+    async def initialize(self) -> None:
+        pass
+
+    async def shutdown(self) -> None:
+        if session := vars(self).pop("_session", None):
+            await session.close()
+
+    async def do_request(
+        self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
+    ) -> tuple[int, bytes]:
+        form = request_data and _form(request_data)
+        try:
+            async with self._session.request(
+                method, url, data=form, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                return response.status, await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Unsent(str(error)) from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise Unsent(f"The proxy answered {error.status}.") from None
+        except aiohttp.ClientError as error:
+            raise NetworkError(f"{type(error).__name__}: {error}") from None
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=IDLE, ssl=httpx.create_ssl_context()
+            ),
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+
+def _form(request: RequestData) -> aiohttp.FormData:
+    # Telegram shows a quoted name as it is, percent signs and all.
+    form = aiohttp.FormData(request.json_parameters, quote_fields=False)
+    for field, (name, content, mime) in request.multipart_data.items():
+        form.add_field(
+            field, content, filename=re.sub(r"[\0-\x1f\x7f]", " ", name), content_type=mime
+        )
+    return form
