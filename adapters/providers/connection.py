@@ -10,7 +10,6 @@ import aiohttp
 import httpx2
 import openai
 from aiohttp.http import HttpProcessingError
-from pydantic_core import to_json
 
 from tamago.adapters.providers import prices
 from tamago.adapters.providers.client import client_for, server_events
@@ -32,15 +31,15 @@ class Connection:
         self._timeout = timeout
         self._client = client_for(endpoint)
 
-    async def ask(self, at: Endpoint, path: str, body: Json, reader: Reader) -> Answer:
+    async def ask(self, at: Endpoint, path: str, body: bytes, reader: Reader) -> Answer:
         """Raises Refusal or ModelError."""
         with self._explained(at):
             try:
                 async with asyncio.timeout(self._timeout) as silence:
-                    response = await self._client.post_streamed(path, to_json(body))
+                    response = await self._client.post_streamed(path, body)
                     try:
                         if at.provider != "ollama":
-                            prices.preload()
+                            prices.preload(at.name)
                         await self._read(response, reader, silence)
                     finally:
                         await response.aclose()

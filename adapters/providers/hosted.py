@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from pydantic_core import to_json
+
 from tamago.adapters.lean import import_openai
 from tamago.adapters.providers.chat import CHAT
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
@@ -84,17 +86,19 @@ class HttpProvider:
         def worded() -> Json:
             return quirks.applied(format.body(request, at.model, quirks.wants))
 
-        body, attempts = worded(), 0
+        # As bytes, which take a fraction of the memory while the model thinks.
+        body, attempts = to_json(worded()), 0
         while True:
             reader, attempts = format.reader(request, on_text), attempts + 1
             try:
                 answer = await connection.ask(at, format.path, body, reader)
             except Refusal as refusal:
-                quirks = quirks.after(refusal, body, needs_limit=format is MESSAGES)
-                if refusal.status < 429 and refusal.says(_STALE_THOUGHTS) and worded() == body:
+                refused = worded()
+                quirks = quirks.after(refusal, refused, needs_limit=format is MESSAGES)
+                if refusal.status < 429 and refusal.says(_STALE_THOUGHTS) and worded() == refused:
                     request = _without_natives(request)
-                refused, body = body, worded()
-                if body == refused or reader.shown or attempts > MOST_REWORDINGS:
+                body = to_json(worded())
+                if worded() == refused or reader.shown or attempts > MOST_REWORDINGS:
                     raise
             else:
                 # Kept only once they have worked, as an error may name a parameter in passing.

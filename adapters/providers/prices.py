@@ -1,9 +1,10 @@
 """What tokens cost, from the table in genai-prices. It never uses the network."""
 
 import asyncio
+import runpy
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
 from typing import TYPE_CHECKING
 
 from tamago.application.loading import loading
@@ -12,21 +13,25 @@ from tamago.domain.messages import Usage
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
+_models: dict[str, Future["ModelInfo | None"]] = {}
 _rates: dict[int, tuple[Decimal, ...]] = {}
 """By the identity of prices that have no tiers: a request's fee, then each kind of token's."""
 
 
-def preload() -> None:
-    """The table takes a third of a second to load, which can pass while a model is writing."""
-    if not _load.cache_info().currsize:
-        asyncio.get_running_loop().run_in_executor(None, _load)
+def preload(name: str) -> Future["ModelInfo | None"]:
+    """Finding a model takes a tenth of a second, which can pass while it is writing."""
+    if name not in _models:
+        loader = ThreadPoolExecutor(1, "tamago-prices")
+        _models[name] = loader.submit(_listed, name)
+        loader.shutdown(wait=False)
+    return _models[name]
 
 
 async def price(name: str, usage: Usage, at: datetime) -> float | None:
     """US dollars, or None for a model that is not in the table."""
-    if not _load.cache_info().currsize:
-        await asyncio.to_thread(_load)
-    if (model := _listed(name)) is None:
+    if not (found := preload(name)).done():
+        await asyncio.shield(asyncio.wrap_future(found))
+    if (model := found.result()) is None:
         return None
     cached = min(usage.cached, usage.input)
     written = min(usage.cache_written, usage.input - cached)
@@ -55,20 +60,14 @@ def _calculated(prices: "ModelPrice", fresh: int, cached: int, written: int, out
     return prices.calc_price(counts)["total_price"]
 
 
-@cache
 @loading()
-def _load() -> None:
-    from genai_prices.data_snapshot import get_snapshot
-
-    get_snapshot()
-
-
-@cache
 def _listed(name: str) -> "ModelInfo | None":
-    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.data_snapshot import DataSnapshot
 
+    # Imported, the whole table would stay in memory, where it takes 5 MiB.
+    table = DataSnapshot(runpy.run_module("genai_prices.data")["providers"], False)
     provider, _, model = name.partition(":")
     try:
-        return get_snapshot().find_provider_model(model, None, provider, None)[1]
+        return table.find_provider_model(model, None, provider, None)[1]
     except LookupError:
         return None
