@@ -1,10 +1,10 @@
 """What tokens cost, from the table in genai-prices. It never uses the network."""
 
 import asyncio
-import runpy
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from decimal import Decimal
+from importlib.util import find_spec, module_from_spec
 from typing import TYPE_CHECKING
 
 from tamago.application.loading import loading
@@ -65,7 +65,11 @@ def _listed(name: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import DataSnapshot
 
     # Imported, the whole table would stay in memory, where it takes 5 MiB.
-    table = DataSnapshot(runpy.run_module("genai_prices.data")["providers"], False)
+    spec = find_spec("genai_prices.data")
+    assert spec is not None
+    assert spec.loader is not None
+    spec.loader.exec_module(data := module_from_spec(spec))
+    table = DataSnapshot(data.providers, from_auto_update=False)
     provider, _, model = name.partition(":")
     try:
         return table.find_provider_model(model, None, provider, None)[1]

@@ -65,20 +65,20 @@ class BotServer:
         self._faults, self._send_times = defaultdict(deque), defaultdict(list)
         self._changed = threading.Condition()
         self._poll, self._closed = 0, False
-        self._http = _Server(("127.0.0.1", port), _Handler)
-        self._http.bot = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        self.http = _Server(("127.0.0.1", port), _Handler)
+        self.http.bot = self
+        self.url = f"http://127.0.0.1:{self.http.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self.http.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
     def __exit__(self, *exception):
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._http.shutdown()
-        self._http.server_close()
+        self.http.shutdown()
+        self.http.server_close()
 
     @property
     def environment(self):
@@ -341,7 +341,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer(token, "download", {"path": path})
 
     def do_POST(self):
-        token, _, method = self.path.removeprefix("/bot").partition("/")
+        token, _, method = urlsplit(self.path).path.removeprefix("/bot").partition("/")
         length = int(self.headers.get("Content-Length", 0))
         if len(body := self.rfile.read(length)) == length:
             self._answer(token, method, self._parameters(body))

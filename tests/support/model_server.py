@@ -82,14 +82,14 @@ class ModelServer:
     def __init__(self, *replies, otherwise=None, formats=tuple(FORMATS), routes=None):
         self.replies, self.otherwise = deque(replies), otherwise
         self.formats, self.routes = formats, dict(routes or {})
-        self.requests, self.others, self.rejected = [], [], []
+        self.requests, self.others, self.rejected, self.targets = [], [], [], []
         self.closing = threading.Event()
         self._lock = threading.Lock()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self._http.request_queue_size, self._http.model = 256, self
-        self._http.server_bind()
-        self._http.server_activate()
-        self.root = f"http://127.0.0.1:{self._http.server_port}"
+        self.http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self.http.request_queue_size, self.http.model = 256, self
+        self.http.server_bind()
+        self.http.server_activate()
+        self.root = f"http://127.0.0.1:{self.http.server_port}"
         self.url = f"{self.root}/v1"
         self.env = {"TAMAGO_LLM_API_BASE": self.url, "TAMAGO_LLM_API_KEY": KEY}
         self.settings = {"llm_api_base": self.url, "llm_api_key": KEY}
@@ -98,13 +98,13 @@ class ModelServer:
         self.replies.extend(replies)
 
     def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
+        threading.Thread(target=self.http.serve_forever, args=[0.01], daemon=True).start()
         return self
 
     def __exit__(self, kind, error, traceback):
         self.closing.set()
-        self._http.shutdown()
-        self._http.server_close()
+        self.http.shutdown()
+        self.http.server_close()
         assert kind or not self.rejected, self.rejected
 
     def answer(self, path, headers, raw, port):
@@ -143,6 +143,7 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         path, port = self.path.partition("?")[0], self.client_address[1]
+        self.server.model.targets.append(self.path)
         given, ending = self.server.model.answer(path, headers, raw, port)
         if isinstance(given.body, list):
             kind, text = "text/event-stream", "".join(map(_event, given.body))

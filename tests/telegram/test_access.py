@@ -125,7 +125,7 @@ async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot):
 async def test_failed_polls_and_downloads_never_show_the_token(stage, bot, caplog, fault):
     caplog.set_level(logging.DEBUG, "tamago")
     bot.fail("getUpdates", fault, 2)
-    bot.fail("download", fault, 5)
+    bot.fail("download", fault, 10)
     assert "could not open" in (await stage.say(bot.token, photo=[bot.file(b"x")]))["text"]
     assert bot.token.partition(":")[2] not in caplog.text + stage.stored() + repr(bot.sent)
 

@@ -1,9 +1,13 @@
 import asyncio
 import itertools
+import sqlite3
+import weakref
+from contextlib import closing
 
 import pytest
 
 from tamago.adapters.telegram.health import HealthFile
+from tamago.application.loading import loading
 from tamago.application.store import Journal
 from tamago.application.telegram.outbox import REPEAT
 from tamago.application.telegram.pace import Pace
@@ -68,12 +72,11 @@ async def test_an_odd_update_does_not_block_those_behind_it(stage, bot):
 async def test_an_update_that_cannot_be_stored_is_not_confirmed(idle, bot, caplog):
     await idle.start(lock_timeout=0.01)
     await idle.say("first")
-    with idle.app.database.reading() as connection:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-    bot.say("second")
-    await idle.until(lambda: "locked" in caplog.text)
-    assert bot.updates
-    connection.exec_driver_sql("COMMIT")
+    with closing(sqlite3.connect(idle.app.log.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        bot.say("second")
+        await idle.until(lambda: "locked" in caplog.text)
+        assert bot.updates
     await idle.settled()
     assert bot.texts() == ["Re: first", "Re: second"]
 
@@ -206,3 +209,33 @@ async def test_the_pace_keeps_to_each_limit():
     assert await seconds([-1] * 21) == 60
     assert await seconds(range(1, 62)) == 2
     assert await seconds([99]) == 7
+
+
+async def test_chats_held_by_the_overall_limit_go_in_the_order_of_their_coming():
+    pace, gone = Pace(FakeClock()), []
+
+    async def send(chat):
+        await pace.wait(chat)
+        gone.append(chat)
+
+    await asyncio.gather(*map(send, range(1, 101)))
+    assert gone == list(range(1, 101))
+
+
+async def test_typing_shows_again_after_each_reply(stage, bot):
+    await stage.say("one")
+    await stage.say("two")
+    methods = [name for name, *_ in bot.calls if name in ("sendChatAction", "sendMessage")]
+    assert [name for name, _ in itertools.groupby(methods)] == ["sendChatAction", "sendMessage"] * 2
+
+
+async def test_a_turn_that_has_ended_is_freed_without_the_collector(idle, bot):
+    idle.model = Streaming()
+    await idle.start()
+    bot.say("go")
+    run = weakref.ref(next(iter((await idle.until(lambda: idle.app.runner.running)).values())).run)
+    with loading():
+        idle.model.go.set()
+        await idle.until(lambda: run() is None)
+    await idle.settled()
+    assert bot.texts() == ["Half and whole."]

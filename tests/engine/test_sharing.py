@@ -1,0 +1,100 @@
+"""Many runs and processes at one database: shared commits, locks and trailing projections."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+from tamago.domain.memory import ConversationStarted
+from tamago.projections.database import LAG
+from tamago.testing import Scenario
+
+
+def outside(scenario, query):
+    with closing(sqlite3.connect(scenario.app.log.path)) as connection:
+        return connection.execute(query).fetchone()[0]
+
+
+def statements(scenario):
+    heard = []
+    scenario.app.log.file.connection.set_trace_callback(heard.append)
+    return heard
+
+
+async def test_chats_that_record_together_share_commits(scenario):
+    store, heard = scenario.app.store, statements(scenario)
+
+    saved = await asyncio.gather(
+        *(store.publish(f"c{n}", ConversationStarted()) for n in range(40))
+    )
+
+    assert all(saved)
+    assert outside(scenario, "SELECT count(*) FROM stored_events") == 40
+    assert heard.count("COMMIT") < 20
+
+
+async def test_one_refused_write_does_not_spoil_those_beside_it(scenario):
+    store, streams = scenario.app.store, ["a", "b", "c", "b", "a", "d"]
+
+    saved = await asyncio.gather(
+        *(store.publish(f"c{n}", ConversationStarted(), stream=s) for n, s in enumerate(streams))
+    )
+
+    assert saved == [True, True, True, False, False, True]
+    assert outside(scenario, "SELECT count(*) FROM stored_events") == 4
+
+
+async def test_a_write_whose_caller_is_cancelled_is_still_made(tmp_path):
+    async with Scenario(tmp_path) as scenario:
+        publish = scenario.app.store.publish
+        tasks = [asyncio.create_task(publish(f"c{n}", ConversationStarted())) for n in range(5)]
+        await asyncio.sleep(0)
+        for task in tasks:
+            task.cancel()
+    assert outside(scenario, "SELECT count(*) FROM stored_events") == 5
+
+
+async def test_every_event_is_written_at_full_durability(scenario):
+    heard, level, levels = statements(scenario), "FULL", set()
+    for text in (",bash pwd", ",new", ",bash pwd"):
+        await scenario.when(text)
+    scenario.app.database.rebuild()
+    await scenario.when(",bash pwd")
+
+    for statement in heard:
+        if statement.startswith("PRAGMA synchronous"):
+            level = statement.split()[-1]
+        elif statement.startswith(("INSERT INTO stored_events", "INSERT INTO contents")):
+            levels.add(level)
+    assert levels == {"FULL"}
+    assert "PRAGMA synchronous = NORMAL" in heard
+
+
+async def test_the_event_loop_goes_on_while_another_process_holds_the_lock(scenario):
+    await scenario.when(",bash pwd")
+    with closing(sqlite3.connect(scenario.app.log.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writing = asyncio.create_task(scenario.app.store.publish("cli", ConversationStarted()))
+        await asyncio.sleep(0.01)
+        assert not writing.done()
+    assert await writing
+
+
+async def test_memory_records_never_trail_a_turn_and_the_rest_only_a_little(scenario):
+    trail = "SELECT (SELECT max(rowid) FROM stored_events) - min(position) FROM projections"
+    for number in range(1, 40):
+        await scenario.when(",bash pwd")
+        assert outside(scenario, "SELECT count(*) FROM memory_records") == number
+        assert outside(scenario, trail) <= LAG
+    assert len(scenario.app.runs.latest()) == 39
+
+
+async def test_a_reader_sees_what_another_process_recorded_or_rebuilt(tmp_path):
+    async with Scenario(tmp_path) as one, Scenario(tmp_path) as other:
+        other.clock.advance(seconds=1)
+        await one.when(",bash pwd")
+        await other.when(",model ollama:small")
+        assert "ollama:small" in (await one.when(",model")).output
+        other.app.database.rebuild()
+        await one.when(",model default")
+        assert "ollama:small" not in (await one.when(",model")).output
+        assert len(one.app.runs.latest()) == len(other.app.runs.latest()) == 5

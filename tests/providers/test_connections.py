@@ -1,0 +1,136 @@
+"""What lies between Tamago and a model: proxies, certificates, logins and the SDK."""
+
+import asyncio
+import base64
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tamago.adapters.providers.endpoints import Endpoints
+from tamago.adapters.providers.hosted import HttpProvider
+from tamago.domain.model import ModelError
+from tests.providers.helpers import answer, answers, request
+from tests.support.model_server import KEY, ModelServer, Raw
+from tests.support.tls import secured
+
+
+async def test_a_login_in_the_base_is_sent_as_basic_authentication(server):
+    server.will("Hi.")
+
+    await answers(server.url.replace("//", "//me:p%40ss@"), request("ollama:m"))
+
+    scheme, login = server.requests[0].headers["authorization"].split()
+    assert (scheme, base64.b64decode(login)) == ("Basic", b"me:p@ss")
+
+
+async def test_each_call_keeps_the_query_and_has_its_own_body(server):
+    server.will("One.", "Two.")
+    longer = request("ollama:m").but(system="Be brief. " * 50)
+
+    await answers(f"{server.url}?api-version=7", request("ollama:m"), longer)
+
+    assert [seen.body["messages"][0]["content"] for seen in server.requests] == [
+        "Be brief.",
+        longer.system,
+    ]
+    assert server.targets == ["/v1/chat/completions?api-version=7"] * 2
+
+
+@pytest.mark.parametrize(("exempt", "through"), [("", "proxy"), ("127.0.0.1", "server")])
+async def test_the_environments_proxy_is_used(server, monkeypatch, exempt, through):
+    server.will("server")
+    with ModelServer("proxy") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.root)
+        monkeypatch.setenv("no_proxy", exempt)
+
+        assert (await answer(server, "ollama:m")).message.text == through
+
+
+async def test_only_a_trusted_certificate_is_given_the_key(tmp_path, monkeypatch):
+    server = ModelServer("Hi.")
+    authority, base = secured(server.http, tmp_path), server.url.replace("http:", "https:")
+    with server:
+        with pytest.raises(ModelError, match="CERTIFICATE_VERIFY_FAILED"):
+            await answers(base, request("ollama:m"))
+        assert server.requests == []
+        monkeypatch.setenv("SSL_CERT_FILE", authority)
+        assert (await answers(base, request("ollama:m")))[0].message.text == "Hi."
+
+
+async def test_a_redirect_to_another_server_does_not_carry_the_key(server, model):
+    with ModelServer("Hi.") as other:
+        server.otherwise = lambda seen: Raw("", 307, {"location": other.root + seen.path})
+
+        assert (await answer(server, model)).message.text == "Hi."
+
+    assert KEY not in str(other.requests[0].headers)
+
+
+async def test_a_server_that_speaks_no_http_is_named_without_the_query():
+    async def greet(reader, writer):
+        await reader.readline()
+        writer.write(b"SSH-2.0-Server\r\n\r\n")
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1", 0) as listening:
+        base = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}/v1"
+        with pytest.raises(ModelError, match=f"{base} is not HTTP") as raised:
+            await answers(f"{base}?key=hunter2", request("ollama:m"))
+
+    assert "hunter2" not in str(raised.value)
+
+
+async def test_more_than_a_hundred_calls_are_under_way_at_once(server):
+    everyone = threading.Barrier(110, timeout=20)
+    server.otherwise = lambda seen: str(everyone.wait())
+    provider = HttpProvider(Endpoints({}, "ollama:m", base=server.url), 30)
+
+    calls = (provider.complete(request("ollama:m"), len) for _ in range(everyone.parties))
+    texts = {each.message.text for each in await asyncio.gather(*calls)}
+    await provider.close()
+
+    assert len(texts) == everyone.parties
+
+
+async def test_anthropic_gets_its_own_headers_and_none_of_openais(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Workspace: mine\nX-Place: a:b")
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "ambient")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: ambient")
+    environment = {"ANTHROPIC_BASE_URL": server.root, "ANTHROPIC_API_KEY": KEY}
+    provider = HttpProvider(Endpoints(environment, "anthropic:m"), 30)
+    server.will("Hi.")
+
+    await provider.complete(request("anthropic:m"), len)
+    await provider.close()
+
+    headers = server.requests[0].headers
+    assert (headers["x-workspace"], headers["x-place"]) == ("mine", "a:b")
+    assert headers["anthropic-version"] == "2026-10-21"
+    assert headers["authorization"] == f"Bearer {KEY}"
+    assert "ambient" not in str(headers)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from openai.types.responses import Response",
+        "import openai; Response = openai.types.responses.Response",
+        "from openai.types.responses import *",
+        "import openai; openai.OpenAI(api_key='k').responses; from openai.types import Model"
+        "; from openai.types.responses.response import Response",
+    ],
+)
+def test_the_sdks_types_load_only_for_a_program_that_uses_them(use):
+    program = f"""
+import sys
+from tamago.adapters.lean import import_openai
+import_openai()
+assert "openai.types.responses.response" not in sys.modules
+{use}
+print(Response.__name__)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "Response\n"

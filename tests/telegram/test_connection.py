@@ -1,0 +1,69 @@
+"""What lies between the bot and the Bot API."""
+
+import pytest
+
+from tamago.adapters.telegram.bot import HttpBot
+from tamago.application.telegram.ports import BotError, Extras
+from tamago.domain.redaction import Redactor
+from tamago.domain.telegram.places import Place
+from tamago.domain.telegram.styled import Styled
+from tests.support.bot_server import OWNER, TOKEN, BotServer
+from tests.support.tls import secured
+
+
+async def called(base, method, *arguments):
+    bot = HttpBot(TOKEN, base, 1, Redactor(), ())
+    try:
+        return await getattr(bot, method)(Place(OWNER), *arguments)
+    finally:
+        await bot.close()
+
+
+def send(base):
+    return called(base, "send", Styled("a & b = ü\n"), Extras())
+
+
+async def test_a_send_that_found_no_server_is_known_to_be_unsent():
+    with BotServer() as gone:
+        pass
+    with pytest.raises(BotError) as raised:
+        await send(gone.url)
+    assert raised.value.fault == "unsent"
+
+
+async def test_a_send_that_is_cut_off_is_not_quietly_repeated(bot):
+    bot.fail("sendMessage", "drop")
+    with pytest.raises(BotError) as raised:
+        await send(bot.url)
+    assert (raised.value.fault, bot.texts()) == ("unknown", ["a & b = ü\n"])
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "all_proxy"])
+@pytest.mark.parametrize("exempt", ["", "127.0.0.1"])
+async def test_the_environments_proxy_is_used(bot, monkeypatch, variable, exempt):
+    with BotServer() as proxy:
+        monkeypatch.setenv(variable, proxy.url)
+        monkeypatch.setenv("no_proxy", exempt)
+        await send(bot.url)
+    assert (len(bot.sent), len(proxy.sent)) == ((1, 0) if exempt else (0, 1))
+
+
+async def test_only_a_trusted_certificate_is_given_the_token(tmp_path, monkeypatch):
+    server = BotServer()
+    authority, base = secured(server.http, tmp_path), server.url.replace("http:", "https:")
+    with server:
+        with pytest.raises(BotError, match="CERTIFICATE_VERIFY_FAILED") as raised:
+            await send(base)
+        assert (raised.value.fault, server.calls) == ("unsent", [])
+        monkeypatch.setenv("SSL_CERT_FILE", authority)
+        await send(base)
+    assert len(server.sent) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("résumé 1.txt",) * 2, ('a"; b\\.txt',) * 2, ("a\r\nb.txt", "a  b.txt")]
+)
+async def test_a_file_keeps_its_name_and_bytes(bot, name, shown):
+    await called(bot.url, "upload", name, b"\0\xff\r\n", "für dich")
+    assert bot.sent[0]["document"] == {"file_name": shown, "data": b"\0\xff\r\n"}
+    assert bot.sent[0]["caption"] == "für dich"
