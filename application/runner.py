@@ -26,6 +26,11 @@ MAX_INPUT = 4_000_000
 NOBODY = Audience()
 
 
+def check_input(started: RunStarted) -> None:
+    if len(started.input) > MAX_INPUT:
+        raise UsageError(f"The input is longer than the limit of {MAX_INPUT:,} characters.")
+
+
 @dataclass(frozen=True)
 class Running:
     """A run in progress. Await `ended` for its result, which is durable by then."""
@@ -50,8 +55,7 @@ class Runner:
         audience: Audience = NOBODY,
         functions: Sequence[Tool] = (),
     ) -> Running:
-        if len(started.input) > MAX_INPUT:
-            raise UsageError(f"The input is longer than the limit of {MAX_INPUT:,} characters.")
+        check_input(started)
         started = self._redactor.value(started).but(
             version=WORKFLOWS[type(started)].version,
             functions=tuple(tool.spec.name for tool in functions),

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from tamago.application.audience import Audience
 from tamago.application.ports import Lock, Locks
 from tamago.application.run import Run
-from tamago.application.runner import MAX_INPUT, Runner, Running
+from tamago.application.runner import Runner, Running, check_input
 from tamago.application.store import Store
-from tamago.domain.errors import UsageError
 from tamago.domain.events import Entry, RunStarted
 from tamago.domain.messages import UserMessage
 from tamago.domain.people import InboxChecked
@@ -49,8 +48,7 @@ class TypedLines:
     async def keep(self, started: RunStarted, channel: str) -> Line:
         """Returns once the line is durable."""
         # Kept, a line that no run can take would fail again at every start.
-        if len(started.input) > MAX_INPUT:
-            raise UsageError(f"The input is longer than the limit of {MAX_INPUT:,} characters.")
+        check_input(started)
         started = self._redactor.value(started)
         line = Line(channel, started, self._store.clock.new_id())
         typed = LineTyped(

@@ -9,9 +9,10 @@ from tamago.adapters.projects.files import MANIFEST, Reader, agent_files, bound_
 from tamago.adapters.projects.keys import check_routes, fixed_keys
 from tamago.adapters.projects.manifest import read_manifest
 from tamago.adapters.projects.problems import Field, Problem, suggestion
-from tamago.adapters.projects.roles import Roles, role_variable
+from tamago.adapters.projects.roles import Roles
 from tamago.adapters.projects.shapes import SHAPES
 from tamago.adapters.projects.skills import Skills
+from tamago.adapters.providers.endpoints import role_variable
 from tamago.domain.errors import UsageError
 from tamago.domain.patterns.project import Agent
 from tamago.domain.text import brief

@@ -13,6 +13,7 @@ from tamago.adapters.projects.manifest import (
     role_key,
 )
 from tamago.adapters.projects.problems import Field, Problem
+from tamago.adapters.providers.endpoints import role_variable
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
 
@@ -97,10 +98,6 @@ class Roles:
         if problems:
             raise UsageError("\n".join(f"{each.file}: {each.message}" for each in problems))
         return fields
-
-
-def role_variable(role: str) -> str:
-    return f"TAMA_MODEL_{role_key(role).upper()}"
 
 
 def _provider(name: str) -> str:

@@ -12,6 +12,7 @@ from openai._streaming import ServerSentEvent, SSEDecoder
 
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.presets import PRESETS
+from tamago.adapters.proxies import proxy_for
 
 CONNECT_TIMEOUT = 10
 UNLIMITED = 0
@@ -69,6 +70,7 @@ def client_for(at: Endpoint) -> Client:
             # aiohttp refuses a password in the URL beside the header that is made of it.
             auth=(unquote(url.username), unquote(url.password or "")) if url.username else None,
             limits=httpx2.Limits(max_connections=UNLIMITED, keepalive_expiry=60),
+            proxy=proxy_for(at.base),
         ),
     )
     # What the environment holds for a provider goes only to that provider's usual place.

@@ -135,7 +135,7 @@ class Endpoints:
         if choice.name == self.model:
             return "TAMAGO_LLM_MODEL"
         if choice.role:
-            return f"{_role_variable(choice.role)} or the model in the project's files"
+            return f"{role_variable(choice.role)} or the model in the project's files"
         return "TAMAGO_LLM_FALLBACK" if choice.name in self.fallbacks else "this chat's ,model"
 
     @property
@@ -145,14 +145,14 @@ class Endpoints:
     def _of_role(self, choice: ModelChoice, suffix: str) -> Setting:
         if not choice.role:
             return Setting(f"TAMA_MODEL_<ROLE>_{suffix}")
-        return self._get(f"{_role_variable(choice.role)}_{suffix}")
+        return self._get(f"{role_variable(choice.role)}_{suffix}")
 
     def _get(self, name: str) -> Setting:
         return Setting(name, self.environment.get(name, "").strip())
 
 
-def _role_variable(role: str) -> str:
-    return f"TAMA_MODEL_{re.sub(r'[^A-Z0-9]', '_', role.upper())}"
+def role_variable(role: str) -> str:
+    return f"TAMA_MODEL_{re.sub(r'[^a-z0-9]', '_', role.lower()).upper()}"
 
 
 def _base_variable(provider: str) -> str:

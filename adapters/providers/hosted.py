@@ -129,7 +129,9 @@ async def connect(at: Endpoint, timeout: float) -> "Connection":
 
     try:
         return await asyncio.to_thread(imported)
-    except (ImportError, OSError, ValueError) as error:
+    except UsageError as error:
+        raise ModelError("denied", str(error)) from None
+    except (OSError, ValueError) as error:
         message = (
             f"Cannot connect to {at.name}: {error}. Check the proxy and certificate variables."
         )

@@ -9,6 +9,7 @@ from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.hosted import connect
 from tamago.adapters.providers.wire import Json
 from tamago.domain.errors import Failed
+from tamago.domain.model import ModelError
 
 LOOKUP_TIMEOUT = 10
 LARGEST_AUDIO = 25 * 10**6
@@ -17,7 +18,14 @@ LARGEST_AUDIO = 25 * 10**6
 async def list_models(at: Endpoint) -> list[str]:
     """The provider's own names for its models. Raises ModelError."""
     query = "?limit=1000" if at.provider == "anthropic" else ""
-    listing = await _fetch(at, LOOKUP_TIMEOUT, "get", _models(at) + query)
+    try:
+        listing = await _exchange(at, LOOKUP_TIMEOUT, "get", _models(at) + query)
+    except Refusal as refusal:
+        if not refusal.no_route:
+            raise refusal.explained(at) from None
+        message = f"{at.address} has no list of models, so {at.name} cannot be checked."
+        advice = f"If it does not answer either, check {at.base_setting}, which often ends in /v1."
+        raise ModelError("unavailable", f"{message} {advice}") from None
     ids = (model.get("id") for model in listing.get("data") or () if isinstance(model, dict))
     return sorted(str(id).removeprefix("models/") for id in ids if id)
 
@@ -53,10 +61,15 @@ def _models(at: Endpoint) -> str:
 
 
 async def _fetch(at: Endpoint, timeout: float, method: str, path: str, **arguments: Any) -> Json:
+    try:
+        return await _exchange(at, timeout, method, path, **arguments)
+    except Refusal as refusal:
+        raise refusal.explained(at) from None
+
+
+async def _exchange(at: Endpoint, timeout: float, method: str, path: str, **arguments: Any) -> Json:
     connection = await connect(at, timeout)
     try:
         return await connection.fetch(at, method, path, **arguments)
-    except Refusal as refusal:
-        raise refusal.explained(at) from None
     finally:
         await connection.close()

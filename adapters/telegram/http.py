@@ -3,13 +3,13 @@
 import re
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
+
+from tamago.adapters.proxies import proxy_for
 
 CONNECT_TIMEOUT = 10
 
@@ -23,12 +23,7 @@ class Unsent(NetworkError):
 
 class Http(BaseRequest):
     def __init__(self, base: str) -> None:
-        url, proxies = urlsplit(base), getproxies()
-        proxy = proxies.get(url.scheme) or proxies.get("all")
-        if proxy and not proxy_bypass(url.netloc.rpartition("@")[2]):
-            self._proxy: str | None = proxy if "://" in proxy else f"http://{proxy}"
-        else:
-            self._proxy = None
+        self._proxy = proxy_for(base)
 
     @property
     def read_timeout(self) -> None:

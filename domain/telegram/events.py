@@ -37,7 +37,7 @@ class StopObeyed(Receipt):
 
 
 class MessageDropped(Receipt):
-    """Its sender lost their role while this message waited, so it gets no turn."""
+    """This message gets no turn: its sender lost their role, or it had one before a restore."""
 
     topic = "telegram.dropped/1"
     message: str

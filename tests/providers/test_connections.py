@@ -48,6 +48,16 @@ async def test_the_environments_proxy_is_used(server, monkeypatch, exempt, throu
         assert (await answer(server, "ollama:m")).message.text == through
 
 
+async def test_a_socks_proxy_is_refused_by_name_unless_the_server_is_exempt(server, monkeypatch):
+    server.will("Hi.")
+    monkeypatch.setenv("all_proxy", server.root.replace("http://", "socks5://me:hunter2@"))
+    with pytest.raises(ModelError, match="ALL_PROXY is not an HTTP proxy") as raised:
+        await answer(server, "ollama:m")
+    assert "hunter2" not in str(raised.value)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert (await answer(server, "ollama:m")).message.text == "Hi."
+
+
 async def test_only_a_trusted_certificate_is_given_the_key(tmp_path, monkeypatch):
     server = ModelServer("Hi.")
     authority, base = secured(server.http, tmp_path), server.url.replace("http:", "https:")

@@ -142,7 +142,7 @@ with tamago.Agent() as agent:
         ({"/models/m": Raw({"shutdown_date": "2027-04-01"})}, ["ok", "error"], "TAMAGO_LLM_MODEL"),
         ({"/models": Raw({"data": [{"id": "m"}, {"id": "n"}]})}, ["ok"], "openai:m"),
         ({"/models/m": refusal(401)}, ["error"], "TAMAGO_LLM_API_KEY"),
-        ({}, ["warning"], "TAMAGO_LLM_API_BASE"),
+        ({}, ["warning"], "has no list of models"),
     ],
 )
 async def test_doctor_reports_the_key_and_the_shutdown_date(server, routes, levels, text):

@@ -5,14 +5,15 @@ from contextlib import closing
 import pytest
 
 from tamago.adapters.store.backups import back_up, check, restore
+from tamago.doctor import diagnose
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.telegram.events import MessageReceived
 from tamago.domain.telegram.incoming import Incoming
 from tamago.domain.telegram.turn import TelegramTurnStarted
 from tamago.features.timetravel import forgetting_runs
 from tamago.projections.telegram import Chats
+from tamago.restoring import end_overtaken_runs
 from tamago.testing import Scenario, calls
-from tamago.upkeep import diagnose, end_overtaken_runs
 
 
 async def talked(folder, *messages):

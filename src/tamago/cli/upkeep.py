@@ -55,8 +55,8 @@ def restore(file: Path) -> None:
     from tamago.adapters.config_folder import prepare_config_folder
     from tamago.adapters.store import backups
     from tamago.features.terminal import drop_overtaken_lines
+    from tamago.restoring import end_overtaken_runs
     from tamago.settings import Settings
-    from tamago.upkeep import end_overtaken_runs
 
     async def settle(tamago: "App") -> None:
         await end_overtaken_runs(tamago, kept)
@@ -81,7 +81,7 @@ def doctor(json: Json = False) -> None:
     import asyncio
 
     from tamago.cli.showing import coloured, json_array
-    from tamago.upkeep import diagnose
+    from tamago.doctor import diagnose
 
     with reported():
         findings = asyncio.run(diagnose())
