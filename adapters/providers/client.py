@@ -1,6 +1,7 @@
 """The `openai` SDK's client, set up for any provider. Only here are its private parts used."""
 
 import os
+from base64 import b64encode
 from collections.abc import AsyncIterator
 from functools import cached_property
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -12,10 +13,7 @@ from openai._streaming import ServerSentEvent, SSEDecoder
 
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.presets import PRESETS
-from tamago.adapters.proxies import proxy_for
-
-CONNECT_TIMEOUT = 10
-UNLIMITED = 0
+from tamago.adapters.providers.transport import Transport
 
 ANTHROPIC_VERSION = "2026-10-21"
 """Anthropic's API differs only in this header and its bodies. Its own SDK takes 57 MiB to load."""
@@ -65,13 +63,8 @@ def client_for(at: Endpoint) -> Client:
         base_url=base.removesuffix("/v1") if at.provider == "anthropic" else base,
         default_query=dict(parse_qsl(url.query)),
         max_retries=0,
-        timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
-        http_client=openai.DefaultAioHttpClient(
-            # aiohttp refuses a password in the URL beside the header that is made of it.
-            auth=(unquote(url.username), unquote(url.password or "")) if url.username else None,
-            limits=httpx2.Limits(max_connections=UNLIMITED, keepalive_expiry=60),
-            proxy=proxy_for(at.base),
-        ),
+        timeout=None,
+        http_client=Transport(at.base),
     )
     # What the environment holds for a provider goes only to that provider's usual place.
     usual = at.base_setting == preset.base_variable or not at.custom
@@ -83,6 +76,9 @@ def client_for(at: Endpoint) -> Client:
         pairs = (line.split(":", 1) for line in lines if ":" in line)
         custom = {name.strip(): value.strip() for name, value in pairs}
         client._custom_headers = {"anthropic-version": ANTHROPIC_VERSION} | custom
+    if url.username:
+        login = b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+        client._custom_headers = {**client._custom_headers, "Authorization": f"Basic {login}"}
     return client
 
 

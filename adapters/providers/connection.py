@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import httpx2
@@ -15,6 +15,7 @@ from tamago.adapters.providers import prices
 from tamago.adapters.providers.client import client_for, server_events
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
+from tamago.adapters.providers.transport import Body
 from tamago.adapters.providers.wire import Json, Reader
 from tamago.domain.messages import Answer
 from tamago.domain.model import ModelError
@@ -43,9 +44,7 @@ class Connection:
                         await self._read(response, reader, silence)
                     finally:
                         await response.aclose()
-                        # The two refer to each other, and hold the whole request.
-                        del response.stream
-            except (TimeoutError, httpx2.RequestError):
+            except (TimeoutError, aiohttp.ClientError):
                 if not reader.ended:
                     raise
             if not reader.ended:
@@ -66,7 +65,7 @@ class Connection:
         self, response: httpx2.Response, reader: Reader, silence: asyncio.Timeout
     ) -> None:
         # The first character says what it is, since small servers label their answers carelessly.
-        chunks, start = response.aiter_bytes(), b""
+        chunks, start = aiter(cast(Body, response.stream)), b""
         async for chunk in chunks:
             if start := chunk.lstrip():
                 break
@@ -94,17 +93,16 @@ class Connection:
             with suppress(ValueError):
                 body = response.json()
             raise Refusal(body, response.status_code, response.headers) from None
-        except TimeoutError:
-            message = f"{at.name} timed out: it sent nothing for {self._timeout:g} s."
-            raise ModelError("temporary", f"{message} TAMAGO_LLM_TIMEOUT sets the wait.") from None
-        except (openai.APIConnectionError, httpx2.RequestError) as error:
-            cause = error if isinstance(error, httpx2.RequestError) else error.__cause__ or error
+        except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as cause:
             raise ModelError(
                 "temporary",
                 f"The connection to {at.name} at {at.address} failed"
                 f" ({str(cause).rstrip('.') or type(cause).__name__})."
                 f" Check the network, the server and {at.base_setting}.",
             ) from None
+        except TimeoutError:
+            message = f"{at.name} timed out: it sent nothing for {self._timeout:g} s."
+            raise ModelError("temporary", f"{message} TAMAGO_LLM_TIMEOUT sets the wait.") from None
         except (aiohttp.ClientError, HttpProcessingError):
             # Their own words would quote the URL, with any key in its query.
             message = f"The answer from {at.address} is not HTTP. Check {at.base_setting}."

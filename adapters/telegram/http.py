@@ -9,9 +9,7 @@ import httpx
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
 
-from tamago.adapters.proxies import proxy_for
-
-CONNECT_TIMEOUT = 10
+from tamago.adapters.http import proxy_for, session
 
 IDLE = 5
 """Seconds. A connection that the server has just closed would leave a send's outcome unknown."""
@@ -33,8 +31,8 @@ class Http(BaseRequest):
         pass
 
     async def shutdown(self) -> None:
-        if session := vars(self).pop("_session", None):
-            await session.close()
+        if opened := vars(self).pop("_session", None):
+            await opened.close()
 
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
@@ -42,7 +40,7 @@ class Http(BaseRequest):
         form = request_data and _form(request_data)
         try:
             async with self._session.request(
-                method, url, data=form, proxy=self._proxy, allow_redirects=False
+                method, url, data=form, allow_redirects=False
             ) as response:
                 return response.status, await response.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -54,13 +52,7 @@ class Http(BaseRequest):
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=IDLE, ssl=httpx.create_ssl_context()
-            ),
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
+        return session(self._proxy, httpx.create_ssl_context(), IDLE)
 
 
 def _form(request: RequestData) -> aiohttp.FormData:

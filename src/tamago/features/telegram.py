@@ -79,7 +79,7 @@ def check_settings(app: App) -> None:
     """Raises UsageError for what no retry would mend."""
     base, token = TelegramSettings.load().telegram_api_base, app.settings.telegram_token
     if token:
-        from tamago.adapters.proxies import proxy_for
+        from tamago.adapters.http import proxy_for
 
         proxy_for(base)
     if token and not re.fullmatch(r"[0-9]{1,18}:[\w-]+", token.get_secret_value(), re.ASCII):

@@ -1,9 +1,24 @@
-"""The proxy that the environment names for an address."""
+"""The connections to a model provider or to Telegram."""
 
+import ssl
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
+
 from tamago.domain.errors import UsageError
+
+CONNECT_TIMEOUT = 10
+
+
+def session(proxy: str | None, trusted: ssl.SSLContext, idle: float) -> aiohttp.ClientSession:
+    """Each call brings its own time limit. A connection is kept for `idle` seconds."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=idle, ssl=trusted),
+        timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        proxy=proxy,
+    )
 
 
 def proxy_for(address: str) -> str | None:
