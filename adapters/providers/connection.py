@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, cast
@@ -44,7 +45,7 @@ class Connection:
                         await self._read(response, reader, silence)
                     finally:
                         await response.aclose()
-            except (TimeoutError, aiohttp.ClientError):
+            except (OSError, aiohttp.ClientError, HttpProcessingError):
                 if not reader.ended:
                     raise
             if not reader.ended:
@@ -93,26 +94,35 @@ class Connection:
             with suppress(ValueError):
                 body = response.json()
             raise Refusal(body, response.status_code, response.headers) from None
-        except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as cause:
+        except (aiohttp.ClientError, HttpProcessingError, openai.APIConnectionError) as error:
             raise ModelError(
                 "temporary",
-                f"The connection to {at.name} at {at.address} failed"
-                f" ({str(cause).rstrip('.') or type(cause).__name__})."
+                f"The connection to {at.name} at {at.address} failed ({_cause(error)})."
                 f" Check the network, the server and {at.base_setting}.",
             ) from None
         except TimeoutError:
             message = f"{at.name} timed out: it sent nothing for {self._timeout:g} s."
             raise ModelError("temporary", f"{message} TAMAGO_LLM_TIMEOUT sets the wait.") from None
-        except (aiohttp.ClientError, HttpProcessingError):
-            # Their own words would quote the URL, with any key in its query.
-            message = f"The answer from {at.address} is not HTTP. Check {at.base_setting}."
-            raise ModelError("temporary", message) from None
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
             raise ModelError(
                 "temporary",
                 f"The answer from {at.address} is not a model's ({type(error).__name__}: {error})."
                 f" Check {at.base_setting}, which often ends in /v1.",
             ) from None
+
+
+def _cause(error: BaseException) -> str:
+    """Without any URL, whose query or login may be a key."""
+    match error:
+        case openai.APIConnectionError() if error.__cause__:
+            return _cause(error.__cause__)
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered {error.status}"
+        case aiohttp.TooManyRedirects():
+            return "too many redirects"
+        case aiohttp.ClientResponseError() | HttpProcessingError():
+            return "the answer is not HTTP"
+    return re.sub(r" *\w+://\S*", "", str(error)).rstrip(".") or type(error).__name__
 
 
 async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

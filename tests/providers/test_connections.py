@@ -87,8 +87,24 @@ async def test_a_server_that_speaks_no_http_is_named_without_the_query():
 
     async with await asyncio.start_server(greet, "127.0.0.1", 0) as listening:
         base = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}/v1"
-        with pytest.raises(ModelError, match=f"{base} is not HTTP") as raised:
+        with pytest.raises(ModelError, match=f"{base} failed .the answer is not HTTP") as raised:
             await answers(f"{base}?key=hunter2", request("ollama:m"))
+
+    assert "hunter2" not in str(raised.value)
+
+
+async def test_a_proxy_that_refuses_is_named_without_its_login(server, monkeypatch):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 407 No\r\ncontent-length: 0\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as listening:
+        port = listening.sockets[0].getsockname()[1]
+        monkeypatch.setenv("https_proxy", f"me:hunter2@127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(ModelError, match="the proxy answered 407") as raised:
+            await answers(server.url.replace("http:", "https:"), request("ollama:m"))
 
     assert "hunter2" not in str(raised.value)
 
