@@ -9,22 +9,23 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from eventsourcing.sqlite import SQLiteConnection
-
 from benchmarks.contestants.tamago import conversation
 from benchmarks.harness import instant_model
 from benchmarks.workload import FILE, FILE_NAME, MESSAGE, prose
 from tamago.adapters.providers.connection import Connection
 from tamago.adapters.store.log import SqliteLog
+from tamago.adapters.store.mapper import EntryMapper
+from tamago.adapters.store.recorder import Recorder
 from tamago.application.setups import Setups
 from tamago.application.store import Store
 from tamago.projections.memory import Memories
 
 TURNS = 400
 PARTS = {
-    "the SDK's two exchanges with the model": (Connection, "ask"),
+    "two exchanges with the model": (Connection, "ask"),
     "appending events": (SqliteLog, "append"),
-    "  of which commits": (SQLiteConnection, "commit"),
+    "  of which encoding": (EntryMapper, "to_stored"),
+    "  of which inserts": (Recorder, "_insert_events"),
     "projections": (Store, "project"),
     "the window and recall": (Memories, "recollect"),
     "skills and preferences": (Setups, "for_chat"),
@@ -33,9 +34,9 @@ spent = Counter()
 
 
 def timed(name, method):
-    def plain(*arguments):
+    def plain(*arguments, **named):
         spent[name] -= time.perf_counter()
-        result = method(*arguments)
+        result = method(*arguments, **named)
         spent[name] += time.perf_counter()
         return result
 

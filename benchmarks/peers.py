@@ -10,7 +10,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from benchmarks.chart import bar_chart
 from benchmarks.harness import ROOT, Contestant, instant_model, received
@@ -65,6 +65,7 @@ def measure(names, turns, folder):
                 "s to first request": median(start[name][0] for start in starts),
                 "first request, kB": starts[0][name][1] / 1000,
                 "repeated prefix, %": 100 * stats[name]["repeated"] / stats[name]["bytes"],
+                "mean ms per turn": mean(times[name][turns // 2 :]),
             }
             for name in names
         }
