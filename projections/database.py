@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Protocol, TypeVar
 
 from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy.event import listen
 
 from tamago.application.ports import Busy, EventLog
 from tamago.domain.events import Entry, Event
@@ -84,12 +85,7 @@ class Database:
 
     @cached_property
     def _connection(self) -> Connection:
-        connection = create_engine(
-            "sqlite://",
-            creator=lambda: self._file.connection,
-            poolclass=StaticPool,
-            isolation_level="AUTOCOMMIT",
-        ).connect()
+        connection = _borrowed(self._file.connection)
         if self._outdated(connection):
             with self._file.transaction(durable=False):
                 connection.exec_driver_sql(
@@ -158,6 +154,21 @@ class Database:
                     each.apply(self._connection, fresh)
             self._file.connection.executemany(_MOVE, [(upto, each.name) for each in behind])
         return upto
+
+
+def _borrowed(connection: sqlite3.Connection) -> Connection:
+    """The log writes on it too, so SQLAlchemy must neither roll it back nor close it."""
+    engine = create_engine(
+        "sqlite://",
+        creator=lambda: connection,
+        poolclass=StaticPool,
+        isolation_level="AUTOCOMMIT",
+        # It would do so whenever an abandoned Connection was collected, even amid an append.
+        skip_autocommit_rollback=True,
+    )
+    # It takes a KeyboardInterrupt within a statement for a lost connection.
+    listen(engine, "handle_error", lambda context: setattr(context, "is_disconnect", False))
+    return engine.connect()
 
 
 @cache

@@ -1,18 +1,24 @@
 import asyncio
+import gc
 import sqlite3
 import tempfile
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import MetaData
 
+from tamago.bootstrap import open_app
+from tamago.domain.errors import StoreError
 from tamago.domain.events import RunEnded
+from tamago.domain.memory import ConversationStarted
 from tamago.domain.model import ModelError
 from tamago.projections.projection import Projection
 from tamago.projections.runs import RUNS
+from tamago.settings import Settings
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person
 
@@ -73,3 +79,28 @@ async def test_a_fault_in_a_projection_does_not_stop_the_recording(tmp_path):
         scenario.app.database.projections.append(broken)
         scenario.model.will("Hello.")
         assert [await scenario.when("hi")] == scenario.then(RunEnded) == [RunEnded(output="Hello.")]
+
+
+async def test_what_a_failed_first_read_left_behind_undoes_no_later_write(tmp_path):
+    async with open_app(Settings.load(config_base=tmp_path, lock_timeout=0.01)) as app:
+        with closing(sqlite3.connect(app.log.path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            with pytest.raises(StoreError, match="locked"):
+                app.runs.latest()
+        app.log.file.connection.set_trace_callback(lambda sql: "erasures" in sql and gc.collect())
+
+        assert await app.store.publish("cli", ConversationStarted())
+
+        assert app.log.head() == 1
+
+
+async def test_an_interrupted_read_leaves_the_database_open(scenario):
+    class Interrupting:
+        def __conform__(self, protocol):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), scenario.app.database.reading() as connection:
+        connection.exec_driver_sql("SELECT ?", (Interrupting(),))
+
+    await scenario.when(",bash pwd")
+    assert len(scenario.app.runs.latest()) == 1
