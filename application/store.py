@@ -3,9 +3,8 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from time import perf_counter
 from typing import TypeVar
@@ -84,13 +83,26 @@ class Store:
             await asyncio.sleep(0)
 
     def _in_order(self, work: Callable[[], T]) -> T:
-        """What was gathered goes first. If it fails, each journal meets its own fault alone."""
+        """What was gathered goes first."""
         if gathered := self._gathered.copy():
-            with suppress(Duplicate, StoreError):
-                _save(self.log, dict.fromkeys(gathered))
+            self._save_together(dict.fromkeys(gathered))
             for _ in gathered:
                 self._gathered.popleft()
         return work()
+
+    def _save_together(self, journals: Collection["Journal"]) -> None:
+        """A journal that is left unsaved meets its fault again in its own flush."""
+        try:
+            _save(self.log, journals)
+        except Busy:
+            raise
+        except StoreError:
+            pass
+        except Exception:
+            # The fault is one journal's, and the others' callers may have been cancelled.
+            if len(journals) > 1:
+                for journal in journals:
+                    self._save_together([journal])
 
     async def publish(self, channel: str, *events: Event, stream: str = "") -> bool:
         """Durably records events that belong to no run. False if `stream` was recorded before."""
@@ -115,8 +127,9 @@ class Store:
             logger.exception("The projections are behind the log; try `tamago rebuild`.")
 
     def close(self) -> None:
-        self._worker.submit(self._in_order, int)
         self._worker.shutdown()
+        # Not in the thread, which takes no work once the interpreter is exiting.
+        self._in_order(int)
 
 
 class Journal:

@@ -1,10 +1,16 @@
 """Many runs and processes at one database: shared commits, locks and trailing projections."""
 
 import asyncio
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
+import pytest
+
 from tamago.domain.memory import ConversationStarted
+from tamago.domain.telegram.events import SendAbandoned
 from tamago.projections.database import LAG
 from tamago.testing import Scenario
 
@@ -43,14 +49,34 @@ async def test_one_refused_write_does_not_spoil_those_beside_it(scenario):
     assert outside(scenario, "SELECT count(*) FROM stored_events") == 4
 
 
-async def test_a_write_whose_caller_is_cancelled_is_still_made(tmp_path):
+async def test_an_event_that_cannot_be_stored_fails_only_its_own_write(scenario):
+    store, sound = scenario.app.store, SendAbandoned(item="a", reason="")
+    events = [sound, sound.but(reason="\ud800"), sound]
+
+    writes = (store.publish(f"c{n}", event) for n, event in enumerate(events))
+    first, spoilt, last = await asyncio.gather(*writes, return_exceptions=True)
+
+    assert isinstance(spoilt, ValueError)
+    assert (first, last, await store.publish("later", sound)) == (True, True, True)
+
+
+@pytest.mark.parametrize("streams", ["abcde", "abacde"])
+async def test_a_write_whose_caller_is_cancelled_is_still_made(tmp_path, streams):
     async with Scenario(tmp_path) as scenario:
         publish = scenario.app.store.publish
-        tasks = [asyncio.create_task(publish(f"c{n}", ConversationStarted())) for n in range(5)]
+        writes = (publish(f"c{n}", ConversationStarted(), stream=s) for n, s in enumerate(streams))
+        tasks = [asyncio.create_task(write) for write in writes]
         await asyncio.sleep(0)
         for task in tasks:
             task.cancel()
     assert outside(scenario, "SELECT count(*) FROM stored_events") == 5
+
+
+def test_an_agent_can_be_closed_as_the_interpreter_exits(tmp_path):
+    program = "import atexit, tamago; atexit.register(tamago.Agent().close)"
+    env = os.environ | {"TAMAGO_CONFIG_BASE": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, check=True)
+    assert done.stderr == b""
 
 
 async def test_every_event_is_written_at_full_durability(scenario):
