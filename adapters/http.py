@@ -1,10 +1,12 @@
 """The connections to a model provider or to Telegram."""
 
+import re
 import ssl
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 
 from tamago.domain.errors import UsageError
 
@@ -33,3 +35,19 @@ def proxy_for(address: str) -> str | None:
             f" Change it, or add {url.hostname} to NO_PROXY."
         )
     return proxy
+
+
+def cause_of(error: BaseException) -> str:
+    """Without any URL, whose path, query or login may be a secret."""
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered {error.status}"
+        case aiohttp.TooManyRedirects():
+            return "too many redirects"
+        case aiohttp.InvalidURL():
+            return "the address of the server or of its proxy is not valid"
+        case aiohttp.ClientPayloadError():
+            return "the answer is cut off or damaged"
+        case aiohttp.ClientResponseError() | HttpProcessingError():
+            return "the answer is not HTTP"
+    return re.sub(r" *\w+://\S*", "", str(error)).rstrip(".") or type(error).__name__

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, cast
@@ -12,6 +11,7 @@ import httpx2
 import openai
 from aiohttp.http import HttpProcessingError
 
+from tamago.adapters.http import cause_of
 from tamago.adapters.providers import prices
 from tamago.adapters.providers.client import client_for, server_events
 from tamago.adapters.providers.endpoints import Endpoint
@@ -95,9 +95,10 @@ class Connection:
                 body = response.json()
             raise Refusal(body, response.status_code, response.headers) from None
         except (aiohttp.ClientError, HttpProcessingError, openai.APIConnectionError) as error:
+            cause = (isinstance(error, openai.APIConnectionError) and error.__cause__) or error
             raise ModelError(
                 "temporary",
-                f"The connection to {at.name} at {at.address} failed ({_cause(error)})."
+                f"The connection to {at.name} at {at.address} failed ({cause_of(cause)})."
                 f" Check the network, the server and {at.base_setting}.",
             ) from None
         except TimeoutError:
@@ -109,20 +110,6 @@ class Connection:
                 f"The answer from {at.address} is not a model's ({type(error).__name__}: {error})."
                 f" Check {at.base_setting}, which often ends in /v1.",
             ) from None
-
-
-def _cause(error: BaseException) -> str:
-    """Without any URL, whose query or login may be a key."""
-    match error:
-        case openai.APIConnectionError() if error.__cause__:
-            return _cause(error.__cause__)
-        case aiohttp.ClientHttpProxyError():
-            return f"the proxy answered {error.status}"
-        case aiohttp.TooManyRedirects():
-            return "too many redirects"
-        case aiohttp.ClientResponseError() | HttpProcessingError():
-            return "the answer is not HTTP"
-    return re.sub(r" *\w+://\S*", "", str(error)).rstrip(".") or type(error).__name__
 
 
 async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

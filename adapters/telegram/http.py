@@ -9,10 +9,17 @@ import httpx
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
 
-from tamago.adapters.http import proxy_for, session
+from tamago.adapters.http import cause_of, proxy_for, session
 
 IDLE = 5
 """Seconds. A connection that the server has just closed would leave a send's outcome unknown."""
+
+_UNSENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.InvalidURL,
+)
 
 
 class Unsent(NetworkError):
@@ -43,12 +50,10 @@ class Http(BaseRequest):
                 method, url, data=form, allow_redirects=False
             ) as response:
                 return response.status, await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise Unsent(str(error)) from None
-        except aiohttp.ClientHttpProxyError as error:
-            raise Unsent(f"The proxy answered {error.status}.") from None
+        except _UNSENT as error:
+            raise Unsent(cause_of(error)) from None
         except aiohttp.ClientError as error:
-            raise NetworkError(f"{type(error).__name__}: {error}") from None
+            raise NetworkError(cause_of(error)) from None
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:

@@ -1,5 +1,7 @@
 """What lies between the bot and the Bot API."""
 
+import asyncio
+
 import pytest
 
 from tamago.adapters.telegram.bot import HttpBot
@@ -67,3 +69,27 @@ async def test_a_file_keeps_its_name_and_bytes(bot, name, shown):
     await called(bot.url, "upload", name, b"\0\xff\r\n", "für dich")
     assert bot.sent[0]["document"] == {"file_name": shown, "data": b"\0\xff\r\n"}
     assert bot.sent[0]["caption"] == "für dich"
+
+
+@pytest.mark.parametrize(
+    ("base", "proxy", "cause"),
+    [
+        ("https://127.0.0.1:{}", "me:hunter2@127.0.0.1:{}", "not HTTP"),
+        ("https://127.0.0.1:{}", "me:hunter2@127.0.0.1:port", "not valid"),
+        ("http://me:hunter2@127.0.0.1:port", "", "not valid"),
+    ],
+)
+async def test_no_login_is_in_the_text_of_a_failure(monkeypatch, base, proxy, cause):
+    async def greet(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"SSH-2.0-Server\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1", 0) as listening:
+        port = listening.sockets[0].getsockname()[1]
+        monkeypatch.setenv("https_proxy", proxy.format(port))
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(BotError, match=cause) as raised:
+            await send(base.format(port))
+
+    assert "hunter2" not in str(raised.value)
