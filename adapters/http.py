@@ -12,6 +12,9 @@ from tamago.domain.errors import UsageError
 
 CONNECT_TIMEOUT = 10
 
+LONGEST_HEADER = 100_000
+"""Bytes. A gateway's cookies and policies can pass aiohttp's own 8 KiB."""
+
 
 def session(proxy: str | None, trusted: ssl.SSLContext, idle: float) -> aiohttp.ClientSession:
     """Each call brings its own time limit. A connection is kept for `idle` seconds."""
@@ -20,6 +23,7 @@ def session(proxy: str | None, trusted: ssl.SSLContext, idle: float) -> aiohttp.
         timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
         cookie_jar=aiohttp.DummyCookieJar(),
         proxy=proxy,
+        max_field_size=LONGEST_HEADER,
     )
 
 

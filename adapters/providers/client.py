@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from functools import cached_property
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -82,5 +82,16 @@ def client_for(at: Endpoint) -> Client:
     return client
 
 
+class _Decoder(SSEDecoder):
+    def _decode_lines(self, lines: Iterator[bytearray]) -> Iterator[ServerSentEvent]:
+        for line in lines:
+            # A small server may send a token that is half of a character.
+            event = self.decode(line.decode(errors="replace"))
+            # Once a stream has had an id, the SDK makes an empty event of every comment.
+            if event and event.data:
+                yield event
+
+
 def server_events(body: AsyncIterator[bytes]) -> AsyncIterator[ServerSentEvent]:
-    return SSEDecoder().aiter_bytes(body)
+    """Those that have data."""
+    return _Decoder().aiter_bytes(body)

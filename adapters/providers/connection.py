@@ -78,7 +78,7 @@ class Connection:
         async for event in server_events(body):
             if event.data == "[DONE]":
                 reader.done()
-            elif event.data:
+            else:
                 reader.event(_checked(json.loads(event.data)))
             # Comments, which proxies send to keep a line open, are no events and buy no time.
             if reader.ended or now() - heard > self._timeout / 100:

@@ -31,10 +31,12 @@ class Transport(httpx2.AsyncClient):
         self._proxy, self._trusted = proxy_for(base), httpx2.create_ssl_context()
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        # Given a Host, aiohttp would keep it through a redirect to another server.
+        host = ("host", request.url.netloc.decode())
         sent = await self._session.request(
             request.method,
             str(request.url),
-            headers=request.headers.multi_items(),
+            headers=[each for each in request.headers.multi_items() if each != host],
             data=request.read() or None,
         )
         # The SDK reads headers only to explain a failure.

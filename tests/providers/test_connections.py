@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+from tamago.adapters.providers.client import server_events
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.hosted import HttpProvider
 from tamago.domain.model import ModelError
@@ -76,6 +77,25 @@ async def test_a_redirect_to_another_server_does_not_carry_the_key(server, model
         assert (await answer(server, model)).message.text == "Hi."
 
     assert KEY not in str(other.requests[0].headers)
+    assert other.requests[0].headers["host"] == other.root.removeprefix("http://")
+
+
+async def test_a_long_header_is_no_fault(server):
+    whole = {"choices": [{"message": {"content": "Hi."}, "finish_reason": "stop"}]}
+    server.will(Raw(whole, headers={"set-cookie": "a" * 20_000}))
+
+    assert (await answer(server, "ollama:m")).message.text == "Hi."
+
+
+@pytest.mark.parametrize(
+    ("stream", "data"),
+    [(b"data: a\xe2\x82\n\n", "a\ufffd"), (b"id: 1\ndata: a\n\n: ping\n\n: ping\n\n", "a")],
+)
+async def test_a_stream_may_hold_half_a_character_and_its_comments_are_no_events(stream, data):
+    async def body():
+        yield stream
+
+    assert [event.data async for event in server_events(body())] == [data]
 
 
 async def test_a_server_that_speaks_no_http_is_named_without_the_query():
