@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, read_text
+from tamago.adapters.library.watching import note_failure
 from tamago.domain.setup import Document
 
 OWN, DEFAULT = "preferences.md", "preferences.default.md"
@@ -20,6 +21,7 @@ def channel_preferences(
             if text := read_text(f"{root}/{name}").strip():
                 documents.append(Document(name=name, text=text))
         except FileProblem as problem:
+            note_failure(looked_at, problem)
             problems.append(str(problem))
     return tuple(documents), tuple(problems)
 
@@ -54,5 +56,6 @@ def _names(folder: str, looked_at: list[str]) -> dict[str, str]:
     looked_at.append(folder)
     try:
         return {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
-    except OSError:
+    except OSError as error:
+        note_failure(looked_at, error)
         return {}

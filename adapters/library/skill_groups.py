@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, require_within
 from tamago.adapters.library.skills import WHOLE, is_skill_file, load_skill_file
+from tamago.adapters.library.watching import note_failure
 from tamago.domain.setup import Skill
 
 EVERYWHERE = ("core", "meta")
@@ -56,6 +57,7 @@ class _Scan:
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
+            note_failure(self._looked_at, error)
             self.problems.append(f"{folder}: Cannot read it: {error.strerror}.")
 
     def may_enter(self, folder: os.DirEntry[str]) -> bool:
@@ -93,6 +95,7 @@ class _Scan:
         try:
             skill = load_skill_file(path, root=self._root if linked else None, uri=uri).skill
         except FileProblem as problem:
+            note_failure(self._looked_at, problem)
             self.problems.append(str(problem))
             return
         if skill.description and (first := self._listed.setdefault(skill.name, uri)) != uri:

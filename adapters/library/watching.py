@@ -38,6 +38,13 @@ class Watched(Generic[T]):
         return result
 
 
+def note_failure(paths: list[str], error: BaseException) -> None:
+    """A fault such as too many open files passes with no change to a file, so nothing is kept."""
+    cause = error if isinstance(error, OSError) else error.__context__
+    if isinstance(cause, OSError) and not isinstance(cause, NotADirectoryError):
+        paths.append("")  # It has no stamp.
+
+
 def _stamp(path: str) -> _Stamp:
     """No program can set a ctime, so a restored mtime hides nothing."""
     try:

@@ -1,6 +1,7 @@
 """Skills and preferences are kept between turns, but no change to them goes unseen."""
 
 import os
+import resource
 import shutil
 import time
 from functools import partial
@@ -61,3 +62,15 @@ def test_any_change_is_seen_at_once(root, change):
 def test_what_has_only_just_changed_is_not_kept(root):
     watched, read = Watched(settled=3600), partial(everything, root)
     assert watched.get("", read) is not watched.get("", read)
+
+
+@pytest.mark.parametrize("load", [channel_skills, channel_preferences])
+def test_what_a_passing_fault_hid_is_read_again(root, load):
+    watched, read = Watched(settled=0), partial(load, root, "cli")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        starved = watched.get("", read)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert watched.get("", read) == read([]) != starved
