@@ -86,6 +86,9 @@ class SqliteFile:
             with self.connection:
                 execute("BEGIN IMMEDIATE")
                 yield
+                # A commit would then succeed, and confirm what is not there.
+                if not self.connection.in_transaction:
+                    raise sqlite3.OperationalError("a transaction was ended from outside")
         finally:
             if not durable:
                 execute("PRAGMA synchronous = FULL")

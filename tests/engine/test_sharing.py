@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from tamago.domain.errors import StoreError
 from tamago.domain.memory import ConversationStarted
 from tamago.domain.telegram.events import SendAbandoned
 from tamago.projections.database import LAG
@@ -77,6 +78,12 @@ def test_an_agent_can_be_closed_as_the_interpreter_exits(tmp_path):
     env = os.environ | {"TAMAGO_CONFIG_BASE": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, check=True)
     assert done.stderr == b""
+
+
+async def test_a_transaction_that_was_undone_meanwhile_is_not_confirmed(scenario):
+    file = scenario.app.log.file
+    with pytest.raises(StoreError, match="ended"), file, file.transaction(durable=True):
+        file.connection.rollback()
 
 
 async def test_every_event_is_written_at_full_durability(scenario):
