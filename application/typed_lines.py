@@ -8,6 +8,7 @@ from tamago.application.ports import Lock, Locks
 from tamago.application.run import Run
 from tamago.application.runner import Runner, Running, check_input
 from tamago.application.store import Store
+from tamago.domain.commands import user_command
 from tamago.domain.events import Entry, RunStarted
 from tamago.domain.messages import UserMessage
 from tamago.domain.people import InboxChecked
@@ -27,6 +28,12 @@ class Line:
     @property
     def text(self) -> str:
         return self.started.input
+
+    def may_join(self, run: Run) -> bool:
+        """A message must not be acted on in another folder, or with rights it was not given."""
+        ours, its = self.started, run.started
+        alike = (ours.workspace, ours.approval) == (its.workspace, its.approval)
+        return alike and not run.stopped and not user_command(self.text)
 
 
 class TypedLines:

@@ -106,10 +106,10 @@ class Chat:
         self.changed.set()
 
     def hand_over(self, listener: Listener) -> InboxChecked:
-        """Gives the listener's run the waiting messages, up to the first command."""
+        """Gives the listener's run the waiting messages, up to the first that cannot join it."""
         run = next(each.run for each in self._runs.values() if each.run.audience is listener)
         heard = []
-        while self.waiting and not run.stopped and not user_command(self.waiting[0].text):
+        while self.waiting and self.waiting[0].may_join(run):
             heard.append(self.waiting.popleft())
         self.changed.set()
         return self._lines.hand_over(heard, run)

@@ -17,7 +17,7 @@ from tamago.features.timetravel import forgetting_channel, forgetting_runs, fork
 from tamago.testing import Scenario, calls
 from tests.support.cli import Cli
 from tests.support.model_server import KEY, ModelServer
-from tests.terminal.chats import at_terminal, busy_chat, open_chat, say
+from tests.terminal.chats import Slow, at_terminal, busy_chat, open_chat, say
 
 
 def stored(config):
@@ -209,3 +209,20 @@ async def test_a_line_that_waited_in_a_backup_is_not_run_again_after_a_restore(t
     assert ",bash pay" in cli("restore", tmp_path / "backup").stderr
     async with Scenario(tmp_path) as restored:
         assert await waiting(restored) == []
+
+
+@pytest.mark.parametrize("differs", ["workspace", "approval"])
+async def test_a_message_joins_no_run_that_has_another_workspace_or_approval_mode(
+    tmp_path, differs
+):
+    await left_waiting(tmp_path, approval="off")
+    other = {"workspace": tmp_path, "approval": "ask"}[differs]
+    async with Scenario(tmp_path, **{"approval": "off", differs: other}) as scenario:
+        slow = Slow(calls("bash", command="ls"))
+        scenario.model.will(slow, "One.", "Two.")
+        chat = await open_chat(scenario)
+        await chat.typed("empty this folder")
+        slow.go.set()
+        await say(chat)
+        (started,) = await scenario.app.starts(scenario.app.runs.find("last"))
+    assert (started.input, getattr(started, differs)) == ("empty this folder", str(other))
