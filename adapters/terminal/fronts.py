@@ -27,8 +27,8 @@ async def read_prompt(chat: Chat, prompt: "Prompt", preview: Callable[[], str]) 
     prompt.interrupt = chat.stop
     redrawing = asyncio.create_task(chat.until(prompt.redraw))
     try:
-        while not chat.over:
-            await chat.typed(await prompt.lines.get())
+        while not chat.over and (line := await prompt.lines.get()) is not None:
+            await chat.typed(line)
     finally:
         redrawing.cancel()
 

@@ -4,6 +4,7 @@ It imports nothing of the engine, so that it can be shown before that has loaded
 """
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, redirect_stderr, redirect_stdout
 from typing import Self, TextIO, cast
@@ -23,10 +24,10 @@ from tamago.adapters.terminal.text import printable
 
 
 class Prompt(Completer):
-    """Lines gather in `lines` until something reads them."""
+    """Lines gather in `lines` until something reads them. None says the terminal has closed."""
 
     def __init__(self) -> None:
-        self.lines: asyncio.Queue[str] = asyncio.Queue()
+        self.lines: asyncio.Queue[str | None] = asyncio.Queue()
         self._shown = asyncio.Event()
         self.commands: Mapping[str, str] = {}
         """Names and summaries, to complete."""
@@ -74,7 +75,8 @@ class Prompt(Completer):
         except (EOFError, OSError):
             pass
         finally:
-            self.lines.put_nowait(",quit")
+            # Ctrl-D and a closed terminal both end the input, and SIGHUP may come late or never.
+            self.lines.put_nowait(",quit" if os.isatty(0) else None)
             self._shown.set()
 
     def redraw(self) -> None:

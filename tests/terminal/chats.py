@@ -51,6 +51,10 @@ class Terminal:
         assert b"\x1b[6n" not in seen, "it must not wait for the cursor's position"
         return seen.decode(errors="replace")
 
+    def close(self):
+        """The process has no controlling terminal, so no SIGHUP tells it."""
+        self._file.close()
+
     def press(self, keys):
         file = self._file
         # While it prints, the terminal is in cooked mode, where control keys never reach it.

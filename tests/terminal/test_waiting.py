@@ -24,7 +24,7 @@ def stored(config):
     return b"".join(path.read_bytes() for path in config.glob("tamago.db*"))
 
 
-@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGHUP], ids=lambda each: each.name)
+@pytest.mark.parametrize("death", ["SIGKILL", "SIGHUP", "closing"])
 def test_what_was_typed_during_a_run_is_answered_once_and_in_order_after_a_death(tmp_path, death):
     def held(request):
         (cli.workspace / "asked").write_text("")
@@ -40,7 +40,10 @@ def test_what_was_typed_during_a_run_is_answered_once_and_in_order_after_a_death
             (cli.workspace / "asked").read_text()
             terminal.press("".join(f"{line}\r" for line in typed))
             terminal.read_until("3 waiting")
-            terminal.process.send_signal(death)
+            if death == "closing":
+                terminal.close()
+            else:
+                terminal.process.send_signal(signal.Signals[death])
             terminal.process.wait()
         with at_terminal(cli) as terminal:
             terminal.read_until("Re: third")

@@ -57,8 +57,8 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
             await asyncio.wait([reading])
             schedules.cancel()
             await asyncio.wait([schedules])
-            # Only the user's own `,quit` stops a run. After a signal it is left to be resumed.
-            await chat.leave(stop=not reading.cancelled())
+            # Only the user's own `,quit` stops a run. Otherwise it is left to be resumed.
+            await chat.leave(stop=chat.over)
 
 
 async def ask_once(app: App, text: str, channel: str, *, yes: bool) -> int:
