@@ -229,3 +229,20 @@ async def test_a_message_joins_no_run_that_has_another_workspace_or_approval_mod
         await say(chat)
         (started,) = await scenario.app.starts(scenario.app.runs.find("last"))
     assert (started.input, getattr(started, differs)) == ("empty this folder", str(other))
+
+
+async def test_a_pipe_leaves_the_lines_that_wait_behind_an_approval(tmp_path, capsys):
+    async with Scenario(tmp_path, approval="ask") as scenario:
+        scenario.model.will(calls("bash", command="archive"))
+        chat = await open_chat(scenario)
+        await say(chat, "archive the logs")
+        await chat.typed(",bash remove")
+    async with Scenario(tmp_path) as scenario:
+        await say(await open_chat(scenario, piped=True), ",bash date")
+        assert scenario.shell.commands == ["date"]
+        assert "Unanswered: “,bash remove”" in capsys.readouterr().err
+        scenario.model.will("Archived.")
+        chat = await open_chat(scenario)
+        await say(chat)
+        await say(chat, "y")
+        assert scenario.shell.commands == ["date", "archive", "remove"]

@@ -12,7 +12,7 @@ from tamago.adapters.terminal.listeners import Visitor
 from tamago.adapters.terminal.screen import Screen, open_screen
 from tamago.app import App
 from tamago.bootstrap import open_app
-from tamago.cli.resuming import is_delivered, mention_unfinished
+from tamago.cli.resuming import awaits_approval, is_delivered, mention_lines, mention_unfinished
 from tamago.domain.channels import checked_channel
 from tamago.domain.commands import user_command
 from tamago.domain.events import RunStarted
@@ -80,8 +80,12 @@ async def open_chat(app: App, channel: str, screen: Screen, *, yes: bool, piped:
         screen.note(advice, "question")
     lines = typed_lines(app)
     chat = Chat(app.runner, lines, checked_channel(channel), turn, screen, piped=piped)
-    left = await lines.adopt(channel)
+    # A pipe leaves an approval open, and what was typed behind that must not overtake it.
+    held_up = piped and any([await awaits_approval(app, r) for r in await app.ownerless(channel)])
+    left = [] if held_up else await lines.adopt(channel)
     await _resume_channel(app, chat, channel)
+    if held_up:
+        await mention_lines(app, channel, screen)
     chat.take_up(left)
     return chat
 

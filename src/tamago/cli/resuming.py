@@ -7,8 +7,10 @@ from tamago.adapters.terminal.screen import Screen, open_screen
 from tamago.app import App
 from tamago.domain.errors import TamagoError
 from tamago.domain.patterns.events import TaskStarted
+from tamago.domain.people import AskPerson
+from tamago.domain.record import Record
 from tamago.domain.text import brief
-from tamago.features.terminal import typed_lines
+from tamago.features.terminal import ownerless_lines, typed_lines
 from tamago.projections.runs import RunRow
 
 
@@ -17,15 +19,20 @@ async def mention_unfinished(app: App, channel: str, screen: Screen, *, stops: b
     for row in await app.ownerless(channel):
         ways = f"`tamago resume {row.id}` finishes it, and the message `,stop` drops it"
         screen.note(f"Unfinished: “{row.title}”. {ways}.")
+    if not stops:
+        await mention_lines(app, channel, screen)
+        return
     lines = typed_lines(app)
     for line in await lines.adopt(channel):
-        if stops:
-            await lines.drop(line)
-            screen.note(f"Not run: {brief(line.text)}")
-        else:
-            ways = "`tamago resume` answers it, and the message `,stop` drops it"
-            screen.note(f"Unanswered: “{brief(line.text)}”. {ways}.")
+        await lines.drop(line)
+        screen.note(f"Not run: {brief(line.text)}")
     await lines.release()
+
+
+async def mention_lines(app: App, channel: str, screen: Screen) -> None:
+    for line in await ownerless_lines(app, channel):
+        ways = "`tamago resume` answers it, and the message `,stop` drops it"
+        screen.note(f"Unanswered: “{brief(line.text)}”. {ways}.")
 
 
 async def resume_runs(app: App, prefix: str | None) -> int:
@@ -62,3 +69,12 @@ async def resume_runs(app: App, prefix: str | None) -> int:
 async def is_delivered(app: App, row: RunRow) -> bool:
     """Whether its result reaches its chat by another way, as a scheduled job's does."""
     return any(started.deliver for started in await app.starts(row))
+
+
+async def awaits_approval(app: App, row: RunRow) -> bool:
+    """Whether it holds up its chat. A scheduled job or an agent's question does not."""
+    if row.status != "parked" or await is_delivered(app, row):
+        return False
+    steps = Record.of(await app.store.do(lambda: app.log.stream(row.id))).steps.values()
+    asked = (step.intent for step in steps if step.result is None)
+    return any(isinstance(each, AskPerson) and each.choices for each in asked)

@@ -1,5 +1,7 @@
 """Wires the lines that wait in the terminal's chat."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -14,19 +16,37 @@ def install(app: App) -> None:
 
 def typed_lines(app: App) -> TypedLines:
     """For one chat, which lasts until the app closes."""
-    waiting = partial(waiting_lines, app.database, app.log)
-    lines = TypedLines(app.store, app.locks, app.runner, app.redactor, waiting)
+    lines = _typed_lines(app)
     app.closers.append(lines.release)
     return lines
+
+
+async def ownerless_lines(app: App, channel: str | None = None) -> list[Line]:
+    """What waits with no chat to answer it, oldest first."""
+    async with _borrowed(app) as lines:
+        return await lines.adopt(channel)
 
 
 async def drop_overtaken_lines(app: App, replaced: Path) -> list[Line]:
     """After a restore: the lines that the replaced database had, and so may have answered."""
     from tamago.adapters.store.backups import stream_length
 
-    lines = typed_lines(app)
-    overtaken = [line for line in await lines.adopt() if stream_length(replaced, line.id)]
-    for line in overtaken:
-        await lines.drop(line)
-    await lines.release()
+    async with _borrowed(app) as lines:
+        overtaken = [line for line in await lines.adopt() if stream_length(replaced, line.id)]
+        for line in overtaken:
+            await lines.drop(line)
     return overtaken
+
+
+def _typed_lines(app: App) -> TypedLines:
+    waiting = partial(waiting_lines, app.database, app.log)
+    return TypedLines(app.store, app.locks, app.runner, app.redactor, waiting)
+
+
+@asynccontextmanager
+async def _borrowed(app: App) -> AsyncIterator[TypedLines]:
+    lines = _typed_lines(app)
+    try:
+        yield lines
+    finally:
+        await lines.release()
