@@ -11,6 +11,7 @@ from tamago.cli.chatting import ask_once
 from tamago.cli.resuming import resume_runs
 from tamago.domain.redaction import MARKER
 from tamago.domain.timetravel.describing import said
+from tamago.domain.turn import TurnStarted
 from tamago.domain.typed_lines import LinesTaken, LineTyped
 from tamago.features.terminal import drop_overtaken_lines, typed_lines
 from tamago.features.timetravel import forgetting_channel, forgetting_runs, forks
@@ -134,9 +135,25 @@ async def test_ask_mentions_a_waiting_line_and_stop_drops_it(tmp_path, capsys):
         await ask_once(scenario.app, ",status", "cli", yes=False)
         assert "Unanswered: “,bash make”" in capsys.readouterr().err
         await ask_once(scenario.app, ",stop", "cli", yes=False)
-        assert "Not run: ,bash make" in capsys.readouterr().err
+        assert "Not run: `,bash make`" in capsys.readouterr().out
         assert await waiting(scenario) == []
         assert scenario.shell.commands == []
+
+
+async def test_stop_from_any_front_drops_the_lines_of_its_channel_with_their_run(tmp_path):
+    await left_waiting(tmp_path, ",bash make")
+    async with Scenario(tmp_path) as scenario:
+        await scenario.when(",stop", channel="work")
+        await scenario.when(TurnStarted(input=",stop", guest=True))
+        assert await waiting(scenario) == [",bash make"]
+        await scenario.when(",stop")
+        assert await scenario.app.ownerless() == await waiting(scenario) == []
+
+
+async def test_doctor_names_the_lines_that_wait(tmp_path):
+    await left_waiting(tmp_path, ",bash make")
+    with ModelServer() as model:
+        assert "cli  ,bash make" in Cli(tmp_path, **model.env).ok("doctor")
 
 
 async def test_quitting_stops_the_run_drops_commands_and_keeps_messages(tmp_path):

@@ -14,7 +14,6 @@ from tamago.app import App
 from tamago.bootstrap import open_app
 from tamago.cli.resuming import awaits_approval, is_delivered, mention_lines, mention_unfinished
 from tamago.domain.channels import checked_channel
-from tamago.domain.commands import user_command
 from tamago.domain.events import RunStarted
 from tamago.domain.turn import TurnStarted
 from tamago.features.models import key_advice
@@ -64,8 +63,7 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
 async def ask_once(app: App, text: str, channel: str, *, yes: bool) -> int:
     audience = TerminalAudience()
     started = app.here(TurnStarted(input=text), yes=yes)
-    stops = (command := user_command(text)) is not None and command.name == "stop"
-    await mention_unfinished(app, channel, audience.screen, stops=stops)
+    await mention_unfinished(app, channel, audience.screen)
     return await follow(app.runner.start(started, channel, audience))
 
 

@@ -14,19 +14,11 @@ from tamago.features.terminal import ownerless_lines, typed_lines
 from tamago.projections.runs import RunRow
 
 
-async def mention_unfinished(app: App, channel: str, screen: Screen, *, stops: bool) -> None:
-    """A `,stop` ends the runs by itself, but the lines that wait for them are dropped here."""
+async def mention_unfinished(app: App, channel: str, screen: Screen) -> None:
     for row in await app.ownerless(channel):
         ways = f"`tamago resume {row.id}` finishes it, and the message `,stop` drops it"
         screen.note(f"Unfinished: “{row.title}”. {ways}.")
-    if not stops:
-        await mention_lines(app, channel, screen)
-        return
-    lines = typed_lines(app)
-    for line in await lines.adopt(channel):
-        await lines.drop(line)
-        screen.note(f"Not run: {brief(line.text)}")
-    await lines.release()
+    await mention_lines(app, channel, screen)
 
 
 async def mention_lines(app: App, channel: str, screen: Screen) -> None:

@@ -9,8 +9,12 @@ from tamago.domain.errors import UsageError
 from tamago.domain.memory import ConversationStarted, ModelChosen
 from tamago.domain.messages import ModelChoice
 from tamago.domain.setup import Setup
+from tamago.domain.text import brief
 from tamago.features.models import endpoints
+from tamago.features.terminal import drop_ownerless_lines
 from tamago.projections.memory import Memories
+
+_IDLE = "Nothing is running."
 
 
 def install(app: App) -> None:
@@ -33,14 +37,18 @@ def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
 
 
 async def _stop(app: App, argument: str, run: Run) -> str:
-    """A front end stops its own runs at once. This ends those that no process is working on."""
+    """A front end stops its own runs at once. This ends what no process is working on."""
+    if run.started.guest:
+        return _IDLE
+    # The lines go first, or a crash in between would leave them with no run to wait for.
+    dropped = await drop_ownerless_lines(app, run.channel)
     stopped = []
-    for row in [] if run.started.guest else await app.ownerless(run.channel):
+    for row in await app.ownerless(run.channel):
         if running := await app.runner.resume(row.id):
             running.run.stop()
             await running.ended
             stopped.append(f"Stopped run {row.id}.")
-    return "\n".join(stopped) or "Nothing is running."
+    return "\n".join(stopped + [f"Not run: `{brief(line.text)}`" for line in dropped]) or _IDLE
 
 
 async def _quit(argument: str, run: Run) -> str:
