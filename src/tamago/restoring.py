@@ -9,10 +9,13 @@ from tamago.application.store import Journal
 from tamago.domain.errors import StoreError
 from tamago.domain.events import Forgotten, RunEnded
 from tamago.domain.people import InboxChecked
-from tamago.domain.telegram.events import MessageDropped
+from tamago.domain.telegram.events import MessageDropped, StopObeyed
 from tamago.domain.telegram.turn import TelegramTurnStarted
 from tamago.domain.timetravel.quotes import sources_of
 from tamago.projections.telegram import Chats
+
+_SETTLED = (MessageDropped, StopObeyed)
+"""These take a message without a turn. After an earlier restore, they are all that shows one."""
 
 
 async def end_overtaken_runs(app: App, replaced: Path) -> None:
@@ -36,7 +39,9 @@ def _answered_since(app: App, replaced: Path) -> list[tuple[str, str]]:
     with suppress(StoreError), backups.log_of(replaced) as log:
         arrivals = [entry for key in waiting for entry in log.stream(key)[:1]]
         since = min((entry.position for entry in arrivals), default=log.head())
-        taken = sources_of(log.between(since, log.head(), (TelegramTurnStarted, InboxChecked)))
+        later = log.between(since, log.head(), (TelegramTurnStarted, InboxChecked, *_SETTLED))
+        taken = sources_of(later)
+        taken |= {entry.event.message for entry in later if isinstance(entry.event, _SETTLED)}
         taken |= {entry.stream for entry in arrivals if isinstance(entry.event, Forgotten)}
         return [(channel, key) for key, channel in waiting.items() if key in taken]
     return []

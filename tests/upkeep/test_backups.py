@@ -149,3 +149,8 @@ async def test_a_message_that_was_answered_after_the_backup_gets_no_second_turn(
         assert [message for _, message in inbox.waiting()] == queued
         await end_overtaken_runs(restored.app, kept)
         assert [message for _, message in inbox.waiting()] == queued[1:]
+    restore(backup, database, tmp_path / "kept-again")
+    async with Scenario(tmp_path) as again:
+        await end_overtaken_runs(again.app, tmp_path / "kept-again")
+        inbox = Chats(again.app.database, again.app.log)
+        assert [message for _, message in inbox.waiting()] == queued[1:]
