@@ -39,8 +39,9 @@ def test_what_was_typed_during_a_run_is_answered_once_and_in_order_after_a_death
             terminal.read_until(">")
             terminal.press("first\r")
             (cli.workspace / "asked").read_text()
-            terminal.press("".join(f"{line}\r" for line in typed))
-            terminal.read_until("3 waiting")
+            terminal.press("".join(f"{line}\r" for line in [*typed, ",answer"]))
+            # Lines are handled in order. The status would not do: only its changes are drawn.
+            terminal.read_until("No agent is waiting")
             if death == "closing":
                 terminal.close()
             else:
