@@ -129,7 +129,7 @@ class Store:
     def close(self) -> None:
         self._worker.shutdown()
         # Not in the thread, which takes no work once the interpreter is exiting.
-        self._in_order(int)
+        self._in_order(lambda: None)
 
 
 class Journal:
