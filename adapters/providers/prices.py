@@ -14,17 +14,19 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
 _models: dict[str, Future["ModelInfo | None"]] = {}
-_rates: dict[int, tuple[Decimal, ...]] = {}
-"""By the identity of prices that have no tiers: a request's fee, then each kind of token's."""
+_rates: dict[int, tuple["ModelPrice", Decimal, list[Decimal]]] = {}
+"""For prices without tiers: a request's fee, and the rate of each kind of token. They cannot be
+hashed, so they go by their id, and are held so that no other gets it."""
 
 
 def preload(name: str) -> Future["ModelInfo | None"]:
-    """Finding a model takes a tenth of a second, which can pass while it is writing."""
-    if name not in _models:
+    """The table is slow to load, which can pass while the model is writing."""
+    found = _models.get(name)
+    if found is None or (found.done() and found.exception()):
         loader = ThreadPoolExecutor(1, "tamago-prices")
-        _models[name] = loader.submit(_listed, name)
+        found = _models[name] = loader.submit(_listed, name)
         loader.shutdown(wait=False)
-    return _models[name]
+    return found
 
 
 async def price(name: str, usage: Usage, at: datetime) -> float | None:
@@ -42,13 +44,13 @@ async def price(name: str, usage: Usage, at: datetime) -> float | None:
             return float(_calculated(prices, *counts))
         fee = _calculated(prices, 0, 0, 0, 0)
         ones = ([int(kind == each) for each in range(4)] for kind in range(4))
-        _rates[id(prices)] = (fee, *(_calculated(prices, *one) - fee for one in ones))
-    fee, *rates = _rates[id(prices)]
+        _rates[id(prices)] = prices, fee, [_calculated(prices, *one) - fee for one in ones]
+    _, fee, rates = _rates[id(prices)]
     return float(fee + sum(rate * count for rate, count in zip(rates, counts, strict=True)))
 
 
 def _calculated(prices: "ModelPrice", fresh: int, cached: int, written: int, out: int) -> Decimal:
-    """The library checks the prices anew each time, which takes a twentieth of a turn."""
+    """The library checks the prices anew each time, which takes far longer than the sum."""
     import genai_prices
 
     counts = genai_prices.Usage(

@@ -1,6 +1,7 @@
 """Prices are worked out from a model's rates, and must be the library's own."""
 
 import asyncio
+import resource
 from datetime import UTC, datetime
 
 import genai_prices
@@ -40,3 +41,16 @@ def test_any_usage_costs_what_the_library_says(name, fresh, cached, written, out
     )
 
     assert asyncio.run(price(name, usage, at)) == pytest.approx(float(listed.total_price), 1e-12)
+
+
+async def test_a_table_that_could_not_be_read_is_tried_again():
+    asked = ("openai:gpt-4o-mini-2024-07-18", Usage(input=10**6), datetime(2027, 1, 1, tzinfo=UTC))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        with pytest.raises(OSError, match="open files"):
+            await price(*asked)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+    assert await price(*asked) == 0.15
