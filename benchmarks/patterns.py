@@ -1,7 +1,13 @@
-"""Times the patterns with a scripted model: `python -m benchmarks.patterns`."""
+"""Times the patterns with a scripted model: `python -m benchmarks.patterns [--events N]`.
 
+With `--events`, each part starts on a log of that size.
+"""
+
+import argparse
 import asyncio
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -67,12 +73,17 @@ async def widths(scenario):
         )
 
 
-async def main():
+async def main(events):
     for part in (overlap, each_pattern, widths):
         with tempfile.TemporaryDirectory() as folder:
+            if events:
+                build = ["-m", "benchmarks.big_log", folder, "--events", str(events)]
+                subprocess.run([sys.executable, *build], check=True, capture_output=True)
             async with Scenario(Path(folder)) as scenario:
                 await part(scenario)
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=0)
+    asyncio.run(main(parser.parse_args().events))
