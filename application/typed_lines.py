@@ -71,6 +71,8 @@ class TypedLines:
             chat for chat, line in await self._waiting() if channel in (None, line.channel)
         }:
             self._claim(chat)
+        if not self._held:
+            return []
         # Read again under the locks, since their last holders may have answered some.
         return [line for chat, line in await self._waiting() if chat in self._held]
 

@@ -8,7 +8,7 @@ from functools import partial
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.projects.files import MANIFEST, Reader
 from tamago.adapters.projects.problems import Field, Key, Problem
-from tamago.adapters.providers.endpoints import Setting, checked_base
+from tamago.adapters.providers.endpoints import Setting, checked_base, role_key
 from tamago.adapters.providers.presets import split_model
 from tamago.domain.errors import UsageError
 
@@ -35,10 +35,6 @@ class Manifest:
     roles: dict[str, ModelFields]
     bases: dict[str, str]
     readable: bool
-
-
-def role_key(role: str) -> str:
-    return re.sub(r"[^a-z0-9]", "_", role.lower())
 
 
 def read_manifest(reader: Reader) -> Manifest:

@@ -10,10 +10,9 @@ from tamago.adapters.projects.manifest import (
     Manifest,
     ModelFields,
     model_name,
-    role_key,
 )
 from tamago.adapters.projects.problems import Field, Problem
-from tamago.adapters.providers.endpoints import role_variable
+from tamago.adapters.providers.endpoints import role_key, role_variable
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
 

@@ -1,16 +1,16 @@
 """The `openai` SDK's client, set up for any provider. Only here are its private parts used."""
 
 import os
-from base64 import b64encode
 from collections.abc import AsyncIterator, Iterator
 from functools import cached_property
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import openai
 from openai._models import FinalRequestOptions
 from openai._streaming import ServerSentEvent, SSEDecoder
 
+from tamago.adapters.logins import basic_header
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.transport import Transport
@@ -56,7 +56,8 @@ class Client(openai.AsyncOpenAI):
 
 def client_for(at: Endpoint) -> Client:
     url, preset = urlsplit(at.base), PRESETS[at.provider]
-    base = url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
+    login, _, host = url.netloc.rpartition("@")
+    base = url._replace(netloc=host, query="").geturl()
     client = Client(
         # Given no key, it would take one from the environment.
         api_key=at.key or "none",
@@ -77,8 +78,7 @@ def client_for(at: Endpoint) -> Client:
         custom = {name.strip(): value.strip() for name, value in pairs}
         client._custom_headers = {"anthropic-version": ANTHROPIC_VERSION} | custom
     if url.username:
-        login = b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
-        client._custom_headers = {**client._custom_headers, "Authorization": f"Basic {login}"}
+        client._custom_headers = {**client._custom_headers, **basic_header(login)}
     return client
 
 

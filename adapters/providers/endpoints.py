@@ -151,8 +151,12 @@ class Endpoints:
         return Setting(name, self.environment.get(name, "").strip())
 
 
+def role_key(role: str) -> str:
+    return re.sub(r"[^a-z0-9]", "_", role.lower())
+
+
 def role_variable(role: str) -> str:
-    return f"TAMA_MODEL_{re.sub(r'[^a-z0-9]', '_', role.lower()).upper()}"
+    return f"TAMA_MODEL_{role_key(role).upper()}"
 
 
 def _base_variable(provider: str) -> str:

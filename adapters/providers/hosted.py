@@ -97,9 +97,10 @@ class HttpProvider:
                 quirks = quirks.after(refusal, refused, needs_limit=format is MESSAGES)
                 if refusal.status < 429 and refusal.says(_STALE_THOUGHTS) and worded() == refused:
                     request = _without_natives(request)
-                body = to_json(worded())
-                if worded() == refused or reader.shown or attempts > MOST_REWORDINGS:
+                reworded = worded()
+                if reworded == refused or reader.shown or attempts > MOST_REWORDINGS:
                     raise
+                body = to_json(reworded)
             else:
                 # Kept only once they have worked, as an error may name a parameter in passing.
                 if attempts > 1:

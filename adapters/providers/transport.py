@@ -1,4 +1,4 @@
-"""The SDK's requests on aiohttp, in half the time that its own adapter for that takes."""
+"""The SDK's requests on aiohttp, without the layers of httpx that its own adapter goes through."""
 
 from collections.abc import AsyncIterator
 from functools import cached_property

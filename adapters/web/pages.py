@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from base64 import b64encode
-from urllib.parse import quote_plus, unquote_to_bytes
+from urllib.parse import quote_plus
 
 from pydantic import BaseModel, ValidationError
 
+from tamago.adapters.logins import basic_header
 from tamago.adapters.web.client import MAX_BYTES, Fetched, request
 from tamago.adapters.web.guard import Guard
 from tamago.adapters.web.readable import readable
@@ -66,9 +66,7 @@ async def _get(url: str, guard: Guard) -> Fetched:
     login = _LOGIN.match(url)
     if login is None:
         return await request("GET", url, guard=guard)
-    user, _, password = login[2].partition(":")
-    token = b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
-    headers = {"Authorization": f"Basic {token}"}
+    headers = basic_header(login[2])
     return await request("GET", login[1] + url[login.end() :], guard=guard, headers=headers)
 
 

@@ -14,10 +14,6 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
 @dataclass(frozen=True)
 class Places:
     """`home` is the tools' home folder, if it is not this process's."""
@@ -40,10 +36,10 @@ class Places:
         return Path(workspace, text)
 
     def read_risk(self, text: str, workspace: str) -> Risk | None:
-        target = os.path.realpath(self.locate(text, workspace))
-        if _within(target, workspace) or _within(target, str(real(self.config / "skills"))):
+        target = real(self.locate(text, workspace))
+        if target.is_relative_to(workspace) or target.is_relative_to(real(self.config / "skills")):
             return None
-        return Risk(action="read a file outside the workspace", subject=target)
+        return Risk(action="read a file outside the workspace", subject=str(target))
 
     def write_risk(self, text: str, workspace: str) -> Risk | None:
         named = self.locate(text, workspace)

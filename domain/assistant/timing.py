@@ -16,7 +16,7 @@ FARTHEST = timedelta(days=36500)
 MOST_COUNTED = 100
 
 _DAY = timedelta(days=1)
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION = re.compile(
     r"(\d+(?:\.\d+)?)? ?((?:sec|second|min|minute|hr|hour|day|week)s?|[smhdw])(?![a-z]),? ?"
 )
@@ -119,4 +119,4 @@ def _duration(text: str) -> timedelta:
     if _DURATION.sub("", text):
         raise ValueError("a duration is in s, m, h, d or w; for weekdays or months, use cron")
     parts = _DURATION.findall(text)
-    return sum((timedelta(**{_UNITS[u[0]]: float(n or 1)}) for n, u in parts), timedelta())
+    return sum((timedelta(**{UNITS[u[0]]: float(n or 1)}) for n, u in parts), timedelta())

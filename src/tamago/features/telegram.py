@@ -78,11 +78,12 @@ def install(app: App) -> None:
 def check_settings(app: App) -> None:
     """Raises UsageError for what no retry would mend."""
     base, token = TelegramSettings.load().telegram_api_base, app.settings.telegram_token
-    if token:
-        from tamago.adapters.http import proxy_for
+    if not token:
+        return
+    from tamago.adapters.http import proxy_for
 
-        proxy_for(base)
-    if token and not re.fullmatch(r"[0-9]{1,18}:[\w-]+", token.get_secret_value(), re.ASCII):
+    proxy_for(base)
+    if not re.fullmatch(r"[0-9]{1,18}:[\w-]+", token.get_secret_value(), re.ASCII):
         raise UsageError("TAMAGO_TELEGRAM_TOKEN is not a token. @BotFather's look like 12345:AbC.")
 
 

@@ -8,12 +8,11 @@ import typer
 
 from tamago.app import App
 from tamago.cli.showing import json_array, local, table
+from tamago.domain.assistant.timing import UNITS
 from tamago.domain.errors import UsageError
 from tamago.domain.patterns.events import TaskStarted
 from tamago.projections.agents import Agents
 from tamago.projections.runs import Filter, RunRow
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def moment(text: str | None, now: datetime) -> datetime | None:
@@ -22,7 +21,7 @@ def moment(text: str | None, now: datetime) -> datetime | None:
         return None
     try:
         if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
-            return now.astimezone(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+            return now.astimezone(UTC) - timedelta(**{UNITS[age[2]]: int(age[1])})
         given = datetime.fromisoformat(text.strip().upper())
         return given.replace(tzinfo=given.tzinfo or now.tzinfo).astimezone(UTC)
     except (ValueError, OverflowError):
