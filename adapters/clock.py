@@ -6,8 +6,8 @@ from datetime import UTC, datetime, tzinfo
 
 from tzlocal import get_localzone
 
+from tamago.domain.engine.events import milliseconds
 from tamago.domain.errors import UsageError
-from tamago.domain.events import milliseconds
 
 _DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from tamago import domain
-from tamago.domain.setup import Document
+from tamago.domain.agent.setup import Document
 
 
 @cache

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeVar
 
-from tamago.domain.events import Entry, Event
-from tamago.domain.messages import Answer, Request
+from tamago.domain.agent.messages import Answer, Request
+from tamago.domain.engine.events import Entry, Event
 
 T = TypeVar("T")
 

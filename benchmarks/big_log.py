@@ -12,16 +12,16 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 from benchmarks.workload import prose
-from tamago.application.execution import Execution
-from tamago.domain.events import Effect, Entry, Event, Note
-from tamago.domain.memory import LARGEST_WINDOW, Memory, Recall, Recalled, latest_count
-from tamago.domain.messages import Answer, AssistantMessage, ToolCall, Usage
-from tamago.domain.model import AskModel, ModelAnswered
-from tamago.domain.people import CheckInbox, InboxChecked
-from tamago.domain.record import Record
-from tamago.domain.setup import ReadSetup, Setup, SetupRead
+from tamago.application.engine.execution import Execution
+from tamago.domain.agent.messages import Answer, AssistantMessage, ToolCall, Usage
+from tamago.domain.agent.model import AskModel, ModelAnswered
+from tamago.domain.agent.questions import CheckInbox, InboxChecked
+from tamago.domain.agent.setup import ReadSetup, Setup, SetupRead
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import Effect, Entry, Event, Note
+from tamago.domain.engine.run_state import RunState
+from tamago.domain.memory.records import LARGEST_WINDOW, Memory, Recall, Recalled, latest_count
 from tamago.domain.tools import CallTool, ToolReturned
-from tamago.domain.turn import TurnStarted
 from tamago.testing import Scenario
 
 CHANNELS = ("cli", *(f"telegram/chat/{1000 + n}" for n in range(39)))
@@ -46,7 +46,7 @@ class Author:
         self._version = 0
         started = TurnStarted(input=self._prose(40, 360), approval="off")
         self._add("", started)
-        ended = await Execution(Record(), self).run(started)
+        ended = await Execution(RunState(), self).run(started)
         assert ended.status == "finished", ended
         self._add("", ended)
         self._clock.advance(seconds=self.chance.randint(10, 600))

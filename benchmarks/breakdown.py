@@ -16,9 +16,9 @@ from tamago.adapters.providers.connection import Connection
 from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.mapper import EntryMapper
 from tamago.adapters.store.recorder import Recorder
-from tamago.application.setups import Setups
-from tamago.application.store import Store
-from tamago.projections.memory import Memories
+from tamago.application.agent.setups import Setups
+from tamago.application.engine.store import Store
+from tamago.projections.memory.reading import Memories
 
 TURNS = 400
 PARTS = {

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx2
 
 from benchmarks.big_log import build
-from tamago.domain.model import AskModel
+from tamago.domain.agent.model import AskModel
 from tamago.domain.patterns.events import TaskStarted
 from tamago.testing import Scenario, calls
 

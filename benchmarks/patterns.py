@@ -59,9 +59,9 @@ async def each_pattern(scenario):
 
 
 async def widths(scenario):
-    files = agent("wide", "scatter", "worker: w", reduce="") | skill("kit", "tama_mem_append")
-    write(scenario.workspace, files | agent("w", "react", "call: {uses: [kit]}"))
-    append = calls("read_skill", calls("tama_mem_append", key="k", item="x" * 50), name="kit")
+    files = agent("wide", "scatter", "worker: w", reduce="") | skill("tool_use", "tama_mem_append")
+    write(scenario.workspace, files | agent("w", "react", "call: {uses: [tool_use]}"))
+    append = calls("read_skill", calls("tama_mem_append", key="k", item="x" * 50), name="tool_use")
     for count in (50, 500):
         scenario.model.otherwise = by_prompt(
             wide=finish("parallel", list(range(count))),

@@ -14,8 +14,8 @@ from itertools import count, takewhile
 from pathlib import Path
 from statistics import mean
 
-from tamago.features.memory import import_memory, search_memory
 from tamago.testing import Scenario
+from tamago.wiring.memory import import_memory, search_memory
 
 ADVERSARIAL = 5
 

@@ -15,10 +15,10 @@ from statistics import median
 from time import perf_counter
 
 from benchmarks.workload import ANSWER, MESSAGE, prose
-from tamago.domain.memory import Recall
-from tamago.features.memory import import_memory
-from tamago.projections.memory import Memories
+from tamago.domain.memory.records import Recall
+from tamago.projections.memory.reading import Memories
 from tamago.testing import Scenario
+from tamago.wiring.memory import import_memory
 
 
 def report(name: str, work: Callable[[], object], times: int = 30) -> None:

@@ -1,33 +1,21 @@
-"""Every workflow and every stored event."""
+"""Every workflow and every stored event, gathered from each area's own catalog."""
 
 from collections.abc import Callable, Mapping
 
-from tamago.domain import (
-    calls,
-    commands,
-    events,
-    files,
-    memory,
-    model,
-    people,
-    setup,
-    tools,
-    turn,
-    typed_lines,
-)
-from tamago.domain.assistant import catalog as assistant
+from tamago.domain.agent import catalog as agent
+from tamago.domain.chat import catalog as chat
+from tamago.domain.engine import events
+from tamago.domain.memory import catalog as memory
 from tamago.domain.patterns import catalog as patterns
+from tamago.domain.schedules import catalog as schedules
 from tamago.domain.telegram import catalog as telegram
-from tamago.domain.workflows import workflow
 
 WORKFLOWS = {
     row.started: row
     for row in (
-        workflow(turn.TurnStarted, turn.turn),
-        workflow(calls.CallStarted, calls.call),
-        workflow(calls.TapeCallStarted, calls.tape_call),
-        workflow(calls.ChoiceStarted, calls.choose),
-        *assistant.WORKFLOWS,
+        *agent.WORKFLOWS,
+        *chat.WORKFLOWS,
+        *schedules.WORKFLOWS,
         *patterns.WORKFLOWS,
         *telegram.WORKFLOWS,
     )
@@ -41,30 +29,10 @@ EVENTS: tuple[type[events.Event], ...] = (
     events.StepInterrupted,
     events.Forgotten,
     events.RunForgotten,
-    setup.SetupRead,
-    model.AskModel,
-    model.ModelAnswered,
-    model.ModelFailed,
-    model.Pause,
-    model.PauseEnded,
-    tools.CallTool,
-    tools.ToolReturned,
-    tools.RiskAssessed,
-    tools.PermissionGranted,
-    files.FileChanged,
-    people.AskPerson,
-    people.PersonAnswered,
-    people.InboxChecked,
-    typed_lines.LineTyped,
-    typed_lines.LinesTaken,
-    typed_lines.LinesDropped,
-    commands.RunCommand,
-    commands.CommandAnswered,
-    memory.Recalled,
-    memory.TurnRemembered,
-    memory.ConversationStarted,
-    memory.ModelChosen,
-    *assistant.EVENTS,
+    *agent.EVENTS,
+    *chat.EVENTS,
+    *memory.EVENTS,
+    *schedules.EVENTS,
     *patterns.EVENTS,
     *telegram.EVENTS,
 )

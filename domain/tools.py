@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from tamago.domain.events import Effect, Event, Note
-from tamago.domain.flow import Flow
-from tamago.domain.messages import ToolSpec
-from tamago.domain.people import AskPerson
-from tamago.domain.setup import Setup
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.agent.setup import Setup
+from tamago.domain.engine.events import Effect, Event, Note
+from tamago.domain.engine.flow import Flow
 from tamago.domain.values import Value
 
 APPROVAL_CHOICES = ("once", "conversation", "always", "no")

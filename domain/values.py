@@ -24,5 +24,8 @@ class Value(BaseModel):
         return hash(tuple(self.__dict__.values()))
 
     def but(self, **changes: object) -> Self:
-        """A copy with some fields changed."""
+        """A copy with some fields changed. Raises TypeError for a field that does not exist."""
+        if not changes.keys() <= self.__dict__.keys():
+            unknown = ", ".join(sorted(changes.keys() - self.__dict__.keys()))
+            raise TypeError(f"{type(self).__name__} has no field {unknown}")
         return self.model_copy(update=changes)

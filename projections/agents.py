@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, bindparam
 
-from tamago.domain.events import Entry
+from tamago.domain.engine.events import Entry
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.text import brief

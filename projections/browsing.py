@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, case, func, literal, select, tuple_
 
 from tamago.application.ports import EventLog
 from tamago.projections.database import Database
-from tamago.projections.records import Place, records
+from tamago.projections.memory.tables import Place, records
 from tamago.projections.runs import Filter, RunRow, Runs, holding, runs
 
 EXCERPT = 400

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.event import listen
 
 from tamago.application.ports import Busy, EventLog
-from tamago.domain.events import Entry, Event
+from tamago.domain.engine.events import Entry, Event
 from tamago.projections.projection import Projection, driver
 
 T = TypeVar("T")

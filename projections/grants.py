@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text, and_, or_
 
-from tamago.domain.events import Entry
-from tamago.domain.memory import ConversationStarted
+from tamago.domain.engine.events import Entry
+from tamago.domain.memory.records import ConversationStarted
 from tamago.domain.tools import PermissionGranted, Risk
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection

@@ -9,7 +9,7 @@ from typing import cast
 from sqlalchemy import ClauseElement, Connection, MetaData
 from sqlalchemy.dialects import sqlite
 
-from tamago.domain.events import Entry, Event
+from tamago.domain.engine.events import Entry, Event
 
 
 @dataclass(frozen=True)

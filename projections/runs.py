@@ -8,11 +8,11 @@ from typing import Any, Literal
 from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text, bindparam, text
 
 from tamago.application.ports import EventLog
+from tamago.domain.agent.questions import AskPerson, PersonAnswered
+from tamago.domain.engine.events import Entry, RunEnded, RunForgotten, RunStarted, Status
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.events import Entry, RunEnded, RunForgotten, RunStarted, Status
-from tamago.domain.people import AskPerson, PersonAnswered
+from tamago.domain.history.describing import said
 from tamago.domain.text import brief
-from tamago.domain.timetravel.describing import said
 from tamago.projections.database import Database
 from tamago.projections.projection import Prepared, Projection
 

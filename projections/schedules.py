@@ -16,16 +16,16 @@ from sqlalchemy import (
     true,
 )
 
-from tamago.application.timetable import Schedule
-from tamago.domain.assistant.schedules import (
+from tamago.application.schedules.timetable import Schedule
+from tamago.domain.engine.events import Entry
+from tamago.domain.memory.records import TurnUndone
+from tamago.domain.schedules.jobs import (
     JobShown,
     JobStarted,
     ScheduleCreated,
     ScheduleMoved,
     SchedulePaused,
 )
-from tamago.domain.events import Entry
-from tamago.domain.memory import TurnUndone
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
 from tamago.projections.runs import runs

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, select
 
 from tamago.application.ports import EventLog
-from tamago.domain.commands import CommandAnswered, RunCommand
-from tamago.domain.events import Entry, RunEnded, RunStarted, StepInterrupted
-from tamago.domain.model import ModelAnswered
-from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
+from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
+from tamago.domain.chat.commands import CommandAnswered, RunCommand
+from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.projections.database import Database
 from tamago.projections.projection import Prepared, Projection

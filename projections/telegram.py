@@ -18,8 +18,8 @@ from sqlalchemy import (
 
 from tamago.application.ports import EventLog
 from tamago.application.telegram.ports import Known
-from tamago.domain.events import Entry
-from tamago.domain.people import InboxChecked
+from tamago.domain.agent.questions import InboxChecked
+from tamago.domain.engine.events import Entry
 from tamago.domain.telegram.events import (
     ChatMoved,
     MessageDropped,

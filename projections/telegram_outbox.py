@@ -18,8 +18,8 @@ from sqlalchemy import (
 
 from tamago.application.ports import EventLog
 from tamago.application.telegram.ports import Owed
-from tamago.domain.events import Entry, RunEnded, RunStarted, StepInterrupted
-from tamago.domain.people import AskPerson, PersonAnswered
+from tamago.domain.agent.questions import AskPerson, PersonAnswered
+from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.domain.telegram.events import (
     AnswerGiven,
     MessageSent,

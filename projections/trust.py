@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Column, Connection, MetaData, Table, Text
 
-from tamago.domain.events import Entry
+from tamago.domain.engine.events import Entry
 from tamago.domain.patterns.events import ProjectTrusted
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection

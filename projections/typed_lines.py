@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, select
 
 from tamago.application.ports import EventLog
-from tamago.domain.events import Entry
-from tamago.domain.typed_lines import LinesDropped, LinesTaken, LineTyped
+from tamago.domain.chat.typed_lines import LinesDropped, LinesTaken, LineTyped
+from tamago.domain.engine.events import Entry
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
 

@@ -8,9 +8,9 @@ from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, func,
 from sqlalchemy.dialects.sqlite import insert
 
 from tamago.application.ports import EventLog
-from tamago.domain.events import Entry, RunForked
-from tamago.domain.model import ModelAnswered
-from tamago.domain.spending import NANO, Spending, Spent
+from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.spending import NANO, Spending, Spent
+from tamago.domain.engine.events import Entry, RunForked
 from tamago.projections.database import BATCH, Database
 from tamago.projections.projection import Prepared, Projection
 

@@ -19,10 +19,10 @@ from pathlib import Path
 
 import httpx2
 
-from tamago.application.replay import replay
+from tamago.application.history.replay import replay
 from tamago.bootstrap import open_app
-from tamago.domain.calls import TapeCallStarted
-from tamago.domain.model import ModelAnswered, ModelFailed
+from tamago.domain.agent.model import ModelAnswered, ModelFailed
+from tamago.domain.agent.sdk_calls import TapeCallStarted
 from tamago.settings import Settings
 
 MODELS = {

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tamago.adapters.inspector.outline import Outline, Span
-from tamago.domain.events import RunEnded, RunForgotten, RunForked
-from tamago.domain.model import ModelAnswered
+from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.engine.events import RunEnded, RunForgotten, RunForked
 from tamago.domain.patterns.project import Project, ProjectRead
 from tamago.domain.patterns.shared_memory import MemoryShared, ShareMemory, share
 from tamago.domain.patterns.tree import AgentTree, Node, place_of

@@ -9,8 +9,8 @@ from threading import Lock
 
 from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.mapper import Stub
-from tamago.domain.events import Effect, Entry, Event, RunEnded, RunForked
-from tamago.domain.model import ModelAnswered
+from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.engine.events import Effect, Entry, Event, RunEnded, RunForked
 from tamago.domain.patterns.debugging import AgentReviewed
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.project import ProjectRead

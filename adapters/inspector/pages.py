@@ -19,9 +19,9 @@ from tamago.adapters.inspector.outline import Outlines
 from tamago.adapters.inspector.replays import Replays
 from tamago.adapters.inspector.values import value_at
 from tamago.adapters.store.log import SqliteLog
-from tamago.application.replay import Swaps
+from tamago.application.history.replay import Swaps
+from tamago.domain.engine.events import Status
 from tamago.domain.errors import StoreError, TamagoError
-from tamago.domain.events import Status
 
 PAGE = 50
 SEARCHED = 500

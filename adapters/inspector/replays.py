@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tamago.adapters.inspector.outline import Outline
+from tamago.application.history.replay import Swaps, Verdict, replay
 from tamago.application.ports import EventLog
-from tamago.application.replay import Swaps, Verdict, replay
 from tamago.domain.errors import TamagoError
-from tamago.domain.timetravel.diffs import diff
+from tamago.domain.history.diffs import diff
 
 PATIENCE = 0.05
 """Seconds that a page waits for the verdict."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from tamago.adapters.inspector.moment import Moment
 from tamago.adapters.inspector.outline import Outline, Span
 from tamago.application.ports import EventLog
-from tamago.domain.events import Event, StepInterrupted
-from tamago.domain.model import AskModel, ModelFailed
+from tamago.domain.agent.model import AskModel, ModelFailed
+from tamago.domain.engine.events import Event, StepInterrupted
+from tamago.domain.history.describing import summary
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.domain.patterns.tree import Node, place_of
-from tamago.domain.timetravel.describing import summary
 
 ROWS = 120
 NARROWEST = 2.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.watching import note_failure
-from tamago.domain.setup import Document
+from tamago.domain.agent.setup import Document
 
 OWN, DEFAULT = "preferences.md", "preferences.default.md"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tamago.adapters.library.documents import FileProblem, require_within
 from tamago.adapters.library.skills import WHOLE, is_skill_file, load_skill_file
 from tamago.adapters.library.watching import note_failure
-from tamago.domain.setup import Skill
+from tamago.domain.agent.setup import Skill
 
 EVERYWHERE = ("core", "meta")
 BY_CHANNEL = ("context", "messager")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.front_matter import Page, parse_page
-from tamago.domain.setup import Skill
+from tamago.domain.agent.setup import Skill
 
 WHOLE, LISTED = "skills.md", "skill.md"
 

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from tamago.domain.setup import Skill
+from tamago.domain.agent.setup import Skill
 
 MAX_BYTES = 1_000_000
 

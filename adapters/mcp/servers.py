@@ -10,10 +10,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tamago.adapters.mcp.config import Config, Server
-from tamago.application.run import Run
+from tamago.application.engine.run import Run
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
 from tamago.domain.errors import Failed
-from tamago.domain.kit import READ_SKILL, parse_arguments
-from tamago.domain.messages import ToolSpec
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import clip
 from tamago.domain.tools import Risk, ToolReturned

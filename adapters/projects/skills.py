@@ -9,9 +9,9 @@ from tamago.adapters.library.skills import SkillFile, is_skill_file, load_skill
 from tamago.adapters.projects.files import Reader, names_in
 from tamago.adapters.projects.problems import Field, suggestion
 from tamago.adapters.projects.tools import ALIASES
+from tamago.domain.agent.setup import Skill
 from tamago.domain.patterns.toolkit import HTTP_TOOLS, MEMORY_TOOLS
 from tamago.domain.patterns.variables import variables_in
-from tamago.domain.setup import Skill
 
 UNLOCKABLE = (
     *ALIASES,

@@ -11,8 +11,8 @@ from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from tamago.adapters.web.guard import Guard
-from tamago.application.run import Run
-from tamago.application.tools import Parameters, Tool, TypedTool
+from tamago.application.engine.run import Run
+from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.lists import as_text

@@ -20,8 +20,7 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.kit import parse_arguments
-from tamago.domain.messages import (
+from tamago.domain.agent.messages import (
     AssistantMessage,
     Message,
     Request,
@@ -30,6 +29,7 @@ from tamago.domain.messages import (
     Usage,
     UserMessage,
 )
+from tamago.domain.agent.tool_use import parse_arguments
 
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 """What Gemini accepts on a call that another model made."""

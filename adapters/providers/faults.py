@@ -9,7 +9,7 @@ from typing import Any
 
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.presets import PRESETS
-from tamago.domain.model import Fault, ModelError
+from tamago.domain.agent.model import Fault, ModelError
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import brief
 

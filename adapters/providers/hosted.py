@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
-from tamago.adapters.lean import import_openai
+from tamago.adapters.lazy_imports import import_openai
 from tamago.adapters.providers.chat import CHAT
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
 from tamago.adapters.providers.faults import Refusal, missing_key
@@ -17,10 +17,10 @@ from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.responses import RESPONSES
 from tamago.adapters.providers.wire import Format, Json
 from tamago.application.loading import loading
+from tamago.domain.agent.messages import Answer, AssistantMessage, Request, Usage, UserMessage
+from tamago.domain.agent.model import ModelError
+from tamago.domain.agent.shrinking import size
 from tamago.domain.errors import UsageError
-from tamago.domain.messages import Answer, AssistantMessage, Request, Usage, UserMessage
-from tamago.domain.model import ModelError
-from tamago.domain.shrinking import size
 
 if TYPE_CHECKING:
     from tamago.adapters.providers.connection import Connection

@@ -17,8 +17,7 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.kit import parse_arguments
-from tamago.domain.messages import (
+from tamago.domain.agent.messages import (
     AssistantMessage,
     Message,
     Request,
@@ -27,6 +26,7 @@ from tamago.domain.messages import (
     Usage,
     UserMessage,
 )
+from tamago.domain.agent.tool_use import parse_arguments
 
 MAX_TOKENS = 32_000
 """The API demands a limit. A model whose own is lower names it, and is asked again."""

@@ -8,7 +8,7 @@ from importlib.util import find_spec, module_from_spec
 from typing import TYPE_CHECKING
 
 from tamago.application.loading import loading
-from tamago.domain.messages import Usage
+from tamago.domain.agent.messages import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice

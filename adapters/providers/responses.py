@@ -19,7 +19,7 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.messages import (
+from tamago.domain.agent.messages import (
     AssistantMessage,
     Message,
     Request,

@@ -8,8 +8,8 @@ from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.hosted import connect
 from tamago.adapters.providers.wire import Json
+from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import Failed
-from tamago.domain.model import ModelError
 
 LOOKUP_TIMEOUT = 10
 LARGEST_AUDIO = 25 * 10**6

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from tamago.domain.messages import (
+from tamago.domain.agent.messages import (
     Answer,
     AssistantMessage,
     Image,

@@ -15,11 +15,11 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
+from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, TEXT, VALUE, ContentReader
 from tamago.adapters.store.mapper import Topics
-from tamago.adapters.store.shelf import BYTES, LINK, REFERENCE, TEXT, VALUE, Resolver
 from tamago.domain.channels import checked_channel
+from tamago.domain.engine.events import Entry, Forgotten, RunStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.events import Entry, Forgotten, RunStarted
 from tamago.domain.text import brief
 
 MIB = 1 << 20
@@ -57,13 +57,13 @@ class Recording:
             raise TamagoError(f"Cannot read {path}: {error.strerror}.") from None
 
     def __iter__(self) -> Iterator[list[Entry]]:
-        topics, resolver = Topics(), Resolver(self._contents.__getitem__)
+        topics, content_reader = Topics(), ContentReader(self._contents.__getitem__)
         for (run, channel), lines in zip(self._channels.items(), self._events, strict=True):
             entries = []
             for version, (number, line) in enumerate(lines, 1):
                 with self._blaming(number):
                     data = from_json(line)
-                    event = topics.event(data["event"], resolver.resolve(data["fields"]))
+                    event = topics.event(data["event"], content_reader.resolve(data["fields"]))
                     at = datetime.fromisoformat(data["at"]).astimezone(UTC)
                     starts = isinstance(event, RunStarted) and not data["step"]
                     if starts != (version == 1) and not isinstance(event, Forgotten):

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic_core import from_json, to_json
 
-from tamago.adapters.store.shelf import BYTES, LINK, TEXT, Shelver
-from tamago.domain.events import Entry
+from tamago.adapters.store.content_store import BYTES, LINK, TEXT, ContentWriter
+from tamago.domain.engine.events import Entry
 
 FORMAT, VERSION = "tamago-recording", 1
 
@@ -28,16 +28,16 @@ def canonical(data: object) -> bytes:
 
 def _objects(runs: Iterable[Sequence[Entry]]) -> Iterator[dict[str, object]]:
     yield {"format": FORMAT, "version": VERSION}
-    shelver, written = Shelver(), set[str]()
+    content_writer, written = ContentWriter(), set[str]()
     for entries in runs:
         yield {"run": entries[0].stream, "channel": entries[0].channel}
         for entry in entries:
-            fields = shelver.fields("", entry.event)
-            for digest, body in shelver.new.items():
+            fields = content_writer.fields("", entry.event)
+            for digest, body in content_writer.new.items():
                 if digest not in written:
                     written.add(digest)
                     yield {"content": digest, **_content(body[:1], body[1:])}
-            shelver.saved()
+            content_writer.saved()
             yield {
                 "event": entry.event.topic,
                 "step": entry.address,

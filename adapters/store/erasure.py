@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic_core import from_json, to_json
 
+from tamago.adapters.store.content_store import LINK, VALUE
 from tamago.adapters.store.packing import pack, unpack
-from tamago.adapters.store.shelf import LINK, VALUE
+from tamago.domain.engine.events import Event
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Event
 
 # Inside a JSON string the quotes would be escaped, so text cannot pass for a reference.
 _REFERENCE = re.compile(rb'\{"#":"([^"]+)"\}')

@@ -5,13 +5,13 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from tamago.adapters.store.content_store import ContentReader, ContentWriter, Erased
 from tamago.adapters.store.file import SqliteFile
 from tamago.adapters.store.mapper import EntryMapper, Stub, Topics
 from tamago.adapters.store.packing import unpack
 from tamago.adapters.store.recorder import Datastore, Recorder, Stale
-from tamago.adapters.store.shelf import Erased, Resolver, Shelver
+from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Entry, Event
 
 FORMAT = 1
 """The version of the file's own tables, kept as SQLite's `user_version`."""
@@ -28,8 +28,8 @@ class SqliteLog:
         self.topics = topics or Topics()
         self.file = SqliteFile(path, lock_timeout)
         self._recorder = Recorder(Datastore(self.file))
-        self._shelver, self._resolver = Shelver(), Resolver(self._content)
-        self._mapper = EntryMapper(self.topics, self._shelver, self._resolver)
+        self._content_writer, self._content_reader = ContentWriter(), ContentReader(self._content)
+        self._mapper = EntryMapper(self.topics, self._content_writer, self._content_reader)
         self._recent: dict[int, Entry] = {}
         self._wanted: dict[frozenset[type[Event]], set[str]] = {}
         self._erasures = 0
@@ -45,16 +45,16 @@ class SqliteLog:
             try:
                 stored = [self._mapper.to_stored(entry) for entry in entries]
                 positions = self._recorder.insert_events(
-                    stored, contents=self._shelver.new, erasures=self._erasures
+                    stored, contents=self._content_writer.new, erasures=self._erasures
                 )
             except Stale:
                 self._notice_erasures()
                 self.append(entries)
                 return
             except BaseException:
-                self._shelver.reset()
+                self._content_writer.reset()
                 raise
-            self._shelver.saved()
+            self._content_writer.saved()
             if len(self._recent) > 2 * RECENT:
                 self._recent = dict(list(self._recent.items())[-RECENT:])
             for position, e in zip(positions or (), entries, strict=True):
@@ -125,8 +125,8 @@ class SqliteLog:
         erasures = self.file.value("SELECT count(*) FROM erasures")
         if erasures != self._erasures:
             self._erasures = erasures
-            self._shelver.reset()
-            self._resolver.reset()
+            self._content_writer.reset()
+            self._content_reader.reset()
             self._recent.clear()
 
     def _prepare(self) -> None:

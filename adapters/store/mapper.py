@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from eventsourcing.persistence import StoredEvent
 from pydantic_core import from_json, to_json
 
+from tamago.adapters.store.content_store import ContentReader, ContentWriter, Erased
 from tamago.adapters.store.packing import pack, unpack
-from tamago.adapters.store.shelf import Erased, Resolver, Shelver
 from tamago.domain.catalog import EVENTS, UPCASTERS, Upcaster
+from tamago.domain.engine.events import Entry, Event, Forgotten, milliseconds
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Entry, Event, Forgotten, milliseconds
 
 
 class Stub(NamedTuple):
@@ -69,17 +69,19 @@ def _name(topic: str) -> str:
 class EntryMapper:
     """A row's state is `[channel, milliseconds, address, fields]`."""
 
-    def __init__(self, topics: Topics, shelver: Shelver, resolver: Resolver) -> None:
+    def __init__(
+        self, topics: Topics, content_writer: ContentWriter, content_reader: ContentReader
+    ) -> None:
         self._topics = topics
-        self._shelver = shelver
-        self._resolver = resolver
+        self._content_writer = content_writer
+        self._content_reader = content_reader
 
     def to_stored(self, entry: Entry) -> StoredEvent:
         topic = entry.event.topic
         assert self._topics.classes.get(topic) is type(entry.event), (
             f"{topic} is not in the catalog"
         )
-        fields = self._shelver.fields(entry.channel, entry.event)
+        fields = self._content_writer.fields(entry.channel, entry.event)
         state = [entry.channel, milliseconds(entry.at), entry.address, fields]
         return StoredEvent(entry.stream, entry.version, topic, pack(to_json(state)))
 
@@ -89,7 +91,7 @@ class EntryMapper:
         try:
             channel, stamp, address, fields = from_json(unpack(state))
             try:
-                event = self._topics.event(topic, self._resolver.resolve(fields))
+                event = self._topics.event(topic, self._content_reader.resolve(fields))
             except Erased:
                 event = Forgotten()
         except _DAMAGE as error:

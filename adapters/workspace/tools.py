@@ -11,11 +11,11 @@ from tamago.adapters.workspace.files import FileError, Files
 from tamago.adapters.workspace.launcher import holds
 from tamago.adapters.workspace.output import ROOM, clean_cut, margin, shown
 from tamago.adapters.workspace.places import Places, real
+from tamago.application.engine.run import Run
 from tamago.application.ports import Shell
-from tamago.application.run import Run
-from tamago.application.tools import Parameters, Tool, TypedTool
+from tamago.application.tools.tool import Parameters, Tool, TypedTool
+from tamago.domain.agent.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.errors import Failed
-from tamago.domain.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import Risk, ToolReturned

@@ -3,16 +3,16 @@
 import asyncio
 from functools import cached_property
 
-from tamago.application.audience import Audience
-from tamago.application.run import Run
-from tamago.application.runner import Runner
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.run import Run
+from tamago.application.engine.runner import Runner
 from tamago.application.telegram.line import Line
 from tamago.application.telegram.outbox import Outbox
 from tamago.application.telegram.progress import Progress
 from tamago.application.telegram.questions import Questions
 from tamago.application.telegram.turns import Turns
-from tamago.domain.events import Effect, Entry, RunEnded
-from tamago.domain.people import AskPerson, InboxChecked
+from tamago.domain.agent.questions import AskPerson, InboxChecked
+from tamago.domain.engine.events import Effect, Entry, RunEnded
 from tamago.domain.telegram.turn import TelegramTurnStarted
 
 

@@ -4,8 +4,8 @@ import asyncio
 import itertools
 from collections.abc import Callable, Mapping
 
-from tamago.application.audience import Audience
-from tamago.application.runner import Runner
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.runner import Runner
 from tamago.application.telegram.audience import ChatAudience
 from tamago.application.telegram.line import Line
 from tamago.application.telegram.outbox import Outbox
@@ -14,7 +14,7 @@ from tamago.application.telegram.poller import Poller
 from tamago.application.telegram.questions import Questions
 from tamago.application.telegram.reception import Reception
 from tamago.application.telegram.turns import Turns
-from tamago.domain.events import RunStarted
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.telegram.places import place_of
 from tamago.domain.telegram.styled import Styled
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from tamago.application.store import Store
+from tamago.application.engine.store import Store
 from tamago.application.telegram.pace import Pace
 from tamago.application.telegram.ports import Bot, BotError, Chats, Debts
 from tamago.domain.errors import TamagoError

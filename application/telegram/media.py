@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tamago.application.run import Run
+from tamago.application.engine.run import Run
 from tamago.application.telegram.line import Line, backoff
 from tamago.application.telegram.ports import BotError
 from tamago.domain.errors import Failed

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from tamago.application.telegram.line import Line, backoff
 from tamago.application.telegram.ports import BotError, Extras, Fault, Owed
-from tamago.domain.commands import user_command
-from tamago.domain.events import Entry, RunEnded
-from tamago.domain.model import AskModel
-from tamago.domain.people import AskPerson
+from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.commands import user_command
+from tamago.domain.engine.events import Entry, RunEnded
 from tamago.domain.telegram.events import SendAbandoned, SendBegun
 from tamago.domain.telegram.places import Place
 from tamago.domain.telegram.styled import Styled, split, verbatim
@@ -53,7 +53,7 @@ class Outbox:
 
     async def sweep(self) -> None:
         """Finds what an earlier or another process left to deliver."""
-        for channel in await self._line.store.briefly(self._line.debts.channels):
+        for channel in await self._line.store.do_inline(self._line.debts.channels):
             self.wake(channel)
 
     async def settle(self, seconds: float, channel: str | None = None) -> None:
@@ -67,7 +67,7 @@ class Outbox:
             async with line.floors[channel]:
                 while channel in self._woken:
                     self._woken.remove(channel)
-                    while owed := await line.store.briefly(lambda: line.debts.next_in(channel)):
+                    while owed := await line.store.do_inline(lambda: line.debts.next_in(channel)):
                         await self._deliver(owed)
         finally:
             del self._couriers[channel]
@@ -102,7 +102,7 @@ class Outbox:
         if not user_command(getattr(owed.start.event, "input", "")):
             return False
         store = self._line.store
-        kinds = {type(e.event) for e in await store.briefly(lambda: store.log.stream(owed.run))}
+        kinds = {type(e.event) for e in await store.do_inline(lambda: store.log.stream(owed.run))}
         return CallTool in kinds and AskModel not in kinds
 
     async def _put(self, owed: Owed, part: Styled, extras: Extras) -> int:

@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 
-from tamago.application.run import Run
-from tamago.application.store import Store
+from tamago.application.engine.run import Run
+from tamago.application.engine.store import Store
 from tamago.application.telegram.ports import Chats
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
 from tamago.domain.telegram.events import RoleChanged
 from tamago.domain.telegram.incoming import ROLES, Role, demoted
 from tamago.domain.telegram.places import ROOT
 from tamago.domain.telegram.turn import TelegramTurnStarted
-from tamago.domain.turn import TurnStarted
 
 _ROLES: dict[str, Role] = {role: role for role in ROLES}
 _USAGE = (
@@ -30,7 +30,7 @@ class People:
     cut_off: Callable[[int], Awaitable[None]]
 
     async def everyone(self) -> dict[int, Role]:
-        return await self.store.briefly(self.chats.people) | dict.fromkeys(self.owners, "owner")
+        return await self.store.do_inline(self.chats.people) | dict.fromkeys(self.owners, "owner")
 
     async def role(self, user: int) -> Role | None:
         return "owner" if user in self.owners else (await self.everyone()).get(user)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
-from tamago.domain.events import Entry
 from tamago.domain.telegram.events import ChatMoved
 from tamago.domain.telegram.incoming import Incoming, Passage, Role
 from tamago.domain.telegram.places import Place

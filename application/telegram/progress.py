@@ -6,9 +6,9 @@ from contextlib import suppress
 from tamago.application.telegram.line import Line
 from tamago.application.telegram.outbox import Outbox, reply_target
 from tamago.application.telegram.ports import BotError, Extras
-from tamago.domain.events import Entry
-from tamago.domain.kit import describe
-from tamago.domain.model import AskModel
+from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.tool_use import describe
+from tamago.domain.engine.events import Entry
 from tamago.domain.patterns.events import AgentStarted
 from tamago.domain.telegram.events import SendBegun, SendRefused
 from tamago.domain.telegram.places import Place
@@ -87,7 +87,7 @@ class Progress:
     async def _preview(self, run: str, view: Styled) -> None:
         """A real message, which the outbox later turns into the reply."""
         line, channel = self._line, self._channel
-        owed = await line.store.briefly(lambda: line.debts.item(run))
+        owed = await line.store.do_inline(lambda: line.debts.item(run))
         if owed is None or (owed.unsure and not owed.preview):
             return
 

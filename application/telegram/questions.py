@@ -4,8 +4,8 @@ import asyncio
 
 from tamago.application.telegram.line import Line
 from tamago.application.telegram.ports import Owed, Pressed
-from tamago.domain.events import RunStarted
-from tamago.domain.people import AskPerson
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.telegram.events import AnswerGiven
 from tamago.domain.telegram.incoming import Incoming, Role
 
@@ -20,7 +20,7 @@ class Questions:
         line = self._line
         while True:
             answered = self._answered
-            owed = await line.store.briefly(lambda: line.debts.question(run, address))
+            owed = await line.store.do_inline(lambda: line.debts.question(run, address))
             if owed is None or owed.answer is not None:
                 return owed.answer if owed else None
             await answered.wait()
@@ -51,7 +51,7 @@ class Questions:
         return True
 
     async def _open(self, item: str, chat: int) -> tuple[Owed, AskPerson] | tuple[None, None]:
-        owed = await self._line.store.briefly(lambda: self._line.debts.item(item))
+        owed = await self._line.store.do_inline(lambda: self._line.debts.item(item))
         if owed and owed.content and isinstance(question := owed.content.event, AskPerson):
             here = self._line.place(owed.channel).chat == chat
             return (owed, question) if here and owed.answer is None else (None, None)

@@ -1,8 +1,8 @@
 """Reads the exchange that a message replies to."""
 
-from tamago.application.run import Run
-from tamago.application.store import Store
-from tamago.domain.events import RunEnded, RunStarted
+from tamago.application.engine.run import Run
+from tamago.application.engine.store import Store
+from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.telegram.incoming import Passage
 from tamago.domain.telegram.turn import QuoteRead, ReadQuote
 from tamago.domain.text import clip
@@ -13,7 +13,7 @@ LONGEST_QUOTE = 2000
 async def read_quote(store: Store, effect: ReadQuote, run: Run, address: str) -> QuoteRead:
     # By text, since a reminder's input is also its output.
     authors: dict[str, str] = {}
-    for entry in await store.briefly(lambda: store.log.stream(effect.parent)):
+    for entry in await store.do_inline(lambda: store.log.stream(effect.parent)):
         match entry.event:
             case RunStarted(input=text) if text:
                 authors[text] = "user"

@@ -66,7 +66,7 @@ class Reception:
         line, message = self._line, said.message
         channel = line.channel(Place(message.chat, said.topic))
         if not message.addressed:
-            mention = await line.store.briefly(lambda: line.chats.last_mention(channel))
+            mention = await line.store.do_inline(lambda: line.chats.last_mention(channel))
             message = message.but(since_mention=since_mention(mention, message))
         if not triggers(message):
             return False
@@ -101,7 +101,7 @@ class Reception:
 
     async def _known(self, near: Incoming, number: int) -> Known | None:
         chats = self._line.chats
-        return await self._line.store.briefly(lambda: chats.message(near.bot, near.chat, number))
+        return await self._line.store.do_inline(lambda: chats.message(near.bot, near.chat, number))
 
 
 def _reworded(original: Incoming, edited: Incoming) -> bool:

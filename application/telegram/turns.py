@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from tamago.application.audience import Audience
-from tamago.application.runner import Runner, Running
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.runner import Runner, Running
 from tamago.application.telegram.line import Line, report
 from tamago.application.telegram.people import People
-from tamago.domain.events import RunStarted
-from tamago.domain.people import InboxChecked
+from tamago.domain.agent.questions import InboxChecked
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.telegram.events import MessageDropped, StopObeyed
 from tamago.domain.telegram.incoming import Incoming, Role, as_one, demoted
 from tamago.domain.telegram.rules import FOLLOW_UP_DEBOUNCE, next_batch, overheard
@@ -76,7 +76,7 @@ class Turns:
         line = self._line
         # Amid a poll, a message that is stored but not yet added would look unattended.
         async with self.intake:
-            runs, stored = await line.store.briefly(
+            runs, stored = await line.store.do_inline(
                 lambda: (line.debts.unfinished(), line.chats.waiting())
             )
             held = self._held()

@@ -1,8 +1,8 @@
-"""This area's rows of the catalog."""
+"""The workflow and stored events of tama's patterns."""
 
-from tamago.domain.events import Event, RunStarted
+from tamago.domain.engine.events import Event, RunStarted
+from tamago.domain.engine.workflows import Workflow, workflow
 from tamago.domain.patterns import debugging, events, project, shared_memory, task
-from tamago.domain.workflows import Workflow, workflow
 
 WORKFLOWS: tuple[Workflow[RunStarted], ...] = (workflow(events.TaskStarted, task.task),)
 EVENTS: tuple[type[Event], ...] = (

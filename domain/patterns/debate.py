@@ -10,10 +10,10 @@ async def debate(scope: Scope, task: str) -> Outcome:
     said: list[tuple[str, str]] = []
     for number in range(1, scope.agent.count + 1):
         rounds, branches = scope.sections(said), []
-        for seat, name in debaters.items():
-            text = scope.say("debate-round", task=task, rounds=rounds, name=seat, round=number)
-            branches.append(Branch(f"{number}:{seat}", agent_named(name), text if said else task))
-        titles = (f"Round {number}: {seat}" for seat in debaters)
+        for ticket, name in debaters.items():
+            text = scope.say("debate-round", task=task, rounds=rounds, name=ticket, round=number)
+            branches.append(Branch(f"{number}:{ticket}", agent_named(name), text if said else task))
+        titles = (f"Round {number}: {ticket}" for ticket in debaters)
         said += zip(titles, await scope.at_once(branches), strict=True)
     text = scope.say("debate-judge", task=task, rounds=scope.sections(said))
     return await scope.at(scope.agent.judge, scope.keys).run(scope.agent.judge, text)

@@ -1,12 +1,12 @@
 """Starting an agent from a chat."""
 
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.tool_use import Arguments
+from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
-from tamago.domain.flow import Flow
-from tamago.domain.kit import Arguments
-from tamago.domain.messages import ToolSpec
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.task import delegate
-from tamago.domain.patterns.toolkit import TamaKit
+from tamago.domain.patterns.toolkit import AgentToolUse
 from tamago.domain.text import brief, clip
 from tamago.domain.tools import CallTool, ToolReturned
 
@@ -19,7 +19,7 @@ RUN_AGENT = ToolSpec(
 """A turn's setup adds a line for each agent to the description."""
 
 
-class ChatKit(TamaKit):
+class ChatToolUse(AgentToolUse):
     async def run_agent(self, flow: Flow, argument: str) -> ToolReturned:
         """The user's `,run NAME TASK`."""
         if self.started.guest:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tamago.domain.events import Event, Note, RunStarted
+from tamago.domain.engine.events import Event, Note, RunStarted
 
 
 class TaskStarted(RunStarted):

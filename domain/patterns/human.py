@@ -1,10 +1,10 @@
 """human: the body prepares a question, a person answers, and `resume` goes on from there."""
 
+from tamago.domain.agent.questions import AskPerson
 from tamago.domain.errors import Failed
 from tamago.domain.patterns.loops import Outcome
 from tamago.domain.patterns.project import BODY
 from tamago.domain.patterns.scope import Scope
-from tamago.domain.people import AskPerson
 
 
 async def human(scope: Scope, task: str) -> Outcome:

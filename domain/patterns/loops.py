@@ -4,11 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tamago.domain.errors import Failed
-from tamago.domain.flow import Flow
-from tamago.domain.kit import READ_SKILL, parse_arguments
-from tamago.domain.loop import Loop
-from tamago.domain.messages import (
+from tamago.domain.agent.loop import Loop
+from tamago.domain.agent.messages import (
     AssistantMessage,
     Message,
     ToolCall,
@@ -16,11 +13,14 @@ from tamago.domain.messages import (
     ToolSpec,
     UserMessage,
 )
+from tamago.domain.agent.prompting import skills_section
+from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
+from tamago.domain.engine.flow import Flow
+from tamago.domain.errors import Failed
 from tamago.domain.patterns.debugging import InspectCall, is_debugged
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import same_key
-from tamago.domain.patterns.toolkit import TamaKit
-from tamago.domain.prompting import skills_section
+from tamago.domain.patterns.toolkit import AgentToolUse
 
 DONE = "done"
 
@@ -49,10 +49,12 @@ class Keys(NamedTuple):
 
 
 class AgentLoop(Loop):
-    kit: TamaKit
+    tool_use: AgentToolUse
 
-    def __init__(self, kit: TamaKit, system: str, messages: list[Message], key: str) -> None:
-        super().__init__(kit, system=system, messages=messages)
+    def __init__(
+        self, tool_use: AgentToolUse, system: str, messages: list[Message], key: str
+    ) -> None:
+        super().__init__(tool_use, system=system, messages=messages)
         self.key = key
 
     async def outcome(self, flow: Flow) -> Outcome:
@@ -66,16 +68,16 @@ class AgentLoop(Loop):
         return Outcome(self.key, value)
 
     async def between_steps(self, flow: Flow) -> None:
-        if self.kit.agent and is_debugged(self.kit.started, self.kit.agent.name):
-            request = self._request.but(tools=self.kit.tools, messages=tuple(self.messages))
+        if self.tool_use.agent and is_debugged(self.tool_use.started, self.tool_use.agent.name):
+            request = self._request.but(tools=self.tool_use.tools, messages=tuple(self.messages))
             if system := (await flow.perform(InspectCall(request=request))).system:
                 self._request = self._request.but(system=system)
 
 
 class OneshotLoop(AgentLoop):
-    def __init__(self, kit: TamaKit, prompt: str, text: str, keys: Keys) -> None:
-        message = UserMessage(text=text if text.strip() else kit.setup.say("agent-no-input"))
-        super().__init__(kit, prompt, [message], "result")
+    def __init__(self, tool_use: AgentToolUse, prompt: str, text: str, keys: Keys) -> None:
+        message = UserMessage(text=text if text.strip() else tool_use.setup.say("agent-no-input"))
+        super().__init__(tool_use, prompt, [message], "result")
 
     async def on_call(self, flow: Flow, call: ToolCall) -> str:
         # Many published prompts say to call finish even here, and some servers pass that on.
@@ -86,13 +88,13 @@ class OneshotLoop(AgentLoop):
 
 
 class ReactLoop(AgentLoop):
-    def __init__(self, kit: TamaKit, prompt: str, text: str, keys: Keys) -> None:
-        say = kit.setup.say
+    def __init__(self, tool_use: AgentToolUse, prompt: str, text: str, keys: Keys) -> None:
+        say = tool_use.setup.say
         self._keys = keys
         self._input = text if text.strip() else say("agent-no-input")
         hint = say("agent-keys", keys=keys) if keys.words else ""
-        kit.tools = (START, _finish_spec(keys, hint), READ_SKILL)
-        parts = (prompt, skills_section(kit.setup), say("agent-protocol"))
+        tool_use.tools = (START, _finish_spec(keys, hint), READ_SKILL)
+        parts = (prompt, skills_section(tool_use.setup), say("agent-protocol"))
         # The first request already holds start() and its result, which saves a model call.
         start = ToolCall(id="call_start", name=START.name)
         messages: list[Message] = [
@@ -100,7 +102,7 @@ class ReactLoop(AgentLoop):
             AssistantMessage(calls=(start,)),
             ToolMessage(call_id=start.id, text=self._input),
         ]
-        super().__init__(kit, "\n\n".join(filter(None, parts)), messages, DONE)
+        super().__init__(tool_use, "\n\n".join(filter(None, parts)), messages, DONE)
 
     async def on_call(self, flow: Flow, call: ToolCall) -> str:
         if call.name == START.name:

@@ -9,7 +9,7 @@ from tamago.domain.patterns.scope import Branch, Scope, agent_named
 async def parallel(scope: Scope, task: str) -> Outcome:
     workers = seats(scope.agent.members)
     values = await scope.at_once(
-        [Branch(seat, agent_named(name), task) for seat, name in workers.items()]
+        [Branch(ticket, agent_named(name), task) for ticket, name in workers.items()]
     )
     by_name = dict(zip(workers, values, strict=True))
     return Outcome("parallel", json.dumps(by_name, ensure_ascii=False))

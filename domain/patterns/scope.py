@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from tamago.domain.engine.events import RunStarted
+from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
-from tamago.domain.events import RunStarted
-from tamago.domain.flow import Flow
 from tamago.domain.patterns.debugging import ReviewAgent, is_debugged
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.domain.patterns.loops import Keys, OneshotLoop, Outcome, ReactLoop
 from tamago.domain.patterns.project import Agent, Project
-from tamago.domain.patterns.toolkit import TamaKit
+from tamago.domain.patterns.toolkit import AgentToolUse
 
 MAX_BRANCHES = 2000
 """In one fan-out, or in fan-outs within each other multiplied together."""
@@ -69,12 +69,12 @@ class Scope:
         prompt, setup = self.agent.prompt(name), self.project.setup
         skills = tuple(skill for skill in setup.skills if skill.name in prompt.uses)
         setup = setup.but(model=prompt.model, max_iterations=prompt.max_iter, skills=skills)
-        kit = TamaKit(setup, self.started, self.agent)
-        loop = (ReactLoop if prompt.react else OneshotLoop)(kit, prompt.text, text, self.keys)
+        tool_use = AgentToolUse(setup, self.started, self.agent)
+        loop = (ReactLoop if prompt.react else OneshotLoop)(tool_use, prompt.text, text, self.keys)
         try:
             return await loop.outcome(self.flow)
         finally:
-            self.notices.update(kit.notices)
+            self.notices.update(tool_use.notices)
 
     async def step(self, name: str, text: str) -> Outcome:
         """The same as `ask`, for a prompt that is one step among several."""

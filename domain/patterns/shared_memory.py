@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 from pydantic_core import from_json
 
-from tamago.domain.events import Effect, Entry, Event
+from tamago.domain.engine.events import Effect, Entry, Event
 from tamago.domain.patterns.debugging import AgentReviewed
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.text import clip

@@ -1,8 +1,8 @@
 """The table of patterns, and the workflow that gives a task to an agent."""
 
+from tamago.domain.engine.events import RunEnded, RunStarted
+from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
-from tamago.domain.events import RunEnded, RunStarted
-from tamago.domain.flow import Flow
 from tamago.domain.patterns.best_of_n import best_of_n
 from tamago.domain.patterns.chain_of_verification import chain_of_verification
 from tamago.domain.patterns.constitutional import constitutional

@@ -2,16 +2,16 @@
 
 import json
 
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.setup import Setup
+from tamago.domain.agent.tool_use import Arguments, ToolUse
+from tamago.domain.engine.events import RunStarted
+from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
-from tamago.domain.events import RunStarted
-from tamago.domain.flow import Flow
-from tamago.domain.kit import Arguments, Kit
-from tamago.domain.messages import ToolSpec
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import Agent
 from tamago.domain.patterns.shared_memory import ShareMemory, Verb
 from tamago.domain.patterns.variables import names_origin, names_variable, origin_of, variables_in
-from tamago.domain.setup import Setup
 from tamago.domain.tools import CallTool, ToolReturned
 
 HTTP_TOOLS = ("tama_http_get", "tama_http_post")
@@ -39,7 +39,7 @@ MEMORY_TOOLS = {
 }
 
 
-class TamaKit(Kit):
+class AgentToolUse(ToolUse):
     """`agent` is None in a chat, whose skills may name these tools too."""
 
     def __init__(self, setup: Setup, started: RunStarted, agent: Agent | None = None) -> None:

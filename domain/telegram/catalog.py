@@ -1,8 +1,8 @@
 """This area's rows of the catalog."""
 
-from tamago.domain.events import Event, RunStarted
+from tamago.domain.engine.events import Event, RunStarted
+from tamago.domain.engine.workflows import Workflow, workflow
 from tamago.domain.telegram import events, turn
-from tamago.domain.workflows import Workflow, workflow
 
 WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
     workflow(turn.TelegramTurnStarted, turn.telegram_turn),

@@ -1,6 +1,6 @@
 """What happens on Telegram outside any run."""
 
-from tamago.domain.events import Event
+from tamago.domain.engine.events import Event
 from tamago.domain.telegram.incoming import Incoming, Role
 
 

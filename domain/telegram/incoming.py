@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from tamago.domain.commands import Command, user_command
-from tamago.domain.messages import UserMessage
+from tamago.domain.agent.messages import UserMessage
+from tamago.domain.chat.commands import Command, user_command
 from tamago.domain.text import block
 from tamago.domain.values import Value
 

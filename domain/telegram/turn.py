@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from tamago.domain.commands import user_command
+from tamago.domain.agent.messages import Image, UserMessage
+from tamago.domain.chat.commands import user_command
+from tamago.domain.chat.turn import converse
+from tamago.domain.engine.events import Effect, Event, Note, RunEnded, RunStarted
+from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
-from tamago.domain.events import Effect, Event, Note, RunEnded, RunStarted
-from tamago.domain.flow import Flow
-from tamago.domain.messages import Image, UserMessage
 from tamago.domain.telegram.incoming import Attachment, Incoming, Passage, as_one
 from tamago.domain.telegram.rules import next_batch, triggers
 from tamago.domain.text import block
-from tamago.domain.turn import converse
 
 
 class TelegramTurnStarted(RunStarted):

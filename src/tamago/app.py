@@ -6,15 +6,15 @@ from datetime import tzinfo
 from typing import Literal, Self
 
 from tamago.adapters.store.log import SqliteLog
-from tamago.application.audience import Audience
-from tamago.application.commands import Commands
+from tamago.application.agent.setups import Setups
+from tamago.application.chat.commands import Commands
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.runner import NOBODY, Runner
+from tamago.application.engine.store import Store
 from tamago.application.ports import Clock, Locks, Provider, Shell
-from tamago.application.runner import NOBODY, Runner
-from tamago.application.setups import Setups
-from tamago.application.store import Store
-from tamago.application.toolbox import Toolbox
+from tamago.application.tools.toolbox import Toolbox
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
-from tamago.domain.events import RunStarted
 from tamago.domain.redaction import Redactor
 from tamago.projections.database import Database
 from tamago.projections.runs import RunRow, Runs

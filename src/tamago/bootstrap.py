@@ -6,16 +6,21 @@ from tamago.adapters.locks import FileLocks
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.store.log import SqliteLog
 from tamago.app import App
-from tamago.application.commands import Commands
+from tamago.application.agent.setups import Setups
+from tamago.application.chat.commands import Commands
+from tamago.application.engine.runner import Runner
+from tamago.application.engine.store import Store
 from tamago.application.ports import Clock, Provider, Shell
-from tamago.application.runner import Runner
-from tamago.application.setups import Setups
-from tamago.application.store import Store
-from tamago.application.toolbox import Toolbox
-from tamago.domain.messages import ModelChoice
+from tamago.application.tools.toolbox import Toolbox
+from tamago.domain.agent.messages import ModelChoice
+from tamago.domain.agent.setup import Setup
 from tamago.domain.redaction import Redactor
-from tamago.domain.setup import Setup
-from tamago.features import (
+from tamago.projections.database import Database
+from tamago.projections.grants import Grants
+from tamago.projections.runs import Runs
+from tamago.projections.tapes import Tapes
+from tamago.settings import Settings
+from tamago.wiring import (
     agents,
     conversation,
     engine,
@@ -30,11 +35,6 @@ from tamago.features import (
     web,
     workspace,
 )
-from tamago.projections.database import Database
-from tamago.projections.grants import Grants
-from tamago.projections.runs import Runs
-from tamago.projections.tapes import Tapes
-from tamago.settings import Settings
 
 FEATURES = (
     engine,

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from tamago.adapters.store import backups
 from tamago.app import App
-from tamago.application.store import Journal
+from tamago.application.engine.store import Journal
+from tamago.domain.agent.questions import InboxChecked
+from tamago.domain.engine.events import Forgotten, RunEnded
 from tamago.domain.errors import StoreError
-from tamago.domain.events import Forgotten, RunEnded
-from tamago.domain.people import InboxChecked
+from tamago.domain.history.quotes import sources_of
 from tamago.domain.telegram.events import MessageDropped, StopObeyed
 from tamago.domain.telegram.turn import TelegramTurnStarted
-from tamago.domain.timetravel.quotes import sources_of
 from tamago.projections.telegram import Chats
 
 _SETTLED = (MessageDropped, StopObeyed)

@@ -1,7 +1,7 @@
 import shutil
 
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.patterns.tree import AgentTree
-from tamago.domain.turn import TurnStarted
 from tamago.testing import calls
 from tests.support.audiences import Person
 from tests.support.model_server import ModelServer, Raw

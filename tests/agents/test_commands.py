@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tamago.adapters.fronts.terminal.agent_tree import Progress
 from tamago.adapters.projects.brewing import write_context
 from tamago.adapters.projects.picture import Picture
-from tamago.adapters.projects.progress import Progress
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.domain.patterns.project import Agent, Route, State
 from tests.support.cli import Cli
@@ -40,7 +40,8 @@ def test_a_new_project_lints_runs_and_takes_a_piped_answer(cli, server):
 def test_workers_that_finished_before_a_kill_do_not_run_again(cli, server):
     files = agent("main", "scatter", "worker: w", reduce="") | skill("kit", "tama_bash")
     write(
-        cli.workspace, files | agent("w", "react", "call: {uses: [kit]}") | {"tama.toml": MANIFEST}
+        cli.workspace,
+        files | agent("w", "react", "call: {uses: [kit]}") | {"tama.toml": MANIFEST},
     )
     killed = False
 

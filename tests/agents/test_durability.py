@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.projects.shapes import SHAPES
-from tamago.application.replay import replay
-from tamago.domain.model import ModelAnswered
+from tamago.application.history.replay import replay
+from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.domain.tools import CallTool
-from tamago.features.agents import open_folder, task_for
 from tamago.testing import Scenario, calls
+from tamago.wiring.agents import open_folder, task_for
 from tests.support.audiences import Person
 from tests.support.projects import (
     EXAMPLES,

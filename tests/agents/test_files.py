@@ -9,8 +9,8 @@ from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project, init_project
 from tamago.adapters.projects.shapes import SHAPES
+from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.messages import ModelChoice
 from tests.support.projects import agent, skill, task, write
 
 MANIFEST = {"tama.toml": '[project]\nname = "demo"\nentrypoint = "main"\n'}
@@ -79,7 +79,11 @@ USES = agent("main", "react", "call:\n  uses:\n    - kit")
         (agent("main", "parallel", "workers:\n  - gone"), f"{MAIN}:4", "no agent named gone"),
         (agent("main", "parallel", "workers: [main]"), f"{MAIN}:3", "main → main"),
         (USES, f"{MAIN}:5", "no skill or MCP server named kit"),
-        (USES | skill("kit", "tama_bsh"), "skills/kit/SKILL.md:3", "Did you mean tama_bash?"),
+        (
+            USES | skill("kit", "tama_bsh"),
+            "skills/kit/SKILL.md:3",
+            "Did you mean tama_bash?",
+        ),
         (fsm("a:", "b:"), f"{MAIN}:6", "b is unreachable"),
         (fsm("a: b", "b: a"), f"{MAIN}:5", "no way to end"),
         (fsm("a:", "  - x: ~", "  - y: c"), f"{MAIN}:7", "no state c"),

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from tamago.application.run import STEPS_AT_ONCE
-from tamago.domain.model import ModelError
+from tamago.application.engine.run import STEPS_AT_ONCE
+from tamago.domain.agent.model import ModelError
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.testing import calls
 from tests.support.audiences import Person

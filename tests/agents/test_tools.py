@@ -55,7 +55,10 @@ async def test_file_tools_work_under_tamas_names(scenario, use):
 
 
 async def test_a_command_needs_approval_and_the_user_hears_when_nobody_could_give_it(scenario):
-    write(scenario.workspace, agent("main", "react", "call: {uses: [kit]}") | skill("kit", "bash"))
+    write(
+        scenario.workspace,
+        agent("main", "react", "call: {uses: [kit]}") | skill("kit", "bash"),
+    )
     for audience, commands in ((Person(None), []), (Person("once"), ["ls"])):
         scenario.model.will(READ, calls("bash", command="ls"), "Done.")
         started = task(workspace=str(scenario.workspace), approval="ask")

@@ -1,5 +1,5 @@
-from tamago.domain.assistant.facts import LONGEST_FACT, MOST_FACTS, FactKept
-from tamago.domain.turn import TurnStarted
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.memory.facts import LONGEST_FACT, MOST_FACTS, FactKept
 from tamago.testing import calls
 from tests.support.memories import said, sent
 

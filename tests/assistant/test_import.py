@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tamago.application.importer import RECORDS_PER_COMMIT
+from tamago.application.memory.importer import RECORDS_PER_COMMIT
+from tamago.domain.engine.events import Entry
 from tamago.domain.errors import TamagoError
-from tamago.domain.events import Entry
-from tamago.domain.memory import (
+from tamago.domain.memory.records import (
     ConversationStarted,
     MemoryRecord,
     RecordImported,
@@ -18,8 +18,8 @@ from tamago.domain.memory import (
     TurnUndone,
 )
 from tamago.domain.redaction import MARKER
-from tamago.features.memory import import_memory, search_memory
 from tamago.testing import Scenario
+from tamago.wiring.memory import import_memory, search_memory
 from tests.support.cli import Cli
 from tests.support.memories import chatter, found, imported
 

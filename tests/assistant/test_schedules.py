@@ -4,14 +4,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tamago.domain.assistant.schedules import JobStarted, ScheduleCreated
-from tamago.domain.events import RunEnded
-from tamago.domain.messages import Answer, Usage
-from tamago.domain.model import ModelError
-from tamago.domain.turn import TurnStarted
-from tamago.features.schedules import listed, scheduler, show_results
-from tamago.features.timetravel import forgetting_runs
+from tamago.domain.agent.messages import Answer, Usage
+from tamago.domain.agent.model import ModelError
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunEnded
+from tamago.domain.schedules.jobs import JobStarted, ScheduleCreated
 from tamago.testing import Scenario, calls
+from tamago.wiring.history import forgetting_runs
+from tamago.wiring.schedules import listed, scheduler, show_results
 from tests.support.cli import Cli
 from tests.support.memories import said, sent
 

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tamago.domain.assistant.words import excerpt, indexable, words
-from tamago.domain.memory import MemoriesQuoted, Recalled
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.memory.records import MemoriesQuoted, Recalled
+from tamago.domain.memory.words import excerpt, indexable, words
 from tamago.domain.tools import ToolReturned
-from tamago.domain.turn import TurnStarted
-from tamago.features.timetravel import forgetting_runs
-from tamago.projections.memory import Memories
+from tamago.projections.memory.reading import Memories
 from tamago.testing import calls
+from tamago.wiring.history import forgetting_runs
 from tests.support.memories import chatter, found, imported, said, sent
 
 DENTIST = "My dentist is Dr. Okafor on Elm Street"

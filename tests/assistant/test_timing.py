@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.cron import cron_times
-from tamago.domain.assistant.timing import Timing
 from tamago.domain.errors import UsageError
+from tamago.domain.schedules.timing import Timing
 
 VANCOUVER = ZoneInfo("America/Vancouver")
 FRIDAY = datetime(2025, 3, 7, 12, tzinfo=VANCOUVER).astimezone(UTC)

@@ -1,11 +1,11 @@
 import pytest
 
-from tamago.domain.assistant.undo import resent
-from tamago.domain.events import Entry
-from tamago.domain.memory import MemoryRecord, TurnRemembered
-from tamago.domain.messages import Image, ModelChoice, Request, UserMessage
-from tamago.domain.model import AskModel, ModelError
-from tamago.domain.turn import TurnStarted
+from tamago.domain.agent.messages import Image, ModelChoice, Request, UserMessage
+from tamago.domain.agent.model import AskModel, ModelError
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import Entry
+from tamago.domain.memory.records import MemoryRecord, TurnRemembered
+from tamago.domain.memory.undo import resent
 from tamago.testing import Scenario, calls
 from tests.support.memories import found, said, sent, window
 

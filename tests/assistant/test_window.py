@@ -4,9 +4,9 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.domain.memory import LARGEST_WINDOW, Recall, TurnRemembered, latest_count
-from tamago.projections.memory import Memories
-from tamago.projections.records import records
+from tamago.domain.memory.records import LARGEST_WINDOW, Recall, TurnRemembered, latest_count
+from tamago.projections.memory.reading import Memories
+from tamago.projections.memory.tables import records
 from tests.support.memories import chatter, imported, said, window
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tamago.domain.record import Record
+from tamago.domain.engine.run_state import RunState
 from tamago.domain.tools import CallTool
 from tamago.testing import Scenario, calls
 from tests.support.audiences import Person
@@ -80,4 +80,4 @@ async def test_waiting_through_many_restarts_spends_no_resumes(asking):
         parked = asyncio.create_task(asking.when_resumed(person))
     person.will_answer("once")
     assert (await parked).output == "Done."
-    assert (Record.of(asking.entries).resumes, asking.shell.commands) == (0, ["ls"])
+    assert (RunState.of(asking.entries).resumes, asking.shell.commands) == (0, ["ls"])

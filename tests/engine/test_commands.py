@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.domain.commands import Command, model_commands, user_command
+from tamago.domain.chat.commands import Command, model_commands, user_command
 
 
 @pytest.mark.parametrize(

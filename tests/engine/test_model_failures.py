@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.domain.messages import (
+from tamago.domain.agent.messages import (
     AssistantMessage,
     ModelChoice,
     Request,
@@ -10,8 +10,8 @@ from tamago.domain.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.model import ModelError, ModelFailed
-from tamago.domain.shrinking import fit, size
+from tamago.domain.agent.model import ModelError, ModelFailed
+from tamago.domain.agent.shrinking import fit, size
 from tamago.testing import calls
 from tests.support.requests import assert_valid
 

@@ -1,29 +1,29 @@
 import asyncio
 
 from tamago.adapters.locks import FileLocks
-from tamago.application.channels import Channels, Seat
-from tamago.domain.people import AskPerson
-from tamago.domain.turn import TurnStarted
+from tamago.application.engine.channel_queue import Channels, ChannelTicket
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.turn import TurnStarted
 from tamago.testing import Scenario, ScriptedModel, calls
 from tests.support.audiences import Person
 
 
 def test_processes_take_a_channel_in_the_order_in_which_they_came(tmp_path):
     def arrive():
-        seat = Seat(Channels(FileLocks(tmp_path)), "cli")
-        seat.join()
-        seat.take()
-        return seat
+        ticket = ChannelTicket(Channels(FileLocks(tmp_path)), "cli")
+        ticket.join()
+        ticket.take()
+        return ticket
 
     line = [arrive() for _ in range(4)]
     for _ in range(6):
-        assert [seat.take() for seat in reversed(line)] == [False, False, False, True]
+        assert [ticket.take() for ticket in reversed(line)] == [False, False, False, True]
         line.pop(0).leave()
         line.append(arrive())
-        for seat in reversed(line):
-            seat.take()
-    for seat in line:
-        seat.leave()
+        for ticket in reversed(line):
+            ticket.take()
+    for ticket in line:
+        ticket.leave()
 
 
 async def test_a_stopped_run_ends_cleanly_despite_a_second_stop_and_a_shutdown(scenario):

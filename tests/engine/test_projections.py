@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from sqlalchemy import MetaData
 
 from tamago.bootstrap import open_app
+from tamago.domain.agent.model import ModelError
+from tamago.domain.engine.events import RunEnded
 from tamago.domain.errors import StoreError
-from tamago.domain.events import RunEnded
-from tamago.domain.memory import ConversationStarted
-from tamago.domain.model import ModelError
+from tamago.domain.memory.records import ConversationStarted
 from tamago.projections.projection import Projection
 from tamago.projections.runs import RUNS
 from tamago.settings import Settings

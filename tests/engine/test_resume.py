@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from tamago.application.replay import replay
-from tamago.domain.events import RunResumed
-from tamago.domain.model import AskModel, ModelError
+from tamago.application.history.replay import replay
+from tamago.domain.agent.model import AskModel, ModelError
+from tamago.domain.engine.events import RunResumed
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario, ScriptedModel, calls
 from tests.support.requests import assert_valid

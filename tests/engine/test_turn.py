@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import pytest
 
 from tamago.application.ports import Exited
-from tamago.domain.memory import TurnRemembered
-from tamago.domain.messages import Answer, AssistantMessage, ToolCall
+from tamago.domain.agent.messages import Answer, AssistantMessage, ToolCall
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.memory.records import TurnRemembered
 from tamago.domain.tools import CallTool
-from tamago.domain.turn import TurnStarted
 from tamago.testing import Scenario, calls, says
 from tests.support.audiences import Person
 from tests.support.requests import assert_valid

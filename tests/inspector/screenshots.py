@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.async_api import expect
 
-from tamago.domain.model import ModelAnswered
+from tamago.domain.agent.model import ModelAnswered
 from tamago.testing import Scenario
 from tests.inspector.chromium import chromium
 from tests.inspector.sample import disk_space, release_notes

@@ -6,8 +6,8 @@ from functools import partial
 
 from tamago.adapters.inspector.gate import Gate
 from tamago.adapters.inspector.server import listen, server
-from tamago.features.inspector import inspector
-from tamago.features.timetravel import current_swaps
+from tamago.wiring.history import current_swaps
+from tamago.wiring.inspector import inspector
 
 
 @asynccontextmanager

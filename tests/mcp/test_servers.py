@@ -7,9 +7,9 @@ import pytest
 import uvicorn
 
 from tamago.adapters.mcp.servers import tool_name
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.redaction import MARKER
 from tamago.domain.tools import CallTool, ToolReturned
-from tamago.domain.turn import TurnStarted
 from tamago.testing import Scenario, calls
 from tests.mcp import server
 from tests.support.audiences import Person

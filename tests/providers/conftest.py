@@ -3,9 +3,9 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tamago.adapters.providers.hosted import HttpProvider
-from tamago.features.models import endpoints
 from tamago.settings import Settings
 from tamago.testing import Scenario
+from tamago.wiring.models import endpoints
 from tests.support.model_server import ModelServer
 
 MODELS = {"responses": "openai:gpt-5.3-codex", "chat": "openrouter:m", "messages": "anthropic:m"}

@@ -11,7 +11,7 @@ import pytest
 from tamago.adapters.providers.client import server_events
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.hosted import HttpProvider
-from tamago.domain.model import ModelError
+from tamago.domain.agent.model import ModelError
 from tests.providers.helpers import answer, answers, request
 from tests.support.model_server import KEY, ModelServer, Raw
 from tests.support.tls import secured
@@ -173,7 +173,7 @@ async def test_anthropic_gets_its_own_headers_and_none_of_openais(server, monkey
 def test_the_sdks_types_load_only_for_a_program_that_uses_them(use):
     program = f"""
 import sys
-from tamago.adapters.lean import import_openai
+from tamago.adapters.lazy_imports import import_openai
 import_openai()
 assert "openai.types.responses.response" not in sys.modules
 {use}

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from tamago.application.commands import ChatCommand
-from tamago.domain.commands import CommandAnswered
-from tamago.domain.messages import AssistantMessage, Image, UserMessage
-from tamago.domain.model import ModelAnswered, ModelError, ModelFailed
+from tamago.application.chat.commands import ChatCommand
+from tamago.domain.agent.messages import AssistantMessage, Image, UserMessage
+from tamago.domain.agent.model import ModelAnswered, ModelError, ModelFailed
+from tamago.domain.chat.commands import CommandAnswered
 from tests.providers.helpers import HELLO, answer, answers, request, with_results
 from tests.support.model_server import KEY, ModelServer, Raw, Reply, call, refusal
 

@@ -8,12 +8,12 @@ import pytest
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.faults import missing_key
 from tamago.bootstrap import open_app
+from tamago.domain.agent.messages import ModelChoice
+from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import UsageError
-from tamago.domain.messages import ModelChoice
-from tamago.domain.model import ModelError
-from tamago.features.models import transcribe
 from tamago.settings import Settings
 from tamago.testing import FakeClock, ScriptedModel
+from tamago.wiring.models import transcribe
 from tests.providers.helpers import answer
 from tests.support.model_server import Raw, refusal
 

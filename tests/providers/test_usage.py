@@ -4,13 +4,13 @@ from datetime import date
 
 import pytest
 
-from tamago.domain.events import RunForked
-from tamago.domain.messages import Usage
-from tamago.domain.model import ModelAnswered, ModelFailed
-from tamago.domain.spending import Spending
-from tamago.features.usage import spending
+from tamago.domain.agent.messages import Usage
+from tamago.domain.agent.model import ModelAnswered, ModelFailed
+from tamago.domain.agent.spending import Spending
+from tamago.domain.engine.events import RunForked
 from tamago.projections.usage import Ledger
 from tamago.testing import Scenario, ScriptedModel, calls, says
+from tamago.wiring.usage import spending
 from tests.support.cli import Cli
 from tests.support.model_server import Reply
 

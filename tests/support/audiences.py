@@ -2,9 +2,9 @@
 
 import asyncio
 
-from tamago.application.audience import Audience
-from tamago.domain.messages import UserMessage
-from tamago.domain.people import InboxChecked
+from tamago.application.engine.audience import Audience
+from tamago.domain.agent.messages import UserMessage
+from tamago.domain.agent.questions import InboxChecked
 
 
 class Person(Audience):

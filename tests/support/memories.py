@@ -2,7 +2,7 @@
 
 import json
 
-from tamago.features.memory import import_memory, search_memory
+from tamago.wiring.memory import import_memory, search_memory
 
 
 async def imported(scenario, *records, channel="cli"):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tamago.adapters.clock import SystemClock
-from tamago.application.replay import replay
+from tamago.application.history.replay import replay
 from tamago.bootstrap import open_app
 from tamago.projections.telegram import Chats
 from tamago.projections.telegram_outbox import Debts

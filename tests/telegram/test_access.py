@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from tamago.features import schedules
 from tamago.testing import calls
+from tamago.wiring import schedules
 from tests.support.bot_server import OWNER
 
 GROUP, OTHER = -40, 2002

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from tamago.domain.model import ModelError
-from tamago.domain.turn import TurnStarted
+from tamago.domain.agent.model import ModelError
+from tamago.domain.chat.turn import TurnStarted
 from tamago.testing import calls
 from tests.support.bot_server import OWNER
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tamago.adapters.telegram.bot import HttpBot
+from tamago.adapters.fronts.telegram.bot import HttpBot
 from tamago.application.telegram.ports import BotError, Extras
 from tamago.domain.redaction import Redactor
 from tamago.domain.telegram.places import Place

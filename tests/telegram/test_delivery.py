@@ -6,15 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from tamago.adapters.telegram.health import HealthFile
+from tamago.adapters.fronts.telegram.health import HealthFile
+from tamago.application.engine.store import Journal
 from tamago.application.loading import loading
-from tamago.application.store import Journal
 from tamago.application.telegram.outbox import REPEAT
 from tamago.application.telegram.pace import Pace
-from tamago.domain.events import RunEnded
-from tamago.domain.people import AskPerson
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunEnded
 from tamago.domain.telegram.events import MessageSent, UpdateIgnored
-from tamago.domain.turn import TurnStarted
 from tamago.projections.telegram_outbox import Debts
 from tamago.testing import FakeClock, Scenario, ScriptedModel, calls, says
 from tests.support.bot_server import OWNER

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.adapters.telegram.markdown import render
+from tamago.adapters.fronts.telegram.markdown import render
 from tamago.domain.telegram.styled import PART_SPANS, PART_UNITS, Span, Styled, split, units
 from tamago.testing import calls
 

@@ -6,9 +6,9 @@ from tamago.application.telegram.outbox import REPEAT
 from tamago.bootstrap import open_app
 from tamago.domain.telegram.events import MessageReceived, MessageSent, SendBegun
 from tamago.domain.tools import CallTool
-from tamago.features.timetravel import forgetting_channel, forgetting_runs
 from tamago.settings import Settings
 from tamago.testing import calls
+from tamago.wiring.history import forgetting_channel, forgetting_runs
 from tests.support.bot_server import OWNER
 
 

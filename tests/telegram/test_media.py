@@ -1,4 +1,4 @@
-from tamago.domain.model import ModelError
+from tamago.domain.agent.model import ModelError
 from tamago.testing import calls
 from tests.support.model_server import ModelServer, Raw
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.adapters.telegram.updates import Reader
-from tamago.application.replay import replay
+from tamago.adapters.fronts.telegram.updates import Reader
+from tamago.application.history.replay import replay
 from tamago.application.telegram.ports import Identity
 from tamago.domain.telegram.incoming import Incoming
 from tamago.domain.telegram.pairing import GUESSES, LOCKOUT, Pairing

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tamago.domain.turn import TurnStarted
+from tamago.domain.chat.turn import TurnStarted
 from tests.support.cli import Cli
 from tests.support.model_server import ModelServer, call
 

@@ -6,7 +6,7 @@ import termios
 from contextlib import contextmanager
 from select import select
 
-from tamago.adapters.terminal.screen import Screen
+from tamago.adapters.fronts.terminal.screen import Screen
 from tamago.cli import chatting
 
 

@@ -6,16 +6,16 @@ import signal
 import pytest
 
 from tamago.adapters.store.backups import back_up
-from tamago.application.runner import MAX_INPUT, NOBODY
+from tamago.application.engine.runner import MAX_INPUT, NOBODY
 from tamago.cli.chatting import ask_once
 from tamago.cli.resuming import resume_runs
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.chat.typed_lines import LinesTaken, LineTyped
+from tamago.domain.history.describing import said
 from tamago.domain.redaction import MARKER
-from tamago.domain.timetravel.describing import said
-from tamago.domain.turn import TurnStarted
-from tamago.domain.typed_lines import LinesTaken, LineTyped
-from tamago.features.terminal import drop_overtaken_lines, typed_lines
-from tamago.features.timetravel import forgetting_channel, forgetting_runs, forks
 from tamago.testing import Scenario, calls
+from tamago.wiring.history import forgetting_channel, forgetting_runs, forks
+from tamago.wiring.terminal import drop_overtaken_lines, typed_lines
 from tests.support.cli import Cli
 from tests.support.model_server import KEY, ModelServer
 from tests.terminal.chats import Slow, at_terminal, busy_chat, open_chat, say

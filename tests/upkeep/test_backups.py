@@ -10,10 +10,10 @@ from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.telegram.events import MessageReceived
 from tamago.domain.telegram.incoming import Incoming
 from tamago.domain.telegram.turn import TelegramTurnStarted
-from tamago.features.timetravel import forgetting_runs
 from tamago.projections.telegram import Chats
 from tamago.restoring import end_overtaken_runs
 from tamago.testing import Scenario, calls
+from tamago.wiring.history import forgetting_runs
 
 
 async def talked(folder, *messages):

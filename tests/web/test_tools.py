@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.web.readable import part, readable
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.redaction import MARKER
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
-from tamago.domain.turn import TurnStarted
 from tamago.testing import Scenario, calls
 
 HTML = {"Content-Type": "text/html; charset=utf-8"}

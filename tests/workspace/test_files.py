@@ -5,13 +5,13 @@ import shutil
 import pytest
 
 from tamago.adapters.workspace.places import Places
+from tamago.domain.agent.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.errors import Failed
-from tamago.domain.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.redaction import MARKER
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
-from tamago.features import workspace
 from tamago.testing import Scenario, calls
+from tamago.wiring import workspace
 
 KEY = "sk-QZQZQZQZQZQZQZQZQZQZQZ"
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from tamago.adapters.config_folder import prepare_config_folder
+from tamago.domain.agent.setup import SetupRead
 from tamago.domain.errors import UsageError
-from tamago.domain.setup import SetupRead
 from tamago.testing import calls
 
 

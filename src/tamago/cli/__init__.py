@@ -9,16 +9,16 @@ from typing import Annotated
 
 import typer
 
-from tamago.adapters.concealment import conceal
+from tamago.adapters.process_hardening import conceal
 from tamago.cli import (
     chat,
+    history,
     inspector,
     memory,
     projects,
     runs,
     schedules,
     serve,
-    timetravel,
     upkeep,
     usage,
 )
@@ -31,7 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for area in (chat, serve, projects, runs, timetravel, inspector, memory, schedules, usage, upkeep):
+for area in (chat, serve, projects, runs, history, inspector, memory, schedules, usage, upkeep):
     app.add_typer(area.app)
 
 

@@ -32,10 +32,10 @@ async def _at_prompt(channel: str, yes: bool) -> None:
     import asyncio
     from importlib import import_module
 
-    from tamago.adapters.terminal.prompt import Prompt
+    from tamago.adapters.fronts.terminal.prompt import Prompt
 
     async with Prompt().open("Tamago. ,help lists the commands, and Ctrl-D leaves.") as prompt:
-        for module in ("tamago.cli.chatting", "tamago.adapters.terminal.streaming"):
+        for module in ("tamago.cli.chatting", "tamago.adapters.fronts.terminal.streaming"):
             await asyncio.to_thread(import_module, module)
         from tamago.cli.chatting import chat_at_prompt
 

@@ -4,24 +4,24 @@ import asyncio
 import signal
 from typing import TYPE_CHECKING
 
-from tamago.adapters.terminal.audience import TerminalAudience, follow, on_signal
-from tamago.adapters.terminal.chat import OWN_COMMANDS, Chat
-from tamago.adapters.terminal.fronts import read_pipe, read_prompt
-from tamago.adapters.terminal.keyboard import Keyboard
-from tamago.adapters.terminal.listeners import Visitor
-from tamago.adapters.terminal.screen import Screen, open_screen
+from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow, on_signal
+from tamago.adapters.fronts.terminal.chat import OWN_COMMANDS, Chat
+from tamago.adapters.fronts.terminal.fronts import read_pipe, read_prompt
+from tamago.adapters.fronts.terminal.keyboard import Keyboard
+from tamago.adapters.fronts.terminal.listeners import Visitor
+from tamago.adapters.fronts.terminal.screen import Screen, open_screen
 from tamago.app import App
 from tamago.bootstrap import open_app
 from tamago.cli.resuming import awaits_approval, is_delivered, mention_lines, mention_unfinished
 from tamago.domain.channels import checked_channel
-from tamago.domain.events import RunStarted
-from tamago.domain.turn import TurnStarted
-from tamago.features.models import key_advice
-from tamago.features.schedules import follow_schedules
-from tamago.features.terminal import typed_lines
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunStarted
+from tamago.wiring.models import key_advice
+from tamago.wiring.schedules import follow_schedules
+from tamago.wiring.terminal import typed_lines
 
 if TYPE_CHECKING:
-    from tamago.adapters.terminal.prompt import Prompt
+    from tamago.adapters.fronts.terminal.prompt import Prompt
 
 HISTORY = 200
 LONGEST_IN_HISTORY = 20_000
@@ -38,7 +38,7 @@ async def chat_by_line(app: App, channel: str, *, yes: bool) -> int:
 
 
 async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
-    from tamago.adapters.terminal.streaming import PromptScreen
+    from tamago.adapters.fronts.terminal.streaming import PromptScreen
 
     async with open_app() as app:
         screen = PromptScreen(prompt.redraw)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
-from tamago.adapters.terminal.text import printable
+from tamago.adapters.fronts.terminal.text import printable
 
 if TYPE_CHECKING:
     from tamago.app import App

@@ -29,8 +29,8 @@ def ui(
     """Open the read-only web inspector."""
     from tamago.adapters.inspector.gate import Gate
     from tamago.adapters.inspector.server import listen, server
-    from tamago.features.inspector import inspector
-    from tamago.features.timetravel import current_swaps
+    from tamago.wiring.history import current_swaps
+    from tamago.wiring.inspector import inspector
 
     async def serve(shown: "App") -> None:
         # A recording is shown from a folder of its own, which has none of the user's files.

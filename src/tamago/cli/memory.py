@@ -24,9 +24,9 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Print the records that best match, best first."""
-    from tamago.application.recall import glimpse
+    from tamago.application.memory.recall import glimpse
     from tamago.cli.showing import json_array, say_all
-    from tamago.features.memory import search_memory
+    from tamago.wiring.memory import search_memory
 
     async def job(tamago: "App") -> None:
         text = " ".join(query)
@@ -45,7 +45,7 @@ def search(
 def import_(file: Annotated[Path, typer.Argument(help="JSON Lines, one record a line.")]) -> None:
     """Add records to memory: all of them or none, and none twice."""
     from tamago.domain.errors import TamagoError, UsageError
-    from tamago.features.memory import import_memory
+    from tamago.wiring.memory import import_memory
 
     async def job(tamago: "App") -> tuple[int, int]:
         try:

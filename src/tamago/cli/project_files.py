@@ -8,15 +8,15 @@ from pathlib import Path
 
 import typer
 
+from tamago.adapters.fronts.terminal.text import printable
 from tamago.adapters.projects import brewing
 from tamago.adapters.projects.files import MANIFEST, bound_of, enclosing_project
 from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project
-from tamago.adapters.terminal.text import printable
 from tamago.adapters.workspace.places import real
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.timetravel.describing import counted
+from tamago.domain.history.describing import counted
 from tamago.settings import Settings
 
 

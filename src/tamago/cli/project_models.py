@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 import typer
 
+from tamago.adapters.fronts.terminal.text import printable
 from tamago.adapters.projects.files import enclosing_project
 from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.manifest import ModelFields
@@ -13,12 +14,11 @@ from tamago.adapters.projects.roles import TEMPERATURES
 from tamago.adapters.providers.endpoints import GENERAL_BASE, Endpoint
 from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.services import list_models
-from tamago.adapters.terminal.text import printable
 from tamago.app import App
+from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import Failed
-from tamago.domain.messages import ModelChoice
-from tamago.features.agents import open_folder
-from tamago.features.models import endpoints
+from tamago.wiring.agents import open_folder
+from tamago.wiring.models import endpoints
 
 
 async def show_models(app: App, *, as_json: bool) -> None:

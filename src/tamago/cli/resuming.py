@@ -1,17 +1,17 @@
 """What dead processes left: unfinished runs, and lines that wait for a run."""
 
-from tamago.adapters.projects.progress import Progress
-from tamago.adapters.terminal.audience import TerminalAudience, follow
-from tamago.adapters.terminal.keyboard import Keyboard
-from tamago.adapters.terminal.screen import Screen, open_screen
+from tamago.adapters.fronts.terminal.agent_tree import Progress
+from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow
+from tamago.adapters.fronts.terminal.keyboard import Keyboard
+from tamago.adapters.fronts.terminal.screen import Screen, open_screen
 from tamago.app import App
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError
 from tamago.domain.patterns.events import TaskStarted
-from tamago.domain.people import AskPerson
-from tamago.domain.record import Record
 from tamago.domain.text import brief
-from tamago.features.terminal import ownerless_lines, typed_lines
 from tamago.projections.runs import RunRow
+from tamago.wiring.terminal import ownerless_lines, typed_lines
 
 
 async def mention_unfinished(app: App, channel: str, screen: Screen) -> None:
@@ -67,6 +67,6 @@ async def awaits_approval(app: App, row: RunRow) -> bool:
     """Whether it holds up its chat. A scheduled job or an agent's question does not."""
     if row.status != "parked" or await is_delivered(app, row):
         return False
-    steps = Record.of(await app.store.do(lambda: app.log.stream(row.id))).steps.values()
+    steps = RunState.of(await app.store.do(lambda: app.log.stream(row.id))).steps.values()
     asked = (step.intent for step in steps if step.result is None)
     return any(isinstance(each, AskPerson) and each.choices for each in asked)

@@ -26,7 +26,7 @@ def by_default(context: typer.Context, channel: Channel = None, as_json: Json = 
 def list_(channel: Channel = None, as_json: Json = False) -> None:
     """List the schedules, soonest first."""
     from tamago.cli.showing import json_array, say_all
-    from tamago.features.schedules import timetable
+    from tamago.wiring.schedules import timetable
 
     async def job(tamago: "App") -> None:
         table = timetable(tamago)
@@ -47,7 +47,7 @@ def list_(channel: Channel = None, as_json: Json = False) -> None:
 @schedules.command()
 def cancel(id_: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Cancel a schedule."""
-    from tamago.features.schedules import timetable
+    from tamago.wiring.schedules import timetable
 
     async def job(tamago: "App") -> str:
         table = timetable(tamago)

@@ -17,7 +17,7 @@ def serve() -> None:
 @app.command()
 def health() -> None:
     """Exit with 1 if Telegram is on and `serve` is not hearing it."""
-    from tamago.adapters.telegram.health import HealthFile
+    from tamago.adapters.fronts.telegram.health import HealthFile
     from tamago.cli.common import reported
     from tamago.domain.errors import TamagoError
     from tamago.settings import Settings

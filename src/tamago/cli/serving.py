@@ -12,12 +12,12 @@ from pydantic import BeforeValidator
 
 from tamago.app import App
 from tamago.application.telegram.line import backoff, report
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError
-from tamago.domain.events import RunStarted
 from tamago.domain.redaction import Redactor
 from tamago.domain.telegram.places import place_of
-from tamago.features import models, telegram
 from tamago.settings import Section
+from tamago.wiring import models, telegram
 
 GRACE = 3
 """Seconds that runs get to end after SIGTERM. The rest are resumed at the next start."""

@@ -9,9 +9,9 @@ from datetime import datetime, tzinfo
 import typer
 from pydantic_core import to_json
 
-from tamago.adapters.terminal.text import exact, printable
-from tamago.domain.events import Event
-from tamago.domain.timetravel.diffs import diff
+from tamago.adapters.fronts.terminal.text import exact, printable
+from tamago.domain.engine.events import Event
+from tamago.domain.history.diffs import diff
 
 COLOURS = {
     "finished": "green",

@@ -10,7 +10,7 @@ from tamago.cli.common import reported
 
 if TYPE_CHECKING:
     from tamago.app import App
-    from tamago.domain.events import Entry
+    from tamago.domain.engine.events import Entry
 
 T = TypeVar("T")
 

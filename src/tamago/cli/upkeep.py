@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tamago.adapters.terminal.text import printable
+from tamago.adapters.fronts.terminal.text import printable
 from tamago.cli.common import reported, with_app
 from tamago.cli.sources import Json
 
@@ -54,9 +54,9 @@ def restore(file: Path) -> None:
     from tamago.adapters.clock import SystemClock
     from tamago.adapters.config_folder import prepare_config_folder
     from tamago.adapters.store import backups
-    from tamago.features.terminal import drop_overtaken_lines
     from tamago.restoring import end_overtaken_runs
     from tamago.settings import Settings
+    from tamago.wiring.terminal import drop_overtaken_lines
 
     async def settle(tamago: "App") -> None:
         await end_overtaken_runs(tamago, kept)

@@ -9,7 +9,7 @@ from tamago.cli.sources import Channel, Json
 
 if TYPE_CHECKING:
     from tamago.app import App
-    from tamago.domain.spending import Spent
+    from tamago.domain.agent.spending import Spent
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def usage(
 ) -> None:
     """Show tokens, cached share and cost by day, channel and model."""
     from tamago.cli.showing import json_array, table
-    from tamago.features.usage import budget_line, spending
+    from tamago.wiring.usage import budget_line, spending
 
     async def job(tamago: "App") -> tuple[list["Spent"], str]:
         return await spending(tamago, days, channel), await budget_line(tamago)
@@ -54,7 +54,7 @@ def _fields(row: "Spent") -> dict[str, object]:
 
 
 def _lines(rows: list["Spent"]) -> list[tuple[str, ...]]:
-    from tamago.domain.spending import total
+    from tamago.domain.agent.spending import total
 
     lines: list[tuple[str, ...]] = []
     for day, channel, model, spent in [*rows, ("Total", "", "", total(rows))]:

@@ -1,10 +1,10 @@
 """The SDK. Import these names from `tamago`."""
 
 from tamago.application.ports import Provider
+from tamago.domain.agent.messages import Answer, AssistantMessage, Request, ToolCall, Usage
+from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.memory import MemoryRecord
-from tamago.domain.messages import Answer, AssistantMessage, Request, ToolCall, Usage
-from tamago.domain.model import ModelError
+from tamago.domain.memory.records import MemoryRecord
 from tamago.sdk.async_agent import AsyncAgent, builtin_tools
 from tamago.sdk.results import Result, RunFailed
 from tamago.sdk.sync_agent import Agent

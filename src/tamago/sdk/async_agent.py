@@ -7,20 +7,20 @@ from os import PathLike
 from typing import Literal, Self, TypeVar
 
 from tamago.app import App
-from tamago.application.functions import function_tool
 from tamago.application.ports import Provider
-from tamago.application.tools import Tool
+from tamago.application.tools.functions import function_tool
+from tamago.application.tools.tool import Tool
 from tamago.bootstrap import open_app
-from tamago.domain.calls import CallStarted, ChoiceStarted, TapeCallStarted
+from tamago.domain.agent.sdk_calls import CallStarted, ChoiceStarted, TapeCallStarted
 from tamago.domain.channels import checked_channel
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.events import RunStarted
-from tamago.domain.memory import MemoryRecord
-from tamago.domain.turn import TurnStarted
-from tamago.features.agents import task_for
-from tamago.features.memory import search_memory
+from tamago.domain.memory.records import MemoryRecord
 from tamago.sdk.results import Result, result_of
 from tamago.settings import Settings
+from tamago.wiring.agents import task_for
+from tamago.wiring.memory import search_memory
 
 CHANNEL = "sdk"
 

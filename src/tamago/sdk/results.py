@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from tamago.application.runner import Running
+from tamago.application.engine.runner import Running
+from tamago.domain.engine.events import Status
 from tamago.domain.errors import TamagoError
-from tamago.domain.events import Status
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.tree import final_value
 

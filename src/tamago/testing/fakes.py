@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 
 from tamago.adapters.clock import SystemClock
 from tamago.application.ports import Exited
-from tamago.domain.messages import Answer, AssistantMessage, Request, ToolCall
-from tamago.domain.model import ModelError
+from tamago.domain.agent.messages import Answer, AssistantMessage, Request, ToolCall
+from tamago.domain.agent.model import ModelError
 
 Reply = str | Answer | ModelError
 Responder = Callable[[Request], Reply | Awaitable[Reply]]

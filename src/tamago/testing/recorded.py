@@ -8,18 +8,18 @@ from pathlib import Path
 from string import Template
 
 from tamago.adapters.recordings.reader import Recording
-from tamago.application.replay import Swaps, Verdict, replay
+from tamago.application.history.replay import Swaps, Verdict, replay
 from tamago.bootstrap import open_app
-from tamago.domain.events import Entry
-from tamago.domain.kit import describe
-from tamago.domain.messages import Request
-from tamago.domain.model import AskModel
-from tamago.domain.record import Record
-from tamago.domain.timetravel.diffs import diff
+from tamago.domain.agent.messages import Request
+from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.tool_use import describe
+from tamago.domain.engine.events import Entry
+from tamago.domain.engine.run_state import RunState
+from tamago.domain.history.diffs import diff
 from tamago.domain.tools import CallTool
-from tamago.features.timetravel import current_swaps
 from tamago.settings import Settings
 from tamago.testing.fakes import ScriptedModel
+from tamago.wiring.history import current_swaps
 
 _TEST = Template('''\
 """Replays a recording offline: no key, no network and no tool is needed."""
@@ -49,12 +49,12 @@ class Replayed:
 
     @property
     def status(self) -> str:
-        ended = Record.of(self.entries).ended
+        ended = RunState.of(self.entries).ended
         return ended.status if ended else "unfinished"
 
     @property
     def output(self) -> str:
-        ended = Record.of(self.entries).ended
+        ended = RunState.of(self.entries).ended
         return ended.output if ended else ""
 
     @property

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from tamago.application.audience import Audience
-from tamago.application.replay import Verdict, replay
-from tamago.application.runner import NOBODY
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.runner import NOBODY
+from tamago.application.history.replay import Verdict, replay
 from tamago.bootstrap import open_app
-from tamago.domain.events import Entry, Event, RunEnded, RunStarted
-from tamago.domain.turn import TurnStarted
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import Entry, Event, RunEnded, RunStarted
 from tamago.settings import Settings
 from tamago.testing.fakes import FakeClock, FakeShell, ScriptedModel
 

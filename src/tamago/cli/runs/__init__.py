@@ -76,8 +76,8 @@ def show(
 @runs.command()
 def retry(run: RunId, yes: Yes = False) -> None:
     """Run the same input again, with today's files and settings."""
-    from tamago.cli.timetravel.forking import follow_anew
-    from tamago.features.timetravel import forks
+    from tamago.cli.history.forking import follow_anew
+    from tamago.wiring.history import forks
 
     async def job(tamago: "App") -> int:
         entries = entries_of(tamago, run)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from tamago.cli.showing import say, show_diff
-from tamago.domain.events import Entry
-from tamago.domain.timetravel.describing import counted, summary
-from tamago.domain.timetravel.diffs import align
-from tamago.domain.timetravel.steps import totals
+from tamago.domain.engine.events import Entry
+from tamago.domain.history.describing import counted, summary
+from tamago.domain.history.diffs import align
+from tamago.domain.history.steps import totals
 
 
 def show_difference(left: Sequence[Entry], right: Sequence[Entry]) -> None:

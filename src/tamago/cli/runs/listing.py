@@ -8,9 +8,9 @@ import typer
 
 from tamago.app import App
 from tamago.cli.showing import json_array, local, table
-from tamago.domain.assistant.timing import UNITS
 from tamago.domain.errors import UsageError
 from tamago.domain.patterns.events import TaskStarted
+from tamago.domain.schedules.timing import UNITS
 from tamago.projections.agents import Agents
 from tamago.projections.runs import Filter, RunRow
 

@@ -7,18 +7,18 @@ import typer
 from tamago.app import App
 from tamago.cli.runs.listing import run_facts
 from tamago.cli.showing import COLOURS, as_json, local, say, table
-from tamago.domain.events import Event, RunForked
-from tamago.domain.model import AskModel
-from tamago.domain.record import Record
-from tamago.domain.timetravel.describing import event_text, name_of
-from tamago.domain.timetravel.steps import NumberedStep, find_step, loss, steps_of, totals
+from tamago.domain.agent.model import AskModel
+from tamago.domain.engine.events import Event, RunForked
+from tamago.domain.engine.run_state import RunState
+from tamago.domain.history.describing import event_text, name_of
+from tamago.domain.history.steps import NumberedStep, find_step, loss, steps_of, totals
 from tamago.projections.agents import Agents
 from tamago.projections.runs import RunRow
 
 
 def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: bool) -> None:
     entries = tamago.log.stream(row.id)
-    record, steps = Record.of(entries), steps_of(entries)
+    record, steps = RunState.of(entries), steps_of(entries)
     if step is not None:
         steps = [find_step(steps, step)]
     elif llm:

@@ -8,11 +8,11 @@ import typer
 from tamago.app import App
 from tamago.cli.showing import json_array, local, say
 from tamago.cli.sources import require_channel
-from tamago.domain.commands import CommandAnswered, RunCommand
-from tamago.domain.events import Entry, Event, RunEnded, RunStarted
-from tamago.domain.model import ModelAnswered
-from tamago.domain.people import AskPerson, InboxChecked, PersonAnswered
-from tamago.domain.timetravel.describing import said
+from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
+from tamago.domain.chat.commands import CommandAnswered, RunCommand
+from tamago.domain.engine.events import Entry, Event, RunEnded, RunStarted
+from tamago.domain.history.describing import said
 from tamago.domain.tools import CallTool
 
 

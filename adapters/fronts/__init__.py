@@ -1,0 +1,1 @@
+"""Fronts are the places where people chat with Tamago."""

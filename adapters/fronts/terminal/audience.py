@@ -1,0 +1,137 @@
+"""Shows a run in the terminal, puts its questions to the user, and follows it to its end."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tamago.adapters.fronts.terminal.keyboard import Keyboard
+from tamago.adapters.fronts.terminal.screen import Screen, open_screen
+from tamago.adapters.fronts.terminal.text import exact
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.run import Run
+from tamago.application.engine.runner import Running
+from tamago.domain.agent.model import ModelAnswered, ModelFailed, Pause
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.agent.setup import SetupRead
+from tamago.domain.agent.tool_use import describe
+from tamago.domain.chat.commands import user_command
+from tamago.domain.engine.events import Entry, RunEnded, StepInterrupted
+from tamago.domain.patterns.events import AgentStarted
+from tamago.domain.text import brief
+from tamago.domain.tools import APPROVAL_CHOICES, CallTool, ToolReturned
+
+_APPROVAL_HINT = "[y] yes, once   [c] all such in this conversation   [a] always this one   [n] no"
+_SHORT = {"y": "once", "yes": "once", "c": "conversation", "a": "always", "n": "no"}
+
+
+class TerminalAudience(Audience):
+    """One for each run. Override `saw` and `text` to show progress in another way."""
+
+    def __init__(self, screen: Screen | None = None, keyboard: Keyboard | None = None) -> None:
+        self.screen = screen or open_screen()
+        self.keyboard = keyboard or Keyboard()
+        self.named: set[str] = set()
+        """The files that were reported as not loaded."""
+        self._streamed = ""
+        self.turn_to_ask = asyncio.Lock()
+
+    def saw(self, entry: Entry) -> None:
+        # The user's own `,bash` needs no announcing: its output is the reply.
+        own = entry.address == "command[1]/tool[1]"
+        match entry.event:
+            case SetupRead(setup=setup):
+                for problem in (each for each in setup.problems if each not in self.named):
+                    self.named.add(problem)
+                    self.screen.note(f"Not loaded: {problem}", "error")
+            case CallTool(name=name, arguments=arguments) if not own:
+                self.screen.note(f"● {describe(name, arguments)}", "action")
+            case ToolReturned(text=text, ok=ok) if not (own and ok):
+                self.screen.note(_gist(text), "quiet" if ok else "error")
+            case ModelAnswered(answer=answer) if "/" not in entry.address:
+                self.screen.end_stream()
+                self._streamed = answer.message.text if self.screen.streams else ""
+            case ModelFailed() | StepInterrupted() if "/" not in entry.address:
+                self.screen.end_stream()
+            case AgentStarted(name=name, pattern=pattern):
+                self.screen.note(f"◆ {name} ({pattern})", "action")
+            case Pause(seconds=seconds):
+                self.screen.note(f"The model did not answer. Trying again in {seconds:g} s.")
+
+    def text(self, address: str, piece: str) -> None:
+        # Deeper steps belong to agents, whose text is not the reply and may interleave.
+        if "/" not in address:
+            self.screen.stream(piece)
+
+    async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
+        """A pipe can answer a question, but only a person at a terminal can approve."""
+        if question.choices and not self.keyboard.interactive:
+            return None
+        async with self.turn_to_ask:
+            self.keyboard.discard_typed()
+            self.pose(question)
+            while (line := await self.keyboard.line()) is not None:
+                if (answer := understood(question, line)) is not None:
+                    return answer
+                self.screen.note(hint(question))
+        return await super().ask(run, address, question)
+
+    def pose(self, question: AskPerson, how: str = "") -> None:
+        text = exact(question.question) if question.choices else question.question
+        self.screen.note(text, "question")
+        self.screen.note(how or hint(question))
+
+    def conclude(self, run: Run, ended: RunEnded) -> None:
+        """Shows what has not been seen of the run's result."""
+        self.screen.end_stream()
+        command = user_command(run.started.input)
+        if not ended.succeeded:
+            self.screen.note(ended.output, "error" if ended.status == "failed" else "quiet")
+        elif self._streamed and ended.output.startswith(self._streamed):
+            self.screen.markdown(ended.output.removeprefix(self._streamed))
+        elif command and command.name == "bash":
+            self.screen.verbatim(ended.output)
+        else:
+            self.screen.markdown(ended.output)
+
+
+async def follow(running: Running) -> int:
+    """Waits for a run, shows its result, and gives the exit status. Ctrl-C stops the run."""
+    with on_signal(signal.SIGINT, running.run.stop):
+        return report(running.run, await running.ended)
+
+
+def report(run: Run, ended: RunEnded) -> int:
+    """Shows a run's result, and gives the exit status."""
+    shown = run.audience if isinstance(run.audience, TerminalAudience) else TerminalAudience()
+    shown.conclude(run, ended)
+    return 0 if ended.succeeded else 1
+
+
+@contextmanager
+def on_signal(number: signal.Signals, handler: Callable[[], object]) -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(number, handler)
+    try:
+        yield
+    finally:
+        loop.remove_signal_handler(number)
+
+
+def understood(question: AskPerson, line: str) -> str | None:
+    """The answer that a typed line gives, if it gives one."""
+    if not question.choices:
+        return line
+    word = line.strip().lower()
+    return next((c for c in question.choices if c in (word, _SHORT.get(word))), None)
+
+
+def hint(question: AskPerson) -> str:
+    if question.choices == APPROVAL_CHOICES:
+        return _APPROVAL_HINT
+    return f"Answer {' or '.join(question.choices)}." if question.choices else "Type your answer."
+
+
+def _gist(output: str) -> str:
+    first, *more = output.strip().split("\n")
+    return f"  └ {brief(first) or '(no output)'}" + (f" (+{len(more)} lines)" if more else "")

@@ -1,0 +1,34 @@
+"""Assembles a run's setup from the settings and from each feature's stage."""
+
+from collections.abc import Callable
+
+from tamago.application.engine.run import Origin, Run
+from tamago.application.engine.store import Store
+from tamago.application.tools.toolbox import Toolbox
+from tamago.domain.agent.setup import ReadSetup, Setup, SetupRead
+from tamago.domain.agent.tool_use import READ_SKILL
+
+Stage = Callable[[Setup, Origin], Setup]
+"""Adds to a chat turn's setup. It may block, and must not use the network."""
+
+
+class Setups:
+    def __init__(self, store: Store, toolbox: Toolbox, base: Setup) -> None:
+        self.base = base
+        self.stages: list[Stage] = []
+        self._store = store
+        self._toolbox = toolbox
+
+    def for_chat(self, origin: Origin) -> Setup:
+        setup = self.base.but(tools=self._toolbox.offered(origin))
+        for stage in self.stages:
+            setup = stage(setup, origin)
+        if any(skill.description for skill in setup.skills):
+            setup = setup.but(tools=(*setup.tools, READ_SKILL))
+        return setup
+
+    async def perform(self, effect: ReadSetup, run: Run, address: str) -> SetupRead:
+        if not effect.bare:
+            return SetupRead(setup=await self._store.do_inline(lambda: self.for_chat(run.origin)))
+        tools = [*(self._toolbox.tools[name] for name in effect.tools), *run.functions.values()]
+        return SetupRead(setup=self.base.but(tools=tuple(tool.spec for tool in tools)))

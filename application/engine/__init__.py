@@ -1,0 +1,1 @@
+"""The engine runs a workflow against the log, and knows no feature."""

@@ -1,0 +1,29 @@
+"""Whoever follows a live run: a terminal, a Telegram chat, or nobody."""
+
+from tamago.application.engine.execution import Halt
+from tamago.domain.agent.questions import AskPerson, InboxChecked
+from tamago.domain.engine.events import Entry
+
+
+class Parked(Halt):
+    """Raised by `ask` to leave the run waiting, for a later `resume` to ask again."""
+
+
+class Audience:
+    """Nobody. A front end overrides what it can do. `saw` and `text` must not block."""
+
+    def saw(self, entry: Entry) -> None:
+        """An event has happened. It may not be durable yet."""
+
+    def text(self, address: str, piece: str) -> None:
+        """The model step at `address` has written more."""
+
+    async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
+        """A person's answer. After a restart it is asked again with the same run and address."""
+        if question.choices:
+            return None
+        raise Parked
+
+    async def inbox(self) -> InboxChecked:
+        """Hands over the messages that have come since the run began."""
+        return InboxChecked()

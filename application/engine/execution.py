@@ -1,0 +1,99 @@
+"""The one way a workflow runs, whether live, resumed, forked or replayed."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol, TypeVar
+
+from tamago.domain.catalog import WORKFLOWS
+from tamago.domain.engine.events import Effect, Event, Note, RunEnded, RunStarted
+from tamago.domain.engine.flow import Flow
+from tamago.domain.engine.run_state import RunState, Step
+from tamago.domain.errors import Failed, Stopped, StoreError
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+class Halt(Exception):
+    """Leaves a workflow without giving it a result."""
+
+
+class OffRecord(Halt):
+    """The workflow has gone past a recorded step without taking it."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        self.address = address
+
+
+class World(Protocol):
+    """The part in which the uses differ: the live run acts, and replay only compares."""
+
+    def check(self, address: str, step: Step, asked: Event) -> None:
+        """Today's effect or note meets a recorded step. May halt, or swap the step's result."""
+
+    async def perform(self, address: str, effect: Effect[Event], begun: Event | None) -> Event:
+        """An effect with no recorded result. `begun` is its intent, if that was recorded."""
+
+    def note(self, address: str, note: Note) -> None:
+        """A note that is not recorded."""
+
+    async def save(self) -> None:
+        """A branch has ended, and no later intent of its own will carry its last result."""
+
+
+class Execution:
+    def __init__(self, record: RunState, world: World) -> None:
+        self._world = world
+        self._unvisited = dict(record.steps)
+        self._forks = 0
+
+    async def run(self, started: RunStarted) -> RunEnded:
+        try:
+            ended = await WORKFLOWS[type(started)].function(Flow(self), started)
+        except (Stopped, Failed) as error:
+            ended = RunEnded.by(error)
+        except (Halt, StoreError):
+            raise
+        except Exception as error:
+            logger.debug("A workflow crashed", exc_info=True)
+            return RunEnded(status="failed", output=f"Tamago has a bug: {error!r}")
+        self._require_none_skipped()
+        return ended
+
+    async def perform(self, address: str, effect: Effect[Event]) -> Event:
+        step = self._visit(address, effect)
+        if step and step.result is not None:
+            return step.result
+        return await self._world.perform(address, effect, step.intent if step else None)
+
+    def note(self, address: str, note: Note) -> None:
+        if self._visit(address, note) is None:
+            self._world.note(address, note)
+
+    async def gather(self, branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
+        async def follow(branch: Callable[[], Awaitable[T]]) -> T:
+            result = await branch()
+            await self._world.save()
+            return result
+
+        # Even when one halts, the others go on: cutting them off would lose their outcomes.
+        self._forks += 1
+        tasks = [asyncio.ensure_future(follow(branch)) for branch in branches]
+        await asyncio.gather(*tasks, return_exceptions=True)
+        self._forks -= 1
+        return [task.result() for task in tasks]
+
+    def _visit(self, address: str, asked: Event) -> Step | None:
+        step = self._unvisited.pop(address, None)
+        if step:
+            self._world.check(address, step, asked)
+        elif not self._forks:
+            self._require_none_skipped()
+        return step
+
+    def _require_none_skipped(self) -> None:
+        for address in self._unvisited:
+            raise OffRecord(address)

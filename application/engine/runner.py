@@ -1,0 +1,187 @@
+"""Starts, resumes and forks runs, and owns each until it ends."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tamago.application.engine.audience import Audience, Parked
+from tamago.application.engine.channel_queue import Channels, ChannelTicket
+from tamago.application.engine.execution import Execution, OffRecord
+from tamago.application.engine.run import Performer, Run
+from tamago.application.engine.store import Journal, Store
+from tamago.application.ports import Lock, Locks
+from tamago.application.tools.tool import Tool
+from tamago.domain.catalog import WORKFLOWS
+from tamago.domain.channels import checked_channel
+from tamago.domain.engine.events import Entry, Event, RunEnded, RunForked, RunResumed, RunStarted
+from tamago.domain.engine.recovery import abandoned, memory_of, obstacle
+from tamago.domain.engine.run_state import RunState
+from tamago.domain.errors import StoreError, UsageError
+from tamago.domain.redaction import Redactor
+
+MAX_INPUT = 4_000_000
+"""Characters. No model's context holds more."""
+
+NOBODY = Audience()
+
+
+def check_input(started: RunStarted) -> None:
+    if len(started.input) > MAX_INPUT:
+        raise UsageError(f"The input is longer than the limit of {MAX_INPUT:,} characters.")
+
+
+@dataclass(frozen=True)
+class Running:
+    """A run in progress. Await `ended` for its result, which is durable by then."""
+
+    run: Run
+    ended: asyncio.Task[RunEnded]
+
+
+class Runner:
+    def __init__(self, store: Store, locks: Locks, redactor: Redactor) -> None:
+        self.performers: dict[type[Event], Performer[Any]] = {}
+        self.running: dict[str, Running] = {}
+        self._store = store
+        self._locks = locks
+        self._redactor = redactor
+        self._channels = Channels(locks)
+
+    def start(
+        self,
+        started: RunStarted,
+        channel: str,
+        audience: Audience = NOBODY,
+        functions: Sequence[Tool] = (),
+    ) -> Running:
+        check_input(started)
+        started = self._redactor.value(started).but(
+            version=WORKFLOWS[type(started)].version,
+            functions=tuple(tool.spec.name for tool in functions),
+        )
+        return self._begin(channel, [("", started)], audience, functions)
+
+    def fork(
+        self, copied: Sequence[Entry], marker: RunForked, channel: str, audience: Audience = NOBODY
+    ) -> Running:
+        """A new run that takes `copied` as its past and goes on live."""
+        events = [(entry.address, self._redactor.value(entry.event)) for entry in copied]
+        return self._begin(channel, [*events, ("", marker)], audience, ())
+
+    async def resume(
+        self, run_id: str, audience: Audience = NOBODY, functions: Sequence[Tool] = ()
+    ) -> Running | None:
+        """None if the run has ended or its owner is alive."""
+        lock = self._locks.claim(f"run {run_id}")
+        if lock is None:
+            return None
+        try:
+            entries = await self._store.do(lambda: self._store.log.stream(run_id))
+        except BaseException:
+            lock.release()
+            raise
+        record = RunState.of(entries)
+        if record.started is None or record.ended:
+            lock.release(for_good=True)
+            return None
+        journal = Journal(self._store, run_id, entries[0].channel, entries)
+        journal.add(RunResumed(counted=not record.parked))
+        return self._launch(journal, lock, audience, functions)
+
+    def stop(self, channel: str) -> int:
+        """Stops this process's runs in a channel, and says how many there were."""
+        runs = [each.run for each in self.running.values() if each.run.channel == channel]
+        for run in runs:
+            run.stop()
+        return len(runs)
+
+    async def close(self) -> None:
+        """Lets stopped runs end, and leaves the others to be resumed."""
+        # A run's task must have begun, or cancelling it would leave no record.
+        await asyncio.sleep(0)
+        running = list(self.running.values())
+        for each in running:
+            if not each.run.stopped:
+                each.ended.cancel()
+        await asyncio.gather(*(each.ended for each in running), return_exceptions=True)
+
+    def _begin(
+        self,
+        channel: str,
+        events: Sequence[tuple[str, Event]],
+        audience: Audience,
+        functions: Sequence[Tool],
+    ) -> Running:
+        journal = Journal(self._store, self._store.clock.new_id(), checked_channel(channel))
+        lock = self._locks.claim(f"run {journal.stream}")
+        if lock is None:
+            raise StoreError(f"Another process has taken the run id {journal.stream}.")
+        for address, event in events:
+            journal.add(event, address)
+        return self._launch(journal, lock, audience, functions)
+
+    def _launch(
+        self, journal: Journal, lock: Lock, audience: Audience, functions: Sequence[Tool]
+    ) -> Running:
+        record = RunState.of(journal.entries)
+        assert record.started is not None
+        ticket = ChannelTicket(self._channels, journal.channel) if record.started.ordered else None
+        run = Run(
+            journal,
+            record.started,
+            audience=audience,
+            functions={tool.spec.name: tool for tool in functions},
+            ticket=ticket,
+            performers=self.performers,
+            redactor=self._redactor,
+        )
+        run.stopped = record.stopped
+
+        def let_go(_: object) -> None:
+            del self.running[run.id]
+            if ticket:
+                ticket.leave()
+            lock.release(for_good=journal.ended)
+
+        if ticket:
+            ticket.join()
+        running = Running(run, asyncio.create_task(self._drive(run, record, journal)))
+        running.ended.add_done_callback(let_go)
+        self.running[run.id] = running
+        return running
+
+    async def _drive(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
+        try:
+            ended = await _execute(run, record, journal)
+        except Parked:
+            await journal.flush(project=True)
+            output = f"Waiting for an answer. Give it with `tamago resume {run.id}`."
+            return RunEnded(status="parked", output=output)
+        except asyncio.CancelledError:
+            await journal.flush()
+            raise
+        run.record(ended)
+        await journal.flush(project=True)
+        return self._redactor.value(ended)
+
+
+async def _execute(run: Run, record: RunState, journal: Journal) -> RunEnded:
+    if reason := obstacle(record, run.functions):
+        return _abandon(run, reason)
+    if len(journal.entries) > 1:
+        # A resume that kills the process must count, however early it does so.
+        await journal.flush()
+    await run.take_channel()
+    try:
+        return await Execution(record, run).run(run.started)
+    except OffRecord as error:
+        return _abandon(run, f"this release cannot match its step {error.address}")
+
+
+def _abandon(run: Run, reason: str) -> RunEnded:
+    record = RunState.of(run.entries)
+    ended = abandoned(record, reason)
+    if memory := memory_of(record, ended):
+        run.record(memory)
+    return ended

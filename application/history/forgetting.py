@@ -1,0 +1,161 @@
+"""`forget`: finds what holds a run's or a channel's text, and erases it."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Protocol
+
+from tamago.application.engine.channel_queue import Channels, ChannelTicket
+from tamago.application.ports import EventLog, Locks
+from tamago.domain.catalog import EVENTS
+from tamago.domain.engine.events import Entry, Event, RunForgotten, RunStarted
+from tamago.domain.errors import StoreError, TamagoError
+from tamago.domain.history.file_copies import FileCopies
+from tamago.domain.history.quotes import NEVER_FIRST, Quotes, sources_of
+from tamago.domain.memory.records import RecordImported
+
+BATCH = 2000
+POLL_SECONDS = 0.1
+PATIENCE = 10
+"""Seconds to wait for what is under way."""
+
+
+class Eraser(Protocol):
+    def erase(self, tombstones: Mapping[int, Event]) -> None:
+        """Puts each at its position, and drops all that was made of what stood there."""
+
+    def scrub(self) -> None:
+        """Leaves no old copy in any file."""
+
+
+class Activity(Protocol):
+    """What other processes are in the middle of."""
+
+    def unfinished(self) -> Mapping[str, str]:
+        """The channel of each run that has not ended."""
+
+    def owed(self) -> set[str]:
+        """The streams of the messages that a live bot has yet to answer, or to send."""
+
+
+class Forgetting:
+    """Nothing changes until `erase`. The lists name runs, and leave out other streams."""
+
+    def __init__(
+        self, streams: Sequence[str], log: EventLog, eraser: Eraser, locks: Locks, live: Activity
+    ) -> None:
+        self.chosen: list[str] = []
+        self.built_on: list[str] = []
+        """Forks, and runs that hold little but its text. They are erased too."""
+        self.quoting: list[str] = []
+        """They lose their quotes and their requests, and keep their own words."""
+        self._log, self._eraser, self._locks, self._live = log, eraser, locks, live
+        self._asked = set(streams)
+        self._seen = log.head()
+        self._tombstones: dict[int, Event] = {}
+        self._channels: set[str] = set()
+        sources, records = set[str](), set[str]()
+        for entries in map(log.stream, streams):
+            self._seen = min(self._seen, entries[0].position)
+            sources |= sources_of(entries)
+            records |= {e.event.record.id for e in entries if isinstance(e.event, RecordImported)}
+        self._quotes = Quotes({*streams, *sources}, records)
+        self._copies = FileCopies()
+        self._survey()
+
+    def erase(self, patience: float = PATIENCE) -> int:
+        """Says how many events it erased. Doing it again finishes one that was cut short."""
+        erased = 0
+        while True:
+            with self._quiet(time.monotonic() + patience):
+                if self._tombstones:
+                    self._eraser.erase(self._tombstones)
+                    erased += len(self._tombstones)
+                    self._copies.tombstones.clear()
+            self._scrub()
+            # A fork in another process may have read the text just before it went.
+            self._survey()
+            if not self._tombstones:
+                return erased
+
+    def _quiet(self, deadline: float) -> ExitStack:
+        """Waits until nothing is using the text, and gives the locks that keep it so."""
+        while True:
+            with ExitStack() as held:
+                channels = self._channels
+                # A turn reads memory before it records anything, so only its channel shows it.
+                for channel in sorted(channels):
+                    ticket = ChannelTicket(Channels(self._locks), channel)
+                    held.callback(ticket.leave)
+                    ticket.join()
+                    while not ticket.take():
+                        _pause(deadline, f"A turn is under way in {channel}.")
+                obstacle = self._hold_runs(held)
+                if not obstacle and self._channels <= channels:
+                    return held.pop_all()
+            _pause(deadline, obstacle or "New runs keep quoting it.")
+
+    def _hold_runs(self, held: ExitStack) -> str:
+        """Their locks keep them from being resumed. Says what is in the way, if anything is."""
+        # A message moves from the inbox to a run to the outbox, and must not slip past unseen.
+        owed, unfinished = self._live.owed(), self._live.unfinished()
+        self._survey()
+        for run in filter(self._quotes.touches, unfinished):
+            if lock := self._locks.claim(f"run {run}"):
+                held.callback(lock.release)
+            else:
+                return f"Run {run} in {unfinished[run]} is under way and holds this text."
+        if not self._quotes.whole.isdisjoint(owed | self._live.owed()):
+            return "The bot has yet to answer a message that would be erased."
+        return ""
+
+    def _scrub(self) -> None:
+        try:
+            self._eraser.scrub()
+        except StoreError as error:
+            raise StoreError(
+                f"{error} The text has left the log, but old copies may remain in the file. "
+                "Give the same command again."
+            ) from error
+
+    def _survey(self) -> None:
+        log, quotes = self._log, self._quotes
+        kinds = [kind for kind in EVENTS if not issubclass(kind, NEVER_FIRST)]
+        head = log.head()
+        for after in range(self._seen, head, BATCH):
+            for entry in log.between(after, min(after + BATCH, head), kinds):
+                quotes.see(entry)
+                self._copies.see(entry, quotes.whole)
+        self._seen = head
+        self._tombstones, self._channels = dict(self._copies.tombstones), set()
+        self.chosen, self.built_on, self.quoting = [], [], []
+        for entries in self._touched():
+            self._list(entries[0])
+            self._channels.add(entries[0].channel)
+            self._tombstones |= quotes.tombstones(entries)
+
+    def _touched(self) -> Iterator[list[Entry]]:
+        quotes = self._quotes
+        pending = sorted({*quotes.whole, *quotes.partly}, reverse=True)
+        while pending:
+            if entries := self._log.stream(pending.pop()):
+                if entries[0].stream in quotes.whole:
+                    pending += (sources := sources_of(entries) - quotes.whole)
+                    quotes.whole |= sources
+                yield entries
+
+    def _list(self, first: Entry) -> None:
+        if not isinstance(first.event, RunStarted | RunForgotten):
+            return
+        if first.stream in self._asked:
+            self.chosen.append(first.stream)
+        elif first.stream in self._quotes.whole:
+            self.built_on.append(first.stream)
+        else:
+            self.quoting.append(first.stream)
+
+
+def _pause(deadline: float, obstacle: str) -> None:
+    if time.monotonic() >= deadline:
+        raise TamagoError(f"{obstacle} Let it end, or send ,stop there; then try again.")
+    time.sleep(POLL_SECONDS)

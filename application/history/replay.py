@@ -1,0 +1,82 @@
+"""Replay: runs today's workflow against recorded results, and compares all that it asks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tamago.application.engine.execution import Execution, Halt, OffRecord
+from tamago.application.engine.run import Origin
+from tamago.domain.engine.events import Effect, Entry, Event, Note
+from tamago.domain.engine.run_state import RunState, Step
+
+Swaps = Mapping[type[Event], Callable[[Any, Any, Origin], Event]]
+"""By effect: from the effect, its recorded result and the run's origin to the result to use."""
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The first step that differs. None is a step that one side does not have."""
+
+    address: str
+    recorded: Event | None
+    today: Event | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An `unfinished` run is identical as far as its record goes."""
+
+    run: str
+    result: Literal["identical", "diverged", "unfinished", "forgotten"]
+    divergence: Divergence | None = None
+
+
+async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdict:
+    """Needs nothing but one run's entries: it holds no port, so it can reach nothing."""
+    run, record = entries[0].stream, RunState.of(entries)
+    if record.forgotten or record.started is None:
+        return Verdict(run, "forgotten")
+    comparison = _Comparison(record, Origin(entries[0].channel, record.started), swaps or {})
+    try:
+        ended = await Execution(record, comparison).run(record.started)
+        if comparison.complete and ended != record.ended:
+            comparison.divergences.append(Divergence("end", record.ended, ended))
+    except OffRecord as error:
+        step = record.steps[error.address]
+        comparison.divergences.append(Divergence(error.address, step.intent or step.result, None))
+    except Halt:
+        pass
+    if comparison.divergences:
+        order = {address: index for index, address in enumerate(record.steps)}
+        first = min(comparison.divergences, key=lambda d: order.get(d.address, len(order)))
+        return Verdict(run, "diverged", first)
+    return Verdict(run, "identical" if comparison.complete else "unfinished")
+
+
+class _Comparison:
+    def __init__(self, record: RunState, origin: Origin, swaps: Swaps) -> None:
+        self.complete = record.ended is not None and not record.ended.abandoned
+        self.divergences: list[Divergence] = []
+        self._origin = origin
+        self._swaps = swaps
+
+    def check(self, address: str, step: Step, asked: Event) -> None:
+        if step.intent is not None and step.intent != asked and not step.inherited:
+            self.divergences.append(Divergence(address, step.intent, asked))
+            raise Halt
+        if swap := self._swaps.get(type(asked)):
+            step.result = swap(asked, step.result, self._origin)
+
+    async def perform(self, address: str, effect: Effect[Event], begun: Event | None) -> Event:
+        raise self._unrecorded(address, effect)
+
+    def note(self, address: str, note: Note) -> None:
+        raise self._unrecorded(address, note)
+
+    async def save(self) -> None:
+        pass
+
+    def _unrecorded(self, address: str, asked: Event) -> Halt:
+        if self.complete:
+            self.divergences.append(Divergence(address, None, asked))
+        return Halt()

@@ -1,0 +1,1 @@
+"""The use cases of memory: recalling, importing and undoing."""

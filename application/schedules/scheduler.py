@@ -1,0 +1,92 @@
+"""Fires each schedule once at each due time, whichever processes are running."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.runner import Runner
+from tamago.application.engine.store import Store
+from tamago.application.ports import Locks
+from tamago.application.schedules.timetable import Schedule, Timetable
+from tamago.domain.agent.setup import Setup
+from tamago.domain.errors import StoreError
+from tamago.domain.schedules.jobs import JobStarted, moved
+from tamago.domain.schedules.timing import MOST_COUNTED
+
+LATE = timedelta(minutes=1)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Scheduler:
+    """`wording` holds the prompts of domain/prompts/assistant.md."""
+
+    store: Store
+    locks: Locks
+    runner: Runner
+    timetable: Timetable
+    audience: Callable[[str], Audience]
+    wording: Setup
+    _jobs: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+
+    async def tick(self, channel: str | None = None) -> list[asyncio.Task[None]]:
+        """Starts what is due in one channel or in all, and gives the jobs under way."""
+        now = self.store.clock.now()
+        self._jobs = {id_: job for id_, job in self._jobs.items() if not job.done()}
+        for schedule in await self.store.do_inline(
+            lambda: self.timetable.schedules.due(now, channel)
+        ):
+            if (id_ := schedule.made.id) not in self._jobs:
+                self._jobs[id_] = asyncio.create_task(self._fire_alone(id_))
+        return list(self._jobs.values())
+
+    async def close(self) -> None:
+        for job in self._jobs.values():
+            job.cancel()
+        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+
+    async def _fire_alone(self, id_: str) -> None:
+        """Holds the schedule's lock to the job's end, so that a slow job never overlaps itself."""
+        try:
+            if lock := self.locks.claim(f"schedule {id_}"):
+                last = False
+                try:
+                    # Read again under the lock, since another process may have just fired it.
+                    schedule = await self.store.do_inline(lambda: self.timetable.schedules.get(id_))
+                    if schedule and schedule.due and schedule.due <= self.store.clock.now():
+                        last = await self._fire(schedule, schedule.due) is None
+                finally:
+                    lock.release(for_good=last)
+        except StoreError as error:
+            logger.error("Schedule %s could not run: %s", id_, error)
+
+    async def _fire(self, schedule: Schedule, due: datetime) -> datetime | None:
+        """Gives the next due time, if there is one."""
+        made, now, say = schedule.made, self.store.clock.now(), self.wording.say
+        timing = self.timetable.timing(made)
+        following = timing.next(made.first_due, now)
+        missed = timing.missed(made.first_due, due, now)
+        count = f"{missed} or more" if missed == MOST_COUNTED else missed
+        late = say("late-and-missed" if missed else "late", due=timing.local(due), missed=count)
+        started = JobStarted(
+            input=say(made.job, text=made.text),
+            workspace=made.workspace,
+            approval=made.approval,
+            guest=made.guest,
+            deliver=True,
+            schedule=made.id,
+            source=schedule.source,
+            job=made.job,
+            note=say(f"{made.job}-note", id=made.id),
+            late=late if now - due >= LATE else "",
+            pause=say("pause", id=made.id) if following else "",
+        )
+        running = self.runner.start(started, schedule.channel, self.audience(schedule.channel))
+        # Saved in one commit with the start: after a crash the job is either still due or resumed.
+        running.run.record(moved(made.id, following))
+        await running.ended
+        return following

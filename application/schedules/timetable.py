@@ -1,0 +1,124 @@
+"""Makes, lists and changes schedules."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Protocol
+from zoneinfo import ZoneInfo
+
+from tamago.application.engine.run import Run
+from tamago.application.engine.store import Store
+from tamago.domain.errors import UsageError
+from tamago.domain.history.fork_channels import FORKS
+from tamago.domain.memory.records import MemoriesQuoted
+from tamago.domain.schedules.jobs import (
+    LONGEST_TEXT,
+    LONGEST_WHEN,
+    MOST_SCHEDULES,
+    Kind,
+    ScheduleCreated,
+    moved,
+)
+from tamago.domain.schedules.timing import Cron, Timing
+from tamago.domain.text import brief
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`source` is the run that made it. A paused one is not `due`."""
+
+    channel: str
+    source: str
+    due: datetime | None
+    made: ScheduleCreated
+
+
+class Schedules(Protocol):
+    """Lists are soonest first. A `channel` of None stands for all."""
+
+    def listed(self, channel: str | None) -> list[Schedule]: ...
+
+    def due(self, now: datetime, channel: str | None) -> list[Schedule]: ...
+
+    def get(self, id_: str) -> Schedule | None: ...
+
+
+@dataclass(frozen=True)
+class Timetable:
+    store: Store
+    schedules: Schedules
+    zone: tzinfo
+    cron: Cron
+
+    def timing(self, made: ScheduleCreated) -> Timing:
+        try:
+            return Timing(made.when, ZoneInfo(made.zone), self.cron)
+        except (KeyError, ValueError):
+            # Some hosts have a zone without a name.
+            return Timing(made.when, self.zone, self.cron)
+
+    def described(self, schedule: Schedule) -> str:
+        made, due = schedule.made, schedule.due
+        state = f"next {self.timing(made).local(due)} {made.zone}" if due else "paused"
+        return f"`{made.id}` {made.job}: {brief(made.text, 200)} (`{made.when}`, {state})"
+
+    async def listed(self, channel: str | None) -> list[Schedule]:
+        return await self.store.do(lambda: self.schedules.listed(channel))
+
+    async def find(self, prefix: str, channel: str | None) -> Schedule:
+        start = prefix.strip(" `").lower()
+        found = [each for each in await self.listed(channel) if each.made.id.startswith(start)]
+        if len(found) != 1 or not start:
+            count = "Several schedules have" if len(found) > 1 else "No schedule has"
+            raise UsageError(f"{count} an id like “{brief(prefix)}”. List them to see their ids.")
+        return found[0]
+
+    async def cancel(self, schedule: Schedule) -> None:
+        """From outside any run."""
+        await self.store.publish(schedule.channel, moved(schedule.made.id, None))
+
+    async def create(self, job: Kind, text: str, when: str, run: Run) -> str:
+        text, when, clock = text.strip(), " ".join(when.split()), self.store.clock
+        if not 0 < len(text) <= LONGEST_TEXT or len(when) > LONGEST_WHEN:
+            raise UsageError(
+                f"Give a text of 1 to {LONGEST_TEXT:,} characters, and a short `when`."
+            )
+        if run.channel.startswith(FORKS):
+            raise UsageError("Nothing was scheduled, since this run is a fork.")
+        first = Timing(when, self.zone, self.cron).first(clock.now().replace(microsecond=0))
+        if len(await self.listed(run.channel)) >= MOST_SCHEDULES:
+            raise UsageError(f"This chat has {MOST_SCHEDULES} schedules. Cancel one first.")
+        made = ScheduleCreated(
+            id=clock.new_id()[-6:],
+            job=job,
+            text=text,
+            when=when,
+            zone=str(self.zone),
+            first=first.isoformat(),
+            workspace=run.started.workspace,
+            approval=run.started.approval,
+            guest=run.started.guest,
+        )
+        run.record(made)
+        return f"Scheduled {self.described(Schedule(run.channel, run.id, first, made))}"
+
+    async def command(self, argument: str, run: Run) -> str:
+        """`,schedules`, which lists, cancels or resumes those of the run's channel."""
+        verb, _, name = argument.strip().lower().partition(" ")
+        if verb in ("", "list"):
+            schedules = await self.listed(run.channel)
+            run.record(MemoriesQuoted(ids=tuple(each.source for each in schedules)))
+            lines = [f"- {self.described(each)}" for each in schedules]
+            return "\n".join(lines) or "This chat has no schedules."
+        if verb not in ("cancel", "resume"):
+            raise UsageError("Use `,schedules`, `,schedules cancel ID` or `,schedules resume ID`.")
+        schedule = await self.find(name, run.channel)
+        made = schedule.made
+        if run.started.guest and not made.guest:
+            raise UsageError("Only an owner can change an owner's schedule.")
+        if verb == "cancel":
+            run.record(moved(made.id, None))
+            return f"Cancelled `{made.id}`."
+        if schedule.due:
+            return f"`{made.id}` is not paused."
+        run.record(moved(made.id, self.timing(made).next(made.first_due, self.store.clock.now())))
+        return f"Resumed `{made.id}`."

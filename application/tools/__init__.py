@@ -1,0 +1,1 @@
+"""What a tool is, and how its calls are assessed and made."""

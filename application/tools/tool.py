@@ -1,0 +1,94 @@
+"""What a tool is, and one made from a typed function."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from tamago.application.engine.run import Origin, Run
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.errors import Failed
+from tamago.domain.tools import Risk, ToolReturned
+
+
+class Tool(Protocol):
+    """Raise Failed for an error that the model should read."""
+
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    def risk(self, arguments: str, run: Run) -> Risk | None:
+        """Why this call needs the owner's yes, if it does."""
+
+    async def call(self, arguments: str, run: Run) -> ToolReturned: ...
+
+
+class Parameters(BaseModel):
+    """The base of a tool's parameters."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+A = TypeVar("A", bound=BaseModel)
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class TypedTool(Generic[A]):
+    name: str
+    description: str
+    parameters: type[A]
+    use: Callable[[A, Run], Awaitable[str | ToolReturned]]
+    assess: Callable[[A, Run], Risk | None] | None = None
+    repeatable: bool = False
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        schema = self.parameters.model_json_schema(schema_generator=_Untitled)
+        # Every byte of a schema is sent with every request.
+        lean = {key: value for key, value in schema.items() if key not in ("title", "description")}
+        return ToolSpec(
+            name=self.name,
+            description=self.description,
+            parameters=json.dumps(lean, separators=(",", ":")),
+            repeatable=self.repeatable,
+        )
+
+    def risk(self, arguments: str, run: Run) -> Risk | None:
+        return self.assess(self._parse(arguments), run) if self.assess else None
+
+    async def call(self, arguments: str, run: Run) -> ToolReturned:
+        result = await self.use(self._parse(arguments), run)
+        return ToolReturned(text=result) if isinstance(result, str) else result
+
+    def _parse(self, arguments: str) -> A:
+        try:
+            return self.parameters.model_validate_json(arguments)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise Failed(f"Invalid arguments for {self.name}. {'; '.join(faults)}") from None
+
+
+Offer = Callable[[Origin], bool]
+"""Whether a chat turn with this origin is shown a tool."""
+
+
+def to_owners(origin: Origin) -> bool:
+    return not origin.started.guest
+
+
+def to_everyone(origin: Origin) -> bool:
+    return True
+
+
+def to_nobody(origin: Origin) -> bool:
+    """For tools that only a project's skills or the SDK name."""
+    return False

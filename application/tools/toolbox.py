@@ -1,0 +1,66 @@
+"""The table of tools, and the performers that assess and call them."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from tamago.application.engine.run import Origin, Run
+from tamago.application.engine.store import Store
+from tamago.application.tools.tool import Offer, Tool, to_owners
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.tool_use import READ_SKILL
+from tamago.domain.errors import Failed
+from tamago.domain.redaction import MARKER
+from tamago.domain.text import clip
+from tamago.domain.tools import AssessRisk, CallTool, Risk, RiskAssessed, ToolReturned
+
+
+class Grants(Protocol):
+    def allows(self, risk: Risk, channel: str, workspace: str) -> bool: ...
+
+
+class Toolbox:
+    def __init__(self, store: Store, grants: Grants) -> None:
+        self.tools: dict[str, Tool] = {}
+        self.finders: list[Callable[[str], Tool | None]] = []
+        """For tools that are only known by name once they are called."""
+        self._offers: dict[str, Offer] = {}
+        self._store = store
+        self._grants = grants
+
+    def add(self, name: str, tool: Tool, offer: Offer = to_owners) -> None:
+        self.tools[name] = tool
+        self._offers[name] = offer
+
+    def offered(self, origin: Origin) -> tuple[ToolSpec, ...]:
+        return tuple(self.tools[name].spec for name, offer in self._offers.items() if offer(origin))
+
+    async def assess(self, effect: AssessRisk, run: Run, address: str) -> RiskAssessed:
+        tool = self._find(effect.call.name, run)
+        risk = tool.risk(effect.call.arguments, run) if tool else None
+        if risk is None:
+            return RiskAssessed()
+        workspace = run.started.workspace
+        allowed = await self._store.do_inline(
+            lambda: self._grants.allows(risk, run.channel, workspace)
+        )
+        return RiskAssessed(risk=None if allowed else risk)
+
+    async def call(self, effect: CallTool, run: Run, address: str) -> ToolReturned:
+        tool = self._find(effect.name, run)
+        if tool is None:
+            raise Failed(f"The tool {effect.name} is no longer available.")
+        if MARKER in effect.arguments and not effect.repeatable:
+            raise Failed(
+                f"Nothing ran: {MARKER} stands for a secret, and writing it would destroy the real "
+                "value. Change only the other lines."
+            )
+        try:
+            result = await tool.call(effect.arguments, run)
+        except Failed as error:
+            result = ToolReturned(text=str(error), ok=False)
+        text = run.redactor.text(result.text)
+        return result.but(text=text if effect.name == READ_SKILL.name else clip(text))
+
+    def _find(self, name: str, run: Run) -> Tool | None:
+        known = run.functions.get(name) or self.tools.get(name)
+        return known or next(filter(None, (find(name) for find in self.finders)), None)

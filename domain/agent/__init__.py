@@ -1,0 +1,1 @@
+"""The model loop: its setup, its messages, and how it asks a model and uses tools."""

@@ -1,0 +1,29 @@
+"""The workflows and stored events of the model loop."""
+
+from tamago.domain import tools
+from tamago.domain.agent import files, model, questions, sdk_calls, setup
+from tamago.domain.engine.events import Event, RunStarted
+from tamago.domain.engine.workflows import Workflow, workflow
+
+WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
+    workflow(sdk_calls.CallStarted, sdk_calls.call),
+    workflow(sdk_calls.TapeCallStarted, sdk_calls.tape_call),
+    workflow(sdk_calls.ChoiceStarted, sdk_calls.choose),
+)
+
+EVENTS: tuple[type[Event], ...] = (
+    setup.SetupRead,
+    model.AskModel,
+    model.ModelAnswered,
+    model.ModelFailed,
+    model.Pause,
+    model.PauseEnded,
+    tools.CallTool,
+    tools.ToolReturned,
+    tools.RiskAssessed,
+    tools.PermissionGranted,
+    files.FileChanged,
+    questions.AskPerson,
+    questions.PersonAnswered,
+    questions.InboxChecked,
+)

@@ -1,0 +1,70 @@
+"""Everything configured that shapes a run's requests. It is recorded, so edits spare replay."""
+
+from string import Template
+
+from tamago.domain.agent.messages import ModelChoice, ToolSpec
+from tamago.domain.engine.events import Effect, Event
+from tamago.domain.errors import Failed
+from tamago.domain.values import Value
+
+
+class Document(Value):
+    name: str
+    text: str
+
+
+class Skill(Value):
+    """A skill without a description goes whole into the prompt; others wait for `read_skill`.
+
+    Reading it unlocks its `tools`. A `remote` one has no body: the `read_skill` tool fetches it.
+    """
+
+    name: str
+    body: str = ""
+    description: str = ""
+    uri: str = ""
+    folder: str = ""
+    tools: tuple[str, ...] = ()
+    remote: bool = False
+
+
+class Setup(Value):
+    """`locked` tools stay out of a request until a skill unlocks them."""
+
+    shared = True
+
+    model: ModelChoice
+    fallbacks: tuple[ModelChoice, ...] = ()
+    max_iterations: int = 10
+    max_retries: int = 2
+    prompts: tuple[Document, ...] = ()
+    preferences: tuple[Document, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    tools: tuple[ToolSpec, ...] = ()
+    locked: tuple[ToolSpec, ...] = ()
+    problems: tuple[str, ...] = ()
+    """Files that could not be loaded, and why."""
+
+    def say(self, prompt: str, /, **values: object) -> str:
+        """A built-in prompt with its `$names` filled in."""
+        for document in self.prompts:
+            if document.name == prompt:
+                return Template(document.text).safe_substitute(values)
+        raise Failed(f"This run began under a release that had no prompt named {prompt}.")
+
+    def tool(self, name: str) -> ToolSpec | None:
+        return next((spec for spec in self.tools + self.locked if spec.name == name), None)
+
+
+class SetupRead(Event):
+    topic = "setup.read/1"
+    setup: Setup
+
+
+class ReadSetup(Effect[SetupRead]):
+    """A `bare` setup has no skills or preferences, and only `tools` and the run's functions."""
+
+    step = "setup"
+    mode = "read"
+    bare: bool = False
+    tools: tuple[str, ...] = ()

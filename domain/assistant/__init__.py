@@ -1,1 +1,0 @@
-"""Search, lasting facts, undo and schedules."""

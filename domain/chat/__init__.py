@@ -1,0 +1,1 @@
+"""The rules of a chat, whichever front it is on."""

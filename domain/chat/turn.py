@@ -1,0 +1,133 @@
+"""The chat turn: a comma command or a conversation with the model, then a memory record."""
+
+import json
+
+from tamago.domain.agent.messages import UserMessage
+from tamago.domain.agent.model import ModelError
+from tamago.domain.agent.prompting import situation, system_prompt
+from tamago.domain.agent.setup import ReadSetup
+from tamago.domain.chat.commands import Command, RunCommand, user_command
+from tamago.domain.chat.loop import ChatLoop, command_block
+from tamago.domain.engine.events import RunEnded, RunStarted
+from tamago.domain.engine.flow import Flow
+from tamago.domain.errors import Failed, Stopped
+from tamago.domain.memory.records import Recall, Recalled, TurnRemembered, history
+from tamago.domain.patterns.delegation import ChatToolUse
+from tamago.domain.tools import ToolReturned
+
+
+class TurnStarted(RunStarted):
+    topic = "turn.started/1"
+    workflow = "turn"
+
+
+async def turn(flow: Flow, started: TurnStarted) -> RunEnded:
+    return await converse(flow, started, UserMessage(text=started.input))
+
+
+async def converse(
+    flow: Flow,
+    started: RunStarted,
+    message: UserMessage,
+    *,
+    commands: bool = True,
+    parent: str = "",
+    out_channel: str = "",
+) -> RunEnded:
+    """A whole turn, for any workflow that has a message to answer.
+
+    `commands` is false for text that the user did not type, such as a forwarded message.
+    """
+    setup = (await flow.perform(ReadSetup())).setup
+    this = _Turn(flow, started, ChatToolUse(setup, started), message, parent)
+    try:
+        command = user_command(message.text) if commands else None
+        ended = await (this.obey(command) if command else this.answer())
+    except Stopped as stop:
+        ended = RunEnded.by(stop)
+    except Failed as error:
+        fault = error.fault if isinstance(error, ModelError) else ""
+        ended = RunEnded(status="failed", output=f"{this.failure}\n\n{error}".strip(), key=fault)
+        if this.tool_use.actions and not this.failure:
+            this.tool_use.notices.append(setup.say("done-notice", actions=this.tool_use.done))
+    ended = this.tool_use.with_notices(ended)
+    if this.recalled:
+        flow.note(
+            TurnRemembered(
+                input="\n\n".join(this.heard),
+                output=ended.output,
+                parents=this.recalled.parents,
+                actions=tuple(this.tool_use.actions),
+                out_channel=out_channel,
+                # Left in the window, what the provider refuses would fail every later turn.
+                hidden=ended.key in ("rejected", "overflow"),
+            )
+        )
+    return ended
+
+
+class _Turn:
+    def __init__(
+        self,
+        flow: Flow,
+        started: RunStarted,
+        tool_use: ChatToolUse,
+        message: UserMessage,
+        parent: str,
+    ) -> None:
+        self.flow, self.started, self.tool_use = flow, started, tool_use
+        self.message, self.parent = message, parent
+        self.heard = [message.content]
+        self.failure = ""
+        """The output of the user's own command, if it failed."""
+        self.recalled: Recalled | None = None
+        """Stays None for commands that are no part of the conversation, such as `,help`."""
+
+    async def obey(self, command: Command) -> RunEnded:
+        if command.name in ("bash", "run"):
+            await self._recall()
+            result = await self._act(command)
+        else:
+            answer = await self.flow.perform(RunCommand(**command._asdict()))
+            if answer.resend:
+                self.message, self.parent = answer.resend[0], ""
+                self.heard = [self.message.content]
+                self.tool_use.notices += filter(None, [answer.text])
+                again = user_command(self.message.text) if answer.resend_obeys else None
+                return await (self.obey(again) if again else self.answer())
+            result = ToolReturned(text=answer.text, ok=answer.ok)
+        if result.ok:
+            return RunEnded(output=result.text)
+        self.failure = result.text
+        self.message = self.message.but(note=command_block(command.name, result))
+        return await self.answer()
+
+    async def answer(self) -> RunEnded:
+        setup, recalled = self.tool_use.setup, await self._recall()
+        loop = ChatLoop(
+            self.tool_use,
+            system=system_prompt(setup, recalled, workspace=self.started.workspace),
+            history=history(recalled.window),
+            messages=[situation(setup, recalled), self.message],
+        )
+        try:
+            reply = await loop.run(self.flow)
+        finally:
+            self.heard += loop.heard
+        if reply is None:
+            return loop.out_of_iterations()
+        return RunEnded(output=reply if reply.strip() else setup.say("empty-notice"))
+
+    async def _act(self, command: Command) -> ToolReturned:
+        flow = self.flow.within("command[1]")
+        if command.name == "run":
+            return await self.tool_use.run_agent(flow, command.argument)
+        if not command.argument:
+            return ToolReturned(text="Usage: ,bash COMMAND", ok=False)
+        arguments = json.dumps({"command": command.argument}, ensure_ascii=False)
+        return await self.tool_use.use(flow, "bash", arguments, asks=False)
+
+    async def _recall(self) -> Recalled:
+        recall = Recall(query=self.message.text, parent=self.parent)
+        self.recalled = self.recalled or await self.flow.perform(recall)
+        return self.recalled

@@ -1,0 +1,57 @@
+"""What was recorded, with today's files or with another model."""
+
+from typing import TypeVar, cast
+
+from tamago.domain.agent.messages import ModelChoice
+from tamago.domain.agent.setup import Setup
+from tamago.domain.agent.tool_use import READ_SKILL
+from tamago.domain.patterns.delegation import RUN_AGENT
+from tamago.domain.patterns.project import Agent, Project
+from tamago.domain.values import Value
+
+T = TypeVar("T")
+
+
+def with_files(recorded: Setup, today: Setup) -> Setup:
+    """The models, the tools and the MCP servers stay as they were recorded."""
+    servers = (skill for skill in recorded.skills if skill.remote)
+    skills = [next(servers, None) if skill.remote else skill for skill in today.skills]
+    return recorded.but(
+        prompts=today.prompts,
+        preferences=today.preferences,
+        skills=(*filter(None, skills), *servers),
+        locked=recorded.locked + tuple(new for new in today.locked if not recorded.tool(new.name)),
+    )
+
+
+def chat_with_files(recorded: Setup, today: Setup) -> Setup:
+    """Two of a turn's tools only stand for files: those that list agents and load skills."""
+    setup = with_files(recorded, today)
+    tools = [tool for tool in setup.tools if tool.name not in (RUN_AGENT.name, READ_SKILL.name)]
+    tools += [tool for tool in today.tools if tool.name == RUN_AGENT.name]
+    if any(skill.description for skill in setup.skills):
+        tools.append(recorded.tool(READ_SKILL.name) or READ_SKILL)
+    return setup.but(tools=tuple(tools))
+
+
+def project_with_files(recorded: Project, today: Project) -> Project:
+    models = {(a.name, prompt.name): prompt.model for a in recorded.agents for prompt in a.prompts}
+
+    def as_recorded(agent: Agent) -> Agent:
+        prompts = (p.but(model=models.get((agent.name, p.name), p.model)) for p in agent.prompts)
+        return agent.but(prompts=tuple(prompts))
+
+    agents = tuple(map(as_recorded, today.agents))
+    return today.but(agents=agents, setup=with_files(recorded.setup, today.setup))
+
+
+def with_model(item: T, name: str) -> T:
+    """With that model in the place of every other. A role's key and URL were for the old one."""
+    if isinstance(item, ModelChoice):
+        choice = ModelChoice(name=name, temperature=item.temperature, max_tokens=item.max_tokens)
+        return cast(T, choice)
+    if isinstance(item, Value):
+        return item.but(**{key: with_model(field, name) for key, field in vars(item).items()})
+    if isinstance(item, tuple):
+        return cast(T, tuple(with_model(each, name) for each in item))
+    return item

@@ -1,0 +1,25 @@
+"""What of a run may leave the log in a recording."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tamago.domain.agent.files import FileChanged
+from tamago.domain.agent.model import AskModel
+from tamago.domain.engine.events import Entry, Event
+from tamago.domain.memory.records import Recalled
+from tamago.domain.redaction import Redactor
+
+
+def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
+    """Without memory and files that no request held, or secrets that became known afterwards."""
+    # An agent's requests, at deeper addresses, hold no memory.
+    used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
+
+    def shared(event: Event) -> Event:
+        if isinstance(event, Recalled) and not used:
+            return event.but(window=(), related=(), facts=())
+        if isinstance(event, FileChanged) and event.before is not None:
+            event = event.but(before=None, lost="a recording leaves its earlier content out")
+        return redactor.value(event)
+
+    return [replace(entry, event=shared(entry.event)) for entry in entries]

@@ -1,0 +1,59 @@
+"""Lasting facts, which every turn in their channel sees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tamago.domain.engine.events import Event
+from tamago.domain.errors import UsageError
+from tamago.domain.text import brief
+
+MOST_FACTS = 100
+LONGEST_FACT = 1000
+
+
+class FactKept(Event):
+    topic = "fact.kept/1"
+    text: str
+
+
+class FactDropped(Event):
+    """Names the event that kept the fact, so that no copy of its text is left to erase."""
+
+    topic = "fact.dropped/1"
+    kept = True
+    run: str
+    version: int
+
+
+class Fact(NamedTuple):
+    run: str
+    version: int
+    text: str
+
+
+def keep(facts: Sequence[Fact], text: str) -> FactKept | None:
+    """None if the fact is known already."""
+    text = " ".join(text.split())
+    if not text:
+        raise UsageError("Say what to remember, as in `,remember I am allergic to nuts`.")
+    if len(text) > LONGEST_FACT:
+        raise UsageError(f"Not kept: a fact has at most {LONGEST_FACT:,} characters.")
+    if any(fact.text.casefold() == text.casefold() for fact in facts):
+        return None
+    if len(facts) >= MOST_FACTS:
+        raise UsageError(f"Not kept: this chat has {MOST_FACTS} facts. Drop one with `,facts`.")
+    return FactKept(text=text)
+
+
+def named(facts: Sequence[Fact], name: str) -> Fact:
+    """The fact with this number in the list, or the only one that holds this text."""
+    name = " ".join(name.split()).casefold()
+    numbered = {str(number): fact for number, fact in enumerate(facts, 1)}
+    if name in numbered:
+        return numbered[name]
+    exact = [fact for fact in facts if fact.text.casefold() == name]
+    found = exact or [fact for fact in facts if name in fact.text.casefold()]
+    if len(found) != 1 or not name or name.isdigit():
+        count = "Several facts match" if len(found) > 1 else "No fact matches"
+        raise UsageError(f"{count} “{brief(name)}”. `,facts` lists them with their numbers.")
+    return found[0]

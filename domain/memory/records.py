@@ -1,0 +1,132 @@
+"""Memory records, and the window of them that a turn sees."""
+
+from datetime import timedelta
+from functools import lru_cache
+
+from tamago.domain.agent.messages import AssistantMessage, Message, UserMessage
+from tamago.domain.engine.events import Effect, Event, Note
+from tamago.domain.text import block
+from tamago.domain.values import Value
+
+LATEST = 10
+ANCESTOR_LEVELS = 3
+LARGEST_WINDOW = 32
+
+BUSY_GAP = timedelta(hours=1)
+"""After a longer silence no provider still caches the prefix, so the window starts small again."""
+
+
+def latest_count(stretch: int) -> int:
+    """How many latest records to load after `stretch` turns of busy conversation.
+
+    The window grows and is then cut back, since one that slid would defeat prefix caching.
+    """
+    return LATEST + stretch % (LARGEST_WINDOW - ANCESTOR_LEVELS - LATEST + 1)
+
+
+class Memory(Value):
+    """A memory record, as a later turn sees it. One from beyond the window has its local `day`."""
+
+    id: str
+    input: str
+    output: str
+    actions: tuple[str, ...] = ()
+    day: str = ""
+
+
+class MemoryRecord(Value):
+    """A whole memory record, as it is imported and found. `timestamp` is ISO 8601 in UTC."""
+
+    id: str
+    in_channel: str
+    out_channel: str = ""
+    parents: tuple[str, ...] = ()
+    children: tuple[str, ...] = ()
+    input: str
+    output: str
+    input_intents: str = ""
+    compacted_actions: tuple[str, ...] = ()
+    timestamp: str
+
+
+class Recalled(Event):
+    """`now` is the user's local time in words. `related` and `facts` reach past the window."""
+
+    topic = "memory.recalled/1"
+    now: str
+    parents: tuple[str, ...] = ()
+    window: tuple[Memory, ...] = ()
+    related: tuple[Memory, ...] = ()
+    facts: tuple[Memory, ...] = ()
+
+
+class Recall(Effect[Recalled]):
+    """`parent` is the record to branch from; without one the turn follows the channel's head."""
+
+    step = "recall"
+    mode = "read"
+    query: str
+    parent: str = ""
+
+
+class TurnRemembered(Note):
+    """A memory record, whose id is its run's. A `hidden` one never enters a window."""
+
+    topic = "turn.remembered/1"
+    step = "memory"
+    input: str
+    output: str
+    parents: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    out_channel: str = ""
+    hidden: bool = False
+
+
+class RecordImported(Event):
+    topic = "record.imported/1"
+    record: MemoryRecord
+
+
+class TurnUndone(Event):
+    """The record leaves the window and the search. With `retried`, the next takes its place."""
+
+    topic = "turn.undone/1"
+    kept = True
+    record: str
+    retried: bool = False
+
+
+class MemoriesQuoted(Event):
+    """The run's next result holds text from these records or runs, which `forget` must know."""
+
+    topic = "memories.quoted/1"
+    ids: tuple[str, ...]
+
+
+class ConversationStarted(Event):
+    """Earlier records leave the channel's window."""
+
+    topic = "conversation.started/1"
+    kept = True
+
+
+class ModelChosen(Event):
+    """The channel's model from now on. An empty one returns to the settings."""
+
+    topic = "model.chosen/1"
+    kept = True
+    model: str
+
+
+def history(window: tuple[Memory, ...]) -> tuple[Message, ...]:
+    return tuple(message for memory in window for message in _exchange(memory))
+
+
+@lru_cache(maxsize=256)
+def _exchange(memory: Memory) -> tuple[Message, Message]:
+    # Beside the user's text, since a model that finds such lists in its replies imitates them.
+    note = block("actions-you-took", "\n".join(memory.actions)) if memory.actions else ""
+    return (
+        UserMessage(text=memory.input or "(no text)", note=note),
+        AssistantMessage(text=memory.output or "(no reply)"),
+    )

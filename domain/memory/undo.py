@@ -1,0 +1,67 @@
+"""What it takes to undo a turn or run it again, worked out from the turn's own events."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tamago.domain.agent.files import FileChanged, digest
+from tamago.domain.agent.messages import UserMessage
+from tamago.domain.agent.model import AskModel
+from tamago.domain.chat.commands import CommandAnswered
+from tamago.domain.engine.events import Entry, RunStarted
+from tamago.domain.errors import Failed, UsageError
+from tamago.domain.memory.records import MemoryRecord
+from tamago.domain.schedules.jobs import JobStarted
+
+
+def by_guest(entries: Sequence[Entry]) -> bool:
+    return any(isinstance(e.event, RunStarted) and e.event.guest for e in entries[:1])
+
+
+def changes_by_path(entries: Sequence[Entry]) -> dict[str, list[FileChanged]]:
+    changes = defaultdict(list)
+    for entry in entries:
+        if isinstance(entry.event, FileChanged):
+            changes[entry.event.path].append(entry.event)
+    return changes
+
+
+def earlier_content(changes: Sequence[FileChanged], content: bytes | None) -> bytes | None:
+    """What a file held before the turn, or None if there was no file.
+
+    Raises Failed, with the reason, if going back would lose anything but the turn's own changes.
+    """
+    if content == changes[0].before and not changes[0].lost:
+        return content
+    for change in reversed(changes):
+        if content is None or digest(content) != change.digest:
+            raise Failed("something else has changed it since")
+        if change.lost:
+            raise Failed(change.lost)
+        content = change.before
+    return content
+
+
+def resent(record: MemoryRecord, entries: Sequence[Entry], *, guest: bool) -> CommandAnswered:
+    """The turn's message again. It is a command only if it was one."""
+    started = entries[0].event if entries else None
+    if isinstance(started, JobStarted) and started.job == "remind":
+        raise UsageError("The last message was a reminder, so there is nothing to run again.")
+    if by_guest(entries) and not guest:
+        raise UsageError(
+            "That was a guest's message, and a retry would give it your tools."
+            " Use `,undo`, and ask in your own words."
+        )
+    for entry in entries:
+        if isinstance(answer := entry.event, CommandAnswered) and answer.resend:
+            return answer.but(text="")
+    if isinstance(started, RunStarted) and any(e.address.startswith("command[") for e in entries):
+        # The record's input may hold quoted text too, which was never part of the command.
+        command = UserMessage(text=started.input)
+        return CommandAnswered(text="", resend=(command,), resend_obeys=True)
+    asked = next((e.event for e in entries if isinstance(e.event, AskModel)), None)
+    last = asked.request.messages[-1] if asked else None
+    message = last if isinstance(last, UserMessage) else UserMessage(text=record.input)
+    if message.content != record.input:
+        # More was said while the turn ran.
+        message = message.but(text=record.input, note="")
+    return CommandAnswered(text="", resend=(message,))

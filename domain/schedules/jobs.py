@@ -1,0 +1,96 @@
+"""Schedules, and the job that each firing runs."""
+
+from datetime import datetime
+from typing import Literal
+
+from tamago.domain.agent.messages import UserMessage
+from tamago.domain.chat.turn import converse
+from tamago.domain.engine.events import Event, Note, RunEnded, RunStarted
+from tamago.domain.engine.flow import Flow
+from tamago.domain.memory.records import Recall, TurnRemembered
+
+MOST_SCHEDULES = 100
+LONGEST_TEXT = 4000
+LONGEST_WHEN = 200
+
+Kind = Literal["remind", "task", "agent"]
+"""A reminder needs no model, a task is a chat turn, and an agent's text is `NAME TASK`."""
+
+
+class ScheduleCreated(Event):
+    """Its jobs have the rights of the run that made it. `first` is in UTC, as ISO 8601."""
+
+    topic = "schedule.created/1"
+    id: str
+    job: Kind
+    text: str
+    when: str
+    zone: str
+    first: str
+    workspace: str
+    approval: Literal["ask", "off"]
+    guest: bool
+
+    @property
+    def first_due(self) -> datetime:
+        return datetime.fromisoformat(self.first)
+
+
+class ScheduleMoved(Event):
+    """The schedule is next due at `due`. Without one it has fired its last, or was cancelled."""
+
+    topic = "schedule.moved/1"
+    kept = True
+    schedule: str
+    due: str = ""
+
+
+def moved(id_: str, due: datetime | None) -> ScheduleMoved:
+    return ScheduleMoved(schedule=id_, due=due.isoformat() if due else "")
+
+
+class SchedulePaused(Note):
+    topic = "schedule.paused/1"
+    step = "pause-schedule"
+    kept = True
+    schedule: str
+
+
+class JobShown(Event):
+    """A terminal has shown the job's result."""
+
+    topic = "job.shown/1"
+    kept = True
+    run: str
+
+
+class JobStarted(RunStarted):
+    """`source` is the run that made the schedule. The rest is wording, recorded for replay.
+
+    `note` tells the model where the input came from, `late` tells the user of a delay, and
+    `pause` is what a schedule that would fire again says when the budget stops it.
+    """
+
+    topic = "job.started/1"
+    workflow = "job"
+    schedule: str
+    source: str
+    job: Kind
+    note: str
+    late: str = ""
+    pause: str = ""
+
+
+async def job(flow: Flow, started: JobStarted) -> RunEnded:
+    if started.job == "remind":
+        output = f"{started.input}\n\n{started.late}".strip()
+        recalled = await flow.perform(Recall(query=""))
+        flow.note(TurnRemembered(input=started.note, output=output, parents=recalled.parents))
+        return RunEnded(output=output)
+    message = UserMessage(text=started.input, note=f"{started.note} {started.late}".strip())
+    # A model wrote the text, so it may start the agent that it names and obeys nothing else.
+    ended = await converse(flow, started, message, commands=started.job == "agent")
+    pause = started.pause if ended.key == "budget" else ""
+    if pause:
+        flow.note(SchedulePaused(schedule=started.schedule))
+    return ended.but(output="\n\n".join(filter(None, [ended.output, started.late, pause])))

@@ -1,0 +1,1 @@
+"""The memory DAG, its search index and the lasting facts."""

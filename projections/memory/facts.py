@@ -1,0 +1,42 @@
+"""Each channel's lasting facts."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text
+
+from tamago.domain.engine.events import Entry
+from tamago.domain.memory.facts import Fact, FactDropped, FactKept
+from tamago.domain.memory.records import TurnUndone
+from tamago.projections.projection import Projection, driver
+
+_facts = Table(
+    "facts",
+    MetaData(),
+    Column("position", Integer, primary_key=True),
+    Column("channel", Text, nullable=False, index=True),
+    Column("run", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        here = _facts.delete().where(_facts.c.channel == entry.channel)
+        match entry.event:
+            case FactKept(text=text):
+                row = (entry.position, entry.channel, entry.stream, entry.version, text)
+                connection.execute(_facts.insert().values(row))
+            case FactDropped(run=run, version=version):
+                connection.execute(here.where(_facts.c.run == run, _facts.c.version == version))
+            case TurnUndone(record=run):
+                connection.execute(here.where(_facts.c.run == run))
+
+
+FACTS = Projection("facts", 1, _facts.metadata, (FactKept, FactDropped, TurnUndone), _apply)
+
+
+def facts_of(connection: Connection, channel: str) -> list[Fact]:
+    """Oldest first."""
+    query = "SELECT run, version, text FROM facts WHERE channel = ? ORDER BY position"
+    return [Fact(*row) for row in driver(connection).execute(query, (channel,))]

@@ -1,0 +1,108 @@
+"""Reads a channel's memory: its window, its facts, and the records that a search finds."""
+
+import json
+from collections.abc import Collection
+from datetime import datetime
+from functools import lru_cache
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from tamago.application.memory.recall import MOST_RELATED, Recollection
+from tamago.domain.memory.facts import Fact
+from tamago.domain.memory.records import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
+from tamago.projections.database import Database
+from tamago.projections.memory.facts import FACTS, facts_of
+from tamago.projections.memory.fold import MEMORY
+from tamago.projections.memory.search import Search
+from tamago.projections.memory.tables import WHOLE, Place, record_of, records
+from tamago.projections.projection import driver
+
+# Every turn runs these, so they go straight to the driver.
+_VISIBLE = (
+    "SELECT id, at, position, parents, input, output, compacted_actions, slot"
+    " FROM memory_records WHERE NOT hidden"
+)
+_LATEST = (
+    f"{_VISIBLE} AND in_channel = ? AND (at, position) > (?, ?)"
+    " ORDER BY at DESC, position DESC LIMIT ?"
+)
+_BY_ID = f"{_VISIBLE} AND id = ? AND +in_channel = ?"
+
+
+class Memories:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def place(self, channel: str) -> Place:
+        with self._database.reading(MEMORY) as connection:
+            return Place.of(connection, channel)
+
+    def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection:
+        with self._database.reading(MEMORY, FACTS) as connection:
+            place = Place.of(connection, channel)
+            window = _window(connection, place, asked.parent, now)
+            related = []
+            if place.count > len(window):
+                related = Search(connection, place).related(asked.query, window, MOST_RELATED)
+            branches = asked.parent and any(each.id == asked.parent for each in window.values())
+            head = asked.parent if branches else place.head
+            facts = facts_of(connection, channel)
+            return Recollection(head, tuple(window.values()), related, facts)
+
+    def facts(self, channel: str) -> list[Fact]:
+        with self._database.reading(FACTS) as connection:
+            return facts_of(connection, channel)
+
+    def search(
+        self, query: str, channel: str | None, limit: int, now: datetime
+    ) -> list[MemoryRecord]:
+        with self._database.reading(MEMORY) as connection:
+            place = None if channel is None else Place.of(connection, channel)
+            return Search(connection, place).best(query, limit, now)
+
+    def last(self, channel: str) -> MemoryRecord | None:
+        """The present conversation's latest record that is not undone. It may be hidden."""
+        with self._database.reading(MEMORY) as connection:
+            return Place.of(connection, channel).latest(connection, ~records.c.undone)
+
+    def resembling(self, imported: Collection[MemoryRecord]) -> list[MemoryRecord]:
+        """Every record that one of these could repeat."""
+        same_id = _among(records.c.id, {each.id for each in imported})
+        same_place = _among(records.c.in_channel, {e.in_channel for e in imported if not e.id})
+        with self._database.reading(MEMORY) as connection:
+            return [record_of(row) for row in connection.execute(WHOLE.where(same_id | same_place))]
+
+
+def _among(column: ColumnElement[str], values: set[str]) -> ColumnElement[bool]:
+    """As `in_`, for more values than a statement may have parameters."""
+    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
+
+
+def _window(connection: Connection, place: Place, parent: str, now: datetime) -> dict[int, Memory]:
+    """By slot, oldest first."""
+    run, count = driver(connection).execute, latest_count(place.stretch_at(now))
+    # In a line of turns the ancestors are simply the next oldest, so one query has all.
+    rows = run(_LATEST, (place.channel, place.floor_at, place.floor, count + ANCESTOR_LEVELS))
+    loaded = {row[0]: row for row in rows}
+    chosen: set[str] = set()
+    level = {*list(loaded)[:count], parent, place.head} - {""}
+    for _ in range(ANCESTOR_LEVELS + 1):
+        for missing in level - loaded.keys():
+            loaded.update((row[0], row) for row in run(_BY_ID, (missing, place.channel)))
+        level &= loaded.keys()
+        chosen |= level
+        level = {up for id_ in level for up in _ids(loaded[id_][3])} - chosen
+    ordered = sorted((loaded[id_] for id_ in chosen), key=lambda row: row[1:3])
+    return {
+        slot: _memory(id_, said, reply, actions)
+        for id_, _, _, _, said, reply, actions, slot in ordered
+    }
+
+
+_ids = lru_cache(maxsize=256)(json.loads)
+
+
+@lru_cache(maxsize=256)
+def _memory(id_: str, said: str, reply: str, actions: str) -> Memory:
+    """The same object from turn to turn, which those who store and compare it know at a glance."""
+    return Memory(id=id_, input=said, output=reply, actions=json.loads(actions))

@@ -1,0 +1,125 @@
+"""Finds records by their words and dates. However long the history, it reads a bounded part."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from pydantic_core import from_json
+from sqlalchemy import Connection, func, select
+
+from tamago.domain.engine.events import milliseconds
+from tamago.domain.memory.periods import periods
+from tamago.domain.memory.ranking import Clue, Fit, ranked, relevant, slot_of
+from tamago.domain.memory.records import MemoryRecord
+from tamago.domain.memory.words import Term, sought, telling, terms
+from tamago.projections.memory.tables import (
+    CHANNEL_BITS,
+    Place,
+    channels,
+    record_of,
+    records,
+)
+from tamago.projections.projection import driver
+
+MOST_TERMS = 16
+MOST_POSTINGS = 10_000
+"""What one search reads, shared among its terms. Of a common word it reads the newest uses."""
+SEEDS = 30
+
+TURN_TERMS, TURN_POSTINGS = 6, 16
+"""The search that every turn makes reads this many words, and this many uses of each."""
+
+_c = records.c
+# Every turn runs these, so they go straight to the driver.
+_AT_SLOTS = (
+    f"SELECT {', '.join(MemoryRecord.model_fields)}, slot FROM memory_records"
+    " WHERE slot IN (SELECT value FROM json_each(?)) AND NOT hidden"
+)
+_POSTINGS = """
+    SELECT (SELECT json_group_array(rowid) FROM (
+        SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
+        AND rowid BETWEEN :first AND :last ORDER BY rowid DESC LIMIT :most
+    )) FROM json_each(:terms) AS asked
+"""
+
+
+class Search:
+    """Within one channel's `place`, or else everywhere."""
+
+    def __init__(self, connection: Connection, place: Place | None) -> None:
+        self._connection = connection
+        self._channels = [place.channel] if place else select(channels.c.channel)
+        if place:
+            self._range = place.slot >> CHANNEL_BITS << CHANNEL_BITS, place.slot + 1
+            count, self._last_at = place.count, place.last_at
+        else:
+            self._range = 0, (1 << 63) - 1
+            totals = select(func.sum(channels.c.count), func.max(channels.c.last_at))
+            count, self._last_at = connection.execute(totals).one()
+        self._utterances = 2 * (count or 0)
+
+    def best(self, query: str, limit: int, now: datetime) -> list[MemoryRecord]:
+        asked = terms(sought(query))[:MOST_TERMS]
+        if not asked or not self._utterances:
+            return []
+        clues = self._word_clues(asked) + self._date_clues(query, now)
+        scores = ranked(clues, SEEDS + limit)
+        likeliest = list(dict.fromkeys(map(slot_of, scores)))[: SEEDS + limit]
+        fit = Fit(query)
+
+        def worth(found: tuple[int, MemoryRecord]) -> tuple[float, str, int]:
+            slot, record = found
+            said = scores.get(slot, 0) * fit(record.input)
+            replied = scores.get(slot + 1, 0) * fit(record.output)
+            return max(said, replied), record.timestamp, slot
+
+        found = sorted(self._records(likeliest).items(), key=worth, reverse=True)
+        return [record for _, record in found[:limit]]
+
+    def related(self, message: str, shown: Collection[int], limit: int) -> list[MemoryRecord]:
+        """Only records that surely bear on the message, apart from the slots already `shown`."""
+        said = terms(telling(message))
+        if not said:
+            return []
+        clues = self._clues([_any_of(term) for term in said[:TURN_TERMS]], TURN_POSTINGS)
+        slots = [slot for slot in relevant(clues, len(said)) if slot not in shown][: 2 * limit]
+        found = self._records(slots) if slots else {}
+        return [found[slot] for slot in slots if slot in found][:limit]
+
+    def _word_clues(self, asked: Sequence[Term]) -> list[Clue]:
+        most = MOST_POSTINGS // max(len(asked), 4)
+        expressions = [_any_of(term) for term in asked]
+        clues = self._clues(expressions, most)
+        cut = [clue for clue in clues if len(clue.holders) == most]
+        if 1 < len(asked) <= 4 and cut and all(clue.holders for clue in clues):
+            # Common words may meet only in an old record, past the part that was read of each.
+            [together] = self._clues([" AND ".join(expressions)], SEEDS)
+            for index, clue in enumerate(clues):
+                clues[index] = Clue(sorted({*clue.holders, *together.holders}), clue.weight)
+        return clues
+
+    def _clues(self, expressions: list[str], most: int) -> list[Clue]:
+        first, last = self._range
+        asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
+        lists = driver(self._connection).execute(_POSTINGS, asked)
+        return [Clue.of(from_json(each), self._utterances, most) for (each,) in lists]
+
+    def _date_clues(self, query: str, now: datetime) -> list[Clue]:
+        most = MOST_POSTINGS // 16
+        latest = datetime.fromtimestamp(max(self._last_at, 0) / 1000, now.tzinfo)
+        clues = []
+        for start, end in periods(query, now, latest):
+            within = _c.at >= milliseconds(start), _c.at < milliseconds(end)
+            slots = select(_c.slot).where(_c.in_channel.in_(self._channels), *within).limit(most)
+            holders = [slot + side for slot in self._connection.scalars(slots) for side in (0, 1)]
+            clues.append(Clue.of(holders, self._utterances, 2 * most))
+        return clues
+
+    def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:
+        rows = driver(self._connection).execute(_AT_SLOTS, (str(slots),))
+        return {row[-1]: record_of(row) for row in rows}
+
+
+def _any_of(term: Term) -> str:
+    # A word holds no ASCII punctuation, so it cannot leave its quotes.
+    return "(" + " OR ".join(f'"{form}"' for form in term) + ")"

@@ -1,0 +1,138 @@
+"""The tables of the memory DAG and its search index."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import (
+    DDL,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    event,
+    select,
+    tuple_,
+)
+
+from tamago.domain.engine.events import milliseconds
+from tamago.domain.memory.ranking import SITTING
+from tamago.domain.memory.records import BUSY_GAP, MemoryRecord
+from tamago.projections.projection import driver
+
+CHANNEL_BITS = 32
+"""Slots above these bits tell the channel, so one channel's search reads one range of the index."""
+
+_tables = MetaData()
+
+records = Table(
+    "memory_records",
+    _tables,
+    Column("id", Text, nullable=False, unique=True),
+    Column("in_channel", Text, nullable=False),
+    Column("out_channel", Text, nullable=False),
+    Column("parents", Text, nullable=False),
+    Column("children", Text, nullable=False),
+    Column("input", Text, nullable=False),
+    Column("output", Text, nullable=False),
+    Column("input_intents", Text, nullable=False),
+    Column("compacted_actions", Text, nullable=False),
+    Column("timestamp", Text, nullable=False),
+    Column("position", Integer, primary_key=True),
+    # Milliseconds that put a channel's records in order, whatever the clock or an import says.
+    Column("at", Integer, nullable=False),
+    Column("slot", Integer, nullable=False, unique=True),
+    Column("hidden", Boolean, nullable=False),
+    Column("undone", Boolean, nullable=False),
+    Index("records_by_time", "in_channel", "at"),
+)
+
+channels = Table(
+    "channels",
+    _tables,
+    Column("channel", Text, primary_key=True),
+    Column("head", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    *(
+        Column(name, Integer, nullable=False)
+        for name in ("floor", "floor_at", "stretch", "last_at", "count", "slot", "slot_at")
+    ),
+    sqlite_with_rowid=False,
+)
+
+# It holds no text, only which utterances have each stem.
+_INDEX = (
+    "CREATE VIRTUAL TABLE memory_index USING"
+    " fts5(words, content='', detail=none, columnsize=0, tokenize='porter ascii')"
+)
+for _moment, _statement in (
+    ("after_create", _INDEX),
+    ("before_drop", "DROP TABLE IF EXISTS memory_index"),
+):
+    event.listen(_tables, _moment, DDL(_statement))  # type: ignore[no-untyped-call]
+
+WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
+"""The columns that `record_of` reads."""
+
+_GAP = BUSY_GAP.total_seconds() * 1000
+_NEVER = -(1 << 62)
+
+
+def record_of(row: Sequence[str]) -> MemoryRecord:
+    lists = ("parents", "children", "compacted_actions")
+    fields = zip(MemoryRecord.model_fields, row, strict=False)
+    return MemoryRecord.model_validate({k: json.loads(v) if k in lists else v for k, v in fields})
+
+
+@dataclass
+class Place:
+    """Where a channel stands. Records up to the floor are of earlier conversations.
+
+    `stretch` counts the busy turns, and `slot` is that of the record added last.
+    """
+
+    channel: str
+    head: str = ""
+    model: str = ""
+    floor: int = 0
+    floor_at: int = _NEVER
+    stretch: int = 0
+    last_at: int = _NEVER
+    count: int = 0
+    slot: int = 0
+    slot_at: int = 0
+
+    @classmethod
+    def of(cls, connection: Connection, channel: str) -> "Place":
+        found = driver(connection).execute("SELECT * FROM channels WHERE channel = ?", (channel,))
+        return cls(*(found.fetchone() or [channel]))
+
+    def latest(self, connection: Connection, among: ColumnElement[bool]) -> MemoryRecord | None:
+        """The present conversation's latest record that meets the condition."""
+        c = records.c
+        present = (
+            c.in_channel == self.channel,
+            tuple_(c.at, c.position) > (self.floor_at, self.floor),
+        )
+        query = WHOLE.where(*present, among).order_by(c.at.desc(), c.position.desc()).limit(1)
+        row = connection.execute(query).first()
+        return record_of(row) if row else None
+
+    def stretch_at(self, now: datetime) -> int:
+        return self.stretch if milliseconds(now) - self.last_at < _GAP else 0
+
+    def next_slot(self, position: int, at: int) -> int:
+        if not self.slot:
+            self.slot = position << CHANNEL_BITS
+        elif abs(at - self.slot_at) < _GAP:
+            self.slot += 2
+        else:
+            self.slot = (self.slot // SITTING + 1) * SITTING
+        self.count, self.slot_at = self.count + 1, at
+        return self.slot

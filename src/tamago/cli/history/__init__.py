@@ -1,0 +1,138 @@
+"""The commands that replay, export, fork and forget runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tamago.cli.common import reported, with_app
+from tamago.cli.sources import (
+    Channel,
+    Current,
+    RunId,
+    Source,
+    Yes,
+    entries_of,
+    require_channel,
+    require_one,
+    with_source,
+)
+
+if TYPE_CHECKING:
+    from tamago.app import App
+
+app = typer.Typer()
+
+OneRun = Annotated[
+    str | None, typer.Argument(metavar="[RUN]", help="A run's id, the start of one, or `last`.")
+]
+
+
+@app.command()
+def replay(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[RUN | FILE]", help="A run's id, or a recording.")
+    ] = None,
+    channel: Channel = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every run in the log.")] = False,
+    current: Current = False,
+) -> None:
+    """Run recorded runs again, offline, and compare every request."""
+    require_one("RUN, FILE, --channel and --all", target, channel, everything or None)
+    import asyncio
+
+    from tamago.adapters.recordings.reader import Recording
+    from tamago.cli.history.replaying import replay_all
+
+    file = Path(target) if target and (not target.isalnum() or Path(target).is_file()) else None
+
+    async def job(tamago: "App") -> None:
+        from tamago.wiring.history import current_swaps
+
+        swaps = current_swaps(tamago, foreign=bool(file)) if current else None
+        if channel is not None:
+            require_channel(tamago, channel)
+        if file:
+            await replay_all(Recording(file), swaps)
+        elif target is not None:
+            await replay_all([entries_of(tamago, target)], swaps)
+        else:
+            await replay_all(map(tamago.log.stream, tamago.runs.ids(channel)), swaps)
+
+    if file and not current:
+        with reported():
+            asyncio.run(replay_all(Recording(file)))
+    else:
+        with_source(None, job, create=bool(file))
+
+
+@app.command()
+def export(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write; - is stdout.")
+    ],
+    run: OneRun = None,
+    channel: Channel = None,
+    test: Annotated[bool, typer.Option("--test", help="Write a pytest file beside it.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace any file in the way.")] = False,
+    source: Source = None,
+) -> None:
+    """Write runs to a recording that replays anywhere."""
+    require_one("RUN and --channel", run, channel)
+    from tamago.cli.history.exporting import export_runs
+
+    async def job(tamago: "App") -> None:
+        if channel is not None:
+            require_channel(tamago, channel)
+        ids = tamago.runs.ids(channel) if run is None else [tamago.runs.find(run).id]
+        export_runs(tamago, list(ids), output, test=test, force=force)
+
+    with_source(source, job)
+
+
+@app.command()
+def fork(
+    run: RunId,
+    at: Annotated[
+        str, typer.Option(metavar="STEP", help="The first step to take anew: address or number.")
+    ],
+    model: Annotated[str | None, typer.Option(help="Another provider:model.")] = None,
+    current: Current = False,
+    text: Annotated[str | None, typer.Option("--input", help="Another input.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Reuse a run up to a step, and go on live as a new run."""
+    from tamago.adapters.providers.presets import split_model
+    from tamago.cli.history.forking import follow_anew
+    from tamago.wiring.history import forks
+
+    async def job(tamago: "App") -> int:
+        if model is not None:
+            split_model(model)
+        entries = entries_of(tamago, run)
+        start = await forks(tamago, yes=yes).fork(
+            entries, at, model=model, current=current, text=text
+        )
+        return await follow_anew(tamago, start, entries)
+
+    raise typer.Exit(with_app(job))
+
+
+@app.command()
+def forget(
+    run: OneRun = None,
+    channel: Annotated[str | None, typer.Option(help="Everything in this channel.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a run or a channel for good, with every quote of it."""
+    require_one("RUN and --channel", run, channel)
+    from tamago.cli.history.forgetting import confirm_and_erase
+    from tamago.wiring.history import forgetting_channel, forgetting_runs
+
+    async def job(tamago: "App") -> None:
+        if run is not None:
+            confirm_and_erase(forgetting_runs(tamago, [tamago.runs.find(run).id]), yes=yes)
+        elif channel is not None:
+            confirm_and_erase(forgetting_channel(tamago, channel), yes=yes)
+
+    with_source(None, job)

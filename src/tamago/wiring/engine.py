@@ -1,0 +1,29 @@
+"""What every run needs."""
+
+from functools import partial
+
+from tamago.app import App
+from tamago.application.agent import performers
+from tamago.domain.agent.model import Pause
+from tamago.domain.agent.questions import AskPerson, CheckInbox
+from tamago.domain.agent.setup import ReadSetup
+from tamago.domain.chat.commands import RunCommand
+from tamago.domain.tools import AssessRisk, CallTool
+from tamago.projections.grants import GRANTS
+from tamago.projections.runs import RUNS
+from tamago.projections.tapes import TAPES
+
+
+def install(app: App) -> None:
+    app.database.projections += [RUNS, TAPES, GRANTS]
+    app.runner.performers.update(
+        {
+            ReadSetup: app.setups.perform,
+            Pause: partial(performers.pause, app.clock),
+            AssessRisk: app.toolbox.assess,
+            CallTool: app.toolbox.call,
+            RunCommand: app.commands.perform,
+            AskPerson: performers.ask_person,
+            CheckInbox: performers.check_inbox,
+        }
+    )

@@ -1,0 +1,69 @@
+"""Wires `--current`, `fork` and `forget`. Only their commands import it, so a turn pays nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tamago.adapters.store.erasure import SqliteEraser
+from tamago.app import App
+from tamago.application.history.current import swaps_for_today
+from tamago.application.history.forgetting import Forgetting
+from tamago.application.history.forking import Forks
+from tamago.application.history.replay import Swaps
+from tamago.domain.channels import checked_channel
+from tamago.domain.engine.events import RunStarted
+from tamago.domain.errors import TamagoError
+from tamago.domain.patterns.events import TaskStarted
+from tamago.projections.telegram import Chats
+from tamago.projections.telegram_outbox import Debts
+from tamago.wiring.agents import read_project
+
+
+def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
+    """The paths in a `foreign` run, one from a recording, give way to this process's workspace."""
+    workspace = str(app.settings.workspace) if foreign else ""
+    read = partial(read_project, app, offline=True)
+    return swaps_for_today(app.setups, read, app.redactor, workspace)
+
+
+def forks(app: App, *, yes: bool = False) -> Forks:
+    def here(started: RunStarted) -> RunStarted:
+        placed = app.here(started, yes=yes)
+        # A task's workspace is its project, and this folder may hold another with the same names.
+        stays = isinstance(started, TaskStarted) and Path(started.workspace).is_dir()
+        return placed.but(workspace=started.workspace) if stays else placed
+
+    today = swaps_for_today(app.setups, partial(read_project, app), app.redactor)
+    return Forks(app.runner, app.setups, here, today)
+
+
+def forgetting_runs(app: App, streams: Sequence[str]) -> Forgetting:
+    return Forgetting(streams, app.log, _eraser(app), app.locks, _Activity(app))
+
+
+def forgetting_channel(app: App, channel: str) -> Forgetting:
+    if streams := _eraser(app).streams_in(checked_channel(channel)):
+        return forgetting_runs(app, streams)
+    raise TamagoError(f"The log holds nothing of the channel {channel}. `tamago runs` lists runs.")
+
+
+def _eraser(app: App) -> SqliteEraser:
+    return SqliteEraser(app.log.path, app.database.rebuild)
+
+
+@dataclass(frozen=True)
+class _Activity:
+    app: App
+
+    def unfinished(self) -> dict[str, str]:
+        return {row.id: row.channel for row in self.app.runs.unfinished()}
+
+    def owed(self) -> set[str]:
+        database, log = self.app.database, self.app.log
+        owed = {message.key for _, message in Chats(database, log).waiting()}
+        owed |= Debts(database, log).runs()
+        if owed and (lock := self.app.locks.claim("serve")):
+            lock.release()
+            return set()
+        return owed

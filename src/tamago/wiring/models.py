@@ -1,0 +1,125 @@
+"""Wires the model providers."""
+
+import asyncio
+import os
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+from pydantic import Field
+
+from tamago.adapters.providers import services
+from tamago.adapters.providers.endpoints import Endpoint, Endpoints
+from tamago.adapters.providers.faults import missing_key
+from tamago.adapters.providers.hosted import HttpProvider
+from tamago.adapters.providers.presets import split_model
+from tamago.app import App, Finding
+from tamago.application.agent.performers import ask_model
+from tamago.domain.agent.messages import ModelChoice
+from tamago.domain.agent.model import AskModel, ModelError
+from tamago.domain.errors import UsageError
+from tamago.settings import Section, Settings
+
+KNOWN_SHUTDOWNS = {"openai:gpt-5.3-codex": "2027-04-01"}
+"""The default model's date, for when the provider cannot be asked."""
+
+
+class ModelSettings(Section):
+    llm_timeout: float = Field(180, gt=0, le=86_400)
+    transcription_model: str = "openai:gpt-transcribe"
+
+
+def install(app: App) -> None:
+    provider = app.provider
+    if provider is None:
+        own = ModelSettings.load()
+        _validate(app.settings, own)
+        provider = HttpProvider(endpoints(app.settings), own.llm_timeout)
+        app.closers.append(provider.close)
+        app.checks.append(partial(_check, app))
+    app.runner.performers[AskModel] = partial(ask_model, provider)
+
+
+def endpoints(settings: Settings) -> Endpoints:
+    """`resolve` says which base and key a model would be asked with."""
+    key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else ""
+    return Endpoints(
+        os.environ, settings.llm_model, settings.llm_fallback, settings.llm_api_base or "", key
+    )
+
+
+def key_advice(app: App) -> str | None:
+    """How to set a key, if the default model needs one and has none."""
+    if app.provider:
+        return None
+    at = endpoints(app.settings).resolve(app.setups.base.model)
+    return str(missing_key(at)) if at.lacks_key else None
+
+
+async def transcribe(app: App, audio: bytes, filename: str) -> str:
+    """The words in a recording. Raises Failed, with a message that is fit to show."""
+    own = ModelSettings.load()
+    places = endpoints(app.settings)
+    if "transcription_model" not in own.model_fields_set and not places.base:
+        # Nobody chose this provider, so a key that was set for another must not go to it.
+        places = places if places.model.lower().startswith("openai:") else replace(places, key="")
+    at = places.resolve(ModelChoice(name=own.transcription_model))
+    at = replace(at, model_setting="TAMAGO_TRANSCRIPTION_MODEL")
+    if at.lacks_key:
+        advice = f"Set {at.key_setting}, or change {at.model_setting}."
+        raise ModelError("denied", f"No API key is set for {at.name}. {advice}")
+    return app.redactor.text(await services.transcribe(at, audio, filename, own.llm_timeout))
+
+
+def _validate(settings: Settings, own: ModelSettings) -> None:
+    for setting, name in (
+        ("TAMAGO_LLM_MODEL", settings.llm_model),
+        ("TAMAGO_TRANSCRIPTION_MODEL", own.transcription_model),
+        *(("TAMAGO_LLM_FALLBACK", name) for name in settings.llm_fallback),
+    ):
+        try:
+            split_model(name)
+        except UsageError as error:
+            raise UsageError(f"{setting}: {error}") from None
+    for name in (settings.llm_model, *settings.llm_fallback):
+        endpoints(settings).resolve(ModelChoice(name=name))
+
+
+async def _check(app: App) -> list[Finding]:
+    setup, today = app.setups.base, app.clock.now().date()
+    places = map(endpoints(app.settings).resolve, (setup.model, *setup.fallbacks))
+    checked = await asyncio.gather(*(_check_model(at, today) for at in places))
+    return [f for findings in checked for f in findings]
+
+
+async def _check_model(at: Endpoint, today: date) -> list[Finding]:
+    subject = "Fallback" if at.model_setting == "TAMAGO_LLM_FALLBACK" else "Model"
+    key = f"the key in {at.key_setting}" if at.key else "no key"
+    shutdown = "" if at.custom else KNOWN_SHUTDOWNS.get(at.name, "")
+    try:
+        facts = await _facts(at)
+    except ModelError as error:
+        # A server may well answer questions without listing its models.
+        unlisted = at.custom and error.fault in ("unavailable", "rejected")
+        findings = [Finding(subject, "warning" if unlisted else "error", str(error))]
+    else:
+        findings = [Finding(subject, "ok", f"{at.name} at {at.address}, with {key}.")]
+        shutdown = str(facts.get("shutdown_date") or facts.get("retires_at") or shutdown)[:10]
+    if shutdown:
+        past = shutdown <= today.isoformat()
+        text = f"{at.name} has the shutdown date {shutdown}. Set {at.model_setting} to another."
+        findings.append(Finding(subject, "error" if past else "warning", text))
+    return findings
+
+
+async def _facts(at: Endpoint) -> dict[str, object]:
+    try:
+        return await services.describe_model(at)
+    except ModelError as error:
+        # Many servers have the list but no page for one model. llama.cpp answers to any name.
+        if error.fault not in ("unavailable", "rejected"):
+            raise
+        offered = await services.list_models(at)
+        if at.model in offered or (at.custom and at.provider == "openai" and len(offered) == 1):
+            return {}
+        raise

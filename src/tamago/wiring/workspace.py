@@ -1,0 +1,91 @@
+"""Wires the shell and file tools, the skill groups and the preferences."""
+
+from functools import partial
+from pathlib import Path
+
+from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
+from tamago.adapters.library.skill_groups import all_skills, channel_skills
+from tamago.adapters.library.watching import Watched
+from tamago.adapters.workspace.files import Files
+from tamago.adapters.workspace.launcher import Launcher
+from tamago.adapters.workspace.places import Places
+from tamago.adapters.workspace.shell import Bash
+from tamago.adapters.workspace.tools import WorkspaceTools
+from tamago.app import App, Finding
+from tamago.application.engine.run import Origin
+from tamago.application.ports import Shell
+from tamago.domain.agent.setup import Document, Setup, Skill
+from tamago.settings import Section, is_secret
+
+
+class SandboxSettings(Section):
+    """Set by the container image: the program that runs tools as their user, and that home."""
+
+    sandbox: str | None = None
+    sandbox_home: Path | None = None
+
+
+def launcher(app: App) -> Launcher:
+    return Launcher(app.redactor, is_secret, app.settings.tool_env, SandboxSettings.load().sandbox)
+
+
+def files(app: App) -> Files:
+    return Files(launcher(app), app.settings.database)
+
+
+def places(app: App) -> Places:
+    return Places(app.settings.config_base, SandboxSettings.load().sandbox_home)
+
+
+def install(app: App) -> None:
+    timeout = app.settings.command_timeout
+    bash = Bash(launcher(app), timeout)
+    app.closers.append(bash.close)
+    tools = WorkspaceTools(app.shell or bash, files(app), places(app), timeout)
+    for name, tool in tools.table().items():
+        app.toolbox.add(name, tool)
+    config = app.settings.config_base
+    app.setups.stages.append(_Library(config / "skills", config / "preferences").added_to)
+    app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
+    app.checks.append(partial(_check_shell, app, tools.shell))
+
+
+class _Library:
+    def __init__(self, skills: Path, preferences: Path) -> None:
+        self._skills, self._preferences = skills, preferences
+        self._loaded = Watched[tuple[tuple[Skill, ...], tuple[str, ...]]]()
+        self._documents = Watched[tuple[tuple[Document, ...], tuple[str, ...]]]()
+
+    def added_to(self, setup: Setup, origin: Origin) -> Setup:
+        channel, source = origin.channel, origin.channel.partition("/")[0]
+        loaded, broken = self._loaded.get(source, partial(channel_skills, self._skills, source))
+        cascade = partial(channel_preferences, self._preferences, channel)
+        documents, unread = self._documents.get(channel, cascade)
+        return setup.but(
+            skills=setup.skills + loaded,
+            preferences=setup.preferences + documents,
+            problems=setup.problems + broken + unread,
+        )
+
+
+async def _check_library(skills: Path, preferences: Path) -> list[Finding]:
+    uris, broken = all_skills(skills)
+    strays = (
+        f"Chats do not load {path.parent}, as it is in no group. Move it into {skills}/core."
+        for path in skills.glob("*/SKILL*.md")
+        if f"skills:{path.relative_to(skills)}" not in uris
+    )
+    return [
+        Finding("Skills", "ok", f"{len(uris)} in {skills}"),
+        *(Finding("Skills", "error", problem) for problem in sorted(broken)),
+        *(Finding("Skills", "warning", stray) for stray in strays),
+        *(Finding("Preferences", "error", p) for p in sorted(all_preference_problems(preferences))),
+    ]
+
+
+async def _check_shell(app: App, shell: Shell) -> list[Finding]:
+    exited = await shell.run("id -un", cwd="/")
+    if exited.status != 0:
+        return [Finding("Shell", "error", exited.output.strip())]
+    text = f"commands run as {exited.output.strip()}, with approval {app.settings.approval}"
+    return [Finding("Shell", "ok", text)]
