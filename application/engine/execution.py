@@ -52,7 +52,7 @@ class Execution:
 
     async def run(self, started: RunStarted) -> RunEnded:
         try:
-            ended = await WORKFLOWS[type(started)].function(Flow(self), started)
+            ended = await WORKFLOWS[type(started)].function(Flow(self, started.version), started)
         except (Stopped, Failed) as error:
             ended = RunEnded.by(error)
         except (Halt, StoreError):

@@ -12,11 +12,11 @@ from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Journal, Store
 from tamago.application.ports import Lock, Locks
 from tamago.application.tools.tool import Tool
-from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Event, RunEnded, RunForked, RunResumed, RunStarted
 from tamago.domain.engine.recovery import abandoned, memory_of, obstacle
 from tamago.domain.engine.run_state import RunState
+from tamago.domain.engine.workflows import VERSION
 from tamago.domain.errors import StoreError, UsageError
 from tamago.domain.redaction import Redactor
 
@@ -57,7 +57,7 @@ class Runner:
     ) -> Running:
         check_input(started)
         started = self._redactor.value(started).but(
-            version=WORKFLOWS[type(started)].version,
+            version=VERSION,
             functions=tuple(tool.spec.name for tool in functions),
         )
         return self._begin(channel, [("", started)], audience, functions)

@@ -12,7 +12,6 @@ from tamago.application.history.rehearsal import Revise, past_of
 from tamago.application.history.replay import Swaps
 from tamago.domain.agent.model import AskModel
 from tamago.domain.agent.setup import SetupRead
-from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.engine.events import Effect, Entry, Event, RunForked, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError, UsageError
@@ -84,7 +83,7 @@ class Forks:
         if started.functions:
             names = ", ".join(started.functions)
             raise TamagoError(f"Only the program that started this run has its tools: {names}.")
-        return self.here(started.but(deliver=False, version=WORKFLOWS[type(started)].version))
+        return self.here(started.but(deliver=False))
 
 
 def _reviser(swaps: Swaps, origin: Origin, model: str | None) -> Revise:

@@ -66,7 +66,7 @@ class RunStarted(Event):
     functions: tuple[str, ...] = ()
     """The tools that exist only in the program that started the run."""
     version: int = 1
-    """The version of the workflow, which the runner fills in."""
+    """The version of the workflows, which the runner fills in."""
 
 
 class RunResumed(Event):

@@ -25,10 +25,17 @@ class Driver(Protocol):
 class Flow:
     """One place in a run. Steps are numbered within their place, whatever other branches do."""
 
-    def __init__(self, driver: Driver, path: str = "", counts: Counter[str] | None = None) -> None:
+    def __init__(
+        self, driver: Driver, version: int, path: str = "", counts: Counter[str] | None = None
+    ) -> None:
         self._driver = driver
+        self._version = version
         self._counts = Counter[str]() if counts is None else counts
         self.path = path
+
+    def since(self, version: int) -> bool:
+        """Tells whether the run began under this version of the workflows, or a later one."""
+        return self._version >= version
 
     async def perform(self, effect: Effect[R]) -> R:
         """The effect's result. Raises Stopped, OutcomeUnknown or Failed if it has none."""
@@ -49,7 +56,7 @@ class Flow:
         self._driver.note(self._next(note.step), note)
 
     def within(self, name: str) -> "Flow":
-        return Flow(self._driver, self._below(name), self._counts)
+        return Flow(self._driver, self._version, self._below(name), self._counts)
 
     def after(self, step: str) -> "Flow":
         """The place below the latest step of a kind, for what that step asked for."""

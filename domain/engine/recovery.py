@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from tamago.domain.agent.tool_use import describe
-from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.engine.run_state import RunState
+from tamago.domain.engine.workflows import VERSION
 from tamago.domain.memory.records import Recalled, TurnRemembered
 from tamago.domain.text import brief
 from tamago.domain.tools import CallTool, ToolReturned
@@ -21,8 +21,8 @@ def obstacle(record: RunState, functions: Collection[str]) -> str | None:
         return "part of it was forgotten"
     if record.resumes > MAX_RESUMES:
         return f"it was interrupted again after {MAX_RESUMES} resumes"
-    if started.version != WORKFLOWS[type(started)].version:
-        return "it began under a release that took different steps"
+    if started.version > VERSION:
+        return "it began under a newer release"
     if missing := [name for name in started.functions if name not in functions]:
         return f"only its own program has the tools {', '.join(missing)}"
     return None

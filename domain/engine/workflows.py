@@ -1,4 +1,4 @@
-"""What the runner knows of a workflow."""
+"""What the runner knows of a workflow, and the versions that let workflows change."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -9,18 +9,25 @@ from tamago.domain.engine.flow import Flow
 
 S = TypeVar("S", bound=RunStarted)
 
+VERSION = 2
+"""The version that new runs record. One number serves all workflows, since they share code.
+
+A release that changes any workflow's steps raises it once, and guards each change with
+`if flow.since(N)`. Older runs then replay, resume and fork with the steps that they had.
+Version 1 is that of releases 0.1 and 0.2.
+"""
+
 
 @dataclass(frozen=True)
 class Workflow(Generic[S]):
-    """Raise `version` when unfinished runs of the last release would no longer fit their steps."""
+    """A workflow's function, with the class of the event that starts it."""
 
     started: type[S]
     function: Callable[[Flow, S], Awaitable[RunEnded]]
-    version: int = 1
 
 
 def workflow(
-    started: type[S], function: Callable[[Flow, S], Awaitable[RunEnded]], version: int = 1
+    started: type[S], function: Callable[[Flow, S], Awaitable[RunEnded]]
 ) -> Workflow[RunStarted]:
-    """A row for the table of workflows, once its function is known to fit its first event."""
-    return cast(Workflow[RunStarted], Workflow(started, function, version))
+    """Makes a row for the table of workflows, and checks that the function fits its first event."""
+    return cast(Workflow[RunStarted], Workflow(started, function))

@@ -103,7 +103,7 @@ async def test_stop_ends_a_run_that_has_no_owner_and_runs_none_of_it(tmp_path, s
 @pytest.mark.parametrize(
     ("kind", "change"),
     [
-        (object, lambda e: replace(e, event=e.event.but(version=0)) if e.version == 1 else e),
+        (object, lambda e: replace(e, event=e.event.but(version=99)) if e.version == 1 else e),
         (
             object,
             lambda e: replace(e, event=e.event.but(functions=("f",))) if e.version == 1 else e,
