@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.messages import Image, ToolSpec
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import Setup
 from tamago.domain.engine.events import Effect, Event, Note
@@ -13,12 +13,13 @@ APPROVAL_CHOICES = ("once", "conversation", "always", "no")
 
 
 class ToolReturned(Event):
-    """`unlocks` are tools that the model may use from now on."""
+    """A tool's result. `unlocks` are tools that the model may use from now on."""
 
     topic = "tool.returned/1"
     text: str
     ok: bool = True
     unlocks: tuple[ToolSpec, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class CallTool(Effect[ToolReturned]):

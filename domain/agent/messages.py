@@ -51,6 +51,7 @@ class ToolMessage(Value):
     role: Literal["tool"] = "tool"
     call_id: str
     text: str
+    images: tuple[Image, ...] = ()
 
 
 Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]
