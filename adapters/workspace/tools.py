@@ -1,4 +1,4 @@
-"""The shell and file tools."""
+"""The file tools."""
 
 import asyncio
 import errno
@@ -12,7 +12,6 @@ from tamago.adapters.workspace.launcher import holds
 from tamago.adapters.workspace.output import ROOM, clean_cut, margin, shown
 from tamago.adapters.workspace.places import Places, real
 from tamago.application.engine.run import Run
-from tamago.application.ports import Shell
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.agent.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.errors import Failed
@@ -25,11 +24,6 @@ LAST_OFFSET = 2**62
 
 Null = SkipJsonSchema[None]
 """Accepted, as models send it, but not worth its bytes in every request."""
-
-
-class Command(Parameters):
-    command: str
-    cwd: str | Null = None
 
 
 class Reading(Parameters):
@@ -50,34 +44,20 @@ class Editing(Parameters):
 
 @dataclass(frozen=True)
 class WorkspaceTools:
-    shell: Shell
     files: Files
     places: Places
-    timeout: float
     _changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Two agents that edit one file must each see the other's change."""
 
     def table(self) -> dict[str, Tool]:
-        bash = "Run a shell command. It gets no input; long output is cut."
         read = "Read a text file or skills: URI, from a byte offset."
         write = "Write a whole file, creating its folders."
         edit = "Replace text that occurs exactly once in a file."
         return {
-            "bash": TypedTool("bash", bash, Command, self._bash, self._command_risk),
             "read_file": TypedTool("read_file", read, Reading, self._read, self._read_risk, True),
             "write_file": TypedTool("write_file", write, Writing, self._write, self._write_risk),
             "edit_file": TypedTool("edit_file", edit, Editing, self._edit, self._write_risk),
         }
-
-    async def _bash(self, call: Command, run: Run) -> ToolReturned:
-        exited = await self.shell.run(call.command, cwd=str(self._locate(call.cwd or "", run)))
-        output = exited.output.removesuffix("\n")
-        if exited.status == 0:
-            return ToolReturned(text=output)
-        ending = f"[exit status {exited.status}]"
-        if exited.status is None:
-            ending = f"[timed out after {self.timeout:g} s (TAMAGO_COMMAND_TIMEOUT) and was ended]"
-        return ToolReturned(text=f"{output}\n{ending}".lstrip("\n"), ok=False)
 
     async def _read(self, call: Reading, run: Run) -> str | ToolReturned:
         path, redactor = self._locate(call.path, run), run.redactor
@@ -132,11 +112,6 @@ class WorkspaceTools:
             before, lost = None, "it held a secret, which the log never keeps"
         await self.files.write(path, data)
         run.record(FileChanged(path=str(real(path)), digest=digest(data), before=before, lost=lost))
-
-    def _command_risk(self, call: Command, run: Run) -> Risk:
-        where = real(self._locate(call.cwd or "", run))
-        elsewhere = "" if where == Path(run.started.workspace) else f"\n(in {where})"
-        return Risk(action="run a command", subject=call.command + elsewhere)
 
     def _read_risk(self, call: Reading, run: Run) -> Risk | None:
         return self.places.read_risk(call.path, run.started.workspace)

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from tamago.adapters.commands.tools import CommandTools
 from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
 from tamago.adapters.library.skill_groups import all_skills, channel_skills
 from tamago.adapters.library.watching import Watched
@@ -41,13 +42,17 @@ def install(app: App) -> None:
     timeout = app.settings.command_timeout
     bash = Bash(launcher(app), timeout)
     app.closers.append(bash.close)
-    tools = WorkspaceTools(app.shell or bash, files(app), places(app), timeout)
+    commands = CommandTools(app.shell or bash, places(app), timeout)
+    for name, tool in commands.table().items():
+        app.toolbox.add(name, tool)
+
+    tools = WorkspaceTools(files(app), places(app))
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
     config = app.settings.config_base
     app.setups.stages.append(_Library(config / "skills", config / "preferences").added_to)
     app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
-    app.checks.append(partial(_check_shell, app, tools.shell))
+    app.checks.append(partial(_check_shell, app, commands.shell))
 
 
 class _Library:

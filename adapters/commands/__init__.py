@@ -1,0 +1,1 @@
+"""Shell commands: the tools that start them, and the processes that run them."""
