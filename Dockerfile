@@ -9,11 +9,11 @@ RUN apt-get update \
     && /usr/bin/python3 -m venv /opt/tamago \
     && /usr/bin/python3 -m venv /home/tools/venv
 
-# The dependencies have a layer of their own, so that a change to the source builds quickly.
+# The pinned dependencies have a layer of their own, so that a change to the source builds quickly.
 WORKDIR /opt/source
 COPY pyproject.toml ./
-RUN python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > /tmp/needs \
-    && /opt/tamago/bin/pip install --no-cache-dir --requirement /tmp/needs \
+RUN python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['pinned'], sep='\n')" > /tmp/needs \
+    && /opt/tamago/bin/pip install --no-cache-dir --no-deps --requirement /tmp/needs \
     && rm /tmp/needs
 
 # Each is named, so that no file a tool adds to the folder can take part in the build.
@@ -25,6 +25,7 @@ COPY projections projections
 COPY adapters adapters
 COPY docker /opt/boundary
 RUN /opt/tamago/bin/pip install --no-cache-dir --no-deps . \
+    && /opt/tamago/bin/pip check \
     && ln -s /opt/tamago/bin/tamago /opt/tamago/bin/tama /usr/local/bin/ \
     && chmod 755 /opt/boundary/*.py \
     && /usr/bin/python3 -m compileall -q /opt/boundary \

@@ -17,6 +17,7 @@ from tamago.domain.errors import TamagoError, UsageError
 BASE_IMAGE = "docker.io/library/python:3.13-slim"
 ALWAYS = ("bash", "ca-certificates", "curl", "jq", "tzdata")
 
+_PINNED = re.compile(r"""extra == ['"]pinned['"]""")
 _LEFT_OUT = shutil.ignore_patterns("__pycache__", ".git", ".env", ".env.*")
 
 _DOCKERFILE = """\
@@ -26,7 +27,8 @@ RUN apt-get update \\
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {apt} \\
  && rm -rf /var/lib/apt/lists/*
 COPY engine /tmp/engine
-RUN python3 -m venv /opt/tamago && /opt/tamago/bin/pip install --no-cache-dir /tmp/engine \\
+RUN python3 -m venv /opt/tamago \\
+ && /opt/tamago/bin/pip install --no-cache-dir '/tmp/engine[pinned]' \\
  && ln -s /opt/tamago/bin/tamago /usr/local/bin/tamago
 # The skills get a Python of their own, so that their packages cannot clash with Tamago's.
 RUN python3 -m venv /opt/skills{uv}
@@ -44,11 +46,11 @@ _PYPROJECT = """\
 [project]
 name = "tamago"
 version = "{version}"
-dependencies = {dependencies}
+optional-dependencies = {{ pinned = {pins} }}
 scripts = {{ tamago = "tamago.cli:main" }}
 
 [build-system]
-requires = ["hatchling"]
+requires = ["hatchling==1.33.0"]
 build-backend = "hatchling.build"
 """
 
@@ -106,10 +108,13 @@ def build(engine: str, context: Path, tag: str) -> None:
 
 
 def _copy_engine(to: Path) -> None:
-    """Tamago is on no package index, so the image gets the code that is running now."""
+    """Tamago is on no package index, so the image gets the code that is running now.
+
+    Its dependencies are those of the extra `pinned`, so every build installs the same versions.
+    """
     shutil.copytree(str(resources.files("tamago")), to / "tamago", ignore=_LEFT_OUT)
-    needs = [need for need in metadata.requires("tamago") or () if "extra ==" not in need]
-    text = _PYPROJECT.format(version=metadata.version("tamago"), dependencies=json.dumps(needs))
+    pins = [need for need in metadata.requires("tamago") or () if _PINNED.search(need)]
+    text = _PYPROJECT.format(version=metadata.version("tamago"), pins=json.dumps(pins))
     (to / "pyproject.toml").write_text(text, "utf-8")
 
 
