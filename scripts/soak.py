@@ -66,8 +66,9 @@ class Soak:
             self.faults["model 500"] += 1
             return refusal(500)
         time.sleep(self.random.choice([0, 0, 0.05, 0.3, 1.2]))
-        start = max(n for n, (_, text) in enumerate(seen.turns) if text.startswith("<now>"))
-        tags = TAG.findall(" ".join(t for role, t in seen.turns[start + 1 :] if role == "user"))
+        start = max(n for n, (_, text) in enumerate(seen.turns) if "<now>" in text)
+        said = " ".join(text for role, text in seen.turns[start:] if role == "user")
+        tags = TAG.findall(said.rpartition("</memory>")[2])
         commands = [f"echo {tag} >> ran; sleep 0.1" for tag in tags if int(tag[1:]) % 3 == 0]
         fresh = [call("bash", command=c) for c in commands if c.encode() not in seen.raw]
         return Reply(calls=tuple(c.calls[0] for c in fresh)) if fresh else f"ack {' '.join(tags)}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from tamago.adapters.providers.faults import Refusal
+from tamago.adapters.providers.ordering import TEXT_RESULTS
 from tamago.adapters.providers.presets import reasons
 from tamago.adapters.providers.wire import (
     Format,
@@ -193,4 +194,4 @@ def _usage(usage: Json) -> Usage:
     )
 
 
-CHAT = Format("/chat/completions", _body, _Reader)
+CHAT = Format("/chat/completions", _body, _Reader, frozenset({TEXT_RESULTS}))

@@ -12,12 +12,12 @@ from tamago.adapters.providers.chat import CHAT
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
 from tamago.adapters.providers.faults import Refusal, missing_key
 from tamago.adapters.providers.messages import MESSAGES
-from tamago.adapters.providers.presets import PRESETS
+from tamago.adapters.providers.presets import PRESETS, known_wants
 from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.responses import RESPONSES
 from tamago.adapters.providers.wire import Format, Json
 from tamago.application.loading import loading
-from tamago.domain.agent.messages import Answer, AssistantMessage, Request, Usage, UserMessage
+from tamago.domain.agent.messages import Answer, AssistantMessage, Request, Usage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.shrinking import size
 from tamago.domain.errors import UsageError
@@ -49,7 +49,7 @@ class HttpProvider:
         try:
             answer = await self._in_some_format(at, request, on_text)
         except Refusal as refusal:
-            images = any(isinstance(m, UserMessage) and m.images for m in request.conversation)
+            images = any(m.role != "assistant" and m.images for m in request.conversation)
             raise refusal.explained(at, images=images) from None
         return answer if answer.usage.input else _with_estimate(answer, request)
 
@@ -81,7 +81,7 @@ class HttpProvider:
     ) -> Answer:
         """Asks again, in other words, for as long as a refusal says what to change."""
         connection = await self._connection(at)
-        quirks = self._quirks.get((at.base, at.name)) or Quirks(PRESETS[at.provider].wants)
+        quirks = self._quirks.get((at.base, at.name)) or Quirks(known_wants(at.provider, at.model))
 
         def worded() -> Json:
             return quirks.applied(format.body(request, at.model, quirks.wants))

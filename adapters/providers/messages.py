@@ -19,6 +19,7 @@ from tamago.adapters.providers.wire import (
 )
 from tamago.domain.agent.messages import (
     AssistantMessage,
+    Image,
     Message,
     Request,
     ToolCall,
@@ -67,14 +68,11 @@ def _body(request: Request, model: str, wants: Collection[str]) -> Json:
 def _blocks(message: Message, request: Request) -> list[Json]:
     match message:
         case UserMessage():
-            sources = (
-                {"type": "base64", "media_type": image.mime, "data": encoded(image)}
-                for image in message.images
-            )
-            return [*({"type": "image", "source": s} for s in sources), *_text(spoken(message))]
+            return _images(message.images) + _text(spoken(message))
         case ToolMessage():
-            id = plain_name(message.call_id)
-            return [{"type": "tool_result", "tool_use_id": id, "content": message.text}]
+            blocks = _text(message.text) + _images(message.images)
+            content = blocks if message.images else message.text
+            return [{"type": "tool_result", "tool_use_id": message.call_id, "content": content}]
         case AssistantMessage():
             blocks = _text(message.text) + [_use(call) for call in message.calls]
             thoughts = opaque(message, request) or []
@@ -89,8 +87,13 @@ def _text(text: str) -> list[Json]:
     return [{"type": "text", "text": text}] if text.strip() else []
 
 
+def _images(images: tuple[Image, ...]) -> list[Json]:
+    sources = ({"type": "base64", "media_type": i.mime, "data": encoded(i)} for i in images)
+    return [{"type": "image", "source": source} for source in sources]
+
+
 def _use(call: ToolCall) -> Json:
-    id, name, input = plain_name(call.id), plain_name(call.name), parse_arguments(call.arguments)
+    id, name, input = call.id, plain_name(call.name), parse_arguments(call.arguments)
     return {"type": "tool_use", "id": id, "name": name, "input": input or {}}
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from tamago.adapters.providers.ordering import ALTERNATION, SHORT_IDS, TEXT_RESULTS
 from tamago.domain.errors import UsageError
 from tamago.domain.text import brief
 
@@ -51,6 +52,16 @@ def split_model(name: str) -> tuple[str, str]:
     else:
         return provider.lower(), model
     raise UsageError(f"{fault}. The providers are {', '.join(PRESETS)}.")
+
+
+def known_wants(provider: str, model: str) -> frozenset[str]:
+    """What a model is known to demand. One of no known family may run on a strict template."""
+    wants, name = PRESETS[provider].wants, model.lower()
+    if not re.search(r"(^|/)(gpt-\d|o\d)|claude|gemini|^deepseek-(chat|reasoner|v\d)", name):
+        wants |= {ALTERNATION} if provider == "anthropic" else {ALTERNATION, TEXT_RESULTS}
+    if re.search(r"(mis|mix|minis|magis|codes|devs|pix|vox)tral", name):
+        wants |= {SHORT_IDS}
+    return wants
 
 
 def reasons(model: str) -> bool:

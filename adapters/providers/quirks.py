@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tamago.adapters.providers.faults import Refusal
+from tamago.adapters.providers.ordering import ALTERNATION, SHORT_IDS, TEXT_RESULTS
 from tamago.adapters.providers.wire import Json
 
 OPTIONAL = (
@@ -21,6 +22,11 @@ OPTIONAL = (
 
 _PLAIN_WORDS = ("include", "store", "stream")
 _STAND_INS = ("reasoning_content", "thought_signature")
+_DEMANDS = {
+    ALTERNATION: r"roles must alternate|role .user. after role .tool|expected last role",
+    SHORT_IDS: r"tool.call.ids? .{0,120}(length (of )?9|9 char)",
+    TEXT_RESULTS: r"output of tool call should be|images? .{0,60}(role .tool|tool (result|output))",
+}
 _OTHER_LIMIT = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
@@ -39,6 +45,10 @@ class Quirks:
 
     def after(self, refusal: Refusal, body: Json, *, needs_limit: bool) -> "Quirks":
         """With whatever the refusal says to change in the body."""
+        # A chat template that raises an error makes llama.cpp answer 500.
+        demands = {want for want, pattern in _DEMANDS.items() if refusal.says(pattern)}
+        if demands - self.wants:
+            return Quirks(self.wants | demands, self.swaps)
         if refusal.status not in (200, 400, 422) or refusal.overflow:
             return self
         missing = refusal.says(r"missing|must be passed|required")

@@ -21,6 +21,7 @@ from tamago.adapters.providers.wire import (
 )
 from tamago.domain.agent.messages import (
     AssistantMessage,
+    Image,
     Message,
     Request,
     ToolCall,
@@ -61,16 +62,19 @@ def _items(message: Message, request: Request) -> list[Json]:
             return [{"role": "user", "content": spoken(message)}]
         case UserMessage():
             parts = [{"type": "input_text", "text": text}] if (text := spoken(message)) else []
-            for image in message.images:
-                parts += [{"type": "input_image", "image_url": data_url(image), "detail": "auto"}]
-            return [{"role": "user", "content": parts}]
+            return [{"role": "user", "content": parts + _images(message.images)}]
         case ToolMessage():
-            id = plain_name(message.call_id)
-            return [{"type": "function_call_output", "call_id": id, "output": message.text}]
+            parts = [{"type": "input_text", "text": message.text}, *_images(message.images)]
+            output = parts if message.images else message.text
+            return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
         case AssistantMessage():
             return _output(message, opaque(message, request))
         case _:
             assert_never(message)
+
+
+def _images(images: tuple[Image, ...]) -> list[Json]:
+    return [{"type": "input_image", "image_url": data_url(i), "detail": "auto"} for i in images]
 
 
 def _output(message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
@@ -78,7 +82,7 @@ def _output(message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
     calls = [
         {
             "type": "function_call",
-            "call_id": plain_name(call.id),
+            "call_id": call.id,
             "name": plain_name(call.name),
             "arguments": call.arguments,
         }
@@ -99,6 +103,8 @@ def _output(message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
             items.append(item | {"role": "assistant", "status": "completed", "content": content})
     while items and items[-1]["type"] == "reasoning":
         items.pop()
+    if message.text.strip() and not any(item.get("role") for item in items):
+        items += _output(AssistantMessage(text=message.text), None)
     return items + calls
 
 

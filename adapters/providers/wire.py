@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from tamago.adapters.providers.ordering import in_order
 from tamago.domain.agent.messages import (
     Answer,
     AssistantMessage,
@@ -63,11 +64,17 @@ class Reader(ABC):
 
 @dataclass(frozen=True)
 class Format:
-    """`body` takes the provider's name for the model, and the stand-in fields that it wants."""
+    """One API. `wants` is what it demands of a conversation, whatever the model."""
 
     path: str
-    body: Callable[[Request, str, Collection[str]], Json]
+    write: Callable[[Request, str, Collection[str]], Json]
     reader: Callable[[Request, Callable[[str], None]], Reader]
+    wants: frozenset[str] = frozenset()
+
+    def body(self, request: Request, model: str, wants: Collection[str]) -> Json:
+        """The JSON to send. `model` is the provider's own name, and `wants` what it demands."""
+        wants = self.wants.union(wants)
+        return self.write(in_order(request, wants), model, wants)
 
 
 def tool_call(id: object, name: object, arguments: object) -> ToolCall:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.providers.hosted import FORMATS
+from tamago.adapters.providers.presets import known_wants
 from tamago.domain.agent.messages import AssistantMessage, Image, ToolCall, Usage, UserMessage
 from tests.providers.helpers import HELLO, answer, answers, request, with_results
 from tests.support import model_formats
@@ -207,6 +208,6 @@ def test_whatever_any_model_said_is_valid_for_every_provider(steps):
         messages += [*with_results(reader.answer().message), UserMessage(text=said)]
 
     for name, format in FORMATS.items():
-        body = format.body(request(f"{name}:m", *messages), "m", ())
+        body = format.body(request(f"{name}:m", *messages), "m", known_wants("ollama", "m"))
         _, turns, _, _ = model_formats.FORMATS[name].read(body)
         assert sum(role == "tool" for role, _ in turns) == sum(len(step[1]) for step in steps)

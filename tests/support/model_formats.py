@@ -48,27 +48,45 @@ class Reading:
             require(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII), f"the tool name {name}")
             require(schema["type"] == "object", f"the schema of {name}")
         self.turns, self.images, self.open, self.ids = [], 0, set(), set()
+        self.speaker = None
+        # The large hosted models are lenient. Any other is held to Mistral's order of roles.
+        self.strict = not re.search(r"gpt-\d|^o\d|claude|gemini|deepseek-", body["model"])
+        self.mistral = "mistral" in body["model"]
+
+    def begin(self, role):
+        """A message starts. Calls and their results are no part of the alternation."""
+        require(self.speaker or role == "user", "the first message is not the user's")
+        require(role != self.speaker, f"roles must alternate, but {role} follows {role}")
+        after_result = (self.speaker, role) == ("tool", "user")
+        require(not (self.strict and after_result), "Unexpected role 'user' after role 'tool'")
+        self.speaker = role
 
     def say(self, role, content):
         require(role in ("user", "assistant"), f"the role {role}")
         require(role == "assistant" or not self.open, f"no result for {self.open}")
+        self.turns.append((role, self.text_of(content)))
+
+    def text_of(self, content):
         parts = [{"text": content}] if isinstance(content, str) else content
         texts = [part["text"] for part in parts if "text" in part]
         require(parts and all(text.strip() for text in texts), "empty content")
         self.images += len(parts) - len(texts)
-        self.turns.append((role, "\n".join(texts)))
+        return "\n".join(texts)
 
     def call(self, id, name, arguments):
         require(id and id not in self.ids, f"the call id {id!r} is missing or not unique")
+        valid = "[A-Za-z0-9]{9}" if self.mistral else "[A-Za-z0-9_-]{1,40}"
+        require(re.fullmatch(valid, id), f"the call id {id!r} does not match {valid}")
         require(re.fullmatch(r"[\w-]+", name, re.ASCII), f"a call of {name!r}")
         require(isinstance(json.loads(arguments), dict), "arguments that are no object")
         self.open.add(id)
         self.ids.add(id)
 
-    def result(self, id, text):
+    def result(self, id, content):
         require(id in self.open, f"a result for no call: {id}")
         self.open.remove(id)
-        self.turns.append(("tool", text))
+        self.speaker = "tool"
+        self.turns.append(("tool", self.text_of(content)))
 
     def done(self, system):
         require(not self.open, f"no result for {self.open}")
@@ -87,6 +105,10 @@ def read_responses(body):
     )
     items = body["input"]
     for item, following in zip(items, [*items[1:], {}], strict=True):
+        role = item.get("role", "tool" if "output" in item else "assistant")
+        # One answer is several items.
+        if role == "user" or (role == "assistant" and reading.speaker != role):
+            reading.begin(role)
         match item.get("type", "message"):
             case "message":
                 require("type" in item or item["role"] == "user", "an answer without its type")
@@ -151,8 +173,11 @@ def read_chat(body):
     system = messages.pop(0)["content"] if messages[0]["role"] == "system" else ""
     for message in messages:
         if message["role"] == "tool":
+            images = reading.images
             reading.result(message["tool_call_id"], message["content"])
+            require(reading.images == images, "an image in a message with role 'tool'")
             continue
+        reading.begin(message["role"])
         require(not reading.open, f"no result for {reading.open}")
         require(message.get("tool_calls") != [], "an empty list of calls")
         if message.get("content") or "tool_calls" not in message:
@@ -198,6 +223,8 @@ def read_messages(body):
     for message in body["messages"]:
         role, content = message["role"], message["content"]
         require(content, "empty content")
+        if role == "assistant" or not reading.open:
+            reading.begin(role)
         require(role == "user" or not reading.open, f"no result for {reading.open}")
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             match block["type"]:
@@ -210,6 +237,8 @@ def read_messages(body):
                     require(block.get("signature") or block["data"], "unsigned thinking")
                     require("cache_control" not in block, "cache_control on thinking")
                 case _:
+                    if reading.speaker != role:
+                        reading.begin(role)
                     reading.say(role, [block])
         require(role == "assistant" or not reading.open, f"no result for {reading.open}")
     system = body.get("system", "")

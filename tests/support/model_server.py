@@ -8,6 +8,7 @@ It answers 400 to what the real services reject, and leaving the block then fail
 """
 
 import json
+import re
 import socket
 import threading
 from collections import deque
@@ -20,6 +21,9 @@ from tests.support.model_formats import FORMATS, Invalid, Reply
 __all__ = ["KEY", "ModelServer", "Raw", "Reply", "Seen", "call", "refusal"]
 
 KEY = "sk-loopback-0123456789abcdef"
+
+
+_SITUATION = re.compile(r"\A<now>[^\n]*\n+(.*</memory>\n+)?", re.DOTALL)
 
 
 def call(name, /, *more, **arguments):
@@ -63,8 +67,9 @@ class Seen:
 
     @property
     def user(self):
-        """The last user message."""
-        return [text for role, text in self.turns if role == "user"][-1]
+        """The last user message, less the clock and the recalled records that stand before it."""
+        said = [text for role, text in self.turns if role == "user"][-1]
+        return _SITUATION.sub("", said)
 
     @property
     def results(self):
