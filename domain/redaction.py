@@ -26,6 +26,11 @@ class Redactor:
         self._clean: WeakValueDictionary[int, object] = WeakValueDictionary()
 
     @property
+    def secrets(self) -> tuple[str, ...]:
+        """Every text that is replaced, longest first, for a process that redacts on its own."""
+        return tuple(self._secrets)
+
+    @property
     def longest(self) -> int:
         """How far past a cut to read, so that a secret across it is seen whole."""
         return len(self._secrets[0].encode()) if self._secrets else 0

@@ -11,9 +11,10 @@ from tamago.application.engine.audience import Audience
 from tamago.application.engine.channel_queue import ChannelTicket
 from tamago.application.engine.execution import Halt, OffRecord
 from tamago.application.engine.store import Journal
+from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Effect, Entry, Event, Note, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import Step
-from tamago.domain.errors import StoreError, TamagoError
+from tamago.domain.errors import OutcomeUnknown, Stopped, StoreError, TamagoError
 from tamago.domain.redaction import Redactor
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ STEPS_AT_ONCE = 16
 """The most model calls and tools that one run has under way."""
 
 STOPPED = StepInterrupted(cause="stopped")
+UNKNOWN = StepInterrupted(cause="unknown")
 
 logger = logging.getLogger(__name__)
 
@@ -105,7 +107,7 @@ class Run:
         if effect.mode == "read":
             result = await self._attempt(address, effect)
         elif begun and not effect.repeatable:
-            result = StepInterrupted(cause="unknown")
+            result = await self._collect(address, effect)
         elif effect.mode == "wait":
             result = await self._park(address, effect, begun)
         else:
@@ -130,6 +132,14 @@ class Run:
             return await self._unless_stopped(partial(self._peek, attempt)) or STOPPED
         await self._journal.flush(project=effect.mode == "wait")
         return await self._unless_stopped(attempt) or STOPPED
+
+    async def _collect(self, address: str, effect: Effect[Event]) -> Event:
+        """Asks what came of an action that an earlier owner of the run began."""
+        if CollectResult not in self._performers:
+            return UNKNOWN
+        attempt = partial(self._attempt, address, CollectResult(action=effect))
+        # A stopped run asks too, since the action may still be under way and must be ended.
+        return await self._unless_stopped(attempt) or await attempt()
 
     async def _peek(self, attempt: Callable[[], Awaitable[Event]]) -> Event:
         """A tool that only reads, and does so at once, shares its commit with the next intent."""
@@ -160,6 +170,10 @@ class Run:
             return await self._performers[type(effect)](effect, self, address)
         except (Halt, StoreError):
             raise
+        except OutcomeUnknown:
+            return UNKNOWN
+        except Stopped:
+            return STOPPED
         except TamagoError as error:
             return StepInterrupted(cause="failed", detail=str(error))
         except Exception as error:

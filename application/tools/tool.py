@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
@@ -25,6 +25,20 @@ class Tool(Protocol):
         """Why this call needs the owner's yes, if it does."""
 
     async def call(self, arguments: str, run: Run) -> ToolReturned: ...
+
+
+@runtime_checkable
+class LastingTool(Protocol):
+    """A tool whose calls outlive this process. A call is known by its run and its address."""
+
+    async def begin(self, arguments: str, run: Run, address: str) -> ToolReturned:
+        """Makes the call. The toolbox uses this in place of `call`."""
+
+    async def collect(self, arguments: str, run: Run, address: str) -> ToolReturned:
+        """Waits for a call that an earlier process began, or ends it if the run is stopped.
+
+        Raises OutcomeUnknown if no trace of it is left, and Stopped if it had to be ended.
+        """
 
 
 class Parameters(BaseModel):

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from tamago.application.engine.run import Origin, Run
+from tamago.application.engine.run import UNKNOWN, Origin, Run
 from tamago.application.engine.store import Store
-from tamago.application.tools.tool import Offer, Tool, to_owners
+from tamago.application.tools.tool import LastingTool, Offer, Tool, to_owners
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.tool_use import READ_SKILL
+from tamago.domain.engine.collecting import CollectResult
+from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import MARKER
 from tamago.domain.text import clip
@@ -55,11 +57,25 @@ class Toolbox:
                 "value. Change only the other lines."
             )
         try:
-            result = await tool.call(effect.arguments, run)
+            if isinstance(tool, LastingTool):
+                result = await tool.begin(effect.arguments, run, address)
+            else:
+                result = await tool.call(effect.arguments, run)
         except Failed as error:
             result = ToolReturned(text=str(error), ok=False)
         text = run.redactor.text(result.text)
         return result.but(text=text if effect.name == READ_SKILL.name else clip(text))
+
+    async def collect(self, effect: CollectResult, run: Run, address: str) -> Event:
+        """The real result of a call that a crash interrupted, if its tool can still tell it."""
+        call = effect.action
+        if not isinstance(call, CallTool):
+            return UNKNOWN
+        tool = self._find(call.name, run)
+        if not isinstance(tool, LastingTool):
+            return UNKNOWN
+        result = await tool.collect(call.arguments, run, address)
+        return result.but(text=clip(run.redactor.text(result.text)))
 
     def _find(self, name: str, run: Run) -> Tool | None:
         known = run.functions.get(name) or self.tools.get(name)

@@ -8,6 +8,7 @@ from tamago.domain.agent.model import Pause
 from tamago.domain.agent.questions import AskPerson, CheckInbox
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.chat.commands import RunCommand
+from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.tools import AssessRisk, CallTool
 from tamago.projections.grants import GRANTS
 from tamago.projections.runs import RUNS
@@ -22,6 +23,7 @@ def install(app: App) -> None:
             Pause: partial(performers.pause, app.clock),
             AssessRisk: app.toolbox.assess,
             CallTool: app.toolbox.call,
+            CollectResult: app.toolbox.collect,
             RunCommand: app.commands.perform,
             AskPerson: performers.ask_person,
             CheckInbox: performers.check_inbox,
