@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text, and_, or_
+from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text, and_, or_, true
 
-from tamago.domain.engine.events import Entry
+from tamago.domain.engine.events import Entry, RunForked
+from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.records import ConversationStarted
 from tamago.domain.tools import PermissionGranted, Risk
 from tamago.projections.database import Database
@@ -14,6 +15,7 @@ grants = Table(
     "grants",
     MetaData(),
     Column("extent", Text, nullable=False),
+    Column("run", Text, nullable=False),
     Column("channel", Text, nullable=False),
     Column("workspace", Text, nullable=False),
     Column("action", Text, nullable=False),
@@ -29,25 +31,32 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     for entry in entries:
         if isinstance(event := entry.event, PermissionGranted):
             row = {"extent": event.extent, "channel": entry.channel, "workspace": event.workspace}
-            connection.execute(grants.insert(), row | vars(event.risk))
+            connection.execute(grants.insert(), row | {"run": entry.stream} | vars(event.risk))
+        elif isinstance(event, RunForked):
+            # The marker follows the steps that the fork copied. A yes among them was the origin's.
+            connection.execute(grants.delete().where(grants.c.run == entry.stream))
         else:
             connection.execute(grants.delete().where(_in_conversation(entry.channel)))
 
 
-GRANTS = Projection("grants", 1, grants.metadata, (PermissionGranted, ConversationStarted), _apply)
+GRANTS = Projection(
+    "grants", 2, grants.metadata, (PermissionGranted, RunForked, ConversationStarted), _apply
+)
 
 
 class Grants:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def allows(self, risk: Risk, channel: str, workspace: str) -> bool:
+    def allows(self, risk: Risk, channel: str, workspace: str, run: str) -> bool:
         """A grant holds only in the workspace it was given in: `make` differs in another."""
         always = and_(grants.c.extent == "always", grants.c.subject == risk.subject)
+        # Forks share a channel, but each is a conversation of its own.
+        ours = grants.c.run == run if channel.startswith(FORKS) else true()
         query = grants.select().where(
             grants.c.action == risk.action,
             grants.c.workspace == workspace,
-            or_(always, _in_conversation(channel)),
+            or_(always, and_(_in_conversation(channel), ours)),
         )
         with self._database.reading(GRANTS) as connection:
             return connection.execute(query).first() is not None

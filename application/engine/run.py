@@ -26,6 +26,9 @@ E = TypeVar("E", bound=Effect[Event])
 Performer = Callable[[E, "Run", str], Awaitable[Event]]
 """Does an effect for a run at an address. An exception becomes the step's failure."""
 
+Rule = Callable[[Performer[Any], Any, "Run", str], Awaitable[Event]]
+"""Takes a performer and its arguments, and decides whether to call it, as the budget does."""
+
 STEPS_AT_ONCE = 16
 """The most model calls and tools that one run has under way."""
 
@@ -53,6 +56,7 @@ class Run:
         functions: Mapping[str, "Tool"],
         ticket: ChannelTicket | None,
         performers: Mapping[type[Event], Performer[Any]],
+        rules: Mapping[type[Event], Rule],
         redactor: Redactor,
     ) -> None:
         self.id = journal.stream
@@ -66,6 +70,7 @@ class Run:
         self._journal = journal
         self._ticket = ticket
         self._performers = performers
+        self._rules = rules
         self._slots = asyncio.Semaphore(STEPS_AT_ONCE)
         self._under_way: set[asyncio.Future[Any]] = set()
         self._questions = 0
@@ -167,7 +172,10 @@ class Run:
 
     async def _attempt(self, address: str, effect: Effect[Event]) -> Event:
         try:
-            return await self._performers[type(effect)](effect, self, address)
+            performer = self._performers[type(effect)]
+            if rule := self._rules.get(type(effect)):
+                performer = partial(rule, performer)
+            return await performer(effect, self, address)
         except (Halt, StoreError):
             raise
         except OutcomeUnknown:

@@ -8,7 +8,7 @@ from typing import Any
 from tamago.application.engine.audience import Audience, Parked
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.engine.execution import Execution, OffRecord
-from tamago.application.engine.run import Performer, Run
+from tamago.application.engine.run import Performer, Rule, Run
 from tamago.application.engine.store import Journal, Store
 from tamago.application.ports import Lock, Locks
 from tamago.application.tools.tool import Tool
@@ -42,6 +42,8 @@ class Running:
 class Runner:
     def __init__(self, store: Store, locks: Locks, redactor: Redactor) -> None:
         self.performers: dict[type[Event], Performer[Any]] = {}
+        self.rules: dict[type[Event], Rule] = {}
+        """By effect: what stands around its performer, whichever feature supplies that."""
         self.running: dict[str, Running] = {}
         self._store = store
         self._locks = locks
@@ -134,6 +136,7 @@ class Runner:
             functions={tool.spec.name: tool for tool in functions},
             ticket=ticket,
             performers=self.performers,
+            rules=self.rules,
             redactor=self._redactor,
         )
         run.stopped = record.stopped

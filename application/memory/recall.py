@@ -1,12 +1,9 @@
 """Reads a turn's memory and clock."""
 
-from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from typing import NamedTuple, Protocol
 
 from tamago.application.engine.run import Run
-from tamago.application.engine.store import Store
-from tamago.domain.memory.facts import Fact
+from tamago.application.memory.access import MemoryAccess
 from tamago.domain.memory.records import Memory, MemoryRecord, Recall, Recalled, TurnUndone
 from tamago.domain.memory.words import excerpt
 
@@ -15,27 +12,15 @@ EXCERPT = 400
 """The characters shown of a found record's input, and of its output."""
 
 
-class Recollection(NamedTuple):
-    """`head` is the parent of the next record. The window is oldest first."""
-
-    head: str
-    window: tuple[Memory, ...]
-    related: Sequence[MemoryRecord]
-    facts: Sequence[Fact]
-
-
-class Memories(Protocol):
-    def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection: ...
-
-
 async def recall(
-    store: Store, memories: Memories, zone: tzinfo, effect: Recall, run: Run, address: str
+    access: MemoryAccess, zone: tzinfo, effect: Recall, run: Run, address: str
 ) -> Recalled:
+    """Performs `Recall`."""
     if any(isinstance(entry.event, TurnUndone) for entry in run.entries):
         # A retry must not see the turn that it replaces.
         await run.save()
-    now = store.clock.now()
-    found = await store.do_inline(lambda: memories.recollect(run.channel, effect, now))
+    now = access.store.clock.now()
+    found = await access.read(run, lambda m: m.recollect(run.channel, effect, now), quick=True)
     return Recalled(
         now=f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}",
         parents=(found.head,) if found.head else (),
@@ -46,7 +31,7 @@ async def recall(
 
 
 def glimpse(record: MemoryRecord, query: str, zone: tzinfo) -> Memory:
-    """A found record with its local date, cut down to the part that the query is about."""
+    """Gives a found record with its local date, cut down to the part that the query is about."""
     day = datetime.fromisoformat(record.timestamp).astimezone(zone).date()
     return Memory(
         id=record.id,

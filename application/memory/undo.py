@@ -8,6 +8,7 @@ from typing import Protocol
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.application.memory.access import is_fork
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.chat.commands import CommandAnswered
 from tamago.domain.engine.events import Entry
@@ -54,6 +55,8 @@ class Undoing:
     async def _last_turn(self, argument: str, run: Run) -> tuple[MemoryRecord, list[Entry]]:
         if argument.strip():
             raise UsageError("This command takes back the last turn, and takes no argument.")
+        if is_fork(run):
+            raise UsageError("A fork cannot take back a turn: the turns before it are not its own.")
         record = await self.store.do(lambda: self.last(run.channel))
         if record is None:
             raise UsageError("This conversation has no turn to take back.")

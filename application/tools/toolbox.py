@@ -17,7 +17,7 @@ from tamago.domain.tools import AssessRisk, CallTool, Risk, RiskAssessed, ToolRe
 
 
 class Grants(Protocol):
-    def allows(self, risk: Risk, channel: str, workspace: str) -> bool: ...
+    def allows(self, risk: Risk, channel: str, workspace: str, run: str) -> bool: ...
 
 
 class Toolbox:
@@ -43,7 +43,7 @@ class Toolbox:
             return RiskAssessed()
         workspace = run.started.workspace
         allowed = await self._store.do_inline(
-            lambda: self._grants.allows(risk, run.channel, workspace)
+            lambda: self._grants.allows(risk, run.channel, workspace, run.id)
         )
         return RiskAssessed(risk=None if allowed else risk)
 

@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import lru_cache
+from typing import Protocol
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from tamago.application.memory.recall import MOST_RELATED, Recollection
+from tamago.application.memory.access import Recollection
+from tamago.application.memory.recall import MOST_RELATED
 from tamago.domain.memory.facts import Fact
 from tamago.domain.memory.records import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
-from tamago.projections.database import Database
 from tamago.projections.memory.facts import FACTS, facts_of
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
 from tamago.projections.memory.tables import WHOLE, Place, record_of, records
-from tamago.projections.projection import driver
+from tamago.projections.projection import Projection, driver
 
 # Every turn runs these, so they go straight to the driver.
 _VISIBLE = (
@@ -29,8 +31,14 @@ _LATEST = (
 _BY_ID = f"{_VISIBLE} AND id = ? AND +in_channel = ?"
 
 
+class Tables(Protocol):
+    """Where the memory tables are: in the database, or in a scratch copy."""
+
+    def reading(self, *needed: Projection) -> AbstractContextManager[Connection]: ...
+
+
 class Memories:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Tables) -> None:
         self._database = database
 
     def place(self, channel: str) -> Place:

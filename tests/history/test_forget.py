@@ -21,7 +21,7 @@ from tamago.testing import Scenario, calls, says
 from tamago.wiring.history import forgetting_channel, forgetting_runs, forks
 from tamago.wiring.memory import import_memory, search_memory
 from tamago.wiring.schedules import listed, scheduler
-from tamago.wiring.usage import spending
+from tamago.wiring.usage import budget
 from tests.history.helpers import traces
 from tests.support.audiences import Person
 
@@ -243,9 +243,9 @@ async def test_forgetting_gives_no_money_back(tmp_path):
         run = await said(scenario, SHORT, says(SHORT).but(usage=Usage(input=1_000_000)))
         copy = await forks(scenario.app).fork(scenario.entries, "memory[1]")
         await copy(NOBODY).ended
-        spent = await spending(scenario.app, 1)
+        spent = await budget(scenario.app).spending(1)
         forget(scenario, run)
-        assert await spending(scenario.app, 1) == spent != []
+        assert await budget(scenario.app).spending(1) == spent != []
         assert traces(scenario.config, SECRET) == []
         assert (await scenario.when("more")).key == "budget"
 

@@ -10,7 +10,7 @@ from tamago.domain.agent.spending import Spending
 from tamago.domain.engine.events import RunForked
 from tamago.projections.usage import Ledger
 from tamago.testing import Scenario, ScriptedModel, calls, says
-from tamago.wiring.usage import spending
+from tamago.wiring.usage import budget
 from tests.support.cli import Cli
 from tests.support.model_server import Reply
 
@@ -69,7 +69,7 @@ async def test_the_budget_returns_at_the_users_midnight(tmp_path):
         scenario.clock.advance(minutes=1)
 
         assert (await scenario.when("hi")).status == "finished"
-        assert [row.day.day for row in await spending(scenario.app, 7)] == [8, 7]
+        assert [row.day.day for row in await budget(scenario.app).spending(7)] == [8, 7]
 
 
 @pytest.mark.parametrize(
@@ -119,12 +119,12 @@ async def test_what_a_fork_copied_is_not_spent_again(scenario, filler):
     await scenario.given(spent(1), marker, spent(2))
     await scenario.given(spent(1), marker, spent(2), marker, channel="fork")
 
-    live = await spending(app, 1)
+    live = await budget(app).spending(1)
     app.database.rebuild()
 
     assert ledger.on(today) == Spending(2, 2_000_000, nanodollars=3 * 10**9)
     assert [(row.channel, row.spending.dollars) for row in live] == [("cli", 3)]
-    assert await spending(app, 1) == live
+    assert await budget(app).spending(1) == live
 
 
 async def test_the_chat_report_has_days_models_and_channels(scenario):

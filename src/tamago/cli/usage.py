@@ -22,10 +22,10 @@ def usage(
 ) -> None:
     """Show tokens, cached share and cost by day, channel and model."""
     from tamago.cli.showing import json_array, table
-    from tamago.wiring.usage import budget_line, spending
+    from tamago.wiring.usage import budget
 
     async def job(tamago: "App") -> tuple[list["Spent"], str]:
-        return await spending(tamago, days, channel), await budget_line(tamago)
+        return await budget(tamago).spending(days, channel), await budget(tamago).standing()
 
     rows, today = with_app(job)
     if as_json:

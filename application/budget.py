@@ -1,0 +1,88 @@
+"""The daily budget, the price of each model call, and the reports of what was spent."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import date, timedelta, tzinfo
+from typing import Protocol
+
+from tamago.application.engine.run import Performer, Run
+from tamago.application.engine.store import Store
+from tamago.domain.agent.messages import ModelChoice, Usage
+from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
+from tamago.domain.agent.spending import Spending, Spent, breakdowns, total
+from tamago.domain.engine.events import Event
+from tamago.domain.errors import UsageError
+
+MOST_DAYS = 3660
+
+Price = Callable[[ModelChoice, Usage], Awaitable[tuple[float | None, bool]]]
+"""Gives a call's cost in dollars, or else None and whether the model is local."""
+
+
+class Ledger(Protocol):
+    """What every process has spent. Its queries block."""
+
+    def on(self, day: date) -> Spending: ...
+
+    def since(self, first: date, channel: str | None = None) -> list[Spent]: ...
+
+
+@dataclass(frozen=True)
+class Budget:
+    """`dollars` is the limit for a day in `zone`, and 0 lifts it."""
+
+    store: Store
+    ledger: Ledger
+    price: Price
+    dollars: float
+    zone: tzinfo
+    is_group: Callable[[str], bool]
+
+    async def rule(
+        self, ask: Performer[AskModel], effect: AskModel, run: Run, address: str
+    ) -> Event:
+        """Refuses a paid model call once the budget is used up, and prices any other."""
+        model = effect.request.model
+        if self.dollars:
+            spent = await self.store.do_inline(lambda: self.ledger.on(self._today()))
+            if spent.charged >= self.dollars and not await self._is_free(model):
+                message = (
+                    f"The daily budget is used up: {spent.against(self.dollars)}. Model calls stop"
+                    f" until midnight ({self.zone}). TAMAGO_DAILY_BUDGET_USD sets the budget;"
+                    " 0 lifts it."
+                )
+                return ModelFailed(model=model.name, fault="budget", message=message)
+        result = await ask(effect, run, address)
+        if isinstance(result, ModelAnswered) and result.answer.usage != Usage():
+            cost, local = await self.price(model, result.answer.usage)
+            return result.but(cost=cost, local=local)
+        return result
+
+    async def spending(self, days: int, channel: str | None = None) -> list[Spent]:
+        """Gives what was spent in the last `days` days, today included."""
+        if not 1 <= days <= MOST_DAYS:
+            raise UsageError(f"The number of days must be from 1 to {MOST_DAYS}.")
+        today = self._today()
+        rows = await self.store.do(lambda: self.ledger.since(today - timedelta(days - 1), channel))
+        # A clock that was once set ahead has left rows of days that are still to come.
+        return [row for row in rows if row.day <= today]
+
+    async def standing(self) -> str:
+        """Says in one line how much of today's budget is used."""
+        return f"Today: {total(await self.spending(1)).against(self.dollars)}."
+
+    async def command(self, argument: str, run: Run) -> str:
+        """Carries out `,usage`."""
+        given = argument.strip() or "7"
+        rows = await self.spending(int(given) if given.isdecimal() and len(given) < 10 else 0)
+        if self.is_group(run.channel):
+            # Other chats' names are not for a group to read.
+            rows = [r if r.channel == run.channel else r._replace(channel="others") for r in rows]
+        return "\n\n".join([await self.standing(), *breakdowns(rows)])
+
+    async def _is_free(self, model: ModelChoice) -> bool:
+        cost, local = await self.price(model, Usage(input=1, output=1))
+        return local or cost == 0
+
+    def _today(self) -> date:
+        return self.store.clock.now().astimezone(self.zone).date()

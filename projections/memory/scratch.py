@@ -1,0 +1,39 @@
+"""Memory tables that exist only in RAM, for reading memory as it was at some earlier point."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import islice
+
+from sqlalchemy import Connection, NullPool, create_engine
+
+from tamago.domain.engine.events import Entry
+from tamago.projections.database import BATCH
+from tamago.projections.memory.facts import FACTS
+from tamago.projections.memory.fold import MEMORY
+from tamago.projections.memory.reading import Memories
+from tamago.projections.projection import Projection
+
+PROJECTIONS = (MEMORY, FACTS)
+KINDS = tuple(kind for projection in PROJECTIONS for kind in projection.kinds)
+
+
+@dataclass(frozen=True)
+class _Scratch:
+    connection: Connection
+
+    def reading(self, *needed: Projection) -> AbstractContextManager[Connection]:
+        return nullcontext(self.connection)
+
+
+@contextmanager
+def memories_from(entries: Iterable[Entry]) -> Iterator[Memories]:
+    """Gives the memory that these entries alone would have made."""
+    with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
+        for projection in PROJECTIONS:
+            projection.tables.create_all(connection)
+        remaining = iter(entries)
+        while batch := list(islice(remaining, BATCH)):
+            for each in PROJECTIONS:
+                each.apply(connection, [e for e in batch if isinstance(e.event, each.kinds)])
+        yield Memories(_Scratch(connection))
