@@ -41,3 +41,6 @@ Upcaster = Callable[[dict[str, object]], dict[str, object]]
 
 UPCASTERS: Mapping[str, Upcaster] = {}
 """By old topic: turns the fields of `name/N` into those of `name/N+1`."""
+
+RENAMED: Mapping[str, str] = {}
+"""By old topic: the topic that its upcaster leads to, where that is not `name/N+1`."""

@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from tamago.adapters.store.content_store import ContentReader, ContentWriter, Erased
 from tamago.adapters.store.packing import pack, unpack
-from tamago.domain.catalog import EVENTS, UPCASTERS, Upcaster
+from tamago.domain.catalog import EVENTS, RENAMED, UPCASTERS, Upcaster
 from tamago.domain.engine.events import Entry, Event, Forgotten, milliseconds
 from tamago.domain.errors import StoreError
 
@@ -32,15 +32,17 @@ class Topics:
         self,
         events: Iterable[type[Event]] = EVENTS,
         upcasters: Mapping[str, Upcaster] = UPCASTERS,
+        renamed: Mapping[str, str] = RENAMED,
     ) -> None:
         self.classes = {kind.topic: kind for kind in events}
         self._upcasters = upcasters
+        self._renamed = renamed
 
     def of(self, kinds: Iterable[type[Event]]) -> set[str]:
         """The topics, old ones too, that are read as these classes or their subclasses."""
         wanted = tuple(kinds)
-        names = {_name(topic) for topic, kind in self.classes.items() if issubclass(kind, wanted)}
-        return {topic for topic in (*self.classes, *self._upcasters) if _name(topic) in names}
+        known = (*self.classes, *self._upcasters)
+        return {topic for topic in known if issubclass(self.kind(topic), wanted)}
 
     def require(self, topic: str) -> None:
         if topic not in self.classes and topic not in self._upcasters:
@@ -50,20 +52,21 @@ class Topics:
 
     def kind(self, topic: str) -> type[Event]:
         """The class that a topic, old or current, is read as."""
-        self.require(topic)
-        newer = (kind for known, kind in self.classes.items() if _name(known) == _name(topic))
-        return self.classes.get(topic) or next(newer)
+        while topic not in self.classes:
+            self.require(topic)
+            topic = self._successor(topic)
+        return self.classes[topic]
 
     def event(self, topic: str, fields: dict[str, object]) -> Event:
         while topic not in self.classes:
             self.require(topic)
             fields = self._upcasters[topic](fields)
-            topic = f"{_name(topic)}/{int(topic.rpartition('/')[2]) + 1}"
+            topic = self._successor(topic)
         return self.classes[topic].model_validate(fields)
 
-
-def _name(topic: str) -> str:
-    return topic.rpartition("/")[0]
+    def _successor(self, topic: str) -> str:
+        name, _, number = topic.rpartition("/")
+        return self._renamed.get(topic) or f"{name}/{int(number) + 1}"
 
 
 class EntryMapper:
