@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, case, func, literal, select, tuple_
 
 from tamago.application.ports import EventLog
 from tamago.projections.database import Database
-from tamago.projections.memory.tables import Place, records
+from tamago.projections.memory.tables import ChannelState, records
 from tamago.projections.runs import Filter, RunRow, Runs, holding, runs
 
 EXCERPT = 400
@@ -78,6 +78,6 @@ class Browser:
             at = select(_c.at).where(_c.position == before).correlate(None).scalar_subquery()
             query = query.where(tuple_(_c.at, _c.position) < tuple_(at, literal(before)))
         with self._database.reading() as connection:
-            head = Place.of(connection, channel).head
+            head = ChannelState.of(connection, channel).head
             rows = connection.execute(query, {"head": head})
             return [RecordRow(json.loads(parents), *rest) for parents, *rest in rows]

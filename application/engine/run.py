@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.channel_queue import ChannelTicket
 from tamago.application.engine.execution import Halt, OffRecord
-from tamago.application.engine.store import Journal
+from tamago.application.engine.journal import Journal
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Effect, Entry, Event, Note, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import Step

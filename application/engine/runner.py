@@ -8,8 +8,9 @@ from typing import Any
 from tamago.application.engine.audience import Audience, Parked
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.engine.execution import Execution, OffRecord
+from tamago.application.engine.journal import Journal
 from tamago.application.engine.run import Performer, Rule, Run
-from tamago.application.engine.store import Journal, Store
+from tamago.application.engine.store import Store
 from tamago.application.ports import Lock, Locks
 from tamago.application.tools.tool import Tool
 from tamago.domain.channels import checked_channel

@@ -1,16 +1,17 @@
-"""The log as coroutines see it, and the one place that gives events their versions."""
+"""The log as coroutines see it: blocking work runs in order, and busy chats share commits."""
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
+from tamago.application.engine.journal import Journal
 from tamago.application.ports import Busy, Clock, Duplicate, EventLog, Views
-from tamago.domain.engine.events import Entry, Event, RunEnded
+from tamago.domain.engine.events import Event
 from tamago.domain.errors import StoreError
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ class Store:
         return result
 
     async def do_inline(self, work: Callable[[], T]) -> T:
-        """The same for a turn's small reads and writes, which must be safe to begin again.
+        """Runs a turn's small read or write, which must be safe to begin again.
 
         On a quick disk, waking the thread takes longer than the work. So it is done in place
         unless it might wait: for other work, for a lock, or for a disk that has just been slow.
@@ -74,8 +75,23 @@ class Store:
                     self._wary_until = start + min(3 * took, 1)
         return await self.do(work)
 
-    async def gather(self, journal: "Journal") -> None:
-        """Among busy chats it waits a turn of the event loop, so that they share an fsync."""
+    async def save(self, journal: Journal, *, project: bool) -> None:
+        """Commits what a journal has gathered. `Journal.flush` is the way to call it."""
+        pending = len(journal.entries) - journal.saved
+
+        def save() -> None:
+            _save(self.log, [journal])
+            if project:
+                self.project()
+
+        if pending > FEW_EVENTS:
+            await self.do(save)
+        elif project or pending:
+            await self._gather(journal)
+            await self.do_inline(save)
+
+    async def _gather(self, journal: Journal) -> None:
+        """Waits a turn of the event loop when chats are busy, so that they share an fsync."""
         now = perf_counter()
         (channel, then), self._last_save = self._last_save, (journal.channel, now)
         if channel != journal.channel and now - then < CROWDED:
@@ -83,15 +99,15 @@ class Store:
             await asyncio.sleep(0)
 
     def _in_order(self, work: Callable[[], T]) -> T:
-        """What was gathered goes first."""
+        """Runs the work after saving the journals that were gathered before it."""
         if gathered := self._gathered.copy():
             self._save_together(dict.fromkeys(gathered))
             for _ in gathered:
                 self._gathered.popleft()
         return work()
 
-    def _save_together(self, journals: Collection["Journal"]) -> None:
-        """A journal that is left unsaved meets its fault again in its own flush."""
+    def _save_together(self, journals: Collection[Journal]) -> None:
+        """Saves journals in one commit. One left unsaved meets its fault in its own flush."""
         try:
             _save(self.log, journals)
         except Busy:
@@ -130,45 +146,6 @@ class Store:
         self._worker.shutdown()
         # Not in the thread, which takes no work once the interpreter is exiting.
         self._in_order(lambda: None)
-
-
-class Journal:
-    """One stream's writer. Events gather until `flush`, so that neighbours share an fsync."""
-
-    def __init__(
-        self, store: Store, stream: str, channel: str, entries: Sequence[Entry] = ()
-    ) -> None:
-        self.stream = stream
-        self.channel = channel
-        self.entries = list(entries)
-        self._store = store
-        self.saved = len(entries)
-
-    @property
-    def ended(self) -> bool:
-        """Whether the run's end is durable."""
-        return self.saved == len(self.entries) and isinstance(self.entries[-1].event, RunEnded)
-
-    def add(self, event: Event, address: str = "") -> Entry:
-        version = len(self.entries) + 1
-        entry = Entry(self.stream, version, self.channel, self._store.clock.now(), address, event)
-        self.entries.append(entry)
-        return entry
-
-    async def flush(self, *, project: bool = False) -> None:
-        """Returns once everything added so far is durable."""
-        pending, store = len(self.entries) - self.saved, self._store
-
-        def save() -> None:
-            _save(store.log, [self])
-            if project:
-                store.project()
-
-        if pending > FEW_EVENTS:
-            await store.do(save)
-        elif project or pending:
-            await store.gather(self)
-            await store.do_inline(save)
 
 
 def _save(log: EventLog, journals: Iterable[Journal]) -> None:

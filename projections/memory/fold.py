@@ -17,7 +17,7 @@ from tamago.domain.memory.records import (
     TurnUndone,
 )
 from tamago.domain.memory.words import indexable
-from tamago.projections.memory.tables import Place, records
+from tamago.projections.memory.tables import ChannelState, records
 from tamago.projections.projection import Projection, driver
 from tamago.projections.runs import timestamp
 
@@ -33,52 +33,52 @@ _as_json = lru_cache(maxsize=1)(json.JSONEncoder(ensure_ascii=False).encode)
 class _Fold:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._places: dict[str, Place] = {}
+        self._states: dict[str, ChannelState] = {}
         self._rows: list[tuple[object, ...]] = []
         self._links: list[tuple[str, str, int]] = []
         self._texts: list[tuple[int, str]] = []
 
     def apply(self, entry: Entry) -> None:
-        if entry.channel not in self._places:
-            self._places[entry.channel] = Place.of(self._connection, entry.channel)
-        place = self._places[entry.channel]
-        now = max(milliseconds(entry.at), place.last_at, place.floor_at)
+        if entry.channel not in self._states:
+            self._states[entry.channel] = ChannelState.of(self._connection, entry.channel)
+        state = self._states[entry.channel]
+        now = max(milliseconds(entry.at), state.last_at, state.floor_at)
         match entry.event:
             case TurnRemembered() as turn:
                 if not turn.hidden:
-                    place.head, place.stretch = entry.stream, place.stretch_at(entry.at) + 1
-                place.last_at = now
-                self._add(place, _record(entry, turn), entry.position, now, hidden=turn.hidden)
+                    state.head, state.stretch = entry.stream, state.stretch_at(entry.at) + 1
+                state.last_at = now
+                self._add(state, _record(entry, turn), entry.position, now, hidden=turn.hidden)
             case RecordImported(record=record):
                 at = min(milliseconds(datetime.fromisoformat(record.timestamp)), now)
-                if at >= max(place.last_at, place.floor_at):
-                    place.head = record.id
-                place.last_at = max(place.last_at, at)
-                self._add(place, record, entry.position, at, hidden=False)
+                if at >= max(state.last_at, state.floor_at):
+                    state.head = record.id
+                state.last_at = max(state.last_at, at)
+                self._add(state, record, entry.position, at, hidden=False)
             case TurnUndone() as undone:
-                self._undo(place, undone)
+                self._undo(state, undone)
             case ConversationStarted():
-                place.head, place.floor, place.floor_at, place.stretch = "", entry.position, now, 0
+                state.head, state.floor, state.floor_at, state.stretch = "", entry.position, now, 0
             case ModelChosen(model=model):
-                place.model = model
+                state.model = model
 
     def save(self) -> None:
-        places = [tuple(vars(place).values()) for place in self._places.values()]
+        states = [tuple(vars(state).values()) for state in self._states.values()]
         for statement, rows in (
             (_INSERT, self._rows),
             (_ADOPT, self._links),
             # Out of order, each row would cost the index a segment of its own.
             ("INSERT INTO memory_index (rowid, words) VALUES (?, ?)", sorted(self._texts)),
-            ("REPLACE INTO channels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", places),
+            ("REPLACE INTO channels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", states),
         ):
             if rows:
                 driver(self._connection).executemany(statement, rows)
         self._rows, self._links, self._texts = [], [], []
 
     def _add(
-        self, place: Place, record: MemoryRecord, position: int, at: int, *, hidden: bool
+        self, state: ChannelState, record: MemoryRecord, position: int, at: int, *, hidden: bool
     ) -> None:
-        slot = place.next_slot(position, at)
+        slot = state.next_slot(position, at)
         fields = [_as_json(v) if type(v) is tuple else v for v in vars(record).values()]
         self._rows.append((*fields, position, at, slot, hidden, False))
         self._links += [(record.id, parent, position) for parent in record.parents]
@@ -86,16 +86,16 @@ class _Fold:
         said = f"{record.input}\n{record.input_intents}"
         self._texts += [(slot, indexable(said)), (slot + 1, indexable(reply))]
 
-    def _undo(self, place: Place, undone: TurnUndone) -> None:
+    def _undo(self, state: ChannelState, undone: TurnUndone) -> None:
         self.save()
         hide = (
             records.update().where(records.c.id == undone.record).values(hidden=True, undone=True)
         )
         head = self._connection.scalar(hide.returning(func.json_extract(records.c.parents, "$[0]")))
         if not undone.retried:
-            latest = place.latest(self._connection, ~records.c.hidden)
+            latest = state.latest(self._connection, ~records.c.hidden)
             head = latest and latest.id
-        place.head, place.stretch = head or "", max(place.stretch - 1, 0)
+        state.head, state.stretch = head or "", max(state.stretch - 1, 0)
 
 
 def _record(entry: Entry, turn: TurnRemembered) -> MemoryRecord:

@@ -16,7 +16,7 @@ from tamago.domain.memory.records import ANCESTOR_LEVELS, Memory, MemoryRecord, 
 from tamago.projections.memory.facts import FACTS, facts_of
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
-from tamago.projections.memory.tables import WHOLE, Place, record_of, records
+from tamago.projections.memory.tables import WHOLE, ChannelState, record_of, records
 from tamago.projections.projection import Projection, driver
 
 # Every turn runs these, so they go straight to the driver.
@@ -41,19 +41,19 @@ class Memories:
     def __init__(self, database: Tables) -> None:
         self._database = database
 
-    def place(self, channel: str) -> Place:
+    def state(self, channel: str) -> ChannelState:
         with self._database.reading(MEMORY) as connection:
-            return Place.of(connection, channel)
+            return ChannelState.of(connection, channel)
 
     def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection:
         with self._database.reading(MEMORY, FACTS) as connection:
-            place = Place.of(connection, channel)
-            window = _window(connection, place, asked.parent, now)
+            state = ChannelState.of(connection, channel)
+            window = _window(connection, state, asked.parent, now)
             related = []
-            if place.count > len(window):
-                related = Search(connection, place).related(asked.query, window, MOST_RELATED)
+            if state.count > len(window):
+                related = Search(connection, state).related(asked.query, window, MOST_RELATED)
             branches = asked.parent and any(each.id == asked.parent for each in window.values())
-            head = asked.parent if branches else place.head
+            head = asked.parent if branches else state.head
             facts = facts_of(connection, channel)
             return Recollection(head, tuple(window.values()), related, facts)
 
@@ -65,13 +65,13 @@ class Memories:
         self, query: str, channel: str | None, limit: int, now: datetime
     ) -> list[MemoryRecord]:
         with self._database.reading(MEMORY) as connection:
-            place = None if channel is None else Place.of(connection, channel)
-            return Search(connection, place).best(query, limit, now)
+            state = None if channel is None else ChannelState.of(connection, channel)
+            return Search(connection, state).best(query, limit, now)
 
     def last(self, channel: str) -> MemoryRecord | None:
         """The present conversation's latest record that is not undone. It may be hidden."""
         with self._database.reading(MEMORY) as connection:
-            return Place.of(connection, channel).latest(connection, ~records.c.undone)
+            return ChannelState.of(connection, channel).latest(connection, ~records.c.undone)
 
     def resembling(self, imported: Collection[MemoryRecord]) -> list[MemoryRecord]:
         """Every record that one of these could repeat."""
@@ -86,17 +86,19 @@ def _among(column: ColumnElement[str], values: set[str]) -> ColumnElement[bool]:
     return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
 
 
-def _window(connection: Connection, place: Place, parent: str, now: datetime) -> dict[int, Memory]:
+def _window(
+    connection: Connection, state: ChannelState, parent: str, now: datetime
+) -> dict[int, Memory]:
     """By slot, oldest first."""
-    run, count = driver(connection).execute, latest_count(place.stretch_at(now))
+    run, count = driver(connection).execute, latest_count(state.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
-    rows = run(_LATEST, (place.channel, place.floor_at, place.floor, count + ANCESTOR_LEVELS))
+    rows = run(_LATEST, (state.channel, state.floor_at, state.floor, count + ANCESTOR_LEVELS))
     loaded = {row[0]: row for row in rows}
     chosen: set[str] = set()
-    level = {*list(loaded)[:count], parent, place.head} - {""}
+    level = {*list(loaded)[:count], parent, state.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
-            loaded.update((row[0], row) for row in run(_BY_ID, (missing, place.channel)))
+            loaded.update((row[0], row) for row in run(_BY_ID, (missing, state.channel)))
         level &= loaded.keys()
         chosen |= level
         level = {up for id_ in level for up in _ids(loaded[id_][3])} - chosen

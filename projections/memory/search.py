@@ -14,7 +14,7 @@ from tamago.domain.memory.records import MemoryRecord
 from tamago.domain.memory.words import Term, sought, telling, terms
 from tamago.projections.memory.tables import (
     CHANNEL_BITS,
-    Place,
+    ChannelState,
     channels,
     record_of,
     records,
@@ -44,14 +44,14 @@ _POSTINGS = """
 
 
 class Search:
-    """Within one channel's `place`, or else everywhere."""
+    """Within one channel's `state`, or else everywhere."""
 
-    def __init__(self, connection: Connection, place: Place | None) -> None:
+    def __init__(self, connection: Connection, state: ChannelState | None) -> None:
         self._connection = connection
-        self._channels = [place.channel] if place else select(channels.c.channel)
-        if place:
-            self._range = place.slot >> CHANNEL_BITS << CHANNEL_BITS, place.slot + 1
-            count, self._last_at = place.count, place.last_at
+        self._channels = [state.channel] if state else select(channels.c.channel)
+        if state:
+            self._range = state.slot >> CHANNEL_BITS << CHANNEL_BITS, state.slot + 1
+            count, self._last_at = state.count, state.last_at
         else:
             self._range = 0, (1 << 63) - 1
             totals = select(func.sum(channels.c.count), func.max(channels.c.last_at))

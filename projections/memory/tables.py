@@ -91,8 +91,8 @@ def record_of(row: Sequence[str]) -> MemoryRecord:
 
 
 @dataclass
-class Place:
-    """Where a channel stands. Records up to the floor are of earlier conversations.
+class ChannelState:
+    """The state of a channel's memory. Records up to the floor are of earlier conversations.
 
     `stretch` counts the busy turns, and `slot` is that of the record added last.
     """
@@ -109,7 +109,7 @@ class Place:
     slot_at: int = 0
 
     @classmethod
-    def of(cls, connection: Connection, channel: str) -> "Place":
+    def of(cls, connection: Connection, channel: str) -> "ChannelState":
         found = driver(connection).execute("SELECT * FROM channels WHERE channel = ?", (channel,))
         return cls(*(found.fetchone() or [channel]))
 

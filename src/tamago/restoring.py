@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tamago.adapters.store import backups
 from tamago.app import App
-from tamago.application.engine.store import Journal
+from tamago.application.engine.journal import Journal
 from tamago.domain.agent.questions import InboxChecked
 from tamago.domain.engine.events import Forgotten, RunEnded
 from tamago.domain.errors import StoreError

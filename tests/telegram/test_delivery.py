@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tamago.adapters.fronts.telegram.health import HealthFile
-from tamago.application.engine.store import Journal
+from tamago.application.engine.journal import Journal
 from tamago.application.loading import loading
 from tamago.application.telegram.outbox import REPEAT
 from tamago.application.telegram.pace import Pace

@@ -32,7 +32,7 @@ def install(app: App) -> None:
 
 
 def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
-    model = memories.place(origin.channel).model
+    model = memories.state(origin.channel).model
     return setup.but(model=ModelChoice(name=model)) if model else setup
 
 
