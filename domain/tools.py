@@ -48,6 +48,7 @@ class RiskAssessed(Event):
 
 
 class AssessRisk(Effect[RiskAssessed]):
+    topic = "risk.asked/1"
     step = "risk"
     mode = "read"
     call: CallTool

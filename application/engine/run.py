@@ -110,6 +110,8 @@ class Run:
     async def perform(self, address: str, effect: Effect[Event], begun: Event | None) -> Event:
         result: Event
         if effect.mode == "read":
+            if not effect.plain:
+                self._add(address, effect)
             result = await self._attempt(address, effect)
         elif begun and not effect.repeatable:
             result = await self._collect(address, effect)

@@ -55,6 +55,7 @@ async def past_of(
         if (
             step.number < at.number
             and isinstance(step.intent, Effect)
+            and step.intent.mode != "read"
             and not _approves(step.intent)
         ):
             raise UsageError(
@@ -87,7 +88,9 @@ class _Rehearsal:
             except TamagoError as error:
                 self.error = error
                 raise Halt from None
-            self.taken[address] = [*step.events[: bool(step.intent)], result]
+            # What a read asked is left out, since the fork may have another input.
+            intent = step.events[:1] if step.intent and effect.mode != "read" else []
+            self.taken[address] = [*intent, result]
         elif isinstance(effect, AssessRisk):
             # The origin ran without approvals. If this call is still to run, `_halt` undoes this.
             self.taken[address] = [RiskAssessed()]

@@ -61,7 +61,7 @@ class _Comparison:
         self._swaps = swaps
 
     def check(self, address: str, step: Step, asked: Event) -> None:
-        if step.intent is not None and step.intent != asked and not step.inherited:
+        if not step.inherited and not self._matches(step.intent, asked):
             self.divergences.append(Divergence(address, step.intent, asked))
             raise Halt
         if swap := self._swaps.get(type(asked)):
@@ -75,6 +75,13 @@ class _Comparison:
 
     async def save(self) -> None:
         pass
+
+    def _matches(self, recorded: Event | None, asked: Event) -> bool:
+        if recorded is not None:
+            return recorded == asked
+        # A stopped run records no more intents, and version 1 recorded none for reads.
+        reads = isinstance(asked, Effect) and asked.mode == "read" and not asked.plain
+        return not reads or self._origin.started.version < 2
 
     def _unrecorded(self, address: str, asked: Event) -> Halt:
         if self.complete:

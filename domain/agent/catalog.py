@@ -12,6 +12,7 @@ WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
 )
 
 EVENTS: tuple[type[Event], ...] = (
+    setup.ReadSetup,
     setup.SetupRead,
     model.AskModel,
     model.ModelAnswered,
@@ -20,6 +21,7 @@ EVENTS: tuple[type[Event], ...] = (
     model.PauseEnded,
     tools.CallTool,
     tools.ToolReturned,
+    tools.AssessRisk,
     tools.RiskAssessed,
     tools.PermissionGranted,
     files.FileChanged,

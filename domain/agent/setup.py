@@ -64,6 +64,7 @@ class SetupRead(Event):
 class ReadSetup(Effect[SetupRead]):
     """A `bare` setup has no skills or preferences, and only `tools` and the run's functions."""
 
+    topic = "setup.asked/1"
     step = "setup"
     mode = "read"
     bare: bool = False

@@ -27,7 +27,7 @@ class Effect(Event, Generic[R_co]):
 
     Its mode says what is recorded, and what becomes of it after a crash:
 
-    - `read`: local and instant. Only the result is recorded, so the class needs no topic.
+    - `read`: local and instant. It shares its result's commit, and is left out if it is `plain`.
     - `call`: slow but harmless. An unfinished one is repeated.
     - `act`: changes the world. An unfinished one is never repeated.
     - `wait`: needs a person. The run is parked meanwhile.
@@ -41,6 +41,17 @@ class Effect(Event, Generic[R_co]):
     @property
     def repeatable(self) -> bool:
         return self.mode != "act"
+
+    @property
+    def plain(self) -> bool:
+        """Tells whether this is a read with every field at its default, which asks nothing special.
+
+        A read with no fields is always plain, so its class needs no topic.
+        """
+        declared = type(self).model_fields
+        return self.mode == "read" and all(
+            value == declared[name].default for name, value in vars(self).items()
+        )
 
 
 class Note(Event):

@@ -19,7 +19,7 @@ from tamago.domain.engine.events import (
 
 @dataclass(slots=True)
 class Step:
-    """What stands at one address. A read has no intent, and a note is only an intent."""
+    """What stands at one address. A plain read has no intent, and a note is only an intent."""
 
     intent: Event | None = None
     result: Event | None = None

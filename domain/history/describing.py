@@ -29,7 +29,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def name_of(event: Event) -> str:
-    """Such as `model.answered`. A read has no topic, since it is never stored."""
+    """Such as `model.answered`. A read with no fields has no topic, since it is never stored."""
     return getattr(event, "topic", type(event).__name__).partition("/")[0]
 
 

@@ -21,7 +21,7 @@ from tamago.domain.engine.events import (
 )
 from tamago.domain.memory.records import Recalled, TurnRemembered
 from tamago.domain.patterns.project import ProjectRead
-from tamago.domain.tools import CallTool, ToolReturned
+from tamago.domain.tools import AssessRisk, CallTool, ToolReturned
 from tamago.domain.values import Value
 
 NEVER_FIRST = (AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, RunEnded, Forgotten)
@@ -29,13 +29,13 @@ NEVER_FIRST = (AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, 
 
 _RUN_ID = re.compile(r"\b[0-9a-z]{14}\b")
 _ID_FIELDS = {"id", "ids", "record", "sources"}
-_NO_QUOTES = {"input", "output", "actions", "parent", "parents", "children"}
+_NO_QUOTES = {"input", "query", "output", "actions", "parent", "parents", "children"}
 
 # The user's own command: its result becomes the run's output and its memory record.
 _COMMANDS = ("command[1]", "command[1]/tool[1]")
 
 # What these bring goes no further than the requests. Anything else joins the user's message.
-_FOR_THE_MODEL = (Recalled, CallTool, ToolReturned)
+_FOR_THE_MODEL = (Recalled, AssessRisk, CallTool, ToolReturned)
 
 
 class Quotes:

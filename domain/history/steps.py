@@ -33,7 +33,8 @@ class NumberedStep:
         return isinstance(self.intent, Effect) and self.result is None
 
     def summary(self, limit: int = 60) -> str:
-        parts = [summary(event, limit) for event in self.events]
+        read = isinstance(self.intent, Effect) and self.intent.mode == "read" and self.result
+        parts = [summary(event, limit) for event in self.events[1 if read else 0 :]]
         return " → ".join([*parts, "(no result)"] if self.open else parts)
 
 

@@ -15,7 +15,7 @@ MOST_STEPS = 40
 
 def trace(entries: Sequence[Entry]) -> str:
     run, ended = entries[0].stream, RunState.of(entries).ended
-    steps = [step for step in steps_of(entries) if isinstance(step.intent, Effect)]
+    steps = [step for step in steps_of(entries) if _is_slow(step)]
     lines = [f"{step.number} {step.address} {_outcome(step)}" for step in steps[-MOST_STEPS:]]
     if len(steps) > MOST_STEPS:
         lines.insert(0, f"({counted(len(steps) - MOST_STEPS, 'earlier step')})")
@@ -38,3 +38,7 @@ def _outcome(step: NumberedStep) -> str:
         case AskModel(), result if result:
             return summary(result)
     return step.summary()
+
+
+def _is_slow(step: NumberedStep) -> bool:
+    return isinstance(step.intent, Effect) and step.intent.mode != "read"

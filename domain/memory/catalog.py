@@ -4,6 +4,7 @@ from tamago.domain.engine.events import Event
 from tamago.domain.memory import facts, records
 
 EVENTS: tuple[type[Event], ...] = (
+    records.Recall,
     records.Recalled,
     records.TurnRemembered,
     records.ConversationStarted,

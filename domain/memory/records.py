@@ -63,6 +63,7 @@ class Recalled(Event):
 class Recall(Effect[Recalled]):
     """`parent` is the record to branch from; without one the turn follows the channel's head."""
 
+    topic = "memory.asked/1"
     step = "recall"
     mode = "read"
     query: str

@@ -6,11 +6,13 @@ from tamago.domain.patterns import debugging, events, project, shared_memory, ta
 
 WORKFLOWS: tuple[Workflow[RunStarted], ...] = (workflow(events.TaskStarted, task.task),)
 EVENTS: tuple[type[Event], ...] = (
+    project.ReadProject,
     project.ProjectRead,
     events.AgentStarted,
     events.AgentFinished,
     events.StateChanged,
     events.ProjectTrusted,
+    shared_memory.ShareMemory,
     shared_memory.MemoryShared,
     debugging.InspectCall,
     debugging.CallInspected,

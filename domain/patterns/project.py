@@ -104,6 +104,7 @@ class ProjectRead(Event):
 class ReadProject(Effect[ProjectRead]):
     """Reads the workspace's project or, if `agent` is not in it, the config folder's."""
 
+    topic = "project.asked/1"
     step = "project"
     mode = "read"
     agent: str

@@ -29,8 +29,9 @@ class MemoryShared(Event):
 
 
 class ShareMemory(Effect[MemoryShared]):
-    """A write is a `read` too: its one event is the write, so no crash can fall in between."""
+    """A write is a `read` too: its result is the write, so no crash can fall in between."""
 
+    topic = "shared-memory.asked/1"
     step = "share"
     mode = "read"
     verb: Verb

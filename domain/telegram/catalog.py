@@ -9,6 +9,7 @@ WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
 )
 EVENTS: tuple[type[Event], ...] = (
     turn.InputsGrouped,
+    turn.ReadQuote,
     turn.QuoteRead,
     turn.OpenAttachment,
     turn.AttachmentOpened,

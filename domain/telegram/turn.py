@@ -56,6 +56,7 @@ class QuoteRead(Event):
 class ReadQuote(Effect[QuoteRead]):
     """The exchange that a message replies to. It is read here so that `forget` can reach it."""
 
+    topic = "quote.asked/1"
     step = "quote"
     mode = "read"
     parent: str
