@@ -33,7 +33,7 @@ class Loop:
         self.messages = list(messages)
         self.result: str | None = None
         """Setting it ends the loop."""
-        self._asker = Asker(tool_use.setup)
+        self._asker = Asker(tool_use.setup, tool_use.notices)
         self._request = Request(model=tool_use.setup.model, system=system).but(history=history)
 
     async def run(self, flow: Flow) -> str | None:

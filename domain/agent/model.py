@@ -1,10 +1,19 @@
-"""Getting one answer from a model: retries, fallback, and shrinking what does not fit."""
+"""Getting one usable answer from a model: retries, fallback, fitting and corrections."""
 
 from typing import Literal
 
-from tamago.domain.agent.messages import Answer, Request, UserMessage
+from tamago.domain.agent.messages import (
+    Answer,
+    AssistantMessage,
+    Message,
+    Request,
+    ToolMessage,
+    UserMessage,
+)
 from tamago.domain.agent.setup import Setup
-from tamago.domain.agent.shrinking import fit, size
+from tamago.domain.agent.shrinking import fit, fit_tokens, room, size, tokens, without_images
+from tamago.domain.agent.toolless import refuses_tools, without_tools
+from tamago.domain.agent.written_calls import ends_in_written_call, is_written_call
 from tamago.domain.engine.events import Effect, Event
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
@@ -14,6 +23,11 @@ Fault = Literal["temporary", "unavailable", "overflow", "rejected", "denied", "b
 `rejected` blames the request, and `denied` the key or the settings."""
 
 LONGEST_WAIT = 120.0
+
+MOST_CORRECTIONS = 2
+"""How often a model is asked again after an empty reply, and after a call written as text."""
+
+SHORTEST_ANSWER = 64
 
 
 class ModelError(Failed):
@@ -33,6 +47,10 @@ class ModelAnswered(Event):
     """US dollars at the prices of the day, where those were known."""
     local: bool = False
     """Whether a model of unknown price ran on a local server, so that no budget caps it."""
+    reasoning: str = ""
+    """What the model thought aloud in its text. It was taken out of the answer."""
+    window: int | None = None
+    """The tokens that the model's context holds, if its server said."""
 
 
 class ModelFailed(Event):
@@ -41,13 +59,17 @@ class ModelFailed(Event):
     fault: Fault
     message: str
     retry_after: float | None = None
+    window: int | None = None
 
 
 class AskModel(Effect[ModelAnswered | ModelFailed]):
+    """`window` is the one that the request was fitted to, if any was known."""
+
     topic = "model.asked/1"
     step = "model"
     mode = "call"
     request: Request
+    window: int | None = None
 
 
 class PauseEnded(Event):
@@ -62,48 +84,143 @@ class Pause(Effect[PauseEnded]):
 
 
 class Asker:
-    """Asks for one conversation, and keeps what failures taught it for the next call."""
+    """Asks for one conversation, and keeps what failures taught it for the next call.
 
-    def __init__(self, setup: Setup) -> None:
+    It adds to `notices` what the user must hear: that a request was cut, or tools were off.
+    """
+
+    def __init__(self, setup: Setup, notices: list[str] | None = None) -> None:
         self._setup = setup
+        self._notices = [] if notices is None else notices
         self._models = [setup.model, *setup.fallbacks]
         self._given_up: list[str] = []
-        self._room: int | None = None
-        self._blind = False
+        measured = setup.window and setup.window.model == setup.model.name
+        self._window = setup.window.tokens if setup.window and measured else None
+        self._limit: int | None = None
+        """What an overflow has left of the room: tokens, or characters in a run of version 1."""
+        self._blind = self._toolless = False
 
-    async def ask(self, flow: Flow, request: Request) -> Answer:
+    async def window(self, flow: Flow) -> int | None:
+        """The tokens that the model's context holds, if its server says. This takes no step.
+
+        The setup records it for the run's own model. Of any other, the first result tells.
+        """
+        return self._window
+
+    async def ask(self, flow: Flow, request: Request, *, may_be_empty: bool = False) -> Answer:
+        """Returns an answer or raises ModelError. Corrections stay out of the conversation."""
+        correction: tuple[Message, ...] = ()
+        empties = written = 0
+        while True:
+            asked = request.but(messages=request.messages + correction) if correction else request
+            result = await self._answered(flow, asked)
+            answer, text = result.answer, result.answer.message.text
+            if not flow.since(2) or answer.message.calls or answer.truncated:
+                return answer
+            if not text.strip():
+                owed = result.reasoning or correction or _follows_tool(request)
+                if may_be_empty or not owed or empties == MOST_CORRECTIONS:
+                    return answer
+                empties += 1
+                correction = (UserMessage(text=self._setup.say("empty-reply")),)
+            elif is_written_call(text, request.tools):
+                written += 1
+                correction = self._correct_call(text, give_up=written > MOST_CORRECTIONS)
+            elif not self._toolless and not written and ends_in_written_call(text, request.tools):
+                written += 1
+                correction = self._correct_call(text, give_up=False)
+            else:
+                return answer
+
+    def _correct_call(self, text: str, *, give_up: bool) -> tuple[Message, ...]:
+        if give_up and self._toolless:
+            message = self._setup.say("written-call-failure", model=self._models[0].name)
+            raise ModelError("unavailable", message)
+        self._toolless |= give_up
+        if self._toolless:
+            return (UserMessage(text=self._setup.say("no-tools")),)
+        return AssistantMessage(text=text), UserMessage(text=self._setup.say("written-call"))
+
+    async def _answered(self, flow: Flow, request: Request) -> ModelAnswered:
         retries = 0
         while True:
-            sent = self._adapted(request)
-            result = await flow.perform(AskModel(request=sent))
+            whole = self._reworded(request)
+            sent = self._fitted(flow, whole)
+            result = await flow.perform(AskModel(request=sent, window=self._window))
+            new_window = result.window not in (None, self._window)
+            self._window = result.window or self._window
             if isinstance(result, ModelAnswered):
-                return result.answer
+                self._report(flow, cut=sent != whole, toolless=sent.tools != request.tools)
+                return result
             wait = result.retry_after or min(0.5 * 2**retries, 8.0)
             patient = retries < self._setup.max_retries and wait <= LONGEST_WAIT
-            if result.fault == "temporary" and patient:
+            if flow.since(2) and sent.tools and refuses_tools(result.message):
+                self._toolless = True
+            elif result.fault == "overflow" and new_window:
+                continue
+            elif result.fault == "temporary" and patient:
                 retries += 1
                 await flow.perform(Pause(seconds=wait))
             elif result.fault in ("temporary", "unavailable") and len(self._models) > 1:
                 retries = 0
-                self._given_up.append(result.message)
-                del self._models[0]
+                self._fall_back(flow, result)
             else:
                 if result.fault == "overflow":
-                    self._room = size(sent) // 2
+                    self._limit = _halved(sent) if flow.since(2) else size(sent) // 2
                 self._blind |= result.fault == "rejected"
-                if self._adapted(request) == sent:
+                if self._fitted(flow, self._reworded(request)) == sent:
                     raise ModelError(result.fault, "\n".join([*self._given_up, result.message]))
 
-    def _adapted(self, request: Request) -> Request:
+    def _fall_back(self, flow: Flow, failure: ModelFailed) -> None:
+        self._given_up.append(failure.message)
+        del self._models[0]
+        if flow.since(2):
+            self._window = self._limit = None
+            self._blind = self._toolless = False
+
+    def _reworded(self, request: Request) -> Request:
+        """The request for the model whose turn it is, less what that model has refused."""
         if request.model != self._models[0]:
             request = request.but(model=self._models[0])
         if self._blind:
             note = self._setup.say("images-dropped")
-            messages = tuple(
-                m.but(images=(), note=f"{m.note}\n{note}".strip())
-                if isinstance(m, UserMessage) and m.images
-                else m
-                for m in request.messages
+            request = request.but(
+                history=without_images(request.history, note),
+                messages=without_images(request.messages, note),
             )
-            request = request.but(messages=messages)
-        return request if self._room is None else fit(request, self._room)
+        return without_tools(request, self._setup.say("no-tools")) if self._toolless else request
+
+    def _fitted(self, flow: Flow, request: Request) -> Request:
+        if not flow.since(2):
+            return request if self._limit is None else fit(request, self._limit)
+        limits = [self._limit, self._window and room(self._window, request.model)]
+        if limits == [None, None]:
+            return request
+        fitted = fit_tokens(
+            request,
+            min(limit for limit in limits if limit is not None),
+            image_note=self._setup.say("image-cut"),
+            history_note=self._setup.say("history-cut"),
+        )
+        # Some servers would cut such a request themselves, and not say so.
+        if self._window and (needed := tokens(fitted) + SHORTEST_ANSWER) > self._window:
+            numbers = {"needed": f"{needed:,}", "window": f"{self._window:,}"}
+            message = self._setup.say("window-failure", model=request.model.name, **numbers)
+            raise ModelError("overflow", "\n".join([*self._given_up, message]))
+        return fitted
+
+    def _report(self, flow: Flow, *, cut: bool, toolless: bool) -> None:
+        for prompt, applies in (("cut-notice", cut), ("no-tools-notice", toolless)):
+            if applies and flow.since(2):
+                notice = self._setup.say(prompt, model=self._models[0].name)
+                if notice not in self._notices:
+                    self._notices.append(notice)
+
+
+def _follows_tool(request: Request) -> bool:
+    return any(isinstance(message, ToolMessage) for message in request.messages)
+
+
+def _halved(request: Request) -> int:
+    """The tokens of the request with half of its conversation."""
+    return tokens(request) - sum(map(tokens, request.conversation)) // 2

@@ -28,6 +28,13 @@ class Skill(Value):
     remote: bool = False
 
 
+class Window(Value):
+    """The tokens that a model's context holds, as its server reports them."""
+
+    model: str
+    tokens: int
+
+
 class Setup(Value):
     """`locked` tools stay out of a request until a skill unlocks them."""
 
@@ -35,6 +42,7 @@ class Setup(Value):
 
     model: ModelChoice
     fallbacks: tuple[ModelChoice, ...] = ()
+    window: Window | None = None
     max_iterations: int = 10
     max_retries: int = 2
     prompts: tuple[Document, ...] = ()

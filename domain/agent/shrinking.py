@@ -1,11 +1,13 @@
-"""Makes a request smaller after a context overflow, oldest material first."""
+"""Estimates the tokens in a request, and makes it smaller, oldest material first."""
 
 import json
-from collections.abc import Iterator
+import string
+from collections.abc import Callable, Iterator
 
 from tamago.domain.agent.messages import (
     AssistantMessage,
     Message,
+    ModelChoice,
     Request,
     ToolMessage,
     UserMessage,
@@ -14,26 +16,112 @@ from tamago.domain.text import clip
 
 OLDER_LIMITS = (4000, 1000, 200)
 LATEST_LIMITS = (8000, 4000, 2000, 1000, 500, 200)
+FINER_LIMITS = (16_000, 12_000, 8000, 6000, 4000, 3000, 2000, 1500, 1000, 500, 200)
+
+IMAGE_TOKENS = 1500
+MARKUP_TOKENS = 8
+"""What a chat template puts around one message, call or tool."""
+TOOL_GUIDE_TOKENS = 80
+"""What a chat template says about calling tools."""
+LONGEST_ANSWER = 4096
+
+_TOKENS_PER_BYTE = (
+    (f"{string.ascii_lowercase} ".encode(), 0.25),
+    (string.ascii_uppercase.encode(), 0.7),
+    (string.digits.encode(), 1.2),
+    (bytes(range(128, 256)), 0.45),
+)
+_TOKENS_PER_MARK = 0.75
+
+
+def text_tokens(text: str) -> int:
+    """Estimates a text's tokens, erring high. Digits and marks cost far more than words do."""
+    rest, total = text.encode(errors="replace"), 0.0
+    for kind, cost in _TOKENS_PER_BYTE:
+        others = rest.translate(None, kind)
+        rest, total = others, total + (len(rest) - len(others)) * cost
+    return round(total + len(rest) * _TOKENS_PER_MARK)
+
+
+def tokens(item: Request | Message) -> int:
+    """Estimates the tokens of a message, or of a request with its system prompt and tools."""
+    if isinstance(item, Request):
+        tools = [MARKUP_TOKENS + text_tokens(t.description + t.parameters) for t in item.tools]
+        guide = TOOL_GUIDE_TOKENS + MARKUP_TOKENS * len(tools) if tools else 0
+        system = MARKUP_TOKENS + text_tokens(item.system)
+        return system + guide + sum(tools) + sum(map(tokens, item.conversation))
+    if isinstance(item, AssistantMessage):
+        calls = (2 * MARKUP_TOKENS + text_tokens(c.name + c.arguments) for c in item.calls)
+        return MARKUP_TOKENS + text_tokens(item.text) + sum(calls)
+    text = item.text if isinstance(item, ToolMessage) else item.content
+    return MARKUP_TOKENS + text_tokens(text) + IMAGE_TOKENS * len(item.images)
+
+
+def room(window: int, model: ModelChoice) -> int:
+    """The tokens that a request may take, so that the window still holds an answer."""
+    answer = model.max_tokens or min(window // 4, LONGEST_ANSWER)
+    return window - min(answer, window // 2)
 
 
 def size(request: Request) -> int:
-    """The characters in its conversation."""
+    """The characters in a request's conversation."""
     return sum(map(_size, request.conversation))
 
 
-def fit(request: Request, room: int) -> Request:
-    """The request with at most `room` characters of conversation, or as near as it can get.
+def fit(request: Request, characters: int) -> Request:
+    """Cuts a conversation to a number of characters. Runs of version 1 replay through this."""
+    return _first(_ever_smaller(request, LATEST_LIMITS), lambda each: size(each) <= characters)
 
-    Every call keeps its result, and what the user has just written is never cut.
+
+def fit_tokens(request: Request, most: int, *, image_note: str, history_note: str) -> Request:
+    """Returns the request within `most` tokens, or as near as it can get.
+
+    Every call keeps its result, and what the user wrote in this run is never cut. Each cut
+    leaves a mark for the model: the notes stand where images or earlier turns were.
     """
-    smaller = request
-    for smaller in _ever_smaller(request):
-        if size(smaller) <= room:
+
+    def marked(smaller: Request) -> Request:
+        if len(smaller.history) == len(request.history):
+            return smaller
+        return smaller.but(system=f"{smaller.system}\n\n{history_note}".strip())
+
+    def candidates() -> Iterator[Request]:
+        yield request
+        # Earlier images go first, since each takes the room of several pages.
+        plain = request.but(history=without_images(request.history, image_note))
+        for smaller in _ever_smaller(plain, FINER_LIMITS):
+            yield marked(smaller)
+        for count in range(1, len(plain.messages) + 1):
+            if getattr(plain.messages[count - 1], "images", ()):
+                blinded = without_images(plain.messages[:count], image_note)
+                fewer = plain.but(messages=blinded + plain.messages[count:])
+                yield from map(marked, _ever_smaller(fewer, FINER_LIMITS))
+
+    return _first(candidates(), lambda each: tokens(each) <= most)
+
+
+def without_images(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
+    """Returns the messages with a note in place of their images."""
+
+    def plain(message: Message) -> Message:
+        if isinstance(message, AssistantMessage) or not message.images:
+            return message
+        if isinstance(message, ToolMessage):
+            return message.but(images=(), text=f"{message.text}\n{note}".strip())
+        return message.but(images=(), note=f"{message.note}\n{note}".strip())
+
+    return tuple(map(plain, messages))
+
+
+def _first(candidates: Iterator[Request], fits: Callable[[Request], bool]) -> Request:
+    """The first that fits, or else the last."""
+    for candidate in candidates:
+        if fits(candidate):
             break
-    return smaller
+    return candidate
 
 
-def _ever_smaller(request: Request) -> Iterator[Request]:
+def _ever_smaller(request: Request, latest_limits: tuple[int, ...]) -> Iterator[Request]:
     yield request
     messages = request.messages
     answers = [i for i, m in enumerate(messages) if isinstance(m, AssistantMessage)]
@@ -43,11 +131,12 @@ def _ever_smaller(request: Request) -> Iterator[Request]:
         history = tuple(_cut(m, limit, spoken=True) for m in request.history)
         older = tuple(_cut(m, limit) for m in messages[:split])
         yield request.but(history=history, messages=older + latest)
+    # A user's message never stands between a call and its result, so it is a safe place to begin.
     for start, message in enumerate(history):
         if start and isinstance(message, UserMessage):
             yield request.but(history=history[start:], messages=older + latest)
     yield request.but(history=(), messages=older + latest)
-    for limit in LATEST_LIMITS:
+    for limit in latest_limits:
         yield request.but(history=(), messages=older + tuple(_cut(m, limit) for m in latest))
 
 

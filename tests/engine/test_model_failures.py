@@ -80,8 +80,10 @@ async def test_ten_large_results_fit_a_small_context_and_the_chat_goes_on(scenar
     scenario.shell.results["dump"] = "word " * 3200
     ten = calls("bash", *[calls("bash", command="dump")] * 9, command="dump")
     scenario.model.otherwise = small_model(ten, ten, "Read them.", "Still here.", room=24_000)
-    assert (await scenario.when("read everything")).output == "Read them."
-    assert (await scenario.when("and now?")).output == "Still here."
+    reply, notice = (await scenario.when("read everything")).output.split("\n\n")
+    assert reply == "Read them."
+    assert "were cut to fit" in notice
+    assert (await scenario.when("and now?")).output.startswith("Still here.")
 
 
 async def test_a_message_too_long_for_the_model_fails_alone(scenario):

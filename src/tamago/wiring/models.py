@@ -14,7 +14,7 @@ from tamago.adapters.providers.faults import missing_key
 from tamago.adapters.providers.hosted import HttpProvider
 from tamago.adapters.providers.presets import split_model
 from tamago.app import App, Finding
-from tamago.application.agent.performers import ask_model
+from tamago.application.agent.performers import ModelCalls
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.model import AskModel, ModelError
 from tamago.domain.errors import UsageError
@@ -37,7 +37,7 @@ def install(app: App) -> None:
         provider = HttpProvider(endpoints(app.settings), own.llm_timeout)
         app.closers.append(provider.close)
         app.checks.append(partial(_check, app))
-    app.runner.performers[AskModel] = partial(ask_model, provider)
+    app.runner.performers[AskModel] = ModelCalls(provider).perform
 
 
 def endpoints(settings: Settings) -> Endpoints:
