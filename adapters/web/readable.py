@@ -1,33 +1,72 @@
-"""Turns a fetched page into text that a model can read, a part at a time."""
+"""Turns HTML into Markdown that a model can read, a part at a time."""
 
 import re
-from html.parser import HTMLParser
+import time
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+from bs4 import BeautifulSoup, Tag
+from markdownify import ATX, MarkdownConverter
+
+from tamago.adapters.web.hidden import HiddenParts
 from tamago.domain.text import OUTPUT_LIMIT
 
-_UNSEEN = {"script", "style", "template", "svg", "select", "nav", "iframe"}
-_BLOCKS = {"p", "div", "section", "article", "main", "header", "footer", "aside", "blockquote"}
-_BLOCKS |= {"title", "table", "ul", "ol", "dl", "figure", "form", "hr", "details"}
-_OPENINGS = {
-    **dict.fromkeys(_BLOCKS, "\n\n"),
-    **{f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)},
-    **dict.fromkeys(("br", "tr", "dt", "dd"), "\n"),
-    **dict.fromkeys(("td", "th"), " | "),
-    "li": "\n- ",
-    "pre": "\n\n```\n",
-}
-_CLOSINGS = {tag: "\n\n" for tag, opening in _OPENINGS.items() if opening.startswith("\n\n")}
-_CLOSINGS["pre"] = "\n```\n\n"
+DEEPEST = 150
+"""Elements nested deeper than this are read as plain text, since the converter recurses."""
+
+CPU_SECONDS = 3
+"""A page that takes longer than this to convert is read as plain text."""
+
+_BLOCKS = {"title", "header", "footer", "main", "aside", "address", "figure", "form", "center"}
+_BLOCKS |= {"details", "summary", "fieldset", "legend"}
+_NOT_PROSE = {"svg", "select", "nav", "iframe"}
+_TABLE_PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
 
 
-def readable(html: str, url: str) -> str:
-    """The text that a reader would see, with headings, lists, code and links as in Markdown."""
-    page = _Page(url)
-    # A last tag flushes the text. close() is quadratic on broken markup in older Pythons.
-    page.feed(html.replace("<![", "<!") + "<p>")
-    lines = (line.rstrip() for line in "".join(page.parts).split("\n"))
+def readable(html: str, url: str = "") -> str:
+    """Gives what a reader would see of the HTML, as Markdown. `url` completes relative links."""
+    return markdown(parsed(html), url)
+
+
+def markdown(page: BeautifulSoup, url: str) -> str:
+    """Gives a parsed page as Markdown, and alters the tree on the way."""
+    if base := page.find("base", href=True):
+        url = link_target(url, str(base["href"])) or url
+    for link in page("a"):
+        link.attrs = {"href": link_target(url, str(link.get("href", "#")))}
+    for table in page("table"):
+        if table.get("role") == "presentation" or table.find(["table", "pre", "h1", "h2"]):
+            _unfold(table)
+    for block in page(_BLOCKS):
+        block.name = "div"
+    try:
+        text = _Converter().convert_soup(page)
+    except TimeoutError:
+        text = page.get_text("\n")
+    lines = (line.rstrip() for line in text.split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def parsed(html: str) -> BeautifulSoup:
+    """Gives the page's tree without its hidden parts, menus and drawings."""
+    # The comment keeps Beautiful Soup from warning that the text looks like XML or a URL.
+    markup = "<!---->" + html.removeprefix("\ufeff")
+    page = BeautifulSoup(markup.encode(errors="replace"), "lxml", from_encoding="utf-8")
+    hidden = HiddenParts(page)
+    waiting: list[tuple[Tag, int]] = [(page, 0)]
+    too_deep = []
+    while waiting:
+        tag, depth = waiting.pop()
+        if depth == DEEPEST:
+            too_deep.append(tag)
+        for child in list(tag.children):
+            if isinstance(child, Tag) and (child.name in _NOT_PROSE or child in hidden):
+                child.clear()
+                child.name = "span"
+            elif isinstance(child, Tag):
+                waiting.append((child, depth + 1))
+    for tag in too_deep:
+        tag.string = tag.get_text(" ")
+    return page
 
 
 def part(text: str, start: int = 0) -> str:
@@ -40,51 +79,8 @@ def part(text: str, start: int = 0) -> str:
     return shown or f"[No text here. The page has {len(text):,} characters.]"
 
 
-class _Page(HTMLParser):
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        self.parts = ["\n"]
-        self._url = url
-        self._unseen: list[str] = []
-        self._code = False
-        self._link = self._last_link = ""
-        self._link_began = 0
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if self._unseen:
-            self._unseen += [tag] * (tag == self._unseen[0])
-        elif tag in _UNSEEN:
-            self._unseen = [tag]
-        elif tag == "a":
-            self._link = _target(self._url, dict(attrs).get("href") or "#")
-            self._link_began = len(self.parts)
-        elif tag in _OPENINGS:
-            self._code |= tag == "pre"
-            self.parts.append(_OPENINGS[tag])
-
-    def handle_endtag(self, tag: str) -> None:
-        if self._unseen:
-            if tag == self._unseen[0]:
-                self._unseen.pop()
-        elif tag == "a":
-            if len(self.parts) > self._link_began and self._link not in ("", self._last_link):
-                self.parts.append(f" <{self._link}>")
-                self._last_link = self._link
-            self._link = ""
-        elif tag in _CLOSINGS:
-            self._code &= tag != "pre"
-            self.parts.append(_CLOSINGS[tag])
-
-    def handle_data(self, data: str) -> None:
-        if not self._code:
-            data = re.sub(r"\s+", " ", data)
-            data = data.lstrip() if self.parts[-1][-1].isspace() else data
-        if data and not self._unseen:
-            self.parts.append(data)
-
-
-def _target(page: str, href: str) -> str:
-    """Where a link leads, if that is another page."""
+def link_target(page: str, href: str) -> str:
+    """Gives the address that a link leads to, or nothing if that is not another page."""
     try:
         url = urlsplit(urljoin(page, href.strip()))
     except ValueError:
@@ -94,3 +90,36 @@ def _target(page: str, href: str) -> str:
     # DuckDuckGo sends each result through a redirect of its own.
     wrapped = parse_qs(url.query).get("uddg") if url.netloc == "duckduckgo.com" else None
     return wrapped[0] if wrapped else url.geturl()
+
+
+def _unfold(table: Tag) -> None:
+    """Makes blocks of a table that only lays out the page, which would else become one line."""
+    waiting = [table]
+    while waiting:
+        tag = waiting.pop()
+        tag.name = "div"
+        waiting += tag.find_all(_TABLE_PARTS - {"table"}, recursive=False)
+
+
+class _Converter(MarkdownConverter):
+    """Converts one page. It raises TimeoutError, since long lists take it quadratic time."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            heading_style=ATX,
+            bullets="-",
+            table_infer_header=True,
+            strip=["img", "video"],
+            wrap=True,
+            wrap_width=None,
+        )
+        self._deadline = time.thread_time() + CPU_SECONDS
+
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """Leaves text as it is. Every piece of prose passes here, so it also watches the time."""
+        if time.thread_time() > self._deadline:
+            raise TimeoutError
+        return text
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"^{text}" if text.strip() else text

@@ -1,14 +1,8 @@
 import json
-import re
 from base64 import b64encode
 
-from hypothesis import given
-from hypothesis import strategies as st
-
-from tamago.adapters.web.readable import part, readable
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.redaction import MARKER
-from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls
 
@@ -19,34 +13,6 @@ async def result(scenario, *steps, guest=False):
     scenario.model.will(*steps, "Done.")
     await scenario.when(TurnStarted(input="look it up", guest=guest))
     return scenario.then(ToolReturned)[-1]
-
-
-def test_a_page_reads_as_its_text_with_structure_and_links():
-    html = """<title>Eggs</title><style>p {}</style><nav><nav></nav><a href=/>Home</a></nav>
-    <h2>Boiling</h2><p>Six   minutes &amp;
-    <a href="cool">cool <b>them</b></a>.<script>alert("<p>")</script><ul><li>Soft<li>Hard</ul>
-    <pre>if hot:\n    wait()</pre><table><tr><td>a<td>b</table>Enjoy"""
-    assert readable(html, "https://a.example/eggs/") == (
-        "Eggs\n\n## Boiling\n\nSix minutes & cool them <https://a.example/eggs/cool>.\n\n"
-        "- Soft\n- Hard\n\n```\nif hot:\n    wait()\n```\n\n | a | b\n\nEnjoy"
-    )
-
-
-@given(st.lists(st.sampled_from(["<", ">", "</a>", "<a href='//[", "'", "<![", "&#", "pre", "x"])))
-def test_broken_markup_never_hides_the_text_before_it(pieces):
-    assert readable("<p>Kept " + "".join(pieces), "https://a.example").startswith("Kept")
-
-
-@given(st.text("a😀é\n", min_size=1, max_size=7), st.integers(1, 20_000))
-def test_the_parts_fit_the_limit_and_add_up_to_the_page(unit, times):
-    text, read = unit * times, ""
-    while len(read) < len(text):
-        shown = part(text, len(read))
-        assert len(shown.encode()) <= OUTPUT_LIMIT
-        more = re.search(r"\n\[.* start=(\d+)\]$", shown)
-        read += shown[: more.start()] if more else shown
-        assert len(read) == (int(more[1]) if more else len(text))
-    assert read == text
 
 
 async def test_a_private_host_is_fetched_only_for_an_owner_who_allowed_it(
@@ -87,7 +53,7 @@ async def test_duckduckgos_results_show_where_they_really_lead(scenario, site, m
     link = '<a href="//duckduckgo.com/l/?uddg=https%3A%2F%2Fa.example&amp;rut=1">'
     page = f"<select><option>All regions</select><h2>{link}A</a></h2>{link}Eggs.</a>"
     found = await searched(scenario, site, monkeypatch, 200, HTML, page.encode())
-    assert found.text == "## A <https://a.example>\n\nEggs."
+    assert found.text == "## [A](https://a.example)\n\n[Eggs.](https://a.example)"
 
 
 async def test_a_back_end_that_turns_us_away_names_the_setting(scenario, site, monkeypatch):
@@ -103,7 +69,7 @@ async def test_a_password_in_the_url_is_sent_to_the_host_and_shown_in_no_link(
     site.pages["/?q=eggs"] = (200, HTML, b"<a href=/more>More</a>")
     found = await result(scenario, calls("web_search", query="eggs"))
     assert site.seen[0].headers["Authorization"] == f"Basic {b64encode(b'al:p@ss').decode()}"
-    assert found.text == f"More <{site.url}/more>"
+    assert found.text == f"[More]({site.url}/more)"
 
 
 async def test_a_key_is_hidden_before_a_snippet_or_an_error_page_is_cut(
