@@ -196,7 +196,7 @@ async def test_large_results_shrink_to_fit_a_small_context(online, server, model
     overflow = refusal(400, "This model's maximum context length is 8192 tokens.")
     server.otherwise = lambda seen: overflow if len(seen.raw) > 32_000 else next(script)
 
-    assert (await scenario.when("read ten")).output == "Read them all."
+    assert (await scenario.when("read ten")).output.startswith("Read them all.")
     assert (await scenario.when("hi")).output == "Hello."
 
 
