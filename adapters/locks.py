@@ -3,43 +3,108 @@
 import fcntl
 import hashlib
 import os
-from dataclasses import dataclass
+import threading
 from pathlib import Path
 
 from tamago.domain.errors import StoreError
 
 
-@dataclass(frozen=True)
+def identity(file: str | int) -> tuple[int, int] | None:
+    """Tells which file a path or a descriptor stands for now, or None if there is none."""
+    try:
+        status = os.stat(file)  # noqa: PTH116 (it runs before every commit, and Path is slower)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 class FileLock:
-    path: str
-    descriptor: int
+    def __init__(self, locks: "FileLocks", path: str, descriptor: int) -> None:
+        self.path, self.descriptor, self.file = path, descriptor, identity(descriptor)
+        self._locks = locks
+
+    @property
+    def in_place(self) -> bool:
+        """Whether other processes can see the lock. They cannot once its file is deleted."""
+        return identity(self.path) == self.file
 
     def release(self, *, for_good: bool = False) -> None:
-        if for_good:
-            Path(self.path).unlink(missing_ok=True)
-        os.close(self.descriptor)
+        self._locks.release(self, for_good=for_good)
 
 
 class FileLocks:
+    """Named locks, each a file in one folder."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
+        self._held: dict[str, FileLock] = {}
+        self._mutex = threading.Lock()
 
     def claim(self, name: str) -> FileLock | None:
-        path = f"{self._folder}/{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
+        path = self._path(name)
+        with self._mutex:
+            if path in self._held or (descriptor := self._take(path)) is None:
+                return None
+            lock = self._held[path] = FileLock(self, path, descriptor)
+            return lock
+
+    def release(self, lock: FileLock, *, for_good: bool) -> None:
+        with self._mutex:
+            del self._held[lock.path]
+            try:
+                if for_good and lock.in_place:
+                    Path(lock.path).unlink()
+            except OSError:
+                pass  # An empty file that stays behind does no harm.
+            finally:
+                os.close(lock.descriptor)
+
+    def renew(self) -> None:
+        """Takes again each held lock whose file has gone. Raises StoreError if another has it."""
+        with self._mutex:
+            for lock in self._held.values():
+                if lock.in_place:
+                    continue
+                if (descriptor := self._take(lock.path)) is None:
+                    raise StoreError(
+                        f"A lock in {self.folder} was deleted, and another Tamago has taken over "
+                        "this one's work."
+                    )
+                os.close(lock.descriptor)
+                lock.descriptor, lock.file = descriptor, identity(descriptor)
+
+    def is_held(self, name: str) -> bool:
+        """Tells whether any process holds a lock, and creates nothing."""
+        try:
+            with Path(self._path(name)).open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _path(self, name: str) -> str:
+        return f"{self.folder}/{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
+
+    def _take(self, path: str) -> int | None:
         try:
             descriptor = self._open(path)
         except OSError as error:
-            raise StoreError(f"Cannot create a lock in {self._folder}: {error.strerror}.") from None
+            raise StoreError(f"Cannot create a lock in {self.folder}: {error.strerror}.") from None
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(descriptor)
             return None
-        return FileLock(path, descriptor)
+        return descriptor
 
     def _open(self, path: str) -> int:
         try:
             return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         except FileNotFoundError:
-            self._folder.mkdir(mode=0o700, exist_ok=True)
+            self.folder.mkdir(mode=0o700, exist_ok=True)
             return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+
+def locks_beside(database: Path) -> FileLocks:
+    """Gives the locks beside the real file, so that every path to it leads to the same ones."""
+    return FileLocks(database.resolve().with_name("locks"))

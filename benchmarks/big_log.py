@@ -17,6 +17,7 @@ from tamago.domain.agent.messages import Answer, AssistantMessage, ToolCall, Usa
 from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.questions import CheckInbox, InboxChecked
 from tamago.domain.agent.setup import ReadSetup, Setup, SetupRead
+from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Effect, Entry, Event, Note
 from tamago.domain.engine.run_state import RunState
@@ -46,7 +47,7 @@ class Author:
         self._version = 0
         started = TurnStarted(input=self._prose(40, 360), approval="off")
         self._add("", started)
-        ended = await Execution(RunState(), self).run(started)
+        ended = await Execution(RunState(), self, WORKFLOWS).run(started)
         assert ended.status == "finished", ended
         self._add("", ended)
         self._clock.advance(seconds=self.chance.randint(10, 600))

@@ -1,6 +1,6 @@
 """The event log port, on one SQLite file."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ _ROWS = "SELECT rowid, originator_id, originator_version, topic, state FROM stor
 class SqliteLog:
     def __init__(self, path: Path, topics: Topics | None = None, lock_timeout: float = 10) -> None:
         self.path = path
+        self.before_append: Callable[[], None] = lambda: None
+        """Raises StoreError if this process must not record any more."""
         self.topics = topics or Topics()
         self.file = SqliteFile(path, lock_timeout)
         self._recorder = Recorder(Datastore(self.file))
@@ -41,6 +43,7 @@ class SqliteLog:
             raise
 
     def append(self, entries: Sequence[Entry]) -> None:
+        self.before_append()
         with self.file:
             try:
                 stored = [self._mapper.to_stored(entry) for entry in entries]

@@ -1,19 +1,17 @@
 """The one way a workflow runs, whether live, resumed, forked or replayed."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol, TypeVar
 
-from tamago.domain.catalog import WORKFLOWS
+from tamago.application.ports import Duplicate
 from tamago.domain.engine.events import Effect, Event, Note, RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.engine.run_state import RunState, Step
+from tamago.domain.engine.workflows import Workflows
 from tamago.domain.errors import Failed, Stopped, StoreError
 
 T = TypeVar("T")
-
-logger = logging.getLogger(__name__)
 
 
 class Halt(Exception):
@@ -45,20 +43,26 @@ class World(Protocol):
 
 
 class Execution:
-    def __init__(self, record: RunState, world: World) -> None:
+    """Runs a workflow. It hands back the recorded steps, and leaves the others to its world."""
+
+    def __init__(self, record: RunState, world: World, workflows: Workflows) -> None:
+        self._workflows = workflows
         self._world = world
         self._unvisited = dict(record.steps)
         self._forks = 0
+        self.crash: Exception | None = None
+        """The bug that ended the workflow, if one did."""
 
     async def run(self, started: RunStarted) -> RunEnded:
         try:
-            ended = await WORKFLOWS[type(started)].function(Flow(self, started.version), started)
+            workflow = self._workflows[type(started)]
+            ended = await workflow.function(Flow(self, started.version), started)
         except (Stopped, Failed) as error:
             ended = RunEnded.by(error)
-        except (Halt, StoreError):
+        except (Halt, StoreError, Duplicate):
             raise
         except Exception as error:
-            logger.debug("A workflow crashed", exc_info=True)
+            self.crash = error
             return RunEnded(status="failed", output=f"Tamago has a bug: {error!r}")
         self._require_none_skipped()
         return ended

@@ -2,23 +2,23 @@
 
 import asyncio
 import logging
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.channel_queue import ChannelTicket
+from tamago.application.engine.crashes import place_of_crash
 from tamago.application.engine.execution import Halt, OffRecord
 from tamago.application.engine.journal import Journal
+from tamago.application.ports import Duplicate
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Effect, Entry, Event, Note, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import Step
 from tamago.domain.errors import OutcomeUnknown, Stopped, StoreError, TamagoError
 from tamago.domain.redaction import Redactor
-
-if TYPE_CHECKING:
-    from tamago.application.tools.tool import Tool
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Effect[Event])
@@ -47,13 +47,15 @@ class Origin:
 
 
 class Run:
+    """The world of a live run, and what its performers may know of it and add to it."""
+
     def __init__(
         self,
         journal: Journal,
         started: RunStarted,
         *,
         audience: Audience,
-        functions: Mapping[str, "Tool"],
+        functions: Mapping[str, Any],
         ticket: ChannelTicket | None,
         performers: Mapping[type[Event], Performer[Any]],
         rules: Mapping[type[Event], Rule],
@@ -88,6 +90,11 @@ class Run:
         """Adds a fact outside any step. From a performer, it is saved along with the result."""
         self._add("", self.redactor.value(event))
 
+    def log_crash(self, part: str, error: Exception) -> None:
+        """Logs a bug with its traceback, which is redacted here since not every handler does so."""
+        trace = self.redactor.text("".join(traceback.format_exception(error)).rstrip())
+        logger.error("Run %s met a bug in %s.\n%s", self.id, part, trace)
+
     def stop(self) -> None:
         """Interrupts what is under way. The workflow sees Stopped, now and at every slow step."""
         # Only once: a second cancellation would cut short the ending of a command.
@@ -115,6 +122,7 @@ class Run:
             result = await self._attempt(address, effect)
         elif begun and not effect.repeatable:
             result = await self._collect(address, effect)
+            result = effect.outcome_unknown() if result == UNKNOWN else result
         elif effect.mode == "wait":
             result = await self._park(address, effect, begun)
         else:
@@ -178,7 +186,7 @@ class Run:
             if rule := self._rules.get(type(effect)):
                 performer = partial(rule, performer)
             return await performer(effect, self, address)
-        except (Halt, StoreError):
+        except (Halt, StoreError, Duplicate):
             raise
         except OutcomeUnknown:
             return UNKNOWN
@@ -187,8 +195,9 @@ class Run:
         except TamagoError as error:
             return StepInterrupted(cause="failed", detail=str(error))
         except Exception as error:
-            logger.debug("Step %s crashed", address, exc_info=True)
-            return StepInterrupted(cause="failed", detail=f"{type(error).__name__}: {error}")
+            self.log_crash(f"step {address}", error)
+            detail = f"{type(error).__name__}: {error}"
+            return StepInterrupted(cause="failed", detail=detail, raised_at=place_of_crash(error))
 
     async def _unless_stopped(self, work: Callable[[], Awaitable[T]]) -> T | None:
         if self.stopped:

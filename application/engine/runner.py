@@ -1,9 +1,9 @@
 """Starts, resumes and forks runs, and owns each until it ends."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from tamago.application.engine.audience import Audience, Parked
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
@@ -11,13 +11,12 @@ from tamago.application.engine.execution import Execution, OffRecord
 from tamago.application.engine.journal import Journal
 from tamago.application.engine.run import Performer, Rule, Run
 from tamago.application.engine.store import Store
-from tamago.application.ports import Lock, Locks
-from tamago.application.tools.tool import Tool
+from tamago.application.ports import Duplicate, Lock, Locks
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Event, RunEnded, RunForked, RunResumed, RunStarted
-from tamago.domain.engine.recovery import abandoned, memory_of, obstacle
+from tamago.domain.engine.recovery import abandoned, obstacle
 from tamago.domain.engine.run_state import RunState
-from tamago.domain.engine.workflows import VERSION
+from tamago.domain.engine.workflows import VERSION, Workflows
 from tamago.domain.errors import StoreError, UsageError
 from tamago.domain.redaction import Redactor
 
@@ -25,6 +24,22 @@ MAX_INPUT = 4_000_000
 """Characters. No model's context holds more."""
 
 NOBODY = Audience()
+
+
+Aftermath = Callable[[RunState, RunEnded], Event | None]
+"""Gives the event that an abandoned run still owes, such as a turn's memory record."""
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+class Function(Protocol):
+    """A tool that exists only in the program that starts a run. The engine needs only its name."""
+
+    @property
+    def spec(self) -> Named: ...
 
 
 def check_input(started: RunStarted) -> None:
@@ -41,7 +56,14 @@ class Running:
 
 
 class Runner:
-    def __init__(self, store: Store, locks: Locks, redactor: Redactor) -> None:
+    def __init__(
+        self,
+        store: Store,
+        locks: Locks,
+        redactor: Redactor,
+        workflows: Workflows,
+        aftermath: Aftermath,
+    ) -> None:
         self.performers: dict[type[Event], Performer[Any]] = {}
         self.rules: dict[type[Event], Rule] = {}
         """By effect: what stands around its performer, whichever feature supplies that."""
@@ -49,6 +71,8 @@ class Runner:
         self._store = store
         self._locks = locks
         self._redactor = redactor
+        self._workflows = workflows
+        self._aftermath = aftermath
         self._channels = Channels(locks)
 
     def start(
@@ -56,7 +80,7 @@ class Runner:
         started: RunStarted,
         channel: str,
         audience: Audience = NOBODY,
-        functions: Sequence[Tool] = (),
+        functions: Sequence[Function] = (),
     ) -> Running:
         check_input(started)
         started = self._redactor.value(started).but(
@@ -68,14 +92,14 @@ class Runner:
     def fork(
         self, copied: Sequence[Entry], marker: RunForked, channel: str, audience: Audience = NOBODY
     ) -> Running:
-        """A new run that takes `copied` as its past and goes on live."""
+        """Starts a new run that takes `copied` as its past and goes on live."""
         events = [(entry.address, self._redactor.value(entry.event)) for entry in copied]
         return self._begin(channel, [*events, ("", marker)], audience, ())
 
     async def resume(
-        self, run_id: str, audience: Audience = NOBODY, functions: Sequence[Tool] = ()
+        self, run_id: str, audience: Audience = NOBODY, functions: Sequence[Function] = ()
     ) -> Running | None:
-        """None if the run has ended or its owner is alive."""
+        """Takes up an unfinished run. Gives None if it has ended or its owner is alive."""
         lock = self._locks.claim(f"run {run_id}")
         if lock is None:
             return None
@@ -114,7 +138,7 @@ class Runner:
         channel: str,
         events: Sequence[tuple[str, Event]],
         audience: Audience,
-        functions: Sequence[Tool],
+        functions: Sequence[Function],
     ) -> Running:
         journal = Journal(self._store, self._store.clock.new_id(), checked_channel(channel))
         lock = self._locks.claim(f"run {journal.stream}")
@@ -125,7 +149,7 @@ class Runner:
         return self._launch(journal, lock, audience, functions)
 
     def _launch(
-        self, journal: Journal, lock: Lock, audience: Audience, functions: Sequence[Tool]
+        self, journal: Journal, lock: Lock, audience: Audience, functions: Sequence[Function]
     ) -> Running:
         record = RunState.of(journal.entries)
         assert record.started is not None
@@ -157,7 +181,13 @@ class Runner:
 
     async def _drive(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
         try:
-            ended = await _execute(run, record, journal)
+            return await self._finish(run, record, journal)
+        except Duplicate:
+            raise StoreError(f"Another process has taken over run {run.id}.") from None
+
+    async def _finish(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
+        try:
+            ended = await self._execute(run, record, journal)
         except Parked:
             await journal.flush(project=True)
             output = f"Waiting for an answer. Give it with `tamago resume {run.id}`."
@@ -169,23 +199,25 @@ class Runner:
         await journal.flush(project=True)
         return self._redactor.value(ended)
 
+    async def _execute(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
+        if reason := obstacle(record, run.functions):
+            return self._abandon(run, reason)
+        if len(journal.entries) > 1:
+            # A resume that kills the process must count, however early it does so.
+            await journal.flush()
+        await run.take_channel()
+        execution = Execution(record, run, self._workflows)
+        try:
+            ended = await execution.run(run.started)
+        except OffRecord as error:
+            return self._abandon(run, f"this release cannot match its step {error.address}")
+        if execution.crash:
+            run.log_crash("its workflow", execution.crash)
+        return ended
 
-async def _execute(run: Run, record: RunState, journal: Journal) -> RunEnded:
-    if reason := obstacle(record, run.functions):
-        return _abandon(run, reason)
-    if len(journal.entries) > 1:
-        # A resume that kills the process must count, however early it does so.
-        await journal.flush()
-    await run.take_channel()
-    try:
-        return await Execution(record, run).run(run.started)
-    except OffRecord as error:
-        return _abandon(run, f"this release cannot match its step {error.address}")
-
-
-def _abandon(run: Run, reason: str) -> RunEnded:
-    record = RunState.of(run.entries)
-    ended = abandoned(record, reason)
-    if memory := memory_of(record, ended):
-        run.record(memory)
-    return ended
+    def _abandon(self, run: Run, reason: str) -> RunEnded:
+        record = RunState.of(run.entries)
+        ended = abandoned(record, reason)
+        if owed := self._aftermath(record, ended):
+            run.record(owed)
+        return ended

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from tamago.application.engine.execution import Execution, Halt
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.agent.setup import Setup, SetupRead
+from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.engine.events import Effect, Entry, Event, Note, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import RunState, Step
 from tamago.domain.errors import TamagoError, UsageError
@@ -48,7 +49,7 @@ async def past_of(
 ) -> Past:
     rehearsal = _Rehearsal(steps_of(entries), at, revise, wording)
     with suppress(Halt):
-        await Execution(RunState(), rehearsal).run(started)
+        await Execution(RunState(), rehearsal, WORKFLOWS).run(started)
     if rehearsal.error:
         raise rehearsal.error
     for step in rehearsal.left.values():
@@ -134,8 +135,9 @@ class _Rehearsal:
 def _result(step: NumberedStep) -> Event | None:
     """A step that was cut short is taken again, unless it may have changed the world."""
     if step.open or step.result == StepInterrupted(cause="stopped"):
-        acted = isinstance(step.intent, Effect) and not step.intent.repeatable
-        return StepInterrupted(cause="unknown") if acted else None
+        if isinstance(step.intent, Effect) and not step.intent.repeatable:
+            return step.intent.outcome_unknown()
+        return None
     return step.result
 
 

@@ -1,12 +1,14 @@
 """Replay: runs today's workflow against recorded results, and compares all that it asks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tamago.application.engine.crashes import place_of_crash
 from tamago.application.engine.execution import Execution, Halt, OffRecord
 from tamago.application.engine.run import Origin
-from tamago.domain.engine.events import Effect, Entry, Event, Note
+from tamago.domain.catalog import WORKFLOWS
+from tamago.domain.engine.events import Effect, Entry, Event, Note, StepInterrupted
 from tamago.domain.engine.run_state import RunState, Step
 
 Swaps = Mapping[type[Event], Callable[[Any, Any, Origin], Event]]
@@ -29,6 +31,8 @@ class Verdict:
     run: str
     result: Literal["identical", "diverged", "unfinished", "forgotten"]
     divergence: Divergence | None = None
+    bugs: tuple[str, ...] = ()
+    """Each exception that a recorded step or today's workflow raised, with its file and line."""
 
 
 async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdict:
@@ -37,8 +41,9 @@ async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdic
     if record.forgotten or record.started is None:
         return Verdict(run, "forgotten")
     comparison = _Comparison(record, Origin(entries[0].channel, record.started), swaps or {})
+    execution = Execution(record, comparison, WORKFLOWS)
     try:
-        ended = await Execution(record, comparison).run(record.started)
+        ended = await execution.run(record.started)
         if comparison.complete and ended != record.ended:
             comparison.divergences.append(Divergence("end", record.ended, ended))
     except OffRecord as error:
@@ -46,11 +51,20 @@ async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdic
         comparison.divergences.append(Divergence(error.address, step.intent or step.result, None))
     except Halt:
         pass
+    bugs = tuple(_bugs(record, execution.crash))
     if comparison.divergences:
         order = {address: index for index, address in enumerate(record.steps)}
         first = min(comparison.divergences, key=lambda d: order.get(d.address, len(order)))
-        return Verdict(run, "diverged", first)
-    return Verdict(run, "identical" if comparison.complete else "unfinished")
+        return Verdict(run, "diverged", first, bugs)
+    return Verdict(run, "identical" if comparison.complete else "unfinished", bugs=bugs)
+
+
+def _bugs(record: RunState, crash: Exception | None) -> Iterator[str]:
+    for address, step in record.steps.items():
+        if isinstance(step.result, StepInterrupted) and step.result.raised_at:
+            yield f"{address} raised {step.result.detail} ({step.result.raised_at})"
+    if crash:
+        yield f"the workflow raised {type(crash).__name__}: {crash} ({place_of_crash(crash)})"
 
 
 class _Comparison:

@@ -18,12 +18,15 @@ from tamago.domain.schedules.timing import MOST_COUNTED
 
 LATE = timedelta(minutes=1)
 
+REVIEW = timedelta(minutes=10)
+"""How often the due times are checked against the clock. A jump of the clock does it at once."""
+
 logger = logging.getLogger(__name__)
 
 
 @dataclass
 class Scheduler:
-    """`wording` holds the prompts of domain/prompts/assistant.md."""
+    """Starts the jobs that are due. `wording` holds the prompts of domain/prompts/assistant.md."""
 
     store: Store
     locks: Locks
@@ -32,10 +35,15 @@ class Scheduler:
     audience: Callable[[str], Audience]
     wording: Setup
     _jobs: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+    _reviewed: datetime | None = None
+    _rewound: dict[str, datetime] = field(default_factory=dict)
+    """The former due time of each schedule that was moved back and has not fired since."""
 
     async def tick(self, channel: str | None = None) -> list[asyncio.Task[None]]:
         """Starts what is due in one channel or in all, and gives the jobs under way."""
         now = self.store.clock.now()
+        if not (self._reviewed and self._reviewed <= now < self._reviewed + REVIEW):
+            await self._review(now, channel)
         self._jobs = {id_: job for id_, job in self._jobs.items() if not job.done()}
         for schedule in await self.store.do_inline(
             lambda: self.timetable.schedules.due(now, channel)
@@ -48,6 +56,29 @@ class Scheduler:
         for job in self._jobs.values():
             job.cancel()
         await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+
+    async def _review(self, now: datetime, channel: str | None) -> None:
+        """Moves back the recurring schedules that last fired while the clock was far ahead."""
+        for schedule in await self.timetable.listed(channel):
+            made, timing = schedule.made, self.timetable.timing(schedule.made)
+            if schedule.due is None:
+                continue
+            former = self._rewound.get(made.id)
+            if timing.overshot(made.first_due, schedule.due, now):
+                logger.warning("The clock has gone back. Schedule %s follows it.", made.id)
+                await self._move(schedule, timing.next(made.first_due, now))
+                self._rewound.setdefault(made.id, schedule.due)
+            elif (
+                former
+                and schedule.due < former
+                and not timing.overshot(made.first_due, former, now)
+            ):
+                # The clock was behind and is right again, so no job was missed meanwhile.
+                await self._move(schedule, self._rewound.pop(made.id))
+        self._reviewed = now
+
+    async def _move(self, schedule: Schedule, due: datetime | None) -> None:
+        await self.store.publish(schedule.channel, moved(schedule.made.id, due))
 
     async def _fire_alone(self, id_: str) -> None:
         """Holds the schedule's lock to the job's end, so that a slow job never overlaps itself."""
@@ -65,7 +96,7 @@ class Scheduler:
             logger.error("Schedule %s could not run: %s", id_, error)
 
     async def _fire(self, schedule: Schedule, due: datetime) -> datetime | None:
-        """Gives the next due time, if there is one."""
+        """Runs one job to its end, and gives the schedule's next due time if it has one."""
         made, now, say = schedule.made, self.store.clock.now(), self.wording.say
         timing = self.timetable.timing(made)
         following = timing.next(made.first_due, now)
@@ -85,6 +116,7 @@ class Scheduler:
             late=late if now - due >= LATE else "",
             pause=say("pause", id=made.id) if following else "",
         )
+        self._rewound.pop(made.id, None)
         running = self.runner.start(started, schedule.channel, self.audience(schedule.channel))
         # Saved in one commit with the start: after a crash the job is either still due or resumed.
         running.run.record(moved(made.id, following))

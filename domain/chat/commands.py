@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from tamago.domain.agent.messages import UserMessage
-from tamago.domain.engine.events import Effect, Event
+from tamago.domain.engine.events import Effect, Event, StepInterrupted
 
 _COMMAND = re.compile(r",(\S+)\s*(.*)", re.DOTALL)
 _BASH = re.compile(r",bash[ \t]+(\S.*)")
@@ -32,6 +32,13 @@ class RunCommand(Effect[CommandAnswered]):
     mode = "act"
     name: str
     argument: str = ""
+
+    def outcome_unknown(self) -> StepInterrupted:
+        detail = (
+            f"Tamago was interrupted during `,{self.name}`, which may not have taken effect. "
+            "It was not run again: send it once more if you still want it."
+        )
+        return StepInterrupted(cause="unknown", detail=detail)
 
 
 def user_command(text: str) -> Command | None:

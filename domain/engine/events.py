@@ -42,6 +42,10 @@ class Effect(Event, Generic[R_co]):
     def repeatable(self) -> bool:
         return self.mode != "act"
 
+    def outcome_unknown(self) -> "StepInterrupted":
+        """Gives what stands for the result when a crash cut this action short."""
+        return StepInterrupted(cause="unknown")
+
     @property
     def plain(self) -> bool:
         """Tells whether this is a read with every field at its default, which asks nothing special.
@@ -125,6 +129,8 @@ class StepInterrupted(Event):
     topic = "step.interrupted/1"
     cause: Literal["stopped", "unknown", "failed"]
     detail: str = ""
+    raised_at: str = ""
+    """The file and line of the bug that failed the step, if one did."""
 
 
 class Forgotten(Event):

@@ -1,6 +1,6 @@
 """What the runner knows of a workflow, and the versions that let workflows change."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
@@ -24,6 +24,10 @@ class Workflow(Generic[S]):
 
     started: type[S]
     function: Callable[[Flow, S], Awaitable[RunEnded]]
+
+
+Workflows = Mapping[type[RunStarted], Workflow[RunStarted]]
+"""The table of workflows, by the class of their first event."""
 
 
 def workflow(

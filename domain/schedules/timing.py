@@ -15,6 +15,9 @@ SHORTEST_INTERVAL = timedelta(minutes=1)
 FARTHEST = timedelta(days=36500)
 MOST_COUNTED = 100
 
+CLOCK_SLACK = timedelta(hours=3)
+"""A clock that goes back by less is waited out, so that a small correction repeats no job."""
+
 _DAY = timedelta(days=1)
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION = re.compile(
@@ -29,14 +32,14 @@ _FORMS = "Use `2030-01-31 09:00`, `in 20m`, `every 2h`, or a cron expression lik
 
 @dataclass(frozen=True)
 class Timing:
-    """`when` is read in `zone`. Every time that comes out is in UTC."""
+    """A schedule's times. `when` is read in `zone`. Every time that comes out is in UTC."""
 
     when: str
     zone: tzinfo
     cron: Cron
 
     def first(self, now: datetime) -> datetime:
-        """Raises UsageError unless the schedule has a time ahead."""
+        """Gives the first due time. Raises UsageError unless the schedule has one ahead."""
         try:
             due = self._first(now)
         except (ValueError, OverflowError, StopIteration) as error:
@@ -49,13 +52,20 @@ class Timing:
         return due
 
     def next(self, first: datetime, after: datetime) -> datetime | None:
-        """The earliest due time later than `after`, for a schedule that began at `first`."""
+        """Gives the earliest due time later than `after`, for a schedule that began at `first`."""
         if every := _EVERY.fullmatch(self._words):
             return self._next_beat(every, first, after)
         return next(self._cron_times(after), None) if self._is_cron else None
 
+    def overshot(self, first: datetime, due: datetime, now: datetime) -> bool:
+        """Tells whether `due` skips times that are still to come, as after a clock ran ahead."""
+        if due <= now + CLOCK_SLACK:
+            return False
+        expected = self.next(first, now + CLOCK_SLACK)
+        return expected is not None and expected < due
+
     def missed(self, first: datetime, due: datetime, now: datetime) -> int:
-        """How many more times came between `due` and `now`, up to MOST_COUNTED."""
+        """Counts how many more times came between `due` and `now`, up to MOST_COUNTED."""
         for count in range(MOST_COUNTED):
             later = self.next(first, due)
             if later is None or later > now:
@@ -68,7 +78,7 @@ class Timing:
 
     @property
     def _words(self) -> str:
-        """Without what a model may add, such as the name of the zone that it was told."""
+        """`when` without what a model may add, such as the name of the zone that it was told."""
         when = self.when.lower().removesuffix(f" {self.zone}".lower())
         return " ".join(_FILLER.sub(" ", when).split())
 
@@ -100,7 +110,9 @@ class Timing:
         # Counted from the time as written, since spring may have moved the first beat.
         start, interval = self._moment(every[2]) if every[2] else began, _duration(every[1])
         # The estimate may be one too many, where the clocks have changed since.
-        count = max((after - start) // interval - 1, 0)
+        count = (after - start) // interval - 1
+        # Only a start that was written down bars earlier beats, should the clock be set back.
+        count = max(count, 0) if every[2] else count
         while (due := self._later(start, count * interval, interval)) <= after:
             count += 1
         return due

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Literal, Self
 
+from tamago.adapters.fence import Fence
 from tamago.adapters.store.log import SqliteLog
 from tamago.application.agent.setups import Setups
 from tamago.application.chat.commands import Commands
@@ -40,6 +41,7 @@ class App:
     zone: tzinfo
     redactor: Redactor
     locks: Locks
+    fence: Fence
     log: SqliteLog
     database: Database
     store: Store

@@ -2,7 +2,8 @@
 
 from tamago.adapters.clock import SystemClock, host_zone
 from tamago.adapters.config_folder import prepare_config_folder
-from tamago.adapters.locks import FileLocks
+from tamago.adapters.fence import Fence
+from tamago.adapters.locks import locks_beside
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.store.log import SqliteLog
 from tamago.app import App
@@ -14,6 +15,8 @@ from tamago.application.ports import Clock, Provider, Shell
 from tamago.application.tools.toolbox import Toolbox
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.setup import Setup
+from tamago.domain.catalog import WORKFLOWS
+from tamago.domain.chat.abandoned import memory_of
 from tamago.domain.redaction import Redactor
 from tamago.projections.database import Database
 from tamago.projections.grants import Grants
@@ -68,8 +71,9 @@ def open_app(
     database = Database(log.file, log)
     store = Store(log, clock, database)
     redactor = Redactor(settings.secrets)
-    # Beside the real file, so that every path to one database leads to the same locks.
-    locks = FileLocks(settings.database.resolve().with_name("locks"))
+    locks = locks_beside(settings.database)
+    fence = Fence(log.file, locks)
+    log.before_append = fence.check
     toolbox = Toolbox(store, Grants(database))
     app = App(
         settings=settings,
@@ -77,12 +81,13 @@ def open_app(
         zone=zone,
         redactor=redactor,
         locks=locks,
+        fence=fence,
         log=log,
         database=database,
         store=store,
         runs=Runs(database),
         tapes=Tapes(database, log),
-        runner=Runner(store, locks, redactor),
+        runner=Runner(store, locks, redactor, WORKFLOWS, memory_of),
         toolbox=toolbox,
         commands=Commands(),
         setups=Setups(store, toolbox, _base_setup(settings)),

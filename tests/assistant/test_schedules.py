@@ -44,6 +44,36 @@ async def test_a_reminder_fires_once_in_its_chat_with_no_model_call(scenario):
     assert (len(scenario.model.requests), await listed(scenario.app, None)) == (2, [])
 
 
+@pytest.mark.parametrize("when", ["every 1h", "0 * * * *", "every 1h from 2030-01-07 10:00"])
+async def test_a_recurring_schedule_recovers_from_a_clock_that_ran_a_year_ahead(scenario, when):
+    await schedule(scenario, when)
+    assert len(await after(scenario, days=365)) == 1
+    assert await after(scenario, days=-365) == []
+    for _ in range(2):
+        assert await after(scenario, hours=1) == ["Reminder: Stretch"]
+
+
+async def test_what_was_done_while_the_clock_ran_ahead_does_not_outrank_the_present(scenario):
+    scenario.clock.advance(days=365)
+    await schedule(scenario, "every 1h")
+    await schedule(scenario, "2031-02-01 09:00", text="Once")
+    assert await after(scenario, days=-365) == []
+    assert await after(scenario, hours=1) == ["Reminder: Stretch"]
+    reminder = scenario.run_id
+    assert reminder in (await scenario.when(",trace")).output
+
+
+async def test_a_clock_that_is_behind_for_a_while_repeats_no_job(scenario):
+    await schedule(scenario, "0 10 * * *")
+    assert len(await after(scenario, hours=1)) == 1
+    firing, head = scheduler(scenario.app), scenario.app.log.head()
+    for seconds in (-2, 3, -(10**9), 10**9):
+        scenario.clock.advance(seconds=seconds)
+        await asyncio.gather(*await firing.tick())
+    assert scenario.app.log.between(head, scenario.app.log.head(), [JobStarted]) == []
+    assert await after(scenario, days=1) == ["Reminder: Stretch"]
+
+
 async def test_reminders_that_have_fired_leave_no_files_behind(scenario):
     counts = set()
     for _ in range(3):

@@ -16,7 +16,8 @@ def serve() -> None:
 
 @app.command()
 def health() -> None:
-    """Exit with 1 if Telegram is on and `serve` is not hearing it."""
+    """Exit with 1 unless `serve` is running, can record, and hears Telegram if that is on."""
+    from tamago.adapters.fence import require_served
     from tamago.adapters.fronts.telegram.health import HealthFile
     from tamago.cli.common import reported
     from tamago.domain.errors import TamagoError
@@ -24,6 +25,7 @@ def health() -> None:
 
     with reported():
         settings = Settings.load()
+        require_served(settings.database)
         if settings.telegram_token and (problem := HealthFile(settings.database).problem()):
             raise TamagoError(problem)
     typer.echo("Healthy." if settings.telegram_token else "Healthy. Telegram is off.")

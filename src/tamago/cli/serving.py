@@ -51,11 +51,13 @@ async def serve(app: App) -> None:
     await asyncio.sleep(0)
     gc.freeze()
     gc.set_threshold(700)
-    await stop.wait()
-    logger.info("Shutting down.")
-    for task in services:
-        task.cancel()
-    await asyncio.gather(*services, return_exceptions=True)
+    try:
+        await app.fence.watch(stop)
+    finally:
+        logger.info("Shutting down.")
+        for task in services:
+            task.cancel()
+        await asyncio.gather(*services, return_exceptions=True)
     if active := [each.ended for each in app.runner.running.values() if not each.run.parked]:
         await asyncio.wait(active, timeout=GRACE)
 

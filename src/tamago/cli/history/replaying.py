@@ -20,6 +20,8 @@ async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None
     for entries in runs:
         verdict = await replay(entries, swaps)
         results[verdict.result] += 1
+        for bug in verdict.bugs:
+            say(f"{verdict.run} met a bug: {bug}", "yellow")
         if verdict.divergence:
             _explain(verdict, verdict.divergence, entries, shown)
         elif verdict.result == "unfinished":
