@@ -10,12 +10,14 @@ from unicodedata import east_asian_width
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from tamago.adapters.fronts.emphasis import unspaced_emphasis
 from tamago.domain.telegram.styled import Span, Styled
 
 WIDEST_TABLE = 44
 """Columns. A phone wraps a wider grid, so it becomes a list of records."""
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.use(unspaced_emphasis)
 _PARSER.disable(["autolink", "entity", "reference"])
 _PARSER.normalizeLink = lambda url: url  # type: ignore[method-assign]
 

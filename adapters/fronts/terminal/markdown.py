@@ -13,10 +13,11 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from tamago.adapters.fronts.emphasis import is_wide, unspaced_emphasis
 from tamago.adapters.fronts.terminal.text import printable
 
 # HTML and link definitions would be dropped from view, and `List<String>` looks like HTML.
-_PARSER = MarkdownIt("commonmark", {"html": False})
+_PARSER = MarkdownIt("commonmark", {"html": False}).use(unspaced_emphasis)
 _PARSER.enable(["strikethrough", "table"]).disable(["reference", "entity", "text_join"])
 
 
@@ -99,7 +100,8 @@ def _kept(tokens: Sequence[Token]) -> Iterator[Token]:
     literal: list[bool] = []
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type in ("em_open", "strong_open"):
-            inside_word = before is not None and before.content[-1:].isalnum()
+            near = before.content[-2:] if before else ""
+            inside_word = near[-1:].isalnum() and not is_wide(near)
             literal.append(token.markup == "__" or inside_word)
         if token.type == "softbreak":
             yield Token("hardbreak", "br", 0)
