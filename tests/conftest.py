@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tamago.settings import is_secret
+from tamago.adapters.secret_names import is_secret
 
 settings.register_profile(
     "quick",
@@ -20,6 +20,8 @@ settings.load_profile("quick")
 def _own_environment(monkeypatch, tmp_path):
     """No test sees the developer's keys, settings or ~/.tamago."""
     for name in list(os.environ):
-        if is_secret(name) or name.startswith(("TAMAGO_", "TAMA_", "OPENAI_", "ANTHROPIC_")):
+        if is_secret(name, os.environ[name]) or name.startswith(
+            ("TAMAGO_", "TAMA_", "OPENAI_", "ANTHROPIC_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TAMAGO_CONFIG_BASE", str(tmp_path / "config"))

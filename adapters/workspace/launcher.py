@@ -15,7 +15,7 @@ class Launcher:
     """`sandbox` is a program that runs its arguments as the tools' user."""
 
     redactor: Redactor
-    is_secret: Callable[[str], bool]
+    is_secret: Callable[[str, str], bool]
     allowed: Collection[str] = ()
     sandbox: str | None = None
 
@@ -29,7 +29,9 @@ class Launcher:
         if name.upper() in OWN_KEYS:
             return False
         # A key may also sit under a harmless name, or inside a URL.
-        return name in self.allowed or not (self.is_secret(name) or holds(self.redactor, value))
+        return name in self.allowed or not (
+            self.is_secret(name, value) or holds(self.redactor, value)
+        )
 
 
 def holds(redactor: Redactor, text: str) -> bool:

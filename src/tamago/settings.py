@@ -1,7 +1,6 @@
 """Settings, from `TAMAGO_*` variables. No `.env` is read, since tools can write to the folder."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -9,14 +8,8 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from tamago.adapters.secret_names import is_secret, secrets_within
 from tamago.domain.errors import UsageError
-
-_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|(ACCESS|SECRET|PRIVATE)_KEY|TOKEN|SECRET|PASSWORD)$")
-
-
-def is_secret(name: str) -> bool:
-    """Whether a variable's name says that it holds a credential."""
-    return bool(_SECRET_NAME.search(name.upper()))
 
 
 def _items(value: object) -> object:
@@ -81,5 +74,7 @@ class Settings(Section):
     def secrets(self) -> list[str]:
         """Every value that must stay out of the log."""
         own = [key.get_secret_value() for key in (self.llm_api_key, self.telegram_token) if key]
-        ambient = [v for name, v in os.environ.items() if is_secret(name) or name in self.tool_env]
-        return own + [value.strip() for value in ambient]
+        ambient = [
+            v.strip() for n, v in os.environ.items() if is_secret(n, v) or n in self.tool_env
+        ]
+        return own + ambient + [inner for value in ambient for inner in secrets_within(value)]
