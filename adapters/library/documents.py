@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+from tamago.adapters.encodings import decoded
 from tamago.domain.errors import TamagoError
 
 LARGEST = 1024 * 1024
@@ -18,18 +19,18 @@ class FileProblem(TamagoError):
 
 
 def read_text(path: Path | str, *, root: Path | None = None) -> str:
-    """The text without a BOM and with `\\n` line ends. No link may lead out of `root`.
+    """Reads a file in any usual encoding, and gives it with no BOM and with `\\n` line ends.
 
-    Give a root wherever tools can write, since this process can read more than they can.
+    No link may lead out of `root`. Give one wherever tools can write, since this process can
+    read more than they can.
     """
     try:
-        data = _read(path, root)
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = decoded(_read(path, root))
     except OSError as error:
         raise FileProblem(path, 1, f"Cannot read it: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise FileProblem(path, line, "This is not UTF-8 text. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise FileProblem(path, 1, "This is not text. Save it as plain text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _read(path: Path | str, root: Path | None) -> bytes:

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, require_within
-from tamago.adapters.library.skills import WHOLE, is_skill_file, load_skill_file
+from tamago.adapters.library.skills import (
+    LISTED,
+    WHOLE,
+    is_skill_file,
+    load_skill_file,
+    may_hold_skills,
+)
 from tamago.adapters.library.watching import note_failure
 from tamago.domain.agent.setup import Skill
 
@@ -13,6 +19,8 @@ EVERYWHERE = ("core", "meta")
 BY_CHANNEL = ("context", "messager")
 DEEPEST = 6
 """How many folders below a group a skill may lie, as in a cloned collection."""
+
+_CATALOGS = (".curated", ".experimental", ".system")
 
 
 def channel_skills(
@@ -41,6 +49,32 @@ def all_skills(root: Path) -> tuple[set[str], set[str]]:
     return uris, {problem for _, problems in loaded for problem in problems}
 
 
+def unloaded_skills(root: Path) -> list[str]:
+    """Names each skill that no channel loads and no problem mentions, with the reason."""
+    uris, problems = all_skills(root)
+    lines = []
+    for folder, below, names in os.walk(root):
+        below[:] = sorted(filter(may_hold_skills, below))
+        for path in (Path(folder, name) for name in names if is_skill_file(name)):
+            place = path.relative_to(root)
+            named = f"skills:{place}" in uris or any(str(path) in each for each in problems)
+            if not named and (path.name.lower() == LISTED or path.name == "SKILLS.md"):
+                why = _why_unloaded(place)
+                lines.append(f"Chats do not load {folder}, as it {why}. Move it into {root}/core.")
+    return lines
+
+
+def _why_unloaded(place: Path) -> str:
+    if place.parts[0].lower() not in (*EVERYWHERE, *BY_CHANNEL):
+        return "is in no group"
+    return f"is hidden, empty, inside another skill or over {DEEPEST} folders deep"
+
+
+def _searched(name: str, depth: int) -> bool:
+    """Tells whether to enter a folder. A dot turns off one that lies directly in a group."""
+    return may_hold_skills(name) and (depth > 0 or name[0] != "." or name in _CATALOGS)
+
+
 class _Scan:
     def __init__(self, root: Path, looked_at: list[str]) -> None:
         self.skills: list[Skill] = []
@@ -53,7 +87,7 @@ class _Scan:
         self._looked_at.append(folder)
         try:
             with os.scandir(folder) as entries:
-                yield from sorted((e for e in entries if e.name[0] != "."), key=lambda e: e.name)
+                yield from sorted(entries, key=lambda e: e.name)
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
@@ -85,7 +119,7 @@ class _Scan:
         # Below a SKILL.md lie its scripts and references, not more skills.
         if depth < DEEPEST and not (depth and files):
             for entry in entries:
-                if (entry.is_symlink() or entry.is_dir()) and entry.name != "node_modules":
+                if (entry.is_symlink() or entry.is_dir()) and _searched(entry.name, depth):
                     self.folder(entry, f"{place}/{entry.name}", depth + 1)
 
     def _load(self, file: os.DirEntry[str], uri: str) -> None:

@@ -1,6 +1,7 @@
 """The one skill loader, for a chat's groups and for a project's skills."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,13 @@ from tamago.adapters.library.front_matter import Page, parse_page
 from tamago.domain.agent.setup import Skill
 
 WHOLE, LISTED = "skills.md", "skill.md"
+
+_OWN_FOLDER = re.compile(
+    r"\{\{ ?(?:base|skill)_?dir ?\}\}|(?<!\$)\{(?:base|skill)_?dir\}|\$CLAUDE_SKILL_DIR\b"
+    r"|\$\{(?:(?-i:baseDir)|(?:[a-z]+_)?skill_?(?:dir|root))\}",
+    re.IGNORECASE,
+)
+_PLUGIN_FOLDER = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b")
 
 
 def _words(value: object) -> object:
@@ -55,6 +63,11 @@ def is_skill_file(name: str) -> bool:
     return name.lower() in (WHOLE, LISTED)
 
 
+def may_hold_skills(folder_name: str) -> bool:
+    """Tells whether a folder is worth searching. Hidden ones are, as collections use them."""
+    return folder_name not in (".git", ".hg", ".venv", "node_modules", "__pycache__", "__MACOSX")
+
+
 def load_skill(folder: Path, *, root: Path | None = None) -> SkillFile:
     """The skill in a folder. Raises FileProblem."""
     files = sorted(path for path in folder.glob("*") if is_skill_file(path.name))
@@ -76,7 +89,9 @@ def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
     path = Path(os.path.abspath(name))  # noqa: PTH100
     skill = Skill(name=path.parent.name, uri=uri, folder=os.path.realpath(path.parent))
     if path.name.lower() == WHOLE:
-        return SkillFile(skill.but(body=text.strip()), Page(Path(name), text.strip()))
+        return SkillFile(
+            skill.but(body=_with_folders(text.strip(), skill)), Page(Path(name), text.strip())
+        )
     try:
         page = parse_page(text, Path(name))
         front = page.parse(_Front)
@@ -88,7 +103,16 @@ def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
     skill = skill.but(
         name=" ".join(front.name.split()) or skill.name,
         description=description,
-        body=page.body,
+        body=_with_folders(page.body, skill),
         tools=front.tools,
     )
     return SkillFile(skill, page, front.tama.depends if front.tama else None)
+
+
+def _with_folders(body: str, skill: Skill) -> str:
+    """Fills in the names that other agents give to a skill's folder and to its plugin's."""
+    folder = Path(skill.folder)
+    # A plugin keeps its skills in PLUGIN/skills/NAME.
+    plugin = folder.parent.parent if folder.parent.name == "skills" else folder
+    body = _PLUGIN_FOLDER.sub(lambda _: str(plugin), body)
+    return _OWN_FOLDER.sub(lambda _: skill.folder, body)

@@ -3,10 +3,10 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -14,15 +14,23 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from tamago.adapters.encodings import decoded
+from tamago.adapters.library.documents import FileProblem
+from tamago.adapters.mcp.variables import VARIABLE, Variables
+from tamago.adapters.secret_names import is_secret, secrets_within
 from tamago.domain.agent.setup import Skill
 
 MAX_BYTES = 1_000_000
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_URL_KEYS = ("url", "serverUrl", "httpUrl")
+_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*+[]}])")
 _SECRET_NAME = re.compile(
     r"(key|token|secret|pass(word|wd)?|auth(orization)?|cookie|credentials?|(\b|_)pat)$", re.I
 )
 _PAIR = re.compile(r'"([^"\n]*)"\s*:\s*"([^"\n]*)"')
+_FLAG = re.compile(r"-[\w.-]+")
 _OPAQUE = re.compile(r"[A-Za-z0-9]{24}")
 
 
@@ -63,90 +71,109 @@ class Config:
         )
 
 
-def read_config(config_base: Path) -> Config:
-    """Parses the file again only when it has changed."""
+def read_config(config_base: Path, workspace: Path = Path()) -> Config:
+    """Reads the config folder's servers. `workspace` is what `${workspaceFolder}` stands for."""
     path = config_base / "mcp.json"
     try:
         with path.open("rb") as file:
-            return _parsed(path, file.read(MAX_BYTES + 1))
+            data = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         return Config()
     except OSError as error:
         return Config(problems=[f"{path}: {error.strerror}."])
-
-
-@lru_cache(maxsize=1)
-def _parsed(path: Path, data: bytes) -> Config:
+    text = decoded(data)
     try:
-        entries = _entries(data)
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+        entries, inputs = _entries_and_inputs(text)
     except (ValueError, RecursionError) as error:
         # Someone may well ask the model to look at the broken file.
-        pairs = _PAIR.findall(data.decode(errors="replace"))
+        pairs = _PAIR.findall(text)
         secrets = [secret for name, value in pairs for secret in _secrets({"env": {name: value}})]
         cause = f"it is not JSON: {error}" if isinstance(error, json.JSONDecodeError) else error
         return Config(problems=[f"{path}: {cause}."], secrets=secrets)
-    config = Config()
+    return _config(path, entries, Variables(workspace.absolute(), inputs))
+
+
+def _config(path: Path, entries: Mapping[str, Any], variables: Variables) -> Config:
+    config = Config(secrets=variables.passwords)
     for name, entry in entries.items():
         config.secrets += _secrets(entry)
         if isinstance(entry, dict) and (entry.get("disabled") or entry.get("enabled") is False):
             continue
         try:
-            expanded = _expanded(entry)
-            config.secrets += _secrets(expanded)
-            config.servers[name] = Server.model_validate(expanded)
+            filled = _in_own_form(variables.filled(entry), variables)
+            config.secrets += _secrets(filled)
+            config.servers[name] = Server.model_validate(filled)
         except ValidationError as error:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ")
             config.problems.append(": ".join(map(str, (path, name, *fault["loc"], f"{cause}."))))
-        except KeyError as error:
-            config.problems.append(f"{path}: {name}: the variable {error.args[0]} is not set.")
+        except (ValueError, FileProblem) as error:
+            config.problems.append(f"{path}: {name}: {str(error).rstrip('.')}.")
     return config
 
 
-def _entries(data: bytes) -> Mapping[str, Any]:
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-    document = json.loads(data.decode("utf-8-sig").strip() or "{}")
+def _entries_and_inputs(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Parses the file, which may have comments and trailing commas as editors allow."""
+    for extra in (_COMMENT, _LAST_COMMA):
+        # Blanked and not removed, so that an error names the right line and column.
+        text = extra.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
+    document = json.loads((text.strip() and text) or "{}")
     if isinstance(document, dict):
-        entries = document.get("mcpServers", None if document else {})
-        if isinstance(entries, dict):
-            return entries
+        document = document["mcp"] if isinstance(document.get("mcp"), dict) else document
+        tables = [document[key] for key in ("servers", "mcpServers") if key in document]
+        # A Claude plugin's file lists its servers at the top.
+        tables = tables or [document if all(map(_is_entry, document.values())) else None]
+        if all(isinstance(table, dict) for table in tables):
+            inputs = document["inputs"] if isinstance(document.get("inputs"), list) else []
+            entries = {name: entry for table in tables for name, entry in table.items()}
+            return entries, {str(each.get("id")): each for each in inputs if isinstance(each, dict)}
     raise ValueError('it must have the form {"mcpServers": {"NAME": {...}}}')
 
 
-def _expanded(value: Any, depth: int = 2) -> Any:
-    if isinstance(value, str):
-        return _VARIABLE.sub(_variable, value)
-    if isinstance(value, list) and depth:
-        return [_expanded(item, depth - 1) for item in value]
-    if isinstance(value, dict) and depth:
-        return {key: _expanded(item, depth - 1) for key, item in value.items() if item is not None}
-    return value
+def _is_entry(value: object) -> bool:
+    return isinstance(value, dict) and any(key in value for key in ("command", *_URL_KEYS))
 
 
-def _variable(match: re.Match[str]) -> str:
-    name, default = match.groups()
-    return os.environ[name] if default is None else os.environ.get(name) or default
+def _in_own_form(entry: Any, variables: Variables) -> Any:
+    """Rewrites what other clients spell differently as the fields of a Server."""
+    if not isinstance(entry, dict):
+        return entry
+    entry["url"] = next((entry[key] for key in _URL_KEYS if key in entry), "")
+    if isinstance(env := entry.get("env", {}), dict):
+        env = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in env.items()}
+        shared = variables.env_file(str(entry["envFile"])) if entry.get("envFile") else {}
+        entry["env"] = shared | env
+    command, args = entry.get("command"), entry.get("args", [])
+    # Cursor takes a whole command line here. The path of a program may have spaces too.
+    is_line = isinstance(command, str) and " " in command.strip() and not os.path.exists(command)  # noqa: PTH110
+    if is_line and isinstance(args, list):
+        program, *words = shlex.split(entry["command"])
+        entry |= {"command": program, "args": words + args}
+    return entry
 
 
 def _secrets(entry: object) -> Iterator[str]:
     """Values that are named or look like credentials. Hiding a path too would garble results."""
     for name, value in _named_values(entry if isinstance(entry, dict) else {}):
         last = "".join(value.split()[-1:])  # Without a scheme such as `Bearer`.
-        if not _VARIABLE.search(value) and (_SECRET_NAME.search(name) or _OPAQUE.search(last)):
+        named = _SECRET_NAME.search(name) or (is_secret(name) and is_secret(name, value))
+        if not VARIABLE.search(value) and (named or _OPAQUE.search(last)):
             yield from filter(None, (value, last))
 
 
 def _named_values(entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    pairs = [("", entry.get("url"))]
+    pairs = [("", entry.get(key)) for key in _URL_KEYS]
     for table in (entry.get("env"), entry.get("headers")):
         pairs += table.items() if isinstance(table, dict) else ()
     if isinstance(entry.get("args"), list):
         words = [str(word) for word in ("", *entry["args"])]
-        pairs += [(flag if flag.startswith("-") else "", word) for flag, word in pairwise(words)]
+        pairs += [(flag if _FLAG.fullmatch(flag) else "", word) for flag, word in pairwise(words)]
         pairs += [(m[1], m[2]) for word in words if (m := re.match(r"([\w-]+)[=:] ?(.+)", word))]
     for name, value in pairs:
         yield name, str(value)
+        yield from (("password", inner) for inner in secrets_within(str(value)))
         with suppress(ValueError):
             url = urlsplit(str(value))
             yield from [("password", url.password or ""), *parse_qsl(url.query)]

@@ -71,6 +71,10 @@ class AgentReader:
                 # Some published reflexion agents keep their prompt in the body.
                 front["pattern"].report(missing, "error")
                 prompts.append(self._prompt(step, body, call._replace(max_iter=None), react=True))
+            elif path is None and step == "reduce" and body:
+                text = "There is no reduce.md, so the body also joins the results. Create one."
+                front["pattern"].report(text, "warning")
+                prompts.append(self._prompt(step, body, call, react=True))
             elif path is None:
                 front["pattern"].report(missing)
             elif read := self.reader.read(path):

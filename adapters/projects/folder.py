@@ -40,7 +40,7 @@ class ProjectFolder:
         self._reader = Reader(root, bound_of(root, config_base))
         self.manifest = read_manifest(self._reader)
         self.roles = Roles(self.manifest, environment, model, trusts)
-        self.skills = Skills(self._reader, read_config(config_base).skills, environment)
+        self.skills = Skills(self._reader, read_config(config_base, root).skills, environment)
         self._agent_reader = AgentReader(
             self._reader, self.roles, self.skills.need, lambda *need: self._roles.append(need)
         )

@@ -1,11 +1,13 @@
 """A project's skills: finding them, and checking what they unlock and need."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem
-from tamago.adapters.library.skills import SkillFile, is_skill_file, load_skill
+from tamago.adapters.library.skill_groups import DEEPEST
+from tamago.adapters.library.skills import SkillFile, is_skill_file, load_skill, may_hold_skills
 from tamago.adapters.projects.files import Reader, names_in
 from tamago.adapters.projects.problems import Field, suggestion
 from tamago.adapters.projects.tools import ALIASES
@@ -88,11 +90,19 @@ class Skills:
 
 
 def _skill_folders(folder: Path) -> dict[str, Path]:
-    """Skills lie in `skills/NAME`, or in a group as the config folder's do."""
-    outer = [folder / name for name in names_in(folder)]
-    direct = [path for path in outer if _holds_skill(path)]
-    grouped = [path / name for path in outer if path not in direct for name in names_in(path)]
-    return {path.name: path for path in (*filter(_holds_skill, grouped), *direct)}
+    """Finds skills in `skills/NAME`, in groups and in cloned collections. The nearest wins."""
+    found: dict[str, Path] = {}
+    level, seen = [folder / name for name in names_in(folder)], set()
+    for _ in range(DEEPEST + 1):
+        below = []
+        for path in level:
+            if _holds_skill(path):
+                found.setdefault(path.name, path)
+            elif (target := os.path.realpath(path)) not in seen:
+                seen.add(target)
+                below += [each for each in sorted(path.glob("*/")) if may_hold_skills(each.name)]
+        level = below
+    return found
 
 
 def _holds_skill(folder: Path) -> bool:

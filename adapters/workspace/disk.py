@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 SIZE_BYTES = 8
 LISTED = 300
@@ -24,6 +25,22 @@ def read(path: str, _: bytes, offset: int, count: int) -> bytes:
         if offset:
             file.seek(offset)
         return size.to_bytes(SIZE_BYTES) + (file.read(count) or b"")
+
+
+def line_start(path: str, _: bytes, line: int) -> bytes:
+    _regular(path)
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        return find_line(file, line).to_bytes(SIZE_BYTES)
+
+
+def find_line(file: BinaryIO, line: int) -> int:
+    """Gives the offset at which a line starts, counting from 1, or else the file's end."""
+    offset, to_pass = 0, line - 1
+    while to_pass and (block := file.read(64 * 1024)):
+        if (ends := block.count(b"\n")) >= to_pass:
+            return offset + len(block) - len(block.split(b"\n", to_pass)[-1])
+        offset, to_pass = offset + len(block), to_pass - ends
+    return offset
 
 
 def names(path: str, _: bytes) -> bytes:

@@ -58,6 +58,10 @@ class Files:
                 return None
             raise
 
+    async def line_start(self, path: Path, line: int) -> int:
+        """Finds the offset of a line, counting from 1, without holding the file in memory."""
+        return int.from_bytes(await self._do("read", disk.line_start, path, b"", line))
+
     async def names(self, folder: Path) -> bytes:
         """A line for each of the folder's first entries."""
         return await self._do("list", disk.names, folder)

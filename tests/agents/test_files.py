@@ -11,7 +11,8 @@ from tamago.adapters.projects.scaffold import add_to_project, init_project
 from tamago.adapters.projects.shapes import SHAPES
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import TamagoError, UsageError
-from tests.support.projects import agent, skill, task, write
+from tests.support.projects import agent, by_prompt, finish, skill, task, write
+from tests.support.projects import given as given_to
 
 MANIFEST = {"tama.toml": '[project]\nname = "demo"\nentrypoint = "main"\n'}
 
@@ -67,12 +68,13 @@ USES = agent("main", "react", "call:\n  uses:\n    - kit")
         (agent("main", "reakt"), f"{MAIN}:2", "Did you mean react?"),
         ({MAIN: "No front matter."}, f"{MAIN}:1", "needs a pattern"),
         ({MAIN: "---\npattern: react\n"}, f"{MAIN}:1", "Add a --- line"),
-        ({MAIN: b"---\npattern: react\n---\n\xff"}, f"{MAIN}:4", "Save it as UTF-8"),
+        ({MAIN: b"\x89PNG\0\0"}, f"{MAIN}:1", "Save it as plain text"),
         (agent("main", "react", "max_iter: many"), f"{MAIN}:3", "a whole number from 1"),
         (agent("main", "react", "max_iters: 3"), f"{MAIN}:3", "Did you mean max_iter?"),
         (agent("main", "react", "env: [NEEDED]"), f"{MAIN}:3", "NEEDED is not set"),
         (agent("main", "react", "call:\n  model:\n    role: my-x"), f"{MAIN}:5", "TAMA_MODEL_MY_X"),
         (agent("main", "react", "call:\n  model:\n    name: gpt"), f"{MAIN}:5", "provider:model"),
+        (agent("main", "scatter", "worker: main"), f"{MAIN}:2", "no reduce.md"),
         (agent("main", "human"), f"{MAIN}:2", "needs resume.md"),
         (agent("main", "human", resume="pattern: fsm"), "agents/main/resume.md:2", "or react"),
         (agent("main", "best-of-n", judge=""), f"{MAIN}:2", "Add `n: 3`"),
@@ -288,3 +290,17 @@ def test_a_step_inherits_its_agents_model_and_adds_to_its_skills(tmp_path):
         ("openai:general", 0.3, True, ("a", "b"), 2),
         ("openai:big", 0.3, True, ("a",), 10),
     ]
+
+
+def test_a_project_uses_a_skill_from_a_cloned_collection(tmp_path):
+    (text,) = skill("kit", "bash").values()
+    files = MANIFEST | USES | {"skills/clone/skills/.curated/kit/SKILL.md": text}
+    assert read(tmp_path, files).problems == []
+
+
+async def test_a_scatter_agent_without_reduce_joins_with_its_body(scenario):
+    files = MANIFEST | agent("main", "scatter", "worker: w") | agent("w", "oneshot")
+    assert [problem.level for problem in read(scenario.workspace, files).problems] == ["warning"]
+    joined = lambda request: finish("done", given_to(request))  # noqa: E731
+    scenario.model.otherwise = by_prompt(main=[finish("parallel", '["a"]'), joined])
+    assert "w said" in (await scenario.when(task())).output

@@ -41,7 +41,7 @@ def test_a_broken_server_is_named_and_the_others_load(tmp_path, entry, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{\n"a": 1,\n}', "line "), ("[]", "mcpServers"), ("[" * 9999, "recursion")],
+    [('{\n"a": 1 2\n}', "line 2"), ("[]", "mcpServers"), ("[" * 9999, "recursion")],
     ids=["comma", "list", "deep"],
 )
 def test_a_broken_file_is_one_problem(tmp_path, text, cause):
@@ -62,7 +62,7 @@ def test_credentials_are_secrets_wherever_they_are_written_and_plain_values_are_
 
 
 def test_a_broken_files_credentials_are_still_secrets(tmp_path):
-    (tmp_path / "mcp.json").write_text('{"mcpServers": {"a": {"env": {"API_KEY": "s1",}}}}')
+    (tmp_path / "mcp.json").write_text('{"mcpServers": {"a": {"env": {"API_KEY": "s1" }}')
     assert set(read_config(tmp_path).secrets) == {"s1"}
 
 
@@ -79,3 +79,54 @@ def test_tool_names_suit_every_provider_and_never_collide(server, tool, other_se
     assert name.startswith(tool_name(other_server, "")) == (server == other_server)
     if (server, tool) != (other_server, other_tool):
         assert name != tool_name(other_server, other_tool)
+
+
+EDITORS_FILE = """// Shared by the team
+{
+  "inputs": [
+    {"type": "promptString", "id": "wiki-login", "password": true},
+    {"type": "promptString", "id": "region", "default": "eu"},
+  ],
+  "servers": {
+    "wiki": {"type": "http", "url": "https://wiki.example//${input:region}", /* a, ] */
+             "headers": {"X-Login": "${input:wiki-login}"}},
+    "notes": {"type": "stdio", "command": "notes", "envFile": "${workspaceFolder}/.env",
+              "args": ["${workspaceFolder}${/}a", "${userHome}", "x,]"], "env": {"FAST": true}},
+    "line": {"command": "npx -y 'a b'", "args": ["c"]},
+    "asks": {"command": "x", "args": ["${input:other.id}"]},
+    "editor": {"command": "${config:python.path}"},
+  },
+}"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_editors_file_works_unchanged(tmp_path, monkeypatch, encoding):
+    monkeypatch.setenv("WIKI_LOGIN", "s1")
+    monkeypatch.setenv("HOME", "/home/al")
+    monkeypatch.delenv("REGION", raising=False)
+    (tmp_path / ".env").write_text("# keys\nexport DB_PWD='s2'\n")
+    (tmp_path / "mcp.json").write_text(EDITORS_FILE, encoding)
+    config = read_config(tmp_path, tmp_path)
+    notes_args, notes_env = (f"{tmp_path}/a", "/home/al", "x,]"), {"DB_PWD": "s2", "FAST": "true"}
+    assert config.servers == {
+        "wiki": Server(type="http", url="https://wiki.example//eu", headers={"X-Login": "s1"}),
+        "notes": Server(type="stdio", command="notes", args=notes_args, env=notes_env),
+        "line": Server(command="npx", args=("-y", "a b", "c")),
+    }
+    assert set(config.secrets) == {"s1", "s2"}
+    assert "asks: the variable OTHER_ID, which stands for ${input:other.id}," in config.problems[0]
+    assert "editor: only VS Code knows" in config.problems[1]
+
+
+@pytest.mark.parametrize("form", ["%s", '{"mcp": {"servers": %s}}', '{"mcpServers": %s}'])
+def test_each_clients_outer_form_is_read(tmp_path, form):
+    (tmp_path / "mcp.json").write_text(form % '{"a": {"serverUrl": "https://a.example"}}')
+    assert read_config(tmp_path).servers == {"a": Server(url="https://a.example")}
+
+
+def test_an_env_file_in_the_workspace_cannot_link_out_of_it(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    (tmp_path / "private").write_text("A=b")
+    (work / ".env").symlink_to(tmp_path / "private")
+    read(tmp_path, a={"command": "x", "envFile": ".env"})
+    assert "leads out" in read_config(tmp_path, work).problems[0]

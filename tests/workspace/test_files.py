@@ -9,17 +9,11 @@ from tamago.domain.agent.files import UNDO_LIMIT, FileChanged, digest, edited
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import MARKER
 from tamago.domain.text import OUTPUT_LIMIT
-from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls
 from tamago.wiring import workspace
+from tests.support.tools import use
 
 KEY = "sk-QZQZQZQZQZQZQZQZQZQZQZ"
-
-
-async def use(scenario, tool, **arguments):
-    scenario.model.will(calls(tool, **arguments), "Done.")
-    await scenario.when("go")
-    return scenario.then(ToolReturned)[0]
 
 
 async def test_a_file_that_fits_is_read_whole(scenario):
@@ -140,14 +134,16 @@ async def test_a_write_keeps_mode_and_links(scenario):
         (b"caf\xe9 a\n", " a", " b", b"caf\xe9 b\n"),
     ],
 )
-def test_an_edit_changes_only_its_match(data, old, new, result):
-    assert edited(data, old, new) == result
+async def test_an_edit_changes_only_its_match(scenario, data, old, new, result):
+    (path := scenario.workspace / "a").write_bytes(data)
+    await use(scenario, "edit_file", path="a", old=old, new=new)
+    assert path.read_bytes() == result
 
 
 @pytest.mark.parametrize(("old", "why"), [("aa", "more than once"), ("b", "not in"), ("", "empty")])
 def test_an_edit_needs_exactly_one_match(old, why):
     with pytest.raises(Failed, match=why):
-        edited(b"aaa", old, "x")
+        edited("aaa", old, "x")
 
 
 async def test_no_skills_uri_leads_out_of_the_skills_folder(scenario):

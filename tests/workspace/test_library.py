@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tamago.adapters.config_folder import prepare_config_folder
+from tamago.adapters.library.skill_groups import unloaded_skills
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.errors import UsageError
 from tamago.testing import calls
@@ -116,7 +117,7 @@ async def test_a_bom_crlf_and_letter_case_change_nothing(scenario, skills):
     [
         (lambda path: path.write_text("---\nname: x\n---"), "`description` is missing"),
         (lambda path: path.write_text("---\ndescription: x\ntools: {a: b}\n---"), ":3: `tools`"),
-        (lambda path: path.write_bytes(b"one\n\xff"), ":2: This is not UTF-8"),
+        (lambda path: path.write_bytes(b"\x89PNG\0\0"), ":1: This is not text"),
         (lambda path: path.write_text(listed("s0")), "also named s0"),
         (lambda path: path.write_text("x" * 2**21), "over 1 MiB"),
         (lambda path: path.symlink_to(path.parents[3] / "outside.md"), "leads out"),
@@ -137,7 +138,7 @@ async def test_one_broken_skill_is_named_and_nine_load(scenario, skills, spoil, 
 
 async def test_doctor_names_what_any_channel_would_fail_to_load(scenario, skills):
     save(skills, {"context/work/SKILL.md": "No front matter", "stray/SKILL.md": listed("stray")})
-    (scenario.config / "preferences/work.md").write_bytes(b"\xff")
+    (scenario.config / "preferences/work.md").write_bytes(b"\x89PNG\0\0")
     check = next(c for c in scenario.app.checks if "_check_library" in repr(c))
     found = [(finding.level, finding.text) for finding in await check()][1:]
     assert [level for level, _ in found] == ["error", "warning", "error"]
@@ -175,3 +176,34 @@ def test_an_unusable_config_folder_names_the_setting(tmp_path, name):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match=r"file.*TAMAGO_CONFIG_BASE"):
         prepare_config_folder(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp1252", "Sign as José, and bill in £."), ("utf-16", "Zoë 🥚"), ("gbk", "请用中文回答。")],
+)
+async def test_skills_and_preferences_read_in_any_encoding(scenario, skills, encoding, words):
+    (skills / "core/a").mkdir(parents=True)
+    (skills / "core/a/SKILL.md").write_text(listed("a", words), encoding)
+    (scenario.config / "preferences/PREFERENCES.md").write_text(words, encoding)
+    loaded = await setup(scenario)
+    assert (loaded.skills[0].body, loaded.preferences[0].text) == (words, words)
+
+
+async def test_a_collections_hidden_folders_load_and_what_is_skipped_is_named(scenario, skills):
+    loads = ["core/clone/skills/.curated/a", "core/clone/.claude/skills/b", "core/.system/c"]
+    skipped = ["clone/skills/.curated/d", "core/.off", "core/1/2/3/4/5/6/e", "core/.system/c/f"]
+    places = [*loads, *skipped, "core/clone/.git/g"]
+    save(skills, {f"{place}/SKILL.md": listed(place.split("/")[-1]) for place in places})
+    assert {skill.name for skill in (await setup(scenario)).skills} == {"a", "b", "c"}
+    named = {line.split()[4].rstrip(",") for line in unloaded_skills(skills)}
+    assert named == {str(skills / place) for place in skipped}
+
+
+async def test_other_agents_names_for_a_skills_folder_are_filled_in(scenario, skills):
+    own = "{baseDir} {{baseDir}} ${CLAUDE_SKILL_DIR} ${SKILL_DIR} ${HERMES_SKILL_DIR} {skill_dir}"
+    body = own + " ${CLAUDE_PLUGIN_ROOT} ${BASE_DIR} {name}"
+    save(skills, {"core/plugin/skills/a/SKILL.md": listed("a", body)})
+    plugin = skills / "core/plugin"
+    filled = f"{plugin}/skills/a " * 6 + f"{plugin} ${{BASE_DIR}} {{name}}"
+    assert (await setup(scenario)).skills[0].body == filled

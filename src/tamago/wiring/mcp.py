@@ -28,7 +28,7 @@ def install(app: App) -> None:
 
 
 def _config(app: App) -> Config:
-    config = read_config(app.settings.config_base)
+    config = read_config(app.settings.config_base, app.settings.workspace)
     if config.secrets:
         app.redactor.learn(config.secrets)
     return config

@@ -5,18 +5,20 @@ from pathlib import Path
 
 from tamago.adapters.commands.tools import CommandTools
 from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
-from tamago.adapters.library.skill_groups import all_skills, channel_skills
+from tamago.adapters.library.skill_groups import all_skills, channel_skills, unloaded_skills
 from tamago.adapters.library.watching import Watched
+from tamago.adapters.secret_names import is_secret
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
+from tamago.adapters.workspace.reading import FileReader
 from tamago.adapters.workspace.shell import Bash
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
 from tamago.application.engine.run import Origin
 from tamago.application.ports import Shell
 from tamago.domain.agent.setup import Document, Setup, Skill
-from tamago.settings import Section, is_secret
+from tamago.settings import Section
 
 
 class SandboxSettings(Section):
@@ -46,6 +48,7 @@ def install(app: App) -> None:
     for name, tool in commands.table().items():
         app.toolbox.add(name, tool)
 
+    app.toolbox.add("read_file", FileReader(files(app), places(app)).tool())
     tools = WorkspaceTools(files(app), places(app))
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
@@ -75,15 +78,10 @@ class _Library:
 
 async def _check_library(skills: Path, preferences: Path) -> list[Finding]:
     uris, broken = all_skills(skills)
-    strays = (
-        f"Chats do not load {path.parent}, as it is in no group. Move it into {skills}/core."
-        for path in skills.glob("*/SKILL*.md")
-        if f"skills:{path.relative_to(skills)}" not in uris
-    )
     return [
         Finding("Skills", "ok", f"{len(uris)} in {skills}"),
         *(Finding("Skills", "error", problem) for problem in sorted(broken)),
-        *(Finding("Skills", "warning", stray) for stray in strays),
+        *(Finding("Skills", "warning", stray) for stray in unloaded_skills(skills)),
         *(Finding("Preferences", "error", p) for p in sorted(all_preference_problems(preferences))),
     ]
 

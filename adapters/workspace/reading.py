@@ -1,0 +1,96 @@
+"""The `read_file` tool."""
+
+import asyncio
+import errno
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic.json_schema import SkipJsonSchema
+
+from tamago.adapters.encodings import encoding_of
+from tamago.adapters.workspace.files import INLINE, FileError, Files, Piece
+from tamago.adapters.workspace.output import shown
+from tamago.adapters.workspace.paging import Wanted, Window, page, span_around, window_of
+from tamago.adapters.workspace.places import Places
+from tamago.application.engine.run import Run
+from tamago.application.tools.tool import Parameters, Tool, TypedTool
+from tamago.domain.errors import Failed
+from tamago.domain.redaction import Redactor
+from tamago.domain.tools import Risk, ToolReturned
+
+HEAD_BYTES = 16 * 1024 * 1024
+"""How much of a file is read to tell its encoding."""
+
+WHOLE_LIMIT = 64 * 1024 * 1024
+"""The most bytes of a file that is converted or edited, which takes all of it."""
+
+LAST_OFFSET = 2**62
+
+Null = SkipJsonSchema[None]
+"""Accepted, as models send it, but not worth its bytes in every request."""
+
+
+class Reading(Parameters):
+    path: str
+    line: int | Null = None
+    lines: int | Null = None
+    offset: int | Null = None
+
+
+@dataclass(frozen=True)
+class FileReader:
+    files: Files
+    places: Places
+
+    def tool(self) -> Tool:
+        text = "Read a file, folder or skills: URI, 16 KB a call, from a line or a byte offset."
+        return TypedTool("read_file", text, Reading, self._read, self._risk, True)
+
+    def _risk(self, call: Reading, run: Run) -> Risk | None:
+        return self.places.read_risk(call.path, run.started.workspace)
+
+    async def _read(self, call: Reading, run: Run) -> str | ToolReturned:
+        path, wanted = self.places.locate(call.path, run.started.workspace), _wanted(call)
+        try:
+            head = await head_of(self.files, path)
+        except FileError as error:
+            if error.code != errno.EISDIR:
+                raise
+            names = shown(await self.files.names(path), run.redactor) or "(nothing)"
+            return f"{path} is a folder. Read one of its files:\n{names}"
+        window = await self._window(path, head, wanted, run.redactor)
+        if b"\0" in window.data:
+            how = "Inspect or convert it with bash, such as `od -c FILE | head`."
+            return ToolReturned(text=f"{path} is binary ({head.size:,} bytes). {how}", ok=False)
+        return page(window, wanted, run.redactor)
+
+    async def _window(self, path: Path, head: Piece, wanted: Wanted, redactor: Redactor) -> Window:
+        """Takes the bytes around the page. In another encoding, offsets count those of UTF-8."""
+        encoding = await asyncio.to_thread(encoding_of, head.data)
+        if encoding != "utf-8":
+            data = await self._whole(path, head)
+            return window_of(data.decode(encoding, "replace").encode(), wanted, redactor)
+        if len(head.data) >= head.size:
+            return window_of(head.data, wanted, redactor)
+        start = await self.files.line_start(path, wanted.line) if wanted.line else wanted.offset
+        base, length = span_around(start, redactor)
+        data, size = await self.files.piece(path, base, length)
+        return Window(data, base, start, size)
+
+    async def _whole(self, path: Path, head: Piece) -> bytes:
+        if len(head.data) >= head.size:
+            return head.data
+        return await self.files.read(path, limit=WHOLE_LIMIT)
+
+
+async def head_of(files: Files, path: Path) -> Piece:
+    """Reads the start of a file, which is all of most files."""
+    head = await files.piece(path, 0, INLINE)
+    return head if len(head.data) < INLINE else await files.piece(path, 0, HEAD_BYTES)
+
+
+def _wanted(call: Reading) -> Wanted:
+    """Models fill parameters that they do not need with 0, which counts as not given."""
+    if not all(0 <= (number or 0) < LAST_OFFSET for number in (call.offset, call.line, call.lines)):
+        raise Failed("`line` and `offset` count from the file's start, and `lines` is a count.")
+    return Wanted(call.offset or 0, None if call.offset else call.line or None, call.lines or None)
