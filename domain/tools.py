@@ -1,15 +1,25 @@
-"""Using a tool: approval first, then the call."""
+"""What a tool is to a model, and the events of approving and calling one."""
 
 from typing import Literal
 
-from tamago.domain.agent.messages import Image, ToolSpec
-from tamago.domain.agent.questions import AskPerson
-from tamago.domain.agent.setup import Setup
 from tamago.domain.engine.events import Effect, Event, Note
-from tamago.domain.engine.flow import Flow
 from tamago.domain.values import Value
 
 APPROVAL_CHOICES = ("once", "conversation", "always", "no")
+
+
+class Image(Value):
+    mime: str
+    data: bytes
+
+
+class ToolSpec(Value):
+    """`parameters` is a JSON Schema as text. A `repeatable` tool only reads."""
+
+    name: str
+    description: str
+    parameters: str = '{"type":"object","properties":{}}'
+    repeatable: bool = False
 
 
 class ToolReturned(Event):
@@ -62,22 +72,3 @@ class PermissionGranted(Note):
     risk: Risk
     extent: Literal["conversation", "always"]
     workspace: str
-
-
-async def refusal(flow: Flow, setup: Setup, call: CallTool, workspace: str) -> str | None:
-    """What to tell the model if the call may not run. Asks the owner when it is risky."""
-    risk = (await flow.perform(AssessRisk(call=call))).risk
-    if risk is None:
-        return None
-    question = f"May I {risk.action}?\n{risk.subject}"
-    answer = (await flow.perform(AskPerson(question=question, choices=APPROVAL_CHOICES))).text
-    match answer:
-        case None:
-            return setup.say("nobody-to-ask")
-        case "once":
-            return None
-        case "conversation" | "always":
-            flow.note(PermissionGranted(risk=risk, extent=answer, workspace=workspace))
-            return None
-        case _:
-            return setup.say("declined")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from tamago.application.agent.setups import Setups
 from tamago.application.engine.audience import Audience
@@ -18,6 +19,7 @@ from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.fork_channels import FORKS, fork_channel
 from tamago.domain.history.revisions import with_model
 from tamago.domain.history.steps import find_step, steps_of
+from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.project import ProjectRead
 
 Start = Callable[[Audience], Running]
@@ -83,7 +85,10 @@ class Forks:
         if started.functions:
             names = ", ".join(started.functions)
             raise TamagoError(f"Only the program that started this run has its tools: {names}.")
-        return self.here(started.but(deliver=False))
+        placed = self.here(started.but(deliver=False))
+        # A task's workspace is its project, and this folder may hold another with the same names.
+        stays = isinstance(started, TaskStarted) and Path(started.workspace).is_dir()
+        return placed.but(workspace=started.workspace) if stays else placed
 
 
 def _reviser(swaps: Swaps, origin: Origin, model: str | None) -> Revise:

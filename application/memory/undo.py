@@ -13,8 +13,8 @@ from tamago.domain.agent.files import FileChanged
 from tamago.domain.chat.commands import CommandAnswered
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed, UsageError
+from tamago.domain.history.undo import by_guest, changes_by_path, earlier_content, resent
 from tamago.domain.memory.records import MemoriesQuoted, MemoryRecord, TurnUndone
-from tamago.domain.memory.undo import by_guest, changes_by_path, earlier_content, resent
 from tamago.domain.text import brief
 from tamago.domain.tools import CallTool
 

@@ -33,6 +33,11 @@ class Toolbox:
         self.tools[name] = tool
         self._offers[name] = offer
 
+    def spec(self, name: str) -> ToolSpec:
+        if tool := self._known(name):
+            return tool.spec
+        raise Failed(f"There is no tool named {name}.")
+
     def offered(self, origin: Origin) -> tuple[ToolSpec, ...]:
         return tuple(self.tools[name].spec for name, offer in self._offers.items() if offer(origin))
 
@@ -78,5 +83,8 @@ class Toolbox:
         return result.but(text=clip(run.redactor.text(result.text)))
 
     def _find(self, name: str, run: Run) -> Tool | None:
-        known = run.functions.get(name) or self.tools.get(name)
-        return known or next(filter(None, (find(name) for find in self.finders)), None)
+        return run.functions.get(name) or self._known(name)
+
+    def _known(self, name: str) -> Tool | None:
+        found = (find(name) for find in self.finders)
+        return self.tools.get(name) or next(filter(None, found), None)

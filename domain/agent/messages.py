@@ -4,12 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from tamago.domain.tools import Image as Image
+from tamago.domain.tools import ToolSpec as ToolSpec
 from tamago.domain.values import Value
-
-
-class Image(Value):
-    mime: str
-    data: bytes
 
 
 class ToolCall(Value):
@@ -55,15 +52,6 @@ class ToolMessage(Value):
 
 
 Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]
-
-
-class ToolSpec(Value):
-    """`parameters` is a JSON Schema as text. A `repeatable` tool only reads."""
-
-    name: str
-    description: str
-    parameters: str = '{"type":"object","properties":{}}'
-    repeatable: bool = False
 
 
 class ModelChoice(Value):

@@ -7,10 +7,11 @@ from tamago.domain.agent.messages import Message, UserMessage
 from tamago.domain.agent.prompting import situation
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.agent.tool_use import ToolUse
+from tamago.domain.agent.window import history
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
-from tamago.domain.memory.records import Recall, TurnRemembered, history
+from tamago.domain.memory.records import Recall, TurnRemembered
 from tamago.domain.text import block, brief
 
 CHOICE_ATTEMPTS = 3

@@ -4,13 +4,14 @@ import json
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
+from tamago.domain.agent.approval import refusal
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.setup import Setup, Skill
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
 from tamago.domain.text import brief
-from tamago.domain.tools import CallTool, ToolReturned, refusal
+from tamago.domain.tools import CallTool, ToolReturned
 
 READ_SKILL = ToolSpec(
     name="read_skill",

@@ -6,12 +6,13 @@ from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.prompting import situation, system_prompt
 from tamago.domain.agent.setup import ReadSetup
+from tamago.domain.agent.window import history
 from tamago.domain.chat.commands import Command, RunCommand, user_command
 from tamago.domain.chat.loop import ChatLoop, command_block
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
-from tamago.domain.memory.records import Recall, Recalled, TurnRemembered, history
+from tamago.domain.memory.records import Recall, Recalled, TurnRemembered
 from tamago.domain.patterns.delegation import ChatToolUse
 from tamago.domain.tools import ToolReturned
 

@@ -1,11 +1,8 @@
 """Memory records, and the window of them that a turn sees."""
 
 from datetime import timedelta
-from functools import lru_cache
 
-from tamago.domain.agent.messages import AssistantMessage, Message, UserMessage
 from tamago.domain.engine.events import Effect, Event, Note
-from tamago.domain.text import block
 from tamago.domain.values import Value
 
 LATEST = 10
@@ -117,17 +114,3 @@ class ModelChosen(Event):
     topic = "model.chosen/1"
     kept = True
     model: str
-
-
-def history(window: tuple[Memory, ...]) -> tuple[Message, ...]:
-    return tuple(message for memory in window for message in _exchange(memory))
-
-
-@lru_cache(maxsize=256)
-def _exchange(memory: Memory) -> tuple[Message, Message]:
-    # Beside the user's text, since a model that finds such lists in its replies imitates them.
-    note = block("actions-you-took", "\n".join(memory.actions)) if memory.actions else ""
-    return (
-        UserMessage(text=memory.input or "(no text)", note=note),
-        AssistantMessage(text=memory.output or "(no reply)"),
-    )

@@ -1,5 +1,8 @@
 """The composition root."""
 
+from collections.abc import Sequence
+from types import ModuleType
+
 from tamago.adapters.clock import SystemClock, host_zone
 from tamago.adapters.config_folder import prepare_config_folder
 from tamago.adapters.fence import Fence
@@ -39,6 +42,7 @@ from tamago.wiring import (
     workspace,
 )
 
+# Their order sets only the order of lists, such as that of `,help` and of a request's tools.
 FEATURES = (
     engine,
     models,
@@ -62,6 +66,7 @@ def open_app(
     provider: Provider | None = None,
     shell: Shell | None = None,
     clock: Clock | None = None,
+    features: Sequence[ModuleType] | None = None,
 ) -> App:
     """Opens the config folder, creating it on a first start. It opens no connection."""
     settings = settings or Settings.load()
@@ -94,7 +99,7 @@ def open_app(
         provider=provider,
         shell=shell,
     )
-    for feature in FEATURES:
+    for feature in features or FEATURES:
         feature.install(app)
     return app
 

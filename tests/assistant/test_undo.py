@@ -4,8 +4,8 @@ from tamago.domain.agent.messages import Image, ModelChoice, Request, UserMessag
 from tamago.domain.agent.model import AskModel, ModelError
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Entry
+from tamago.domain.history.undo import resent
 from tamago.domain.memory.records import MemoryRecord, TurnRemembered
-from tamago.domain.memory.undo import resent
 from tamago.testing import Scenario, calls
 from tests.support.memories import found, said, sent, window
 

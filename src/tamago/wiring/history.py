@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from tamago.adapters.store.erasure import SqliteEraser
 from tamago.app import App
@@ -12,9 +11,7 @@ from tamago.application.history.forgetting import Forgetting
 from tamago.application.history.forking import Forks
 from tamago.application.history.replay import Swaps
 from tamago.domain.channels import checked_channel
-from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError
-from tamago.domain.patterns.events import TaskStarted
 from tamago.projections.telegram import Chats
 from tamago.projections.telegram_outbox import Debts
 from tamago.wiring.agents import read_project
@@ -28,14 +25,8 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
 
 
 def forks(app: App, *, yes: bool = False) -> Forks:
-    def here(started: RunStarted) -> RunStarted:
-        placed = app.here(started, yes=yes)
-        # A task's workspace is its project, and this folder may hold another with the same names.
-        stays = isinstance(started, TaskStarted) and Path(started.workspace).is_dir()
-        return placed.but(workspace=started.workspace) if stays else placed
-
     today = swaps_for_today(app.setups, partial(read_project, app), app.redactor)
-    return Forks(app.runner, app.setups, here, today)
+    return Forks(app.runner, app.setups, partial(app.here, yes=yes), today)
 
 
 def forgetting_runs(app: App, streams: Sequence[str]) -> Forgetting:

@@ -7,6 +7,7 @@ from functools import partial
 from tamago.adapters.mcp.config import Config, Server, read_config
 from tamago.adapters.mcp.servers import Servers
 from tamago.app import App, Finding
+from tamago.application.agent.setups import with_servers
 from tamago.application.engine.run import Origin
 from tamago.application.tools.tool import to_nobody
 from tamago.domain.agent.setup import Setup
@@ -22,7 +23,7 @@ def install(app: App) -> None:
     servers = Servers(partial(_config, app), partial(_prepared, app), app.redactor, seconds)
     app.toolbox.add(servers.spec.name, servers, to_nobody)
     app.toolbox.finders.append(servers.find)
-    app.setups.stages.append(partial(_with_servers, app))
+    app.setups.after_skills.append(partial(_with_servers, app))
     app.checks.append(partial(_check, app, servers))
     app.closers.append(servers.close)
 
@@ -49,12 +50,7 @@ def _with_servers(app: App, setup: Setup, origin: Origin) -> Setup:
     config = _config(app)
     if origin.started.guest or not (config.servers or config.problems):
         return setup
-    taken = {skill.name for skill in setup.skills} & config.servers.keys()
-    clashes = (f"mcp.json: {name}: a skill has that name. Rename one." for name in sorted(taken))
-    return setup.but(
-        skills=(*setup.skills, *(skill for skill in config.skills if skill.name not in taken)),
-        problems=(*setup.problems, *config.problems, *clashes),
-    )
+    return with_servers(setup, config.skills, config.problems)
 
 
 async def _check(app: App, servers: Servers) -> list[Finding]:

@@ -1,0 +1,21 @@
+"""Turns the window of memory records into the messages that a request starts with."""
+
+from functools import lru_cache
+
+from tamago.domain.agent.messages import AssistantMessage, Message, UserMessage
+from tamago.domain.memory.records import Memory
+from tamago.domain.text import block
+
+
+def history(window: tuple[Memory, ...]) -> tuple[Message, ...]:
+    return tuple(message for memory in window for message in _exchange(memory))
+
+
+@lru_cache(maxsize=256)
+def _exchange(memory: Memory) -> tuple[Message, Message]:
+    # Beside the user's text, since a model that finds such lists in its replies imitates them.
+    note = block("actions-you-took", "\n".join(memory.actions)) if memory.actions else ""
+    return (
+        UserMessage(text=memory.input or "(no text)", note=note),
+        AssistantMessage(text=memory.output or "(no reply)"),
+    )
