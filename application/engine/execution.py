@@ -30,16 +30,22 @@ class World(Protocol):
     """The part in which the uses differ: the live run acts, and replay only compares."""
 
     def check(self, address: str, step: Step, asked: Event) -> None:
-        """Today's effect or note meets a recorded step. May halt, or swap the step's result."""
+        """Compares today's effect or note with a recorded step.
+
+        It may halt, or swap the step's result.
+        """
 
     async def perform(self, address: str, effect: Effect[Event], begun: Event | None) -> Event:
-        """An effect with no recorded result. `begun` is its intent, if that was recorded."""
+        """Performs an effect that has no recorded result.
+
+        `begun` is its intent, if that was recorded.
+        """
 
     def note(self, address: str, note: Note) -> None:
-        """A note that is not recorded."""
+        """Takes a note that is not recorded yet."""
 
     async def save(self) -> None:
-        """A branch has ended, and no later intent of its own will carry its last result."""
+        """Makes a branch's last result durable, since no later intent of that branch will."""
 
 
 class Execution:

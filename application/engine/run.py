@@ -157,7 +157,10 @@ class Run:
         return await self._unless_stopped(attempt) or await attempt()
 
     async def _peek(self, attempt: Callable[[], Awaitable[Event]]) -> Event:
-        """A tool that only reads, and does so at once, shares its commit with the next intent."""
+        """Runs a tool that only reads.
+
+        If it answers at once, it shares its commit with the next intent.
+        """
         task = asyncio.ensure_future(attempt())
         try:
             await asyncio.sleep(0)

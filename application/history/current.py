@@ -23,7 +23,10 @@ def swaps_for_today(
     redactor: Redactor,
     workspace: str = "",
 ) -> Swaps:
-    """`read_project` takes an agent and a workspace. A `workspace` overrides each run's own."""
+    """Makes the swaps that put today's files in a recorded run.
+
+    `read_project` takes an agent and a workspace. A `workspace` overrides each run's own.
+    """
 
     def setup(effect: ReadSetup, recorded: Event, origin: Origin) -> Event:
         if not isinstance(recorded, SetupRead):

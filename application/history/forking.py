@@ -27,7 +27,10 @@ Start = Callable[[Audience], Running]
 
 @dataclass(frozen=True)
 class Forks:
-    """`here` gives a start its workspace and this process's approval mode."""
+    """Prepares forks and retries.
+
+    `here` gives a start its workspace and this process's approval mode.
+    """
 
     runner: Runner
     setups: Setups
@@ -43,7 +46,10 @@ class Forks:
         current: bool = False,
         text: str | None = None,
     ) -> Start:
-        """A fork from before the skills or agents were read has today's, as with `current`."""
+        """Prepares a fork at the step `at`.
+
+        A fork from before the skills or agents were read has today's, as with `current`.
+        """
         run, channel = entries[0].stream, entries[0].channel
         if RunState.of(entries).forgotten:
             raise TamagoError(f"Run {run} cannot be forked: it holds forgotten text.")
@@ -68,7 +74,10 @@ class Forks:
         return partial(self.runner.fork, past.entries, marker, fork_channel(channel))
 
     async def retry(self, entries: Sequence[Entry]) -> Start:
-        """A remote chat's run is forked, or the chat would remember what it never saw."""
+        """Prepares a new run with the same input.
+
+        A remote chat's run is forked, or the chat would remember what it never saw.
+        """
         started, channel = self._restarted(entries), entries[0].channel
         recorded = RunState.of(entries).started
         if not ((recorded and recorded.deliver) or channel.startswith(FORKS)):

@@ -38,7 +38,7 @@ SURROUNDINGS = (SetupRead, ProjectRead, Recalled, AttachmentOpened)
 
 @dataclass(frozen=True)
 class Past:
-    """`ahead` are the first effects that the fork will perform."""
+    """The entries that a fork starts with. `ahead` are the first effects that it will perform."""
 
     entries: list[Entry]
     ahead: list[Effect[Event]]
@@ -111,7 +111,7 @@ class _Rehearsal:
         pass
 
     def _refusal(self, place: str) -> ToolReturned | None:
-        """A call that was refused stays so in a fork that needs no approvals."""
+        """Gives the origin's refusal of a call, which holds even in a fork that needs no approvals."""
         asked = self.left.get(f"{place}/ask[1]")
         if not asked or place == place_of(self._at.address):
             return None
@@ -123,7 +123,10 @@ class _Rehearsal:
         return None
 
     def _halt(self, address: str, effect: Effect[Event]) -> Halt:
-        """A yes was for the origin's call alone, so a call that runs anew is assessed anew."""
+        """Ends the rehearsal at an effect that the fork must perform.
+
+        Its approval is dropped, since a yes was for the origin's call alone.
+        """
         for each in reversed([each for each in self.taken if place_of(each) == place_of(address)]):
             if not _approves(self.taken[each][0]):
                 break
@@ -133,7 +136,10 @@ class _Rehearsal:
 
 
 def _result(step: NumberedStep) -> Event | None:
-    """A step that was cut short is taken again, unless it may have changed the world."""
+    """Gives the result that a fork inherits.
+
+    A step that was cut short has none and is taken again, unless it may have changed the world.
+    """
     if step.open or step.result == StepInterrupted(cause="stopped"):
         if isinstance(step.intent, Effect) and not step.intent.repeatable:
             return step.intent.outcome_unknown()
@@ -149,7 +155,7 @@ def _approves(event: Event) -> bool:
 def _in_order(
     entries: Sequence[Entry], started: RunStarted, taken: dict[str, list[Event]]
 ) -> list[Entry]:
-    """The order of the origin's results, in which shared memory is folded."""
+    """Puts the taken steps in the order of the origin's results, in which shared memory is folded."""
     ends = {entry.address: entry.version for entry in entries}
     placed: list[tuple[int, str, Event]] = [(0, "", started)]
     version = 0

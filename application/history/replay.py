@@ -26,7 +26,10 @@ class Divergence:
 
 @dataclass(frozen=True)
 class Verdict:
-    """An `unfinished` run is identical as far as its record goes."""
+    """What the replay of one run found.
+
+    An `unfinished` run is identical as far as its record goes.
+    """
 
     run: str
     result: Literal["identical", "diverged", "unfinished", "forgotten"]

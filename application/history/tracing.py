@@ -24,7 +24,10 @@ class ListedRun(Protocol):
 
 @dataclass(frozen=True)
 class Tracing:
-    """`runs_in` lists a channel's runs, newest first, and `find` looks one up by its id's start."""
+    """Finds a run and describes it.
+
+    `runs_in` lists a channel's runs, newest first, and `find` looks one up by its id's start.
+    """
 
     store: Store
     runs_in: Callable[[str], Iterable[ListedRun]]

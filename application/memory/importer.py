@@ -38,7 +38,7 @@ async def import_lines(store: Store, locks: Locks, resembling: Resembling, lines
 
 
 def _entries(records: Iterator[MemoryRecord], clock: Clock) -> Iterator[Entry]:
-    """A stream for each channel."""
+    """Turns the records into entries, with a stream for each channel."""
     now, streams, versions = clock.now(), defaultdict[str, str](clock.new_id), Counter[str]()
     for record in records:
         channel, event = record.in_channel, RecordImported(record=record)

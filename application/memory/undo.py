@@ -24,7 +24,7 @@ _REVERSIBLE = ("write_file", "edit_file", "tama_files_write", "remember", "sched
 
 
 class Files(Protocol):
-    """Each raises Failed."""
+    """The file operations that an undo needs. Each raises Failed."""
 
     async def read_if_there(self, path: Path, *, limit: int) -> bytes | None: ...
 
@@ -35,7 +35,7 @@ class Files(Protocol):
 
 @dataclass(frozen=True)
 class Undoing:
-    """`last` gives a channel's latest record that is not undone."""
+    """Takes turns back. `last` gives a channel's latest record that is not undone."""
 
     store: Store
     last: Callable[[str], MemoryRecord | None]

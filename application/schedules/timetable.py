@@ -24,7 +24,7 @@ from tamago.domain.text import brief
 
 @dataclass(frozen=True)
 class Schedule:
-    """`source` is the run that made it. A paused one is not `due`."""
+    """A schedule as it stands. `source` is the run that made it. A paused one is not `due`."""
 
     channel: str
     source: str
@@ -33,7 +33,7 @@ class Schedule:
 
 
 class Schedules(Protocol):
-    """Lists are soonest first. A `channel` of None stands for all."""
+    """The queries on schedules. Lists are soonest first, and a `channel` of None stands for all."""
 
     def listed(self, channel: str | None) -> list[Schedule]: ...
 
@@ -73,7 +73,7 @@ class Timetable:
         return found[0]
 
     async def cancel(self, schedule: Schedule) -> None:
-        """From outside any run."""
+        """Cancels a schedule from outside any run."""
         await self.store.publish(schedule.channel, moved(schedule.made.id, None))
 
     async def create(self, job: Kind, text: str, when: str, run: Run) -> str:
@@ -102,7 +102,7 @@ class Timetable:
         return f"Scheduled {self.described(Schedule(run.channel, run.id, first, made))}"
 
     async def command(self, argument: str, run: Run) -> str:
-        """`,schedules`, which lists, cancels or resumes those of the run's channel."""
+        """Carries out `,schedules`, which lists, cancels or resumes those of the run's channel."""
         verb, _, name = argument.strip().lower().partition(" ")
         if verb in ("", "list"):
             schedules = await self.listed(run.channel)

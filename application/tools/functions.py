@@ -20,7 +20,10 @@ TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 def function_tool(function: Callable[..., object]) -> Tool:
-    """Its name, docstring and annotations describe it. It is never repeated after a crash."""
+    """Makes a tool of a function, which its name, docstring and annotations describe.
+
+    A call is never repeated after a crash.
+    """
     name = getattr(function, "__name__", "")
     if not TOOL_NAME.fullmatch(name):
         raise UsageError(f"{function!r} needs a name of up to 64 letters, digits, _ or -.")

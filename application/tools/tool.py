@@ -16,13 +16,13 @@ from tamago.domain.tools import Risk, ToolReturned
 
 
 class Tool(Protocol):
-    """Raise Failed for an error that the model should read."""
+    """Something that a model can call. It raises Failed for an error that the model should read."""
 
     @property
     def spec(self) -> ToolSpec: ...
 
     def risk(self, arguments: str, run: Run) -> Risk | None:
-        """Why this call needs the owner's yes, if it does."""
+        """Says why this call needs the owner's yes, if it does."""
 
     async def call(self, arguments: str, run: Run) -> ToolReturned: ...
 
@@ -104,5 +104,5 @@ def to_everyone(origin: Origin) -> bool:
 
 
 def to_nobody(origin: Origin) -> bool:
-    """For tools that only a project's skills or the SDK name."""
+    """Offers a tool to no chat. It is for tools that only a project's skills or the SDK name."""
     return False

@@ -146,7 +146,7 @@ class RunForgotten(Forgotten):
 
 
 def milliseconds(time: datetime) -> int:
-    """Since 1970, which is how times are stored."""
+    """Gives the milliseconds since 1970, which is how times are stored."""
     return round(time.timestamp() * 1000)
 
 

@@ -38,7 +38,7 @@ class Flow:
         return self._version >= version
 
     async def perform(self, effect: Effect[R]) -> R:
-        """The effect's result. Raises Stopped, OutcomeUnknown or Failed if it has none."""
+        """Gives the effect's result. Raises Stopped, OutcomeUnknown or Failed if it has none."""
         result = await self._driver.perform(self._next(effect.step), effect)
         if not isinstance(result, StepInterrupted):
             return cast(R, result)
@@ -59,7 +59,7 @@ class Flow:
         return Flow(self._driver, self._version, self._below(name), self._counts)
 
     def after(self, step: str) -> "Flow":
-        """The place below the latest step of a kind, for what that step asked for."""
+        """Gives the place below the latest step of a kind, for the work that this step asked for."""
         return self.within(f"{step}[{self._counts[self._below(step)]}]")
 
     async def parallel(

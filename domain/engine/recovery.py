@@ -11,7 +11,7 @@ MAX_RESUMES = 3
 
 
 def obstacle(record: RunState, functions: Collection[str]) -> str | None:
-    """Why a run must not go on, in a process that has these functions as tools."""
+    """Says why a run must not go on in a process that has these functions as tools, or gives None."""
     started = record.started
     assert started is not None
     if record.forgotten:

@@ -29,17 +29,20 @@ def counted(number: int, noun: str) -> str:
 
 
 def name_of(event: Event) -> str:
-    """Such as `model.answered`. A read with no fields has no topic, since it is never stored."""
+    """Gives an event's name, such as `model.answered`.
+
+    A read with no fields has no topic, since it is never stored.
+    """
     return getattr(event, "topic", type(event).__name__).partition("/")[0]
 
 
 def summary(event: Event, limit: int = 100) -> str:
-    """One line of at most `limit` characters."""
+    """Describes an event in one line of at most `limit` characters."""
     return brief(_gist(event), limit)
 
 
 def said(event: Event) -> str:
-    """All that an event adds to a conversation."""
+    """Gives all that an event adds to a conversation."""
     match event:
         case ModelAnswered():
             return event.answer.message.text
@@ -50,14 +53,14 @@ def said(event: Event) -> str:
 
 
 def event_text(event: Event) -> str:
-    """Every field that is not at its default."""
+    """Shows every field of an event that is not at its default."""
     if isinstance(event, AskModel):
         return request_text(event.request)
     return "\n".join([f"[{name_of(event)}]", *_outline(event)])
 
 
 def request_text(request: Request) -> str:
-    """All that a model is sent, in the order that it reads it."""
+    """Gives all that a model is sent, in the order that it reads it."""
     lines = ["[model]", *_outline(request.model)]
     for tool in request.tools:
         lines += [f"[tool {tool.name}]", tool.description, tool.parameters]

@@ -34,7 +34,7 @@ class Pair:
 
 
 def align(left: Sequence[Entry], right: Sequence[Entry]) -> Iterator[Pair]:
-    """The start, every step of either run in the order that they took them, and the end."""
+    """Pairs two runs by address: the start, every step of either in order, and the end."""
     ours, theirs = _by_address(left), _by_address(right)
     a, b = list(ours), list(theirs)
     merged: list[str] = []

@@ -40,7 +40,10 @@ _FOR_THE_MODEL = (Recalled, AssessRisk, CallTool, ToolReturned)
 
 class Quotes:
     def __init__(self, streams: Iterable[str], records: Iterable[str] = ()) -> None:
-        """`records` are the ids of the imported records that `streams` hold."""
+        """Starts from the `streams` to erase.
+
+        `records` are the ids of the imported records in them.
+        """
         self.whole = set(streams)
         """The streams to erase: those given, and those built on their text."""
         self.partly: dict[str, set[int]] = {}
@@ -72,7 +75,7 @@ class Quotes:
         return stream in self.whole or stream in self.partly
 
     def tombstones(self, entries: Sequence[Entry]) -> dict[int, Event]:
-        """By position: what is to stand for those of one stream's events that must go."""
+        """Gives a tombstone, by position, for each event of one stream that must go."""
         if (stream := entries[0].stream) not in self.whole:
             quoting = self.partly[stream]
             copies = (AskModel, TurnRemembered) if stream in self._records else AskModel
@@ -112,7 +115,10 @@ def _remains(event: Event) -> Event:
 
 
 def sources_of(entries: Sequence[Entry]) -> set[str]:
-    """The streams that a run took its messages from. Those that a fork names are its origin's."""
+    """Gives the streams that a run took its messages from.
+
+    Those that a fork names are its origin's.
+    """
     if any(isinstance(entry.event, RunForked) for entry in entries):
         return set()
     return {name for entry in entries for name in getattr(entry.event, "sources", ())}

@@ -13,7 +13,10 @@ T = TypeVar("T")
 
 
 def with_files(recorded: Setup, today: Setup) -> Setup:
-    """The models, the tools and the MCP servers stay as they were recorded."""
+    """Puts today's prompts, preferences and skills in a recorded setup.
+
+    The models, the tools and the MCP servers stay as they were recorded.
+    """
     servers = (skill for skill in recorded.skills if skill.remote)
     skills = [next(servers, None) if skill.remote else skill for skill in today.skills]
     return recorded.but(
@@ -25,7 +28,10 @@ def with_files(recorded: Setup, today: Setup) -> Setup:
 
 
 def chat_with_files(recorded: Setup, today: Setup) -> Setup:
-    """Two of a turn's tools only stand for files: those that list agents and load skills."""
+    """Does `with_files` for a chat turn.
+
+    It also renews the two tools that only stand for files: those that list agents and load skills.
+    """
     setup = with_files(recorded, today)
     tools = [tool for tool in setup.tools if tool.name not in (RUN_AGENT.name, READ_SKILL.name)]
     tools += [tool for tool in today.tools if tool.name == RUN_AGENT.name]
@@ -46,7 +52,10 @@ def project_with_files(recorded: Project, today: Project) -> Project:
 
 
 def with_model(item: T, name: str) -> T:
-    """With that model in the place of every other. A role's key and URL were for the old one."""
+    """Puts the named model in the place of every other.
+
+    A role's key and URL are dropped, since they were for the old model.
+    """
     if isinstance(item, ModelChoice):
         choice = ModelChoice(name=name, temperature=item.temperature, max_tokens=item.max_tokens)
         return cast(T, choice)

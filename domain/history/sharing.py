@@ -11,7 +11,10 @@ from tamago.domain.redaction import Redactor
 
 
 def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
-    """Without memory and files that no request held, or secrets that became known afterwards."""
+    """Prepares a run for export.
+
+    It leaves out memory and files that no request held, and secrets that became known afterwards.
+    """
     # An agent's requests, at deeper addresses, hold no memory.
     used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
 

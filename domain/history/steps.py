@@ -14,7 +14,10 @@ from tamago.domain.text import brief
 
 @dataclass(frozen=True)
 class NumberedStep:
-    """An `inherited` step was copied from the run that this one was forked from."""
+    """A step with its number in the run.
+
+    An `inherited` one was copied from the run that this one was forked from.
+    """
 
     number: int
     address: str
@@ -39,7 +42,7 @@ class NumberedStep:
 
 
 def steps_of(entries: Sequence[Entry]) -> list[NumberedStep]:
-    """In the order that they began."""
+    """Gives a run's steps in the order that they began."""
     began = {entry.address: entry.at for entry in reversed(entries)}
     ended = {entry.address: entry.at for entry in entries}
     # RunState passes over what was forgotten, which should still be seen in its place.
@@ -60,7 +63,7 @@ def steps_of(entries: Sequence[Entry]) -> list[NumberedStep]:
 
 
 def find_step(steps: Sequence[NumberedStep], name: str) -> NumberedStep:
-    """By its address or its number."""
+    """Finds a step by its address or its number."""
     for step in steps:
         if name.strip() in (step.address, str(step.number)):
             return step
@@ -71,13 +74,16 @@ def find_step(steps: Sequence[NumberedStep], name: str) -> NumberedStep:
 
 
 def loss(entries: Sequence[Entry]) -> str:
-    """What `forget` took from a run that holds tombstones."""
+    """Says what `forget` took from a run that holds tombstones."""
     whole = isinstance(entries[0].event, Forgotten)
     return "it was erased" if whole else "its requests quoted text that was erased"
 
 
 def totals(entries: Sequence[Entry]) -> str:
-    """Such as `2.1 s, 2 model calls, 1,800 tokens in, 40 out, $0.0031`, without a fork's copies."""
+    """Sums up a run, as in `2.1 s, 2 model calls, 1,800 tokens in, 40 out, $0.0031`.
+
+    The steps that a fork copied are not counted.
+    """
     forks = (e.version for e in entries if isinstance(e.event, RunForked))
     entries = entries[next(forks, 1) - 1 :]
     answers = [entry.event for entry in entries if isinstance(entry.event, ModelAnswered)]

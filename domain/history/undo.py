@@ -26,7 +26,7 @@ def changes_by_path(entries: Sequence[Entry]) -> dict[str, list[FileChanged]]:
 
 
 def earlier_content(changes: Sequence[FileChanged], content: bytes | None) -> bytes | None:
-    """What a file held before the turn, or None if there was no file.
+    """Gives what a file held before the turn, or None if there was no file.
 
     Raises Failed, with the reason, if going back would lose anything but the turn's own changes.
     """
@@ -42,7 +42,7 @@ def earlier_content(changes: Sequence[FileChanged], content: bytes | None) -> by
 
 
 def resent(record: MemoryRecord, entries: Sequence[Entry], *, guest: bool) -> CommandAnswered:
-    """The turn's message again. It is a command only if it was one."""
+    """Gives a turn's message, to be sent again. It is a command only if it was one before."""
     started = entries[0].event if entries else None
     if isinstance(started, JobStarted) and started.job == "remind":
         raise UsageError("The last message was a reminder, so there is nothing to run again.")

@@ -32,7 +32,7 @@ class Fact(NamedTuple):
 
 
 def keep(facts: Sequence[Fact], text: str) -> FactKept | None:
-    """None if the fact is known already."""
+    """Gives the event that keeps a fact, or None if the fact is known already."""
     text = " ".join(text.split())
     if not text:
         raise UsageError("Say what to remember, as in `,remember I am allergic to nuts`.")
@@ -46,7 +46,7 @@ def keep(facts: Sequence[Fact], text: str) -> FactKept | None:
 
 
 def named(facts: Sequence[Fact], name: str) -> Fact:
-    """The fact with this number in the list, or the only one that holds this text."""
+    """Finds the fact with this number in the list, or the only one that holds this text."""
     name = " ".join(name.split()).casefold()
     numbered = {str(number): fact for number, fact in enumerate(facts, 1)}
     if name in numbered:

@@ -34,7 +34,7 @@ class _Line(BaseModel):
 
 
 def read_lines(lines: Iterable[str], zone: tzinfo, redactor: Redactor) -> Lines:
-    """A time without an offset is in `zone`."""
+    """Parses the lines of an import. A time without an offset is read in `zone`."""
     records: dict[int, MemoryRecord] = {}
     for number, line in enumerate(lines, 1):
         try:
@@ -54,7 +54,10 @@ def read_lines(lines: Iterable[str], zone: tzinfo, redactor: Redactor) -> Lines:
 
 
 def unknown(lines: Lines, known: Iterable[MemoryRecord]) -> list[MemoryRecord]:
-    """The records not imported before. One without an id is known by what it says, and when."""
+    """Gives the records not imported before.
+
+    One without an id is known by what it says, and when.
+    """
     by_id = {record.id: record for record in known}
     unclaimed = Counter(
         (*_content(record), time) for record in by_id.values() for time in (record.timestamp, "")
@@ -73,7 +76,7 @@ def unknown(lines: Lines, known: Iterable[MemoryRecord]) -> list[MemoryRecord]:
 def completed(
     records: Sequence[MemoryRecord], known: Iterable[MemoryRecord], batch: str, now: datetime
 ) -> Iterator[MemoryRecord]:
-    """The records in order of time, each with an id and a timestamp."""
+    """Gives the records in order of time, each with an id and a timestamp."""
     stamp = _utc(now.replace(microsecond=0))
     ordered = sorted(records, key=lambda record: datetime.fromisoformat(record.timestamp or stamp))
     # A record that comes before its parent cannot be linked when it arrives, so the parent does it.

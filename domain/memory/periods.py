@@ -25,7 +25,9 @@ _DAYS_AGO = {"today": (0, 0), "yesterday": (1, 1), "last week": (14, 1), "last m
 
 
 def periods(query: str, now: datetime, latest: datetime) -> list[Period]:
-    """When records about the query's dates were likely made. Each is a clue of its own.
+    """Gives the periods in which records about the query's dates were likely made.
+
+    Each is a clue of its own.
 
     People speak of a day in the days after it, so a date gives periods one inside another.
     A date without a year is the last such before the `latest` record.

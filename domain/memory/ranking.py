@@ -51,7 +51,10 @@ class Clue:
 
     @classmethod
     def of(cls, holders: Sequence[int], total: int, most: int) -> "Clue":
-        """Only `most` holders were read, so a full list stands for anything from that to all."""
+        """Makes a clue and weighs it.
+
+        Only `most` holders were read, so a full list may stand for any larger number.
+        """
         count = len(holders) if len(holders) < most else math.sqrt(most * total)
         return cls(sorted(holders), math.log(1 + max(total - count + 0.5, 0.5) / (count + 0.5)))
 
@@ -104,7 +107,7 @@ class Fit:
 
 
 def relevant(clues: Sequence[Clue], said: int) -> list[int]:
-    """The slots of records that hold the better part of a message's rare words, best first.
+    """Gives the slots of records that hold the better part of a message's rare words, best first.
 
     The message has `said` words in all. The more of them have no clue, the more a record must hold.
     """

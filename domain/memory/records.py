@@ -14,7 +14,7 @@ BUSY_GAP = timedelta(hours=1)
 
 
 def latest_count(stretch: int) -> int:
-    """How many latest records to load after `stretch` turns of busy conversation.
+    """Says how many latest records to load after `stretch` turns of busy conversation.
 
     The window grows and is then cut back, since one that slid would defeat prefix caching.
     """
@@ -47,7 +47,10 @@ class MemoryRecord(Value):
 
 
 class Recalled(Event):
-    """`now` is the user's local time in words. `related` and `facts` reach past the window."""
+    """The memory and the clock that a turn sees.
+
+    `now` is the user's local time in words. `related` and `facts` reach past the window.
+    """
 
     topic = "memory.recalled/1"
     now: str
@@ -58,7 +61,10 @@ class Recalled(Event):
 
 
 class Recall(Effect[Recalled]):
-    """`parent` is the record to branch from; without one the turn follows the channel's head."""
+    """Reads a turn's memory.
+
+    `parent` is the record to branch from; without one the turn follows the channel's head.
+    """
 
     topic = "memory.asked/1"
     step = "recall"

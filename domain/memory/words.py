@@ -59,7 +59,7 @@ _FORMS = {form: tuple(word.split("/")) for word in _IRREGULAR.split() for form i
 
 
 def indexable(text: str) -> str:
-    """The text with only ASCII between its words, which is all that the index splits at."""
+    """Gives the text with only ASCII between its words, which is all that the index splits at."""
     if text.isascii():
         return text
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -72,14 +72,17 @@ def words(query: str) -> list[str]:
 
 
 def telling(query: str) -> list[str]:
-    """The words that say what a query is about, longest first, since long words are rarer."""
+    """Gives the words that say what a query is about, longest first, since long words are rarer."""
     said = words(query if query.isascii() else re.sub(_GRAMMAR, " ", query[:LONGEST_QUERY]))
     kept = (word for word in said if word not in _STOP_WORDS and not _PARTICLES.fullmatch(word))
     return sorted(kept, key=len, reverse=True)
 
 
 def sought(query: str) -> list[str]:
-    """What a search looks for. A keyword counts whole even if it holds a pronoun, as 吉他 does."""
+    """Gives the words that a search looks for.
+
+    A keyword counts whole even if it holds a pronoun, as 吉他 does.
+    """
     short = (each for each in query[:LONGEST_QUERY].split() if len(each) <= LONGEST_KEYWORD)
     return words(" ".join(filter(_UNSPACED.fullmatch, short))) + telling(query) or words(query)
 
@@ -89,7 +92,7 @@ def terms(asked: list[str]) -> list[Term]:
 
 
 def excerpt(text: str, query: str, limit: int) -> str:
-    """About `limit` characters of a text, around the first of the query's words that it holds."""
+    """Cuts about `limit` characters from a text, around the first of the query's words in it."""
     if len(text) <= limit:
         return text
     lowered = text.lower()
@@ -100,7 +103,10 @@ def excerpt(text: str, query: str, limit: int) -> str:
 
 
 def _set_apart(match: re.Match[str]) -> str:
-    """A vowel sign belongs to its word, an emoji is a word, and the rest is punctuation."""
+    """Separates a character as the index needs.
+
+    A vowel sign belongs to its word, an emoji is a word, and the rest is punctuation.
+    """
     category = unicodedata.category(match[0])
     return match[0] if category[0] == "M" else f" {match[0]} " if category == "So" else " "
 

@@ -6,7 +6,10 @@ from tamago.domain.patterns.events import TaskStarted
 
 
 class CallInspected(Event):
-    """`system` replaces the system prompt, unless it is empty."""
+    """The user has looked at a model call.
+
+    `system` replaces the system prompt, unless it is empty.
+    """
 
     topic = "call.inspected/1"
     system: str = ""

@@ -21,7 +21,7 @@ RUN_AGENT = ToolSpec(
 
 class ChatToolUse(AgentToolUse):
     async def run_agent(self, flow: Flow, argument: str) -> ToolReturned:
-        """The user's `,run NAME TASK`."""
+        """Carries out the user's `,run NAME TASK`."""
         if self.started.guest:
             return ToolReturned(text="Only an owner can use ,run.")
         words = argument.split(maxsplit=1)

@@ -27,7 +27,7 @@ class AgentStarted(Note):
 
 
 class AgentFinished(Note):
-    """Its `finish(key, value)`. If it failed, `value` says why."""
+    """An agent has called `finish(key, value)`. If it failed, `value` says why."""
 
     topic = "agent.finished/1"
     step = "finish"

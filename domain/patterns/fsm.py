@@ -38,7 +38,10 @@ async def fsm(scope: Scope, task: str) -> Outcome:
 
 
 def _routable(scope: Scope, state: State) -> Keys:
-    """A key that ends this machine goes on to route the one around it."""
+    """Gives the keys that a state may finish with.
+
+    One that ends this machine goes on to route the machine around it.
+    """
     if not state.routes:
         return scope.keys
     words = [route.key for route in state.routes if route.key != ANY_KEY]

@@ -12,14 +12,17 @@ MOST_BRACKETS = 200
 
 
 def as_text(value: object) -> str:
-    """Text as it is, nothing as no text, and anything else as JSON."""
+    """Turns a value into text: a string stays, None is empty, and anything else becomes JSON."""
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False)
 
 
 def items_in(text: str) -> list[str]:
-    """The items of a JSON array that is bare, fenced or amid prose. Other text is one item."""
+    """Gives the items of a JSON array that is bare, fenced or amid prose.
+
+    Other text is one item.
+    """
     for part in (text, *islice((match[1] for match in _FENCED.finditer(text)), MOST_BRACKETS)):
         value, end = _decoded(part.strip(), 0)
         if end == len(part.strip()) and (found := _listed(value)) is not None:

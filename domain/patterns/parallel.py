@@ -16,7 +16,7 @@ async def parallel(scope: Scope, task: str) -> Outcome:
 
 
 def seats(names: tuple[str, ...]) -> dict[str, str]:
-    """The agents by a label of their own, since one may be listed twice."""
+    """Gives each agent a label of its own, since one may be listed twice."""
     labelled: dict[str, str] = {}
     for number, name in enumerate(names, 1):
         labelled[f"{name}[{number}]" if name in labelled else name] = name

@@ -46,14 +46,17 @@ class Prompt(Value):
 
 
 class Route(Value):
-    """An empty `target` stops the machine."""
+    """Where a key leads in an FSM. An empty `target` stops the machine."""
 
     key: str
     target: str = ""
 
 
 class State(Value):
-    """A state without routes is terminal. One that always goes on has the one route `*`."""
+    """A state of an FSM.
+
+    One without routes is terminal, and one that always goes on has the single route `*`.
+    """
 
     name: str
     routes: tuple[Route, ...] = ()
@@ -64,7 +67,10 @@ class State(Value):
 
 
 class Agent(Value):
-    """`members` are its workers or debaters, and `count` its rounds, variants or attempts."""
+    """An agent as its files define it.
+
+    `members` are its workers or debaters, and `count` its rounds, variants or attempts.
+    """
 
     name: str
     pattern: Pattern

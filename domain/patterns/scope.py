@@ -20,7 +20,10 @@ Workflow = Callable[["Scope", str], Awaitable[Outcome]]
 
 
 class Branch(NamedTuple):
-    """`work` gets a scope at the branch's place, and the input."""
+    """One of several parts that run at once.
+
+    `work` gets a scope at the branch's place, and the input.
+    """
 
     place: str
     work: Workflow
@@ -29,7 +32,10 @@ class Branch(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
-    """`keys` are those that an enclosing FSM can route."""
+    """What a pattern needs in order to run its agent.
+
+    `keys` are those that an enclosing FSM can route.
+    """
 
     flow: Flow
     agent: Agent
@@ -77,13 +83,16 @@ class Scope:
             self.notices.update(tool_use.notices)
 
     async def step(self, name: str, text: str) -> Outcome:
-        """The same as `ask`, for a prompt that is one step among several."""
+        """Does what `ask` does, for a prompt that is one step among several."""
         pattern = "react" if self.agent.prompt(name).react else "oneshot"
         started = AgentStarted(name=self.agent.name, pattern=pattern, input=text)
         return await self._noted(started, lambda: self.ask(name, text))
 
     async def at_once(self, branches: Sequence[Branch]) -> list[str]:
-        """Each branch's value, or its error as text. Fails only if every branch does."""
+        """Runs the branches together, and gives each one's value or its error as text.
+
+        It fails only if every branch does.
+        """
         width = self.width * len(branches)
         if width > MAX_BRANCHES:
             raise Failed(

@@ -19,7 +19,10 @@ ECHO_LIMIT = 2000
 
 
 class MemoryShared(Event):
-    """`text` is what was set or appended. `held` is the key's value, for a `get` or an `append`."""
+    """The result of using shared memory.
+
+    `text` is what was set or appended. `held` is the key's value, for a `get` or an `append`.
+    """
 
     topic = "memory.shared/1"
     verb: Verb
@@ -29,7 +32,10 @@ class MemoryShared(Event):
 
 
 class ShareMemory(Effect[MemoryShared]):
-    """A write is a `read` too: its result is the write, so no crash can fall in between."""
+    """Reads or writes shared memory.
+
+    A write has the mode `read` too: its result is the write, so no crash can fall in between.
+    """
 
     topic = "shared-memory.asked/1"
     step = "share"
@@ -53,7 +59,7 @@ def share(effect: ShareMemory, entries: Iterable[Entry]) -> MemoryShared:
 
 
 def _state(key: str, entries: Iterable[Entry]) -> tuple[str | None, list[str]]:
-    """What the key was last set to, and what has been appended since."""
+    """Gives what the key was last set to, and what has been appended since."""
     writes: list[tuple[str, MemoryShared]] = []
     for entry in entries:
         event = entry.event
@@ -74,7 +80,10 @@ def _state(key: str, entries: Iterable[Entry]) -> tuple[str | None, list[str]]:
 
 
 def _array(text: str | None) -> list[JsonValue]:
-    """A value that is no array becomes the first item, so appending loses nothing."""
+    """Reads a value as an array.
+
+    One that is no array becomes the first item, so that appending loses nothing.
+    """
     value = _parsed(text) if text else []
     return value if isinstance(value, list) else [value]
 

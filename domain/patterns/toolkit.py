@@ -40,7 +40,10 @@ MEMORY_TOOLS = {
 
 
 class AgentToolUse(ToolUse):
-    """`agent` is None in a chat, whose skills may name these tools too."""
+    """Tool use with tama's own tools.
+
+    `agent` is None in a chat, whose skills may name these tools too.
+    """
 
     def __init__(self, setup: Setup, started: RunStarted, agent: Agent | None = None) -> None:
         super().__init__(setup, started)
@@ -65,7 +68,7 @@ class AgentToolUse(ToolUse):
         return self.setup.say("memory-missing", key=key) if shared.held is None else shared.held
 
     def _checked(self, call: CallTool, arguments: Arguments) -> CallTool:
-        """The call, marked with whether the files name its host. The model cannot set the mark."""
+        """Marks a call with whether the files name its host. The model cannot set the mark."""
         url = as_text(arguments.get("url"))
         origin = origin_of(url)
         own = [prompt.text for prompt in self.agent.prompts] if self.agent else []

@@ -12,12 +12,12 @@ from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChan
 
 
 def place_of(address: str) -> str:
-    """The place that holds a step, or the agent that holds a place."""
+    """Gives the place that holds a step, or the agent that holds a place."""
     return address.rpartition("/")[0]
 
 
 def final_value(entries: Sequence[Entry]) -> str:
-    """The value of a finished task alone. In the run's output, notices may follow it."""
+    """Gives the value of a finished task alone. In the run's output, notices may follow it."""
     return next(e.event.value for e in reversed(entries) if isinstance(e.event, AgentFinished))
 
 
@@ -57,7 +57,7 @@ class Node:
 
 
 class AgentTree:
-    """A chat turn may have several roots, or none."""
+    """The agents of a run, as a tree. A chat turn may have several roots, or none."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.roots: list[Node] = []
@@ -83,7 +83,7 @@ class AgentTree:
                 self._charge(place, event.answer.usage, event.cost or 0.0)
 
     def owner(self, address: str) -> Node | None:
-        """The innermost agent or step that a step belongs to."""
+        """Gives the innermost agent or step that a step belongs to."""
         while address and address not in self._nodes:
             address = place_of(address)
         return self._nodes.get(address)

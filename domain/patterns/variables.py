@@ -18,13 +18,16 @@ def filled(text: str, value_of: Callable[[str], str]) -> str:
 
 
 def names_variable(text: str, variable: str) -> bool:
-    """`${NAME}`, `$NAME` or, since `name` could be any word, a bare `NAME` in capitals."""
+    """Tells whether a text names a variable: as `${NAME}`, as `$NAME`, or bare.
+
+    A bare name must be in capitals, since `name` could be any word.
+    """
     sign = "" if variable.isupper() else r"\$\{?"
     return bool(re.search(rf"(?<!\w){sign}{variable}(?!\w)", text))
 
 
 def origin_of(url: str) -> str:
-    """Scheme, host and port as they are written, placeholders included."""
+    """Gives a URL's scheme, host and port as they are written, placeholders included."""
     match = _ORIGIN.match(url.strip())
     assert match
     origin = match[0] if "$" in match[0] else match[0].lower()
@@ -32,7 +35,7 @@ def origin_of(url: str) -> str:
 
 
 def names_origin(texts: Iterable[str], origin: str) -> bool:
-    """Whether a text has a URL with this origin, or the host on its own."""
+    """Tells whether a text has a URL with this origin, or the host on its own."""
     plain = _PLAIN_HOST.fullmatch(origin)
     for text in texts:
         # A URL within another's path, as a reader service takes it, is not a host of the skill's.

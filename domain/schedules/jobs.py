@@ -18,7 +18,10 @@ Kind = Literal["remind", "task", "agent"]
 
 
 class ScheduleCreated(Event):
-    """Its jobs have the rights of the run that made it. `first` is in UTC, as ISO 8601."""
+    """A new schedule.
+
+    Its jobs have the rights of the run that made it. `first` is in UTC, as ISO 8601.
+    """
 
     topic = "schedule.created/1"
     id: str
@@ -65,7 +68,9 @@ class JobShown(Event):
 
 
 class JobStarted(RunStarted):
-    """`source` is the run that made the schedule. The rest is wording, recorded for replay.
+    """The start of a schedule's job.
+
+    `source` is the run that made the schedule. The rest is wording, recorded for replay.
 
     `note` tells the model where the input came from, `late` tells the user of a delay, and
     `pause` is what a schedule that would fire again says when the budget stops it.

@@ -78,7 +78,7 @@ class Timing:
 
     @property
     def _words(self) -> str:
-        """`when` without what a model may add, such as the name of the zone that it was told."""
+        """Gives `when` without what a model may add, such as the name of its time zone."""
         when = self.when.lower().removesuffix(f" {self.zone}".lower())
         return " ".join(_FILLER.sub(" ", when).split())
 
@@ -118,7 +118,10 @@ class Timing:
         return due
 
     def _later(self, start: datetime, by: timedelta, unit: timedelta) -> datetime:
-        """Whole days keep the local time of day when the clocks change; hours do not."""
+        """Adds a duration.
+
+        Whole days keep the local time of day when the clocks change; hours do not.
+        """
         return (start.astimezone(UTC if unit % _DAY else self.zone) + by).astimezone(UTC)
 
     def _cron_times(self, after: datetime) -> Iterator[datetime]:
