@@ -111,7 +111,7 @@ class _Rehearsal:
         pass
 
     def _refusal(self, place: str) -> ToolReturned | None:
-        """Gives the origin's refusal of a call, which holds even in a fork that needs no approvals."""
+        """Gives the origin's refusal of a call, which holds even in a fork without approvals."""
         asked = self.left.get(f"{place}/ask[1]")
         if not asked or place == place_of(self._at.address):
             return None
@@ -155,7 +155,7 @@ def _approves(event: Event) -> bool:
 def _in_order(
     entries: Sequence[Entry], started: RunStarted, taken: dict[str, list[Event]]
 ) -> list[Entry]:
-    """Puts the taken steps in the order of the origin's results, in which shared memory is folded."""
+    """Orders the taken steps as the origin's results were, since shared memory is folded so."""
     ends = {entry.address: entry.version for entry in entries}
     placed: list[tuple[int, str, Event]] = [(0, "", started)]
     version = 0

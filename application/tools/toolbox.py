@@ -72,7 +72,7 @@ class Toolbox:
         return result.but(text=text if effect.name == READ_SKILL.name else clip(text))
 
     async def collect(self, effect: CollectResult, run: Run, address: str) -> Event:
-        """Gives the real result of a call that a crash interrupted, if its tool can still tell it."""
+        """Gives the real result of a call that a crash interrupted, if its tool still has it."""
         call = effect.action
         if not isinstance(call, CallTool):
             return UNKNOWN

@@ -59,7 +59,7 @@ class Flow:
         return Flow(self._driver, self._version, self._below(name), self._counts)
 
     def after(self, step: str) -> "Flow":
-        """Gives the place below the latest step of a kind, for the work that this step asked for."""
+        """Gives the place below the latest step of a kind, for what that step asked for."""
         return self.within(f"{step}[{self._counts[self._below(step)]}]")
 
     async def parallel(

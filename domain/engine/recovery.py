@@ -11,7 +11,7 @@ MAX_RESUMES = 3
 
 
 def obstacle(record: RunState, functions: Collection[str]) -> str | None:
-    """Says why a run must not go on in a process that has these functions as tools, or gives None."""
+    """Says why a run must not go on in a process with these functions as tools, if so."""
     started = record.started
     assert started is not None
     if record.forgotten:

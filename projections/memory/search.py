@@ -107,9 +107,15 @@ class Search:
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
         most = MOST_POSTINGS // 16
         latest = datetime.fromtimestamp(max(self._last_at, 0) / 1000, now.tzinfo)
+        ahead, latest = latest > now, min(latest, now)
         clues = []
         for start, end in periods(query, now, latest):
             within = _c.at >= milliseconds(start), _c.at < milliseconds(end)
+            if ahead:
+                # A clock once ran ahead, and `at` has waited there since. The timestamps have not.
+                made = func.julianday(_c.timestamp)
+                first, last = func.julianday(start.isoformat()), func.julianday(end.isoformat())
+                within = made >= first, made < last
             slots = select(_c.slot).where(_c.in_channel.in_(self._channels), *within).limit(most)
             holders = [slot + side for slot in self._connection.scalars(slots) for side in (0, 1)]
             clues.append(Clue.of(holders, self._utterances, 2 * most))

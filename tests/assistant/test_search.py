@@ -93,6 +93,16 @@ async def test_a_long_output_does_not_outrank_a_plain_statement(scenario):
     assert await found(scenario, "dentist", limit=1) == [DENTIST]
 
 
+async def test_order_and_dates_hold_after_a_clock_that_ran_a_year_ahead(scenario):
+    scenario.model.otherwise = "Noted."
+    for days, meal in ((365, "soup"), (-365, "rice"), (3, "fish"), (1, "beans")):
+        scenario.clock.advance(days=days)
+        await scenario.when(f"I ate {meal}.")
+    window = [message.text for message in scenario.model.requests[-1].history[::2]]
+    assert window == ["I ate soup.", "I ate rice.", "I ate fish."]
+    assert await found(scenario, "what I ate yesterday", limit=1) == ["I ate fish."]
+
+
 @pytest.mark.parametrize(
     ("when", "day"),
     [

@@ -7,7 +7,7 @@ from tamago.bootstrap import FEATURES, open_app
 from tamago.domain.agent.messages import Usage
 from tamago.domain.chat.turn import TurnStarted
 from tamago.settings import Settings
-from tamago.testing import ScriptedModel, says
+from tamago.testing import Scenario, ScriptedModel, says
 
 
 async def test_the_budget_and_the_setup_hold_with_the_features_in_reverse(tmp_path):
@@ -24,6 +24,16 @@ async def test_the_budget_and_the_setup_hold_with_the_features_in_reverse(tmp_pa
         setup = app.setups.for_chat(turns[0].run.origin)
     assert setup.tool("tama_files_read")
     assert any("a skill has that name" in problem for problem in setup.problems)
+
+
+async def test_spending_under_a_clock_that_ran_ahead_is_not_todays(tmp_path):
+    async with Scenario(tmp_path, llm_model="openai:gpt-4o", daily_budget_usd=1) as scenario:
+        scenario.model.otherwise = says("Dear.").but(usage=Usage(input=10**7, output=1))
+        scenario.clock.advance(days=365)
+        await scenario.when("Hi")
+        scenario.clock.advance(days=-365)
+        assert (await scenario.when(",usage")).output.startswith("Today: $0")
+        assert (await scenario.when("Hi")).output == "Dear."
 
 
 async def test_the_setup_stages_leave_the_event_loop_free(scenario):

@@ -292,3 +292,11 @@ def test_forget_asks_first_and_a_running_chat_goes_on(desk):
     assert "forgotten" in desk("fork", later, "--at", 3, status=1)
     assert "0 events" in desk("forget", run, "--yes")
     assert "nothing of the channel" in desk("forget", "--channel", "typo", "--yes", status=1)
+
+
+def test_forgetting_a_channel_names_those_below_it_that_stay(desk):
+    for channel in ("team", "team/plans", "teammate"):
+        desk.turn("Hello", "Hi.", channel=channel)
+    said = desk("forget", "--channel", "team", "--yes")
+    assert "team/plans lies below" in said
+    assert "teammate" not in said

@@ -134,5 +134,8 @@ def forget(
             confirm_and_erase(forgetting_runs(tamago, [tamago.runs.find(run).id]), yes=yes)
         elif channel is not None:
             confirm_and_erase(forgetting_channel(tamago, channel), yes=yes)
+            below = {r.channel for r in tamago.runs.latest() if r.status != "forgotten"}
+            for name in sorted(name for name in below if name.startswith(f"{channel}/")):
+                typer.echo(f"The channel {name} lies below it, and stays until you forget it too.")
 
     with_source(None, job)
