@@ -71,7 +71,9 @@ class Connection:
             if start := chunk.lstrip():
                 break
         body = _rejoined(start, chunks)
-        if start.startswith((b"{", b"<")):
+        if reader.json_lines:
+            body = _as_events(body)
+        elif start.startswith((b"{", b"<")):
             reader.whole(_checked(json.loads(b"".join([part async for part in body]))))
             return
         now, heard = asyncio.get_running_loop().time, 0.0
@@ -120,6 +122,12 @@ async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[b
             raise ValueError("it is too large")
         yield chunk
     yield b"\n"  # Some servers leave out the blank line after their last event.
+
+
+async def _as_events(lines: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    yield b"data: "
+    async for chunk in lines:
+        yield chunk.replace(b"\n", b"\n\ndata: ")
 
 
 def _checked(data: Json) -> Json:

@@ -27,6 +27,9 @@ Json = dict[str, Any]
 class Reader(ABC):
     """Gathers one response. It has `ended` once the provider has said that it is whole."""
 
+    json_lines = False
+    """Whether the stream is one JSON object a line, and not server-sent events."""
+
     def __init__(self, request: Request, on_text: Callable[[str], None]) -> None:
         self.ended = self.truncated = False
         self.usage = Usage()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from tamago.application.engine.run import Run
+from tamago.application.engine.run import Performer, Run
 from tamago.application.ports import Clock, Provider
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.model import (
@@ -19,6 +19,7 @@ from tamago.domain.agent.questions import AskPerson, CheckInbox, InboxChecked, P
 from tamago.domain.agent.reasoning import split_reasoning
 from tamago.domain.agent.setup import ReadSetup, SetupRead, Window
 from tamago.domain.agent.shrinking import room, tokens
+from tamago.domain.engine.events import Event
 
 Measure = Callable[[ModelChoice], Awaitable[int | None]]
 """Gives the tokens that a model's context holds, if its server says."""
@@ -93,17 +94,19 @@ class _Stream:
 
 
 async def read_setup_with_window(
-    read: Callable[[ReadSetup, Run, str], Awaitable[SetupRead]],
+    read: Performer[ReadSetup],
     measure: Measure,
     effect: ReadSetup,
     run: Run,
     address: str,
-) -> SetupRead:
+) -> Event:
     """Adds the model's window to a setup, so that the run's first request is fitted already."""
     result = await read(effect, run, address)
-    model = result.setup.model
     # A comma command seldom asks the model, and must not wait for its server.
-    if run.started.input.startswith(",") or not (window := await measure(model)):
+    if not isinstance(result, SetupRead) or run.started.input.startswith(","):
+        return result
+    model = result.setup.model
+    if not (window := await measure(model)):
         return result
     return SetupRead(setup=result.setup.but(window=Window(model=model.name, tokens=window)))
 

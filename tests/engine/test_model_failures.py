@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tamago.domain.agent.messages import (
     AssistantMessage,
+    Image,
     ModelChoice,
     Request,
     ToolCall,
@@ -11,7 +12,7 @@ from tamago.domain.agent.messages import (
     UserMessage,
 )
 from tamago.domain.agent.model import ModelError, ModelFailed
-from tamago.domain.agent.shrinking import fit, size
+from tamago.domain.agent.shrinking import fit, fit_tokens, size, tokens
 from tamago.testing import calls
 from tests.support.requests import assert_valid
 
@@ -107,3 +108,25 @@ def test_a_shrunk_request_is_valid_and_keeps_the_users_text(past, results, room)
     assert_valid(smaller)
     assert smaller.messages[0] == messages[0]
     assert size(smaller) <= max(room, 1000 + 450 * len(results))
+
+
+def tool_turn(size, images):
+    call = ToolCall(id="1", name="t")
+    result = ToolMessage(call_id="1", text="7" * size, images=images)
+    return [UserMessage(text="mine", images=images), AssistantMessage(calls=(call,)), result]
+
+
+turns = st.builds(tool_turn, sizes, st.sampled_from([(), (Image(mime="image/png", data=b"x"),)]))
+
+
+@given(st.lists(turns, max_size=4), turns, st.integers(600, 30_000))
+def test_whole_turns_with_images_are_fitted_to_a_window_and_every_cut_is_marked(past, now, most):
+    history = [message for turn in past for message in (*turn, AssistantMessage(text="Done."))]
+    request = Request(model=ModelChoice(name="m"), system="Hi.", history=history, messages=now)
+    fitted = fit_tokens(request, most, image_note="(image cut)", history_note="(turns cut)")
+    assert_valid(fitted)
+    assert tokens(fitted) <= most
+    assert fitted.messages[0].text == "mine"
+    assert ("(turns cut)" in fitted.system) == (len(fitted.history) < len(history))
+    for before, after in zip(request.conversation[::-1], fitted.conversation[::-1], strict=False):
+        assert before == after or " cut" in repr(after)

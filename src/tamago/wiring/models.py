@@ -11,12 +11,13 @@ from pydantic import Field
 from tamago.adapters.providers import services
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
 from tamago.adapters.providers.faults import missing_key
-from tamago.adapters.providers.hosted import HttpProvider
+from tamago.adapters.providers.local import LocalProvider
 from tamago.adapters.providers.presets import split_model
 from tamago.app import App, Finding
-from tamago.application.agent.performers import ModelCalls
+from tamago.application.agent.performers import ModelCalls, read_setup_with_window
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.model import AskModel, ModelError
+from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.errors import UsageError
 from tamago.settings import Section, Settings
 
@@ -26,18 +27,22 @@ KNOWN_SHUTDOWNS = {"openai:gpt-5.3-codex": "2027-04-01"}
 
 class ModelSettings(Section):
     llm_timeout: float = Field(180, gt=0, le=86_400)
+    ollama_context: int | None = Field(None, ge=512, le=100_000_000)
     transcription_model: str = "openai:gpt-transcribe"
 
 
 def install(app: App) -> None:
-    provider = app.provider
-    if provider is None:
-        own = ModelSettings.load()
-        _validate(app.settings, own)
-        provider = HttpProvider(endpoints(app.settings), own.llm_timeout)
-        app.closers.append(provider.close)
-        app.checks.append(partial(_check, app))
-    app.runner.performers[AskModel] = ModelCalls(provider).perform
+    performers = app.runner.performers
+    if app.provider:
+        performers[AskModel] = ModelCalls(app.provider).perform
+        return
+    own = ModelSettings.load()
+    _validate(app.settings, own)
+    provider = LocalProvider(endpoints(app.settings), own.llm_timeout, own.ollama_context)
+    app.closers.append(provider.close)
+    app.checks.append(partial(_check, app))
+    performers[AskModel] = ModelCalls(provider, provider.window).perform
+    performers[ReadSetup] = partial(read_setup_with_window, performers[ReadSetup], provider.window)
 
 
 def endpoints(settings: Settings) -> Endpoints:
