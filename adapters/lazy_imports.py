@@ -1,4 +1,8 @@
-"""Imports libraries without the large parts that Tamago never uses."""
+"""Imports libraries without the large parts that Tamago never uses.
+
+This leans on how `openai` and `python-telegram-bot` lay out their modules, so pyproject.toml holds
+each to one minor version, and tests/providers/test_imports.py fails if the saving is lost.
+"""
 
 import importlib
 import sys
@@ -17,7 +21,7 @@ _fillers: set[tuple[str, int]] = set()
 
 
 def import_telegram() -> None:
-    """Saves 12 MiB."""
+    """Imports `telegram` in 11 MiB less than `import telegram` takes."""
     hidden = [name for name in _OPTIONAL if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
@@ -28,7 +32,7 @@ def import_telegram() -> None:
 
 
 def import_openai() -> None:
-    """Saves 12 MiB and a third of a second. A program that uses the types still finds them all."""
+    """Imports `openai` in 11 MiB and 0.4 s less. A program that uses its types still finds them."""
     if "openai" in sys.modules:
         return
     specs, unfilled = {"openai": find_spec("openai")}, {}

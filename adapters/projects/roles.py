@@ -70,6 +70,7 @@ class Roles:
             name=name,
             temperature=_first(*(each.temperature for each in (asked, *sources)), usual),
             max_tokens=_first(*(each.max_tokens for each in (asked, *sources))),
+            effort=self.environment.get("TAMAGO_LLM_EFFORT", "").strip().lower(),
             role=role,
             base_url=base_url,
             trusted=bool(base_url) and self.trusts(base_url),

@@ -4,9 +4,17 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from tamago.adapters.providers import caching
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.ordering import TEXT_RESULTS
-from tamago.adapters.providers.presets import reasons
+from tamago.adapters.providers.presets import (
+    CLAUDE_MARKS,
+    EFFORT_OBJECT,
+    LOW_EFFORTS,
+    OPENAI_MARKS,
+    THINKING_SWITCH,
+    reasons,
+)
 from tamago.adapters.providers.wire import (
     Format,
     Json,
@@ -38,11 +46,9 @@ UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 def _body(request: Request, model: str, wants: Collection[str]) -> Json:
     functions = (
-        {"name": tool.name, "description": tool.description, "parameters": schema(tool.parameters)}
+        {"name": tool.name, "description": tool.description, "parameters": schema(tool, wants)}
         for tool in request.tools
     )
-    system = [{"role": "system", "content": request.system}] if request.system.strip() else []
-    messages = (_message(message, request, wants) for message in request.conversation)
     limit = "max_completion_tokens" if reasons(model) else "max_tokens"
     return present(
         model=model,
@@ -51,11 +57,35 @@ def _body(request: Request, model: str, wants: Collection[str]) -> Json:
         temperature=None if reasons(model) else request.model.temperature,
         **{limit: request.model.max_tokens},
         tools=[{"type": "function", "function": function} for function in functions],
-        messages=[*system, *filter(None, messages)],
+        **_effort(request.model.effort, wants),
+        messages=_messages(request, wants),
     )
 
 
-def _message(message: Message, request: Request, wants: Collection[str]) -> Json | None:
+def _effort(effort: str, wants: Collection[str]) -> Json:
+    if effort and EFFORT_OBJECT in wants:
+        return {"reasoning": {"effort": effort}}
+    if effort == "none" and THINKING_SWITCH in wants:
+        return {"thinking": {"type": "disabled"}}
+    too_high = effort in ("xhigh", "max") and LOW_EFFORTS in wants
+    return {"reasoning_effort": "high" if too_high else effort}
+
+
+def _messages(request: Request, wants: Collection[str]) -> list[Json]:
+    system = [{"role": "system", "content": request.system}] if request.system.strip() else []
+    messages = [_message(message, request, wants) for message in request.conversation]
+    if CLAUDE_MARKS in wants:
+        mark, positions = caching.CLAUDE_MARK, caching.claude_marks(request)
+    elif OPENAI_MARKS in wants:
+        mark, positions = caching.OPENAI_MARK, caching.openai_marks(request)
+    else:
+        return system + messages
+    for position in positions:
+        messages[position] = caching.marked(messages[position], mark, "text")
+    return [caching.marked(each, mark, "text") for each in system] + messages
+
+
+def _message(message: Message, request: Request, wants: Collection[str]) -> Json:
     match message:
         case UserMessage(images=()):
             return {"role": "user", "content": spoken(message)}
@@ -72,9 +102,7 @@ def _message(message: Message, request: Request, wants: Collection[str]) -> Json
             assert_never(message)
 
 
-def _assistant(message: AssistantMessage, fields: Json, wants: Collection[str]) -> Json | None:
-    if not (message.text.strip() or message.calls):
-        return None
+def _assistant(message: AssistantMessage, fields: Json, wants: Collection[str]) -> Json:
     extras = fields.pop("calls", {"0": UNSIGNED} if "thought_signature" in wants else {})
     if "reasoning_content" in wants:
         fields.setdefault("reasoning_content", "")

@@ -38,7 +38,9 @@ class Connection:
         with self._explained(at):
             try:
                 async with asyncio.timeout(self._timeout) as silence:
-                    response = await self._client.post_streamed(path, body)
+                    response = await self._client.post(
+                        path, cast_to=httpx2.Response, content=body, stream=True
+                    )
                     try:
                         if at.provider != "ollama":
                             prices.preload(at.name)

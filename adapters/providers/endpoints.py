@@ -13,6 +13,7 @@ from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import UsageError
 
 GENERAL_KEY, GENERAL_BASE = "TAMAGO_LLM_API_KEY", "TAMAGO_LLM_API_BASE"
+WORKSPACE_VARIABLE = "ANTHROPIC_WORKSPACE_ID"
 PROJECT_BASE = "base_url in tama.toml"
 
 

@@ -1,14 +1,12 @@
 """Turns what went wrong into a fault, with a message that names the cause and the setting."""
 
 import re
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
-from tamago.adapters.providers.endpoints import Endpoint
+from tamago.adapters.providers.endpoints import WORKSPACE_VARIABLE, Endpoint
 from tamago.adapters.providers.presets import PRESETS
+from tamago.adapters.providers.waits import asked_wait
 from tamago.domain.agent.model import Fault, ModelError
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import brief
@@ -26,9 +24,14 @@ _OVERFLOW = (
 _BAD_KEY = r"invalid.api.key|api.key.(not valid|invalid|expired)|valid api key|authentication_error"
 _NO_MODEL = (
     r"^model: |model.not.(found|exist)|model_decommissioned|(invalid|unknown|not a valid) model"
-    r"|\bmodels?\b.{0,80}(does not exist|not found|deprecated|retired|shut down|decommissioned)"
+    r"|no endpoints found for"
+    r"|\bmodels?\b[^,:; ]* (\S+ ){0,5}"
+    r"(does not exist|not found|deprecated|retired|shut down|decommissioned)"
 )
 _NO_IMAGES = r"(?<![a-z-])(image|vision|multi.?modal)"
+_BAD_IMAGE = (
+    r"too (large|big|many|small)|exceed|invalid.image|corrupt|(process|decode|parse)|format"
+)
 _NO_ROUTE = (
     r"(unknown|unexpected|unsupported|invalid|no such) (endpoint|route|path|url)|^not implemented"
 )
@@ -53,7 +56,7 @@ class Refusal(Exception):
         # OpenRouter keeps what the provider behind it said in `metadata`.
         told = (self.message[:4000], code, fields.get("type"), fields.get("metadata"))
         self.text = " ".join(str(part) for part in told if part).lower()
-        self.retry_after = _retry_after(headers or {})
+        self.retry_after = asked_wait(headers or {}, body)
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.text))
@@ -77,32 +80,57 @@ class Refusal(Exception):
 
     def _diagnose(self, at: Endpoint, *, images: bool) -> tuple[Fault, str, str]:
         status = self.status
+        if self.says(r"anthropic-workspace-id|workspace\b.{0,60}not found"):
+            advice = f"Set {WORKSPACE_VARIABLE} to the id of a workspace that the key may use."
+            return "denied", "needs to be told which workspace to use", advice
         if status == 402 or self.says(_QUOTA):
-            advice = f"Add credit to the account of {at.key_setting}, or change {at.model_setting}."
+            advice = f"Add credit to the account of {at.key_setting}, or raise its limit."
             return "unavailable", "is out of quota or credit", advice
         if status == 401 or self.says(_BAD_KEY):
             if not at.key:
                 return "denied", f"needs an API key at {at.address}", f"Set {at.key_setting}."
             return "denied", "refused the API key", f"Check {at.key_setting}."
         if images and status != 429 and (status == 413 or self.says(_NO_IMAGES)):
-            return "rejected", "cannot take this image", f"Change {at.model_setting}."
+            if status == 413 or self.says(_BAD_IMAGE):
+                return "rejected", "cannot take this image", "Send a smaller PNG or JPEG."
+            advice = "Start the server with --mmproj." if self.says("mmproj") else ""
+            return "rejected", "takes no images", advice or f"Change {at.model_setting}."
         if self.overflow:
-            advice = f"Send less, or set {at.model_setting} to a model with a larger context."
-            return "overflow", "cannot fit the request in its context", advice
+            return "overflow", *self._too_large(at)
         if status == 429 or self.says("rate_limit"):
             wait = f"in {self.retry_after:.0f} s" if self.retry_after else "later"
             return "temporary", "is at its rate limit", f"Try again {wait}. {PATIENCE}"
-        if status == 410 or (status < 500 and self.says(_NO_MODEL)):
-            advice = f"Set {at.model_setting} to a model that it offers."
+        about_model = self.parameter in ("", "model") and self.says(_NO_MODEL)
+        if (status == 410 and not at.custom) or (status < 500 and about_model):
+            pull = f"Run `ollama pull {at.model}`, or set" if at.provider == "ollama" else "Set"
+            advice = f"{pull} {at.model_setting} to a model that it offers."
             return "unavailable", f"is retired or unknown at {at.address}", advice
-        if self.no_route:
-            advice = f"Check {at.model_setting} and {at.base_setting}, which often ends in /v1."
+        if self.no_route or status == 410:
+            advice = f"Check {at.base_setting}, which often ends in /v1." if at.custom else ""
             return "unavailable", f"was not found at {at.address}", advice
         if status == 403:
-            return "denied", "refused access", f"Check {at.key_setting} and {at.model_setting}."
+            advice = f"Check what the account of {at.key_setting} may use, and from where."
+            return "denied", "refused access", advice
         if status >= 500 or status in (408, 409) or (status == 200 and not self.says(_PERMANENT)):
             return "temporary", "had a server error", PATIENCE
-        return "rejected", "refused the request", f"If it goes on, change {at.model_setting}."
+        if self.says(r"content_filter|content.management|policy"):
+            return (
+                "rejected",
+                "declined this content",
+                "Put it in other words, or start afresh with ,new.",
+            )
+        return "rejected", "refused the request", ""
+
+    def _too_large(self, at: Endpoint) -> tuple[str, str]:
+        """The cause and the advice for a request that is too large, by whose limit it passed."""
+        if self.status == 429 or self.says(r"per min"):
+            return "allows this account no request so large", "Send less, or raise its rate limit."
+        if self.status == 413 and not self.says("context|token"):
+            return f"is behind a limit on the size of requests at {at.address}", "Send less."
+        cause = "cannot fit the request in its context"
+        if at.local:
+            return cause, "Send less, or start the server with a larger context."
+        return cause, f"Send less, or set {at.model_setting} to a model with a larger context."
 
 
 def missing_key(endpoint: Endpoint) -> ModelError:
@@ -117,12 +145,3 @@ def missing_key(endpoint: Endpoint) -> ModelError:
         "Or use a local model, which needs no key:\n\n"
         f"    export {model_variable}=ollama:qwen3:8b",
     )
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, seconds in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d{1,12}(\.\d+)?", value := headers.get(name, "")):
-            return float(value) * seconds
-    with suppress(ValueError):
-        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    return None

@@ -5,19 +5,18 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from pydantic_core import to_json
-
 from tamago.adapters.lazy_imports import import_openai
 from tamago.adapters.providers.chat import CHAT
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
+from tamago.adapters.providers.exchange import Exchange
 from tamago.adapters.providers.faults import Refusal, missing_key
 from tamago.adapters.providers.messages import MESSAGES
 from tamago.adapters.providers.presets import PRESETS, known_wants
 from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.responses import RESPONSES
-from tamago.adapters.providers.wire import Format, Json
+from tamago.adapters.providers.wire import Format
 from tamago.application.loading import loading
-from tamago.domain.agent.messages import Answer, AssistantMessage, Request, Usage
+from tamago.domain.agent.messages import Answer, Request, Usage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.shrinking import size
 from tamago.domain.errors import UsageError
@@ -27,10 +26,6 @@ if TYPE_CHECKING:
 
 FORMATS = {"responses": RESPONSES, "chat": CHAT, "messages": MESSAGES}
 
-MOST_REWORDINGS = 8
-
-_STALE_THOUGHTS = r"encrypted|signature|thinking|reasoning|extra_content|phase|item with id"
-
 
 class HttpProvider:
     def __init__(self, endpoints: Endpoints, timeout: float) -> None:
@@ -39,6 +34,7 @@ class HttpProvider:
         self._connections: dict[tuple[str, str, str], Connection] = {}
         self._connecting = asyncio.Lock()
         self._quirks: dict[tuple[str, str], Quirks] = {}
+        self._stale: set[int] = set()
         self._chat_only: set[str] = set()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Answer:
@@ -79,33 +75,14 @@ class HttpProvider:
     async def _ask(
         self, at: Endpoint, format: Format, request: Request, on_text: Callable[[str], None]
     ) -> Answer:
-        """Asks again, in other words, for as long as a refusal says what to change."""
         connection = await self._connection(at)
-        quirks = self._quirks.get((at.base, at.name)) or Quirks(known_wants(at.provider, at.model))
-
-        def worded() -> Json:
-            return quirks.applied(format.body(request, at.model, quirks.wants))
-
-        # As bytes, which take a fraction of the memory while the model thinks.
-        body, attempts = to_json(worded()), 0
-        while True:
-            reader, attempts = format.reader(request, on_text), attempts + 1
-            try:
-                answer = await connection.ask(at, format.path, body, reader)
-            except Refusal as refusal:
-                refused = worded()
-                quirks = quirks.after(refusal, refused, needs_limit=format is MESSAGES)
-                if refusal.status < 429 and refusal.says(_STALE_THOUGHTS) and worded() == refused:
-                    request = _without_natives(request)
-                reworded = worded()
-                if reworded == refused or reader.shown or attempts > MOST_REWORDINGS:
-                    raise
-                body = to_json(reworded)
-            else:
-                # Kept only once they have worked, as an error may name a parameter in passing.
-                if attempts > 1:
-                    self._quirks[at.base, at.name] = quirks
-                return answer
+        known = self._quirks.get((at.base, at.name)) or Quirks(known_wants(at.provider, at.model))
+        exchange = Exchange(connection, at, format, known, self._stale)
+        answer = await exchange.answer(request, on_text)
+        # Kept only once they have worked, as an error may name a parameter in passing.
+        if exchange.quirks is not known or (at.base, at.name) not in self._quirks:
+            self._quirks[at.base, at.name] = exchange.quirks
+        return answer
 
     async def _connection(self, at: Endpoint) -> "Connection":
         place = (at.provider, at.base, at.key)
@@ -137,15 +114,6 @@ async def connect(at: Endpoint, timeout: float) -> "Connection":
             f"Cannot connect to {at.name}: {error}. Check the proxy and certificate variables."
         )
         raise ModelError("denied", message) from None
-
-
-def _without_natives(request: Request) -> Request:
-    """Sealed reasoning turns invalid when the account or the text around it changes."""
-    history, messages = (
-        tuple(m.but(native=None) if isinstance(m, AssistantMessage) else m for m in part)
-        for part in (request.history, request.messages)
-    )
-    return request.but(history=history, messages=messages)
 
 
 def _with_estimate(answer: Answer, request: Request) -> Answer:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import assert_never
 
+from tamago.adapters.providers.caching import CLAUDE_MARK, claude_marks
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.wire import (
     Format,
@@ -32,37 +33,40 @@ from tamago.domain.agent.tool_use import parse_arguments
 MAX_TOKENS = 32_000
 """The API demands a limit. A model whose own is lower names it, and is asked again."""
 
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
 
 
 def _body(request: Request, model: str, wants: Collection[str]) -> Json:
+    """The body has no `temperature`, which this version of the API refuses."""
     turns: list[Json] = []
-    # Three breakpoints: what every chat shares, what the next turn repeats, and the next step.
-    system = [block | _CACHED for block in _text(request.system)]
-    for part in (request.history, request.messages):
-        for message in part:
-            role = "assistant" if isinstance(message, AssistantMessage) else "user"
-            if blocks := _blocks(message, request):
-                if not turns or turns[-1]["role"] != role:
-                    turns.append({"role": role, "content": []})
-                turns[-1]["content"] += blocks
-        if turns:
-            turns[-1]["content"][-1] |= _CACHED
-    temperature = request.model.temperature
+    marks = claude_marks(request)
+    for position, message in enumerate(request.conversation):
+        role = "assistant" if isinstance(message, AssistantMessage) else "user"
+        if not turns or turns[-1]["role"] != role:
+            turns.append({"role": role, "content": []})
+        turns[-1]["content"] += _blocks(message, request)
+        if position in marks:
+            turns[-1]["content"][-1] |= CLAUDE_MARK
     return present(
         model=model,
         stream=True,
         max_tokens=request.model.max_tokens or MAX_TOKENS,
-        temperature=temperature and min(temperature, 1.0),
+        **_effort(request.model.effort),
         tools=[
             present(name=tool.name, description=tool.description)
-            | {"input_schema": schema(tool.parameters)}
+            | {"input_schema": schema(tool, wants)}
             for tool in request.tools
         ],
-        system=system,
+        system=[block | CLAUDE_MARK for block in _text(request.system)],
         messages=turns,
     )
+
+
+def _effort(effort: str) -> Json:
+    if effort in ("", "none"):
+        return {"thinking": {"type": "disabled"}} if effort else {}
+    level = "low" if effort == "minimal" else effort
+    return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
 
 
 def _blocks(message: Message, request: Request) -> list[Json]:

@@ -5,15 +5,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tamago.adapters.providers.ordering import ALTERNATION, SHORT_IDS, TEXT_RESULTS
+from tamago.adapters.providers.schemas import PLAIN_SCHEMAS
 from tamago.domain.errors import UsageError
 from tamago.domain.text import brief
 
 Wire = Literal["responses", "chat", "messages"]
 
+CLAUDE_MARKS, OPENAI_MARKS = "cache_control", "prompt_cache_breakpoint"
+"""The model caches only up to marks of this name."""
+
+EFFORT_OBJECT, THINKING_SWITCH, LOW_EFFORTS = "effort_object", "thinking_switch", "low_efforts"
+"""How a provider's form of reasoning effort differs from OpenAI's in Chat Completions."""
+
 
 @dataclass(frozen=True)
 class Preset:
-    """`wants` are fields that it demands even of messages that it never wrote."""
+    """One provider. `wants` names what it demands of a request, for any of its models."""
 
     base: str
     key_variable: str
@@ -30,13 +37,17 @@ PRESETS = {
     "google": Preset(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
-        wants=frozenset({"thought_signature"}),
+        wants=frozenset({"thought_signature", LOW_EFFORTS}),
     ),
     "deepseek": Preset(
-        "https://api.deepseek.com", "DEEPSEEK_API_KEY", wants=frozenset({"reasoning_content"})
+        "https://api.deepseek.com",
+        "DEEPSEEK_API_KEY",
+        wants=frozenset({"reasoning_content", THINKING_SWITCH}),
     ),
-    "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "ollama": Preset("http://localhost:11434/v1", "OLLAMA_API_KEY"),
+    "openrouter": Preset(
+        "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", wants=frozenset({EFFORT_OBJECT})
+    ),
+    "ollama": Preset("http://localhost:11434/v1", "OLLAMA_API_KEY", wants=frozenset({LOW_EFFORTS})),
 }
 
 LONGEST_NAME = 300
@@ -46,7 +57,7 @@ def split_model(name: str) -> tuple[str, str]:
     """The provider and its own name for the model, which may hold more colons."""
     provider, _, model = (part.strip() for part in name.partition(":"))
     if not re.fullmatch(r"[^\s`]+", model) or not model.isprintable() or len(name) > LONGEST_NAME:
-        fault = f"{brief(name)!r} is not provider:model, as in openai:gpt-5.3-codex"
+        fault = f"{brief(name)!r} is not provider:model, as in openai:gpt-6.2-sol"
     elif provider.lower() not in PRESETS:
         fault = f"There is no provider named {provider!r}"
     else:
@@ -61,9 +72,15 @@ def known_wants(provider: str, model: str) -> frozenset[str]:
         wants |= {ALTERNATION} if provider == "anthropic" else {ALTERNATION, TEXT_RESULTS}
     if re.search(r"(mis|mix|minis|magis|codes|devs|pix|vox)tral", name):
         wants |= {SHORT_IDS}
+    if provider == "google" or "gemini" in name:
+        wants |= {PLAIN_SCHEMAS}
+    if provider == "openrouter" and "claude" in name:
+        wants |= {CLAUDE_MARKS}
+    if provider in ("openai", "openrouter") and re.search(r"(^|/)gpt-(5\.[6-9]|[6-9])", name):
+        wants |= {OPENAI_MARKS}
     return wants
 
 
 def reasons(model: str) -> bool:
     """Whether it is one of OpenAI's reasoning models, which take no temperature."""
-    return bool(re.match(r"o\d|gpt-[5-9]", model))
+    return bool(re.match(r"(openai/)?(o\d|gpt-[5-9])", model))

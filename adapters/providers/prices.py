@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 _models: dict[str, Future["ModelInfo | None"]] = {}
 _rates: dict[int, tuple["ModelPrice", Decimal, list[Decimal]]] = {}
-"""For prices without tiers: a request's fee, and the rate of each kind of token. They cannot be
-hashed, so they go by their id, and are held so that no other gets it."""
+"""A request's fee and the rate of each kind of token, below any tier for long requests. Prices
+cannot be hashed, so they go by their id, and are held so that no other gets it."""
 
 
 def preload(name: str) -> Future["ModelInfo | None"]:
@@ -39,9 +39,10 @@ async def price(name: str, usage: Usage, at: datetime) -> float | None:
     written = min(usage.cache_written, usage.input - cached)
     counts = (usage.input - cached - written, cached, written, usage.output)
     prices = model.get_prices(at)
+    tiers = (tier for each in vars(prices).values() for tier in getattr(each, "tiers", ()))
+    if any(usage.input >= tier.start for tier in tiers):
+        return float(_calculated(prices, *counts))
     if id(prices) not in _rates:
-        if any(hasattr(each, "tiers") for each in vars(prices).values()):
-            return float(_calculated(prices, *counts))
         fee = _calculated(prices, 0, 0, 0, 0)
         ones = ([int(kind == each) for each in range(4)] for kind in range(4))
         _rates[id(prices)] = prices, fee, [_calculated(prices, *one) - fee for one in ones]

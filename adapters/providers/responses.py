@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection
 from typing import assert_never
 from zlib import crc32
 
+from tamago.adapters.providers import caching
 from tamago.adapters.providers.faults import Refusal
-from tamago.adapters.providers.presets import reasons
+from tamago.adapters.providers.presets import OPENAI_MARKS, reasons
 from tamago.adapters.providers.wire import (
     Format,
     Json,
@@ -37,7 +38,7 @@ def _body(request: Request, model: str, wants: Collection[str]) -> Json:
             "type": "function",
             "name": tool.name,
             "description": tool.description,
-            "parameters": schema(tool.parameters),
+            "parameters": schema(tool, wants),
             "strict": False,
         }
         for tool in request.tools
@@ -49,11 +50,23 @@ def _body(request: Request, model: str, wants: Collection[str]) -> Json:
         include=["reasoning.encrypted_content"],
         prompt_cache_key=f"{crc32(request.system.encode()):x}",
         temperature=None if reasons(model) else request.model.temperature,
+        reasoning=request.model.effort and {"effort": request.model.effort},
         max_output_tokens=request.model.max_tokens,
         tools=tools,
         instructions=request.system,
-        input=[item for message in request.conversation for item in _items(message, request)],
+        input=_input(request, OPENAI_MARKS in wants),
     )
+
+
+def _input(request: Request, with_marks: bool) -> list[Json]:
+    groups = [_items(message, request) for message in request.conversation]
+    for position in caching.openai_marks(request) if with_marks else ():
+        groups[position] = [caching.marked(groups[position][0], caching.OPENAI_MARK, "input_text")]
+    if with_marks and caching.has_long_opening(request):
+        first = caching.marked(groups[0][0], {}, "input_text")
+        opening = {"type": "input_text", "text": caching.OPENING} | caching.OPENAI_MARK
+        groups[0] = [first | {"content": [opening, *first["content"]]}]
+    return [item for group in groups for item in group]
 
 
 def _items(message: Message, request: Request) -> list[Json]:

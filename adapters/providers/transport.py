@@ -1,6 +1,7 @@
 """The SDK's requests on aiohttp, without the layers of httpx that its own adapter goes through."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -11,32 +12,56 @@ from tamago.adapters.http import proxy_for, session
 
 IDLE = 60
 
+_NEUTRAL = ("accept", "content-type", "content-length", "user-agent")
+"""The SDK's headers that say nothing of an OpenAI account, and may go to any server."""
+
+
+WATCH_INTERVAL = 0.25
+
 
 class Body(httpx2.AsyncByteStream):
+    """A response's bytes as they arrive."""
+
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
+        self._timer = asyncio.get_running_loop().call_later(WATCH_INTERVAL, self._watch)
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self._response.content.iter_any()
 
     async def aclose(self) -> None:
+        self._timer.cancel()
         self._response.release()
+
+    def _watch(self) -> None:
+        """On a malformed chunk aiohttp closes the connection, but leaves the reader waiting."""
+        content, connection = self._response.content, self._response.connection
+        if connection is None or content.is_eof() or content.exception():
+            return
+        if connection.transport is None:
+            content.set_exception(aiohttp.ClientPayloadError("malformed chunk"))
+        else:
+            self._timer = asyncio.get_running_loop().call_later(WATCH_INTERVAL, self._watch)
 
 
 class Transport(httpx2.AsyncClient):
-    """Raises aiohttp's own errors. Redirects and compression are aiohttp's work too."""
+    """Sends the SDK's requests with `headers` added, and raises aiohttp's own errors.
 
-    def __init__(self, base: str) -> None:
+    The SDK takes headers from the environment, which only OpenAI may see.
+    """
+
+    def __init__(self, base: str, headers: Mapping[str, str], *, is_openai: bool) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport())
+        self._own = {name.lower(): value for name, value in headers.items()}
+        self._is_openai = is_openai
         self._proxy, self._trusted = proxy_for(base), httpx2.create_ssl_context()
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        # Given a Host, aiohttp would keep it through a redirect to another server.
-        host = ("host", request.url.netloc.decode())
+        passed = {name: value for name, value in request.headers.items() if self._passes(name)}
         sent = await self._session.request(
             request.method,
             str(request.url),
-            headers=[each for each in request.headers.multi_items() if each != host],
+            headers=passed | self._own,
             data=request.read() or None,
         )
         # The SDK reads headers only to explain a failure.
@@ -49,6 +74,12 @@ class Transport(httpx2.AsyncClient):
     async def aclose(self) -> None:
         if opened := vars(self).pop("_session", None):
             await opened.close()
+
+    def _passes(self, name: str) -> bool:
+        # aiohttp would keep a Host through a redirect, and x-stainless-* describe this machine.
+        return name in _NEUTRAL or (
+            self._is_openai and not name.startswith(("host", "x-stainless"))
+        )
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from tamago.adapters.providers.ordering import in_order
+from tamago.adapters.providers.schemas import PLAIN_SCHEMAS, acceptable
 from tamago.domain.agent.messages import (
     Answer,
     AssistantMessage,
@@ -17,6 +17,7 @@ from tamago.domain.agent.messages import (
     Native,
     Request,
     ToolCall,
+    ToolSpec,
     Usage,
     UserMessage,
 )
@@ -127,7 +128,8 @@ def data_url(image: Image) -> str:
     return f"data:{image.mime};base64,{encoded(image)}"
 
 
-schema = lru_cache(maxsize=512)(json.loads)
+def schema(tool: ToolSpec, wants: Collection[str]) -> Json:
+    return acceptable(tool.parameters, PLAIN_SCHEMAS in wants)
 
 
 def _with_ids(calls: list[ToolCall], request: Request) -> tuple[ToolCall, ...]:

@@ -16,7 +16,7 @@ async def read_file(path: str) -> str:
 @asynccontextmanager
 async def conversation(url, data):
     agents.set_tracing_disabled(True)
-    model = agents.OpenAIResponsesModel("gpt-5.3-codex", AsyncOpenAI(base_url=url, api_key="none"))
+    model = agents.OpenAIResponsesModel("gpt-6.2-sol", AsyncOpenAI(base_url=url, api_key="none"))
     agent = agents.Agent("bench", instructions="Help.", model=model, tools=[read_file])
     trimmed = agents.SessionSettings(limit=40)
     session = agents.SQLiteSession("bench", data / "sessions.db", session_settings=trimmed)

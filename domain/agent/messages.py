@@ -66,6 +66,8 @@ class ModelChoice(Value):
     role: str = ""
     base_url: str = ""
     trusted: bool = False
+    effort: str = ""
+    """How hard the model is to reason, from `none` to `max`. Empty leaves it to the model."""
 
 
 class Request(Value):
@@ -97,3 +99,5 @@ class Answer(Value):
     message: AssistantMessage
     usage: Usage = Usage()
     truncated: bool = False
+    notices: tuple[str, ...] = ()
+    """Lines for the user on what the provider refused and was asked without."""

@@ -151,6 +151,7 @@ class Asker:
             self._window = result.window or self._window
             if isinstance(result, ModelAnswered):
                 self._report(flow, cut=sent != whole, toolless=sent.tools != request.tools)
+                self._notices += [n for n in result.answer.notices if n not in self._notices]
                 return result
             wait = result.retry_after or min(0.5 * 2**retries, 8.0)
             patient = retries < self._setup.max_retries and wait <= LONGEST_WAIT

@@ -57,7 +57,7 @@ def with_model(item: T, name: str) -> T:
     A role's key and URL are dropped, since they were for the old model.
     """
     if isinstance(item, ModelChoice):
-        choice = ModelChoice(name=name, temperature=item.temperature, max_tokens=item.max_tokens)
+        choice = item.but(name=name, role="", base_url="", trusted=False)
         return cast(T, choice)
     if isinstance(item, Value):
         return item.but(**{key: with_model(field, name) for key, field in vars(item).items()})

@@ -106,8 +106,10 @@ def open_app(
 
 def _base_setup(settings: Settings) -> Setup:
     return Setup(
-        model=ModelChoice(name=settings.llm_model),
-        fallbacks=tuple(ModelChoice(name=name) for name in settings.llm_fallback),
+        model=ModelChoice(name=settings.llm_model, effort=settings.llm_effort),
+        fallbacks=tuple(
+            ModelChoice(name=name, effort=settings.llm_effort) for name in settings.llm_fallback
+        ),
         max_iterations=settings.max_loop_iterations,
         max_retries=settings.max_retries,
         prompts=builtin_prompts("chat"),

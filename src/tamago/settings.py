@@ -30,6 +30,9 @@ Numbers = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_items)]
 Secret = Annotated[SecretStr | None, BeforeValidator(_stripped)]
 
 
+Effort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
 class Section(BaseSettings):
     """A group of settings. An empty variable counts as unset."""
 
@@ -48,7 +51,8 @@ class Section(BaseSettings):
 
 
 class Settings(Section):
-    llm_model: str = "openai:gpt-5.3-codex"
+    llm_model: str = "openai:gpt-6.2-sol"
+    llm_effort: Annotated[Effort, BeforeValidator(_lowered)] = ""
     llm_api_key: Secret = None
     llm_api_base: str | None = None
     llm_fallback: Names = ()

@@ -8,7 +8,7 @@ from tamago.testing import Scenario
 from tamago.wiring.models import endpoints
 from tests.support.model_server import ModelServer
 
-MODELS = {"responses": "openai:gpt-5.3-codex", "chat": "openrouter:m", "messages": "anthropic:m"}
+MODELS = {"responses": "openai:gpt-6.2-sol", "chat": "openrouter:m", "messages": "anthropic:m"}
 
 
 @pytest.fixture

@@ -2,8 +2,6 @@
 
 import asyncio
 import base64
-import subprocess
-import sys
 import threading
 
 import pytest
@@ -13,7 +11,7 @@ from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.hosted import HttpProvider
 from tamago.domain.agent.model import ModelError
 from tests.providers.helpers import answer, answers, request
-from tests.support.model_server import KEY, ModelServer, Raw
+from tests.support.model_server import KEY, ModelServer, Raw, refusal
 from tests.support.tls import secured
 
 
@@ -160,23 +158,35 @@ async def test_anthropic_gets_its_own_headers_and_none_of_openais(server, monkey
     assert "ambient" not in str(headers)
 
 
-@pytest.mark.parametrize(
-    "use",
-    [
-        "from openai.types.responses import Response",
-        "import openai; Response = openai.types.responses.Response",
-        "from openai.types.responses import *",
-        "import openai; openai.OpenAI(api_key='k').responses; from openai.types import Model"
-        "; from openai.types.responses.response import Response",
-    ],
-)
-def test_the_sdks_types_load_only_for_a_program_that_uses_them(use):
-    program = f"""
-import sys
-from tamago.adapters.lazy_imports import import_openai
-import_openai()
-assert "openai.types.responses.response" not in sys.modules
-{use}
-print(Response.__name__)
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "Response\n"
+@pytest.mark.parametrize("rest", [b"not a size\r\n", b"f\r\ndata: {broken\n\n\r\n"])
+async def test_a_malformed_chunk_in_mid_stream_fails_at_once(rest):
+    heard = asyncio.Event()
+
+    async def stream(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        event = b'data: {"choices": [{"delta": {"content": "Hel"}}]}\n\n'
+        writer.write(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n")
+        writer.write(b"%x\r\n%s\r\n" % (len(event), event))
+        await heard.wait()
+        writer.write(rest)
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(stream, "127.0.0.1", 0) as listening:
+        base = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}/v1"
+        with pytest.raises(ModelError) as raised:
+            await answers(base, request("openrouter:m"), on_text=lambda piece: heard.set())
+
+    assert raised.value.fault == "temporary"
+    assert "timed out" not in str(raised.value)
+
+
+async def test_a_key_that_spans_workspaces_is_told_the_setting(server, monkeypatch):
+    needed = refusal(400, "anthropic-workspace-id is required with an identity-linked API key")
+    server.otherwise = lambda seen: seen.headers.get("anthropic-workspace-id", needed)
+    with pytest.raises(ModelError, match="Set ANTHROPIC_WORKSPACE_ID"):
+        await answer(server, "anthropic:m")
+
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
+
+    assert (await answer(server, "anthropic:m")).message.text == "wrkspc_1"

@@ -67,16 +67,21 @@ async def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(online, server,
         (refusal(403, "Not in your region"), "denied", "LLM_API_KEY"),
         (refusal(404, "Gone", code="model_not_found"), "unavailable", "LLM_MODEL"),
         (refusal(400, "The model `gpt-5.3-codex` has been deprecated"), "unavailable", "LLM_MODEL"),
-        (refusal(400, "Too much", code="context_length_exceeded"), "overflow", "LLM_MODEL"),
-        (refusal(400, "prompt is too long: 210000 tokens > 200000"), "overflow", "LLM_MODEL"),
-        (refusal(400, "request exceeds the available context size"), "overflow", "LLM_MODEL"),
-        (refusal(400, "Something else"), "rejected", "LLM_MODEL"),
+        (refusal(400, "Too much", code="context_length_exceeded"), "overflow", ""),
+        (refusal(400, "prompt is too long: 210000 tokens > 200000"), "overflow", ""),
+        (refusal(400, "request exceeds the available context size"), "overflow", ""),
+        (Raw("<h1>413 Request Entity Too Large</h1>", 413), "overflow", ""),
+        (refusal(400, "Something else"), "rejected", ""),
+        (refusal(400, "Flagged", code="content_filter"), "rejected", ""),
+        (refusal(400, "For this model, `seed` is deprecated"), "rejected", ""),
+        (refusal(404, "models/g-1.5 is not found for API version v1"), "unavailable", "LLM_MODEL"),
+        (refusal(404, 'model "qwen3:8b" not found, try pulling it'), "unavailable", "LLM_MODEL"),
         (refusal(529, "Overloaded"), "temporary", "LLM_FALLBACK"),
         (Raw("<h1>Bad Gateway</h1>", 502), "temporary", "LLM_FALLBACK"),
         (Raw("<h1>Welcome</h1>"), "temporary", "LLM_API_BASE"),
         (Raw(["{broken"]), "temporary", "LLM_API_BASE"),
         (Raw({"error": {"code": 402, "message": "No credit"}}), "unavailable", "LLM_API_KEY"),
-        (Raw([{"type": "error", "code": "context_length_exceeded"}]), "overflow", "LLM_MODEL"),
+        (Raw([{"type": "error", "code": "context_length_exceeded"}]), "overflow", ""),
         (
             Raw([{"type": "response.failed", "response": {"error": SERVER_ERROR}}]),
             "temporary",
@@ -91,7 +96,8 @@ async def test_an_error_has_its_fault_and_names_the_setting(server, response, fa
         await answer(server, "openai:gpt-5.3-codex")
 
     assert (raised.value.fault, len(server.requests)) == (fault, 1)
-    assert f"TAMAGO_{setting}" in str(raised.value)
+    assert f"TAMAGO_{setting}" in str(raised.value) or not setting
+    assert ("TAMAGO_LLM_MODEL" in str(raised.value)) == (setting == "LLM_MODEL")
     assert KEY not in str(raised.value)
 
 
@@ -110,7 +116,7 @@ async def test_an_error_has_its_fault_and_names_the_setting(server, response, fa
             "'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
             {"max_completion_tokens": 9000},
         ),
-        ("anthropic:m", "temperature", "`temperature` is deprecated for this model.", {}),
+        ("ollama:m", "temperature", "`temperature` is deprecated for this model.", {}),
     ],
 )
 async def test_a_refused_parameter_is_refused_only_once(server, model, name, message, then):
@@ -233,7 +239,7 @@ async def test_a_fallback_takes_over_in_mid_turn_with_its_own_key(online, server
         assert (await scenario.when("do both")).output == "Both done."
 
     models = [answered.model for answered in scenario.then(ModelAnswered)]
-    assert models == ["openai:gpt-5.3-codex", "anthropic:c", "anthropic:c"]
+    assert models == ["openai:gpt-6.2-sol", "anthropic:c", "anthropic:c"]
     assert scenario.shell.commands == ["first", "second"]
     assert {seen.key for seen in other.requests} == {"sk-ant-own-0123456789"}
     assert b"sealed" not in other.requests[0].raw

@@ -19,6 +19,7 @@ tokens = st.integers(0, 600_000)
     "name",
     [
         "openai:gpt-5.3-codex",
+        "openai:gpt-6.2-sol",
         "anthropic:claude-haiku-4-5",
         "google:gemini-2.5-pro",
         "deepseek:deepseek-chat",

@@ -15,7 +15,7 @@ from tests.support.cli import Cli
 from tests.support.model_server import Reply
 
 MILLION = Usage(input=1_000_000)
-"""$1.75 of the default model."""
+"""$4 of the default model, at its price for long requests."""
 
 FAILED = ModelFailed(model="m", fault="temporary", message="")
 
@@ -31,16 +31,16 @@ def hungry(folder, **settings):
 
 
 async def test_cached_tokens_cost_less(scenario):
-    usage = Usage(input=1_000_000, cached=800_000, output=100_000)
+    usage = Usage(input=200_000, cached=100_000, cache_written=40_000, output=10_000)
     scenario.model.will(says("Hi.").but(usage=usage))
 
     await scenario.when("hi")
 
-    assert scenario.then(ModelAnswered)[0].cost == pytest.approx(0.35 + 0.14 + 1.4)
+    assert scenario.then(ModelAnswered)[0].cost == pytest.approx(0.12 + 0.01 + 0.1 + 0.1)
 
 
 async def test_the_budget_stops_a_turn_between_its_calls(scenario):
-    await scenario.given(spent(17))
+    await scenario.given(spent(12.5))
     scenario.model.otherwise = calls("bash", command="again").but(usage=MILLION)
 
     ended = await scenario.when("loop")
@@ -79,7 +79,7 @@ async def test_the_budget_returns_at_the_users_midnight(tmp_path):
         ({"llm_model": "ollama:big-cloud"}, 4),
         ({"llm_model": "ollama:qwen3:8b"}, 6),
         ({"llm_model": "openai:smol", "llm_api_base": "http://192.168.1.9:8080/v1"}, 6),
-        ({"llm_api_base": "http://localhost:4000", "daily_budget_usd": 3}, 2),
+        ({"llm_api_base": "http://localhost:4000", "daily_budget_usd": 5}, 2),
         ({"llm_model": "openrouter:unheard/of", "daily_budget_usd": 0}, 6),
     ],
 )
@@ -146,5 +146,5 @@ def test_the_command_reports_what_a_turn_cost(tmp_path, server):
 
     [row] = cli.json("usage")
 
-    assert (row["channel"], row["cached_share"], row["cost_usd"]) == ("cli", 0.5, 0.11025)
-    assert "Today: $0.11 spent of $20.00." in cli.ok("usage")
+    assert (row["channel"], row["cached_share"], row["cost_usd"]) == ("cli", 0.5, 0.115)
+    assert "Today: $0.12 spent of $20.00." in cli.ok("usage")

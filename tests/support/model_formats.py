@@ -22,6 +22,7 @@ class Reply:
     input: int = 100
     output: int = 20
     cached: int = 0
+    written: int = 0
 
 
 class Invalid(Exception):
@@ -33,6 +34,19 @@ def require(condition, why):
         raise Invalid(why)
 
 
+def check_schema(schema):
+    require(isinstance(schema, dict) and "$ref" not in schema, f"the schema {schema}")
+    require(
+        "array" not in schema.get("type", "") or "items" in schema, "array schema missing items"
+    )
+    properties = schema.get("properties", {})
+    require(set(schema.get("required", [])) <= set(properties), "a required property is undefined")
+    for inner in [*properties.values(), *schema.get("anyOf", [])]:
+        check_schema(inner)
+    if "items" in schema:
+        check_schema(schema["items"])
+
+
 class Reading:
     """Gathers a conversation, and checks the rules that all services share."""
 
@@ -41,12 +55,17 @@ class Reading:
         unknown = set(body) - {"model", "stream", "temperature", "tools", *parameters.split()}
         require(not unknown, f"unknown parameters {unknown}")
         require(body.get("tools") != [], "an empty list of tools")
-        json.dumps(body, ensure_ascii=False).encode()
+        sent = json.dumps(body, ensure_ascii=False).encode()
+        require(sent.count(b'"cache_control"') <= 4, "over four cache breakpoints")
+        if b'"prompt_cache_breakpoint"' in sent:
+            require(re.search(r"gpt-(5\.[6-9]|[6-9])", body["model"]), "unsupported breakpoint")
         self.tools = [name for name, _ in tools]
         require(len(set(self.tools)) == len(tools), "two tools of one name")
         for name, schema in tools:
             require(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII), f"the tool name {name}")
             require(schema["type"] == "object", f"the schema of {name}")
+            require(not {"anyOf", "oneOf", "allOf", "enum", "not"} & set(schema), "a top choice")
+            check_schema(schema)
         self.turns, self.images, self.open, self.ids = [], 0, set(), set()
         self.speaker = None
         # The large hosted models are lenient. Any other is held to Mistral's order of roles.
@@ -64,6 +83,8 @@ class Reading:
     def say(self, role, content):
         require(role in ("user", "assistant"), f"the role {role}")
         require(role == "assistant" or not self.open, f"no result for {self.open}")
+        marked = not isinstance(content, str) and "prompt_cache_breakpoint" in content[-1]
+        require(role == "user" or not marked, "a breakpoint on the model's own words")
         self.turns.append((role, self.text_of(content)))
 
     def text_of(self, content):
@@ -98,10 +119,14 @@ def halves(text):
     return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
 
 
+def _cache_usage(reply):
+    return {"cached_tokens": reply.cached, "cache_write_tokens": reply.written}
+
+
 def read_responses(body):
     tools = [(tool["name"], tool["parameters"]) for tool in body.get("tools", [])]
     reading = Reading(
-        body, "input instructions store include max_output_tokens prompt_cache_key", tools
+        body, "input instructions store include max_output_tokens prompt_cache_key reasoning", tools
     )
     items = body["input"]
     for item, following in zip(items, [*items[1:], {}], strict=True):
@@ -151,7 +176,7 @@ def write_responses(reply, model):
         "usage": {
             "input_tokens": reply.input,
             "output_tokens": reply.output,
-            "input_tokens_details": {"cached_tokens": reply.cached},
+            "input_tokens_details": _cache_usage(reply),
         },
     }
     events = [{"type": "response.created", "response": {"status": "in_progress"}}]
@@ -167,10 +192,13 @@ def write_responses(reply, model):
 def read_chat(body):
     tools = [(t["function"]["name"], t["function"]["parameters"]) for t in body.get("tools", [])]
     reading = Reading(
-        body, "messages max_tokens max_completion_tokens reasoning_effort stream_options", tools
+        body,
+        "messages max_tokens max_completion_tokens stream_options"
+        " reasoning_effort reasoning thinking",
+        tools,
     )
     messages = list(body["messages"])
-    system = messages.pop(0)["content"] if messages[0]["role"] == "system" else ""
+    system = reading.text_of(messages.pop(0)["content"]) if messages[0]["role"] == "system" else ""
     for message in messages:
         if message["role"] == "tool":
             images = reading.images
@@ -204,7 +232,7 @@ def write_chat(reply, model):
     usage = {
         "prompt_tokens": reply.input,
         "completion_tokens": reply.output,
-        "prompt_tokens_details": {"cached_tokens": reply.cached},
+        "prompt_tokens_details": _cache_usage(reply),
     }
     last = {"index": 0, "finish_reason": reason}
     return (
@@ -216,10 +244,9 @@ def write_chat(reply, model):
 
 def read_messages(body):
     tools = [(tool["name"], tool["input_schema"]) for tool in body.get("tools", [])]
-    reading = Reading(body, "messages system max_tokens", tools)
+    reading = Reading(body, "messages system max_tokens thinking output_config", tools)
     require(body["max_tokens"] > 0, "max_tokens")
-    require(0 <= body.get("temperature", 0) <= 1, "temperature: range: 0..1")
-    require(json.dumps(body).count('"cache_control"') <= 4, "over four cache breakpoints")
+    require("temperature" not in body, "temperature is not supported")
     for message in body["messages"]:
         role, content = message["role"], message["content"]
         require(content, "empty content")
@@ -260,7 +287,11 @@ def write_messages(reply, model):
         given = json.loads(arguments) if reply.ending == "json" else {}
         block = {"type": "tool_use", "id": id, "name": name, "input": given}
         blocks.append((block, {}, deltas))
-    usage = {"input_tokens": reply.input - reply.cached, "cache_read_input_tokens": reply.cached}
+    usage = {
+        "input_tokens": reply.input - reply.cached - reply.written,
+        "cache_read_input_tokens": reply.cached,
+        "cache_creation_input_tokens": reply.written,
+    }
     start = {"type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
     events = [{"type": "message_start", "message": start}, {"type": "ping"}]
     for index, (block, blank, deltas) in enumerate(blocks):

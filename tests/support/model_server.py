@@ -23,7 +23,9 @@ __all__ = ["KEY", "ModelServer", "Raw", "Reply", "Seen", "call", "refusal"]
 KEY = "sk-loopback-0123456789abcdef"
 
 
-_SITUATION = re.compile(r"\A<now>[^\n]*\n+(.*</memory>\n+)?", re.DOTALL)
+_SITUATION = re.compile(
+    r"\A(\(The conversation begins.\)\n)?(<now>[^\n]*\n+(.*</memory>\n+)?)?", re.DOTALL
+)
 
 
 def call(name, /, *more, **arguments):
@@ -81,10 +83,12 @@ class ModelServer:
 
     Each is text, a Reply, a Raw, or a function from the Seen to one. A function runs in the
     request's own thread, so it may sleep or wait. `routes` maps any other path's end, such as
-    `/audio/transcriptions`, to a Raw, and such requests are kept in `others`.
+    `/audio/transcriptions`, to a Raw, and such requests are kept in `others`. Given a
+    `cache` (a PromptCache), it reports the input that the cache bills, and not a Reply's own.
     """
 
-    def __init__(self, *replies, otherwise=None, formats=tuple(FORMATS), routes=None):
+    def __init__(self, *replies, otherwise=None, formats=tuple(FORMATS), routes=None, cache=None):
+        self.cache = cache
         self.replies, self.otherwise = deque(replies), otherwise
         self.formats, self.routes = formats, dict(routes or {})
         self.requests, self.others, self.rejected, self.targets = [], [], [], []
@@ -133,6 +137,10 @@ class ModelServer:
         reply = Reply(reply) if isinstance(reply, str) else reply
         if not isinstance(reply, Reply):
             return reply or refusal(403, f"The script has no reply {number}."), "whole"
+        if self.cache:
+            with self._lock:
+                bill = self.cache.bill(name, body)
+            reply = replace(reply, input=bill.input, cached=bill.cached, written=bill.written)
         calls = tuple((*c, f"call_{number}_{n}")[:3] for n, c in enumerate(reply.calls, 1))
         whole, events, terminal = FORMATS[name].write(replace(reply, calls=calls), body["model"])
         if reply.ending == "json" or not body.get("stream"):

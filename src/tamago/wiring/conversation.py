@@ -33,7 +33,7 @@ def install(app: App) -> None:
 
 def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
     model = memories.state(origin.channel).model
-    return setup.but(model=ModelChoice(name=model)) if model else setup
+    return setup.but(model=ModelChoice(name=model, effort=setup.model.effort)) if model else setup
 
 
 async def _stop(app: App, argument: str, run: Run) -> str:

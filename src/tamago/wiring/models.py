@@ -22,7 +22,7 @@ from tamago.domain.errors import UsageError
 from tamago.settings import Section, Settings
 
 KNOWN_SHUTDOWNS = {"openai:gpt-5.3-codex": "2027-04-01"}
-"""The default model's date, for when the provider cannot be asked."""
+"""Dates that `doctor` reports even when the provider cannot be asked."""
 
 
 class ModelSettings(Section):
