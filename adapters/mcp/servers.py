@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tamago.adapters.documents.reader import Documents
 from tamago.adapters.mcp.config import Config, Server
+from tamago.adapters.mcp.results import tool_result
 from tamago.application.engine.run import Run
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
@@ -51,9 +53,10 @@ class Servers:
         prepare: Callable[[Server], Server],
         redactor: Redactor,
         seconds: float,
+        documents: Documents,
     ) -> None:
         self._config, self._prepare, self._seconds = config, prepare, seconds
-        self._redactor = redactor
+        self._redactor, self.documents = redactor, documents
         self._connections: dict[str, Connection] = {}
         self._lives: set[asyncio.Task[None]] = set()
 
@@ -126,10 +129,7 @@ class RemoteTool:
         for tool in tools:
             if tool_name(self.server, tool.name) == self.name:
                 result = await connection.call(tool.name, json.loads(arguments))
-                text = "\n".join(map(_text, result.content))
-                if not text and result.structured_content is not None:
-                    text = json.dumps(result.structured_content, ensure_ascii=False)
-                return ToolReturned(text=text, ok=not result.is_error)
+                return await tool_result(result, self.servers.documents)
         raise Failed(f"The MCP server {self.server} no longer has the tool {self.name}.")
 
 
@@ -147,15 +147,3 @@ def _spec(server: str, tool: "types.Tool", redactor: Redactor) -> ToolSpec:
         description=clip(redactor.text(tool.description or tool.name), LONGEST_DESCRIPTION),
         parameters=json.dumps(schema, separators=(",", ":")),
     )
-
-
-def _text(content: "types.ContentBlock") -> str:
-    match content.type:
-        case "text":
-            return content.text
-        case "resource":
-            return str(getattr(content.resource, "text", f"[binary: {content.resource.uri}]"))
-        case "resource_link":
-            return f"[{content.name}]({content.uri})"
-        case _:
-            return f"[{content.mime_type}, which cannot be shown]"

@@ -19,6 +19,12 @@ from tamago.domain.errors import Failed
 INLINE = 64 * 1024
 """A read of up to this many bytes takes less time than handing it to a thread."""
 
+HEAD_BYTES = 16 * 1024 * 1024
+"""How much of a file is read to tell its kind and its encoding."""
+
+WHOLE_LIMIT = 64 * 1024 * 1024
+"""The most bytes of a file that is converted or edited, which takes all of it."""
+
 SANDBOX_TIMEOUT = 60
 
 
@@ -43,6 +49,11 @@ class Files:
         quick = length <= INLINE
         answer = await self._do("read", disk.read, path, b"", offset, length, quick=quick)
         return Piece(answer[disk.SIZE_BYTES :], int.from_bytes(answer[: disk.SIZE_BYTES]))
+
+    async def head(self, path: Path) -> Piece:
+        """Reads the start of a file, which is all of most files."""
+        head = await self.piece(path, 0, INLINE)
+        return head if len(head.data) < INLINE else await self.piece(path, 0, HEAD_BYTES)
 
     async def read(self, path: Path, *, limit: int) -> bytes:
         data, _ = await self.piece(path, 0, limit + 1)

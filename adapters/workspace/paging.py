@@ -16,6 +16,9 @@ class Wanted(NamedTuple):
     offset: int = 0
     line: int | None = None
     lines: int | None = None
+    along_with: str = ""
+    """What the note on reading on says before the line or the offset, such as `page=3 and `."""
+    offset_name: str = "offset"
 
 
 class Window(NamedTuple):
@@ -59,8 +62,20 @@ def page(window: Window, wanted: Wanted, redactor: Redactor) -> str:
     if (wanted.line or (wanted.lines and not start)) and data[end - 1 : end] == b"\n":
         line = wanted.line or 1
         following = line + data.count(b"\n", start - base, end)
-        return f"{text}\n[Lines {line}-{following - 1}. Read on with line={following}.]"
-    return f"{text}\n[Cut at byte {base + end} of {size}. Read on with offset={base + end}.]"
+        how = f"{wanted.along_with}line={following}"
+        return f"{text}\n[Lines {line}-{following - 1}. Read on with {how}.]"
+    how = f"{wanted.along_with}{wanted.offset_name}={base + end}"
+    return f"{text}\n[Cut at byte {base + end} of {size}. Read on with {how}.]"
+
+
+def split(text: str) -> list[str]:
+    """Cuts a text whose secrets are hidden already into pages, at line ends where it can."""
+    data, start, pages = text.encode(), 0, []
+    while len(data) - start > ROOM:
+        end = data.rfind(b"\n", start + ROOM // 2, start + ROOM) + 1 or start + ROOM
+        pages.append(data[start:end].decode(errors="ignore"))
+        start += len(pages[-1].encode())
+    return [*pages, data[start:].decode()]
 
 
 def _fitting_end(data: bytes, start: int, redactor: Redactor) -> int:

@@ -55,6 +55,10 @@ class Places:
             action = "write a file outside the workspace"
         elif any(part.startswith(".") for path in inside for part in path.parts):
             action = "write a dotfile"
+        elif "agents.md" in (str(path).lower() for path in inside) or target == real(
+            Path(workspace, "AGENTS.md")
+        ):
+            action = "change the workspace's AGENTS.md"
         else:
             return None
         return Risk(action=action, subject=str(target))

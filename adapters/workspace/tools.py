@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tamago.adapters.encodings import BOM, encoded, encoding_of
-from tamago.adapters.workspace.files import FileError, Files, Piece
+from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.launcher import holds
 from tamago.adapters.workspace.places import Places, real
-from tamago.adapters.workspace.reading import WHOLE_LIMIT, head_of
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.agent.files import UNDO_LIMIT, FileChanged, digest, edited, short_diff
@@ -47,7 +46,7 @@ class WorkspaceTools:
 
     def table(self) -> dict[str, Tool]:
         write = "Write a whole text file, creating its folders."
-        edit = "Replace text that occurs exactly once in a file."
+        edit = "Replace text that occurs exactly once in a text file of up to 64 MB."
         return {
             "write_file": TypedTool("write_file", write, Writing, self._write, self._risk),
             "edit_file": TypedTool("edit_file", edit, Editing, self._edit, self._risk),
@@ -62,7 +61,7 @@ class WorkspaceTools:
         path, text = self.places.locate(call.path, run.started.workspace), call.content
         async with self._changing:
             try:
-                earlier = await asyncio.to_thread(_earlier, await head_of(self.files, path))
+                earlier = await asyncio.to_thread(_earlier, await self.files.head(path))
             except FileError as error:
                 earlier = _Earlier(lost="it could not be read" * (error.code != errno.ENOENT))
             if earlier.text.startswith(BOM):

@@ -11,6 +11,8 @@ def system_prompt(setup: Setup, recalled: Recalled, *, workspace: str) -> str:
     if setup.preferences:
         texts = "\n\n".join(document.text for document in setup.preferences)
         parts.append(f"<Preferences>\n{texts}\n</Preferences>")
+    if setup.instructions:
+        parts.append(f'<Workspace file="AGENTS.md">\n{setup.instructions}\n</Workspace>')
     parts.append(skills_section(setup))
     if recalled.facts:
         parts.append(block("facts", "\n".join(f"- {fact.input}" for fact in recalled.facts)))

@@ -47,6 +47,8 @@ class Setup(Value):
     max_retries: int = 2
     prompts: tuple[Document, ...] = ()
     preferences: tuple[Document, ...] = ()
+    instructions: str = ""
+    """The text of the workspace's AGENTS.md."""
     skills: tuple[Skill, ...] = ()
     tools: tuple[ToolSpec, ...] = ()
     locked: tuple[ToolSpec, ...] = ()

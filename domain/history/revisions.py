@@ -22,6 +22,7 @@ def with_files(recorded: Setup, today: Setup) -> Setup:
     return recorded.but(
         prompts=today.prompts,
         preferences=today.preferences,
+        instructions=today.instructions,
         skills=(*filter(None, skills), *servers),
         locked=recorded.locked + tuple(new for new in today.locked if not recorded.tool(new.name)),
     )

@@ -161,6 +161,8 @@ async def test_no_skills_uri_leads_out_of_the_skills_folder(scenario):
         ("notes/a.txt", "", ""),
         ("sub/../a.txt", "", ""),
         (".env", "", "dotfile"),
+        ("AGENTS.md", "", "AGENTS.md"),
+        ("docs/agents.md", "", ""),
         (".git/hooks/pre-commit", "", "dotfile"),
         ("to-hooks/pre-commit", "", "dotfile"),
         (".linked-rc", "", "dotfile"),

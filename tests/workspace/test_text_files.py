@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tamago.adapters.fronts.terminal.audience import TerminalAudience
+from tamago.adapters.workspace.files import HEAD_BYTES
 from tamago.adapters.workspace.paging import Wanted, page, window_of
-from tamago.adapters.workspace.reading import HEAD_BYTES
 from tamago.domain.agent.files import DIFF_LINES, FileChanged, short_diff
 from tamago.domain.redaction import MARKER, Redactor
+from tamago.testing import calls
 from tests.support.tools import use
 
 KEY = "sk-QZQZQZQZQZQZQZQZQZQZQZ"
@@ -101,6 +103,13 @@ def test_following_the_notes_from_any_line_reads_each_character_once(widths, lin
         pages.append(shown[: note.start()] if note else shown)
         wanted = note and Wanted(lines=lines)._replace(**{note[1]: int(note[2])})
     assert "".join(pages) == text
+
+
+async def test_the_terminal_shows_an_edit_as_a_diff(scenario, capsys):
+    (scenario.workspace / "a").write_text("one\ntwo\n")
+    scenario.model.will(calls("edit_file", path="a", old="two", new="2"), "Done.")
+    await scenario.when("go", audience=TerminalAudience())
+    assert "    @@ -1,2 +1,2 @@\n     one\n    -two\n    +2\n" in capsys.readouterr().err
 
 
 def test_a_diff_has_true_line_numbers_and_is_short():

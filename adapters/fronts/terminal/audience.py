@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tamago.adapters.fronts.terminal.keyboard import Keyboard
-from tamago.adapters.fronts.terminal.screen import Screen, open_screen
+from tamago.adapters.fronts.terminal.screen import Screen, Tone, open_screen
 from tamago.adapters.fronts.terminal.text import exact
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
+from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import ModelAnswered, ModelFailed, Pause
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import SetupRead
@@ -23,6 +24,7 @@ from tamago.domain.tools import APPROVAL_CHOICES, CallTool, ToolReturned
 
 _APPROVAL_HINT = "[y] yes, once   [c] all such in this conversation   [a] always this one   [n] no"
 _SHORT = {"y": "once", "yes": "once", "c": "conversation", "a": "always", "n": "no"}
+_DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "error"}
 
 
 class TerminalAudience(Audience):
@@ -48,6 +50,8 @@ class TerminalAudience(Audience):
                 self.screen.note(f"● {describe(name, arguments)}", "action")
             case ToolReturned(text=text, ok=ok) if not (own and ok):
                 self.screen.note(_gist(text), "quiet" if ok else "error")
+            case FileChanged(diff=diff) if diff:
+                self._show_diff(diff)
             case ModelAnswered(answer=answer) if "/" not in entry.address:
                 self.screen.end_stream()
                 self._streamed = answer.message.text if self.screen.streams else ""
@@ -57,6 +61,11 @@ class TerminalAudience(Audience):
                 self.screen.note(f"◆ {name} ({pattern})", "action")
             case Pause(seconds=seconds):
                 self.screen.note(f"The model did not answer. Trying again in {seconds:g} s.")
+
+    def _show_diff(self, diff: str) -> None:
+        # The first two lines name the file, as the call above them has.
+        for line in diff.split("\n")[2:]:
+            self.screen.note(f"    {line}", _DIFF_TONES.get(line[:1], "quiet"))
 
     def text(self, address: str, piece: str) -> None:
         # Deeper steps belong to agents, whose text is not the reply and may interleave.

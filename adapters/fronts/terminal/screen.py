@@ -6,9 +6,15 @@ from typing import Literal
 
 from tamago.adapters.fronts.terminal.text import printable
 
-Tone = Literal["quiet", "action", "question", "error"]
+Tone = Literal["quiet", "action", "question", "error", "added"]
 
-_CODES: dict[Tone, str] = {"quiet": "2", "action": "36", "question": "1;33", "error": "31"}
+_CODES: dict[Tone, str] = {
+    "quiet": "2",
+    "action": "36",
+    "question": "1;33",
+    "error": "31",
+    "added": "32",
+}
 
 
 def painted(text: str, tone: Tone) -> str:

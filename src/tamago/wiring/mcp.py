@@ -12,7 +12,7 @@ from tamago.application.engine.run import Origin
 from tamago.application.tools.tool import to_nobody
 from tamago.domain.agent.setup import Setup
 from tamago.domain.errors import Failed
-from tamago.wiring.workspace import launcher
+from tamago.wiring.workspace import documents, launcher
 
 CHECK_SECONDS = 20
 
@@ -20,7 +20,9 @@ CHECK_SECONDS = 20
 def install(app: App) -> None:
     _config(app)  # Its secrets must be known before any input is recorded.
     seconds = app.settings.command_timeout
-    servers = Servers(partial(_config, app), partial(_prepared, app), app.redactor, seconds)
+    servers = Servers(
+        partial(_config, app), partial(_prepared, app), app.redactor, seconds, documents(app)
+    )
     app.toolbox.add(servers.spec.name, servers, to_nobody)
     app.toolbox.finders.append(servers.find)
     app.setups.after_skills.append(partial(_with_servers, app))

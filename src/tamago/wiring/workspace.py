@@ -4,6 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from tamago.adapters.commands.tools import CommandTools
+from tamago.adapters.documents.read_file import FileReader
+from tamago.adapters.documents.reader import Documents
+from tamago.adapters.library.instructions import workspace_instructions
 from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
 from tamago.adapters.library.skill_groups import all_skills, channel_skills, unloaded_skills
 from tamago.adapters.library.watching import Watched
@@ -11,7 +14,6 @@ from tamago.adapters.secret_names import is_secret
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
-from tamago.adapters.workspace.reading import FileReader
 from tamago.adapters.workspace.shell import Bash
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
@@ -36,6 +38,10 @@ def files(app: App) -> Files:
     return Files(launcher(app), app.settings.database)
 
 
+def documents(app: App) -> Documents:
+    return Documents(launcher(app))
+
+
 def places(app: App) -> Places:
     return Places(app.settings.config_base, SandboxSettings.load().sandbox_home)
 
@@ -48,12 +54,13 @@ def install(app: App) -> None:
     for name, tool in commands.table().items():
         app.toolbox.add(name, tool)
 
-    app.toolbox.add("read_file", FileReader(files(app), places(app)).tool())
+    app.toolbox.add("read_file", FileReader(files(app), places(app), documents(app)).tool())
     tools = WorkspaceTools(files(app), places(app))
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
     config = app.settings.config_base
     app.setups.stages.append(_Library(config / "skills", config / "preferences").added_to)
+    app.setups.stages.append(partial(_with_instructions, app, Watched()))
     app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
     app.checks.append(partial(_check_shell, app, commands.shell))
 
@@ -68,12 +75,24 @@ class _Library:
         channel, source = origin.channel, origin.channel.partition("/")[0]
         loaded, broken = self._loaded.get(source, partial(channel_skills, self._skills, source))
         cascade = partial(channel_preferences, self._preferences, channel)
-        documents, unread = self._documents.get(channel, cascade)
+        preferences, unread = self._documents.get(channel, cascade)
         return setup.but(
             skills=setup.skills + loaded,
-            preferences=setup.preferences + documents,
+            preferences=setup.preferences + preferences,
             problems=setup.problems + broken + unread,
         )
+
+
+def _with_instructions(
+    app: App, kept: Watched[tuple[str, tuple[str, ...]]], setup: Setup, origin: Origin
+) -> Setup:
+    workspace = origin.started.workspace
+    if origin.started.guest or not workspace:
+        return setup
+    text, problems = kept.get(workspace, partial(workspace_instructions, workspace, app.redactor))
+    if not (text or problems):
+        return setup
+    return setup.but(instructions=text, problems=setup.problems + problems)
 
 
 async def _check_library(skills: Path, preferences: Path) -> list[Finding]:

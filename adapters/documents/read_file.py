@@ -7,8 +7,10 @@ from pathlib import Path
 
 from pydantic.json_schema import SkipJsonSchema
 
+from tamago.adapters.documents.reader import Documents
 from tamago.adapters.encodings import encoding_of
-from tamago.adapters.workspace.files import INLINE, FileError, Files, Piece
+from tamago.adapters.file_kinds import kind_of
+from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.output import shown
 from tamago.adapters.workspace.paging import Wanted, Window, page, span_around, window_of
 from tamago.adapters.workspace.places import Places
@@ -16,13 +18,8 @@ from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import Redactor
+from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import Risk, ToolReturned
-
-HEAD_BYTES = 16 * 1024 * 1024
-"""How much of a file is read to tell its encoding."""
-
-WHOLE_LIMIT = 64 * 1024 * 1024
-"""The most bytes of a file that is converted or edited, which takes all of it."""
 
 LAST_OFFSET = 2**62
 
@@ -35,15 +32,20 @@ class Reading(Parameters):
     line: int | Null = None
     lines: int | Null = None
     offset: int | Null = None
+    page: int | Null = None
 
 
 @dataclass(frozen=True)
 class FileReader:
     files: Files
     places: Places
+    documents: Documents
 
     def tool(self) -> Tool:
-        text = "Read a file, folder or skills: URI, 16 KB a call, from a line or a byte offset."
+        text = (
+            "Read a file, folder or skills: URI, 16 KB a call: text from a line or byte offset; "
+            "PDF, docx, xlsx and pptx by page. Shows images."
+        )
         return TypedTool("read_file", text, Reading, self._read, self._risk, True)
 
     def _risk(self, call: Reading, run: Run) -> Risk | None:
@@ -52,17 +54,27 @@ class FileReader:
     async def _read(self, call: Reading, run: Run) -> str | ToolReturned:
         path, wanted = self.places.locate(call.path, run.started.workspace), _wanted(call)
         try:
-            head = await head_of(self.files, path)
+            head = await self.files.head(path)
         except FileError as error:
             if error.code != errno.EISDIR:
                 raise
             names = shown(await self.files.names(path), run.redactor) or "(nothing)"
             return f"{path} is a folder. Read one of its files:\n{names}"
+        kind = kind_of(head.data, path.name)
+        # HTML is as often code to edit as a page to read, so its source is the default.
+        if kind and head.data and (kind != "html" or call.page):
+            data = await self._whole(path, head)
+            return await self.documents.read(data, call.path, call.page or 1, wanted)
+        if (call.page or 1) > 1:
+            raise Failed(f"{call.path} has no pages. Give `line` or `offset`.")
         window = await self._window(path, head, wanted, run.redactor)
         if b"\0" in window.data:
             how = "Inspect or convert it with bash, such as `od -c FILE | head`."
             return ToolReturned(text=f"{path} is binary ({head.size:,} bytes). {how}", ok=False)
-        return page(window, wanted, run.redactor)
+        text = page(window, wanted, run.redactor)
+        if kind == "html" and window.size > OUTPUT_LIMIT and not window.start and not call.lines:
+            return f"[This is the source. page=1 gives only its text.]\n{text}"
+        return text
 
     async def _window(self, path: Path, head: Piece, wanted: Wanted, redactor: Redactor) -> Window:
         """Takes the bytes around the page. In another encoding, offsets count those of UTF-8."""
@@ -83,14 +95,9 @@ class FileReader:
         return await self.files.read(path, limit=WHOLE_LIMIT)
 
 
-async def head_of(files: Files, path: Path) -> Piece:
-    """Reads the start of a file, which is all of most files."""
-    head = await files.piece(path, 0, INLINE)
-    return head if len(head.data) < INLINE else await files.piece(path, 0, HEAD_BYTES)
-
-
 def _wanted(call: Reading) -> Wanted:
     """Models fill parameters that they do not need with 0, which counts as not given."""
-    if not all(0 <= (number or 0) < LAST_OFFSET for number in (call.offset, call.line, call.lines)):
-        raise Failed("`line` and `offset` count from the file's start, and `lines` is a count.")
+    numbers = call.offset, call.line, call.lines, call.page
+    if not all(0 <= (number or 0) < LAST_OFFSET for number in numbers):
+        raise Failed("`line`, `offset` and `page` count from the file's start; `lines` is a count.")
     return Wanted(call.offset or 0, None if call.offset else call.line or None, call.lines or None)
