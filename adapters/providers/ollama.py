@@ -28,7 +28,7 @@ def ollama_format(window: int) -> Format:
 
 def _body(window: int, request: Request, model: str, wants: Collection[str]) -> Json:
     functions = (
-        {"name": tool.name, "description": tool.description, "parameters": schema(tool.parameters)}
+        {"name": tool.name, "description": tool.description, "parameters": schema(tool, wants)}
         for tool in request.tools
     )
     choice = request.model
