@@ -97,12 +97,13 @@ async def test_a_run_that_another_process_took_over_runs_its_command_once(tmp_pa
         assert first.shell.commands + second.shell.commands == ["pay"]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="Nothing is read-only to root.")
 @pytest.mark.parametrize("name", ["locks", "tamago.db", "."])
 async def test_read_only_files_end_the_watch_and_are_unhealthy(tmp_path, name):
     async with Scenario(tmp_path) as scenario:
         await scenario.when(",help")
         (scenario.config / name).chmod(0o500)
+        if os.access(scenario.config / name, os.W_OK):
+            pytest.skip("Nothing is read-only to this user.")
         with pytest.raises(StoreError, match="cannot write"):
             await scenario.app.fence.watch(asyncio.Event())
         with pytest.raises(StoreError, match="cannot write"):
