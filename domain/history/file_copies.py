@@ -19,7 +19,7 @@ class FileCopies:
         if entry.stream not in forgotten:
             if change.before is None or (change.path, digest(change.before)) not in self._written:
                 return
-            left = change.but(before=None, lost="its earlier content was forgotten")
+            left = change.but(before=None, diff="", lost="its earlier content was forgotten")
             self.tombstones[entry.position] = left
         # An edit keeps most of the text, so the next change's copy has it too.
         self._written.add((change.path, change.digest))
