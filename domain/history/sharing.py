@@ -22,7 +22,9 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
         if isinstance(event, Recalled) and not used:
             return event.but(window=(), related=(), facts=())
         if isinstance(event, FileChanged) and event.before is not None:
-            event = event.but(before=None, lost="a recording leaves its earlier content out")
+            event = event.but(
+                before=None, diff="", lost="a recording leaves its earlier content out"
+            )
         return redactor.value(event)
 
     return [replace(entry, event=shared(entry.event)) for entry in entries]
