@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 from tamago.domain.agent.messages import Answer, Request
 from tamago.domain.engine.events import Entry, Event
@@ -72,13 +72,66 @@ class Provider(Protocol):
 
 
 @dataclass(frozen=True)
+class ShellCommand:
+    """`id` names it in every process. A `background` command is not waited for."""
+
+    id: str
+    text: str
+    cwd: str
+    timeout: float | None = None
+    background: bool = False
+
+
+@dataclass(frozen=True)
 class Exited:
-    """`output` is redacted and within the output limit. `status` is None after a timeout."""
+    """How a command ended. `output` is redacted and within the output limit."""
 
     output: str
     status: int | None = 0
+    """None after a timeout or an interruption."""
+    interruption: Literal["stopped", "lost"] | None = None
+    """A command is `lost` if it left no ending, as when the machine restarted."""
+    timeout: float | None = None
+    """The seconds after which it timed out."""
+    cut_at: int | None = None
+    """The offset from which `output` leaves something out."""
+
+
+@dataclass(frozen=True)
+class OutputPage:
+    """Part of a command's output. `end` is the offset to read on from, of `size` bytes so far."""
+
+    text: str
+    end: int
+    size: int
 
 
 class Shell(Protocol):
-    async def run(self, command: str, *, cwd: str) -> Exited:
-        """Cancelling it ends the command's whole process group."""
+    """Runs commands, each of which outlives the process that started it."""
+
+    async def start(self, command: ShellCommand) -> None:
+        """Raises Failed if nothing ran."""
+
+    async def wait(self, command_id: str) -> Exited:
+        """Waits for a command that any process started. Cancelling this leaves it running."""
+
+    def running(self, command_id: str) -> bool: ...
+
+    async def stop(self, command_id: str) -> Exited:
+        """Ends the command and every process that it started. One that had ended says how."""
+
+    def read(self, command_id: str, offset: int | None) -> OutputPage | None:
+        """A page of the output, or with no offset its start and end. None if it is not kept."""
+
+    def kept(self) -> list[str]:
+        """The ids of the commands of which anything is kept."""
+
+    def prune(self, command_ids: Collection[str]) -> None:
+        """Drops what is old or of no more use among these, whose results are all in the log."""
+
+    def erase(self, command_id: str) -> None:
+        """Drops all that is kept of a command, and ends it if it is running."""
+
+
+SideEraser = Callable[[Collection[str], Collection[str]], None]
+"""Erases what is kept beside the log, given the streams that are forgotten and those that quote."""

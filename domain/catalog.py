@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from tamago.domain.agent import catalog as agent
+from tamago.domain.background import events as background
 from tamago.domain.chat import catalog as chat
 from tamago.domain.engine import events
 from tamago.domain.memory import catalog as memory
@@ -30,6 +31,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     events.Forgotten,
     events.RunForgotten,
     *agent.EVENTS,
+    *background.EVENTS,
     *chat.EVENTS,
     *memory.EVENTS,
     *schedules.EVENTS,

@@ -1,46 +1,145 @@
 """The `bash` tool."""
 
+import asyncio
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pydantic.json_schema import SkipJsonSchema
 
 from tamago.adapters.workspace.places import Places, real
+from tamago.application.background.commands import KIND, how_it_ended, shown_output
+from tamago.application.background.jobs import BackgroundJobs
+from tamago.application.background.upkeep import OutputUpkeep
 from tamago.application.engine.run import Run
-from tamago.application.ports import Shell
-from tamago.application.tools.tool import Parameters, Tool, TypedTool
-from tamago.domain.tools import Risk, ToolReturned
+from tamago.application.ports import Exited, Shell, ShellCommand
+from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
+from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.background.events import BackgroundJobStarted, step_id
+from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
+from tamago.domain.tools import CallTool, Risk, ToolReturned
+
+Null = SkipJsonSchema[None]
+"""Accepted, as models send it, but not worth its bytes in every request."""
 
 
-class Command(Parameters):
+class BashCall(Parameters):
     command: str
-    cwd: str | SkipJsonSchema[None] = None
+    cwd: str | Null = None
+    timeout: float | Null = None
+    background: bool | Null = None
+    network: bool | Null = None
 
 
 @dataclass(frozen=True)
-class CommandTools:
+class Timeouts:
+    """Seconds for a command that is waited for: if it names none, and the most it may name."""
+
+    usual: float
+    longest: float
+
+    def of(self, call: BashCall) -> float | None:
+        if call.timeout is not None and not call.timeout >= 0:
+            raise Failed("Nothing ran: the timeout is a number of seconds above 0.")
+        if call.background:
+            return call.timeout or None
+        return min(call.timeout or self.usual, self.longest)
+
+
+@dataclass(frozen=True)
+class BashTool:
+    """`job_tool` is unlocked, for an agent that lacks it, by a result that mentions it."""
+
     shell: Shell
     places: Places
-    timeout: float
+    timeouts: Timeouts
+    jobs: BackgroundJobs
+    job_tool: Tool
+    upkeep: OutputUpkeep
+    name: str = "bash"
 
-    def table(self) -> dict[str, Tool]:
-        bash = "Run a shell command. It gets no input; long output is cut."
-        return {"bash": TypedTool("bash", bash, Command, self._bash, self._risk)}
+    @cached_property
+    def spec(self) -> ToolSpec:
+        description = (
+            f"Run a shell command, with no input. timeout is in seconds ({self.timeouts.usual:g} "
+            "if unset). For servers and long work set background: you are told when it ends."
+        )
+        return tool_spec(self.name, description, BashCall)
 
-    async def _bash(self, call: Command, run: Run) -> ToolReturned:
-        exited = await self.shell.run(call.command, cwd=str(self._folder(call, run)))
-        output = exited.output.removesuffix("\n")
-        if exited.status == 0:
-            return ToolReturned(text=output)
-        ending = f"[exit status {exited.status}]"
-        if exited.status is None:
-            ending = f"[timed out after {self.timeout:g} s (TAMAGO_COMMAND_TIMEOUT) and was ended]"
-        return ToolReturned(text=f"{output}\n{ending}".lstrip("\n"), ok=False)
-
-    def _risk(self, call: Command, run: Run) -> Risk:
+    def risk(self, arguments: str, run: Run) -> Risk:
+        call = parsed_arguments(self.name, BashCall, arguments)
         where = real(self._folder(call, run))
         elsewhere = "" if where == Path(run.started.workspace) else f"\n(in {where})"
-        return Risk(action="run a command", subject=call.command + elsewhere)
+        lasting = "\n(in the background)" if call.background else ""
+        return Risk(action="run a command", subject=call.command + elsewhere + lasting)
 
-    def _folder(self, call: Command, run: Run) -> Path:
+    async def call(self, arguments: str, run: Run) -> ToolReturned:
+        raise Failed("A command runs only as a step of a run.")
+
+    async def begin(self, arguments: str, run: Run, address: str) -> ToolReturned:
+        call = parsed_arguments(self.name, BashCall, arguments)
+        command = ShellCommand(
+            id=_command_id(run, address),
+            text=call.command,
+            cwd=str(self._folder(call, run)),
+            timeout=self.timeouts.of(call),
+            background=bool(call.background),
+        )
+        if command.background:
+            await self.jobs.require_room(run.channel)
+        await self.upkeep.after_use()
+        try:
+            await self.shell.start(command)
+            return await self._result(command.id, call, run)
+        except asyncio.CancelledError:
+            # A run that is not stopped is shutting down, and collects the result when it resumes.
+            if run.stopped:
+                await self.shell.stop(command.id)
+            raise
+
+    async def collect(self, arguments: str, run: Run, address: str) -> ToolReturned:
+        call, command_id = (
+            parsed_arguments(self.name, BashCall, arguments),
+            _command_id(run, address),
+        )
+        if command_id not in self.shell.kept():
+            raise OutcomeUnknown
+        if run.stopped and self.shell.running(command_id):
+            await self.shell.stop(command_id)
+            raise Stopped
+        await self.upkeep.after_use()
+        return await self._result(command_id, call, run)
+
+    async def _result(self, command_id: str, call: BashCall, run: Run) -> ToolReturned:
+        if call.background:
+            started = BackgroundJobStarted(job=command_id, kind=KIND, title=call.command)
+            await self.jobs.record_start(run.channel, started)
+            text = f"Started job {command_id} in the background."
+            return ToolReturned(text=text, unlocks=(self.job_tool.spec,))
+        exited = await self.shell.wait(command_id)
+        if exited.interruption == "lost":
+            raise OutcomeUnknown
+        text = f"{shown_output(command_id, exited)}\n{self._last_line(exited)}"
+        return ToolReturned(
+            text=text.removesuffix("\n") if exited.output else text.lstrip("\n"),
+            ok=exited.status == 0,
+            unlocks=() if exited.cut_at is None else (self.job_tool.spec,),
+        )
+
+    def _last_line(self, exited: Exited) -> str:
+        if exited.status == 0:
+            return ""
+        if exited.status is not None or exited.interruption:
+            return f"[{how_it_ended(exited)}]"
+        seconds = exited.timeout or self.timeouts.usual
+        setting = " (TAMAGO_COMMAND_TIMEOUT)" if seconds == self.timeouts.usual else ""
+        way = "a longer timeout, or background" if seconds < self.timeouts.longest else "background"
+        return f"[timed out after {seconds:g} s{setting} and was ended. For more time set {way}.]"
+
+    def _folder(self, call: BashCall, run: Run) -> Path:
         return self.places.locate(call.cwd or "", run.started.workspace)
+
+
+def _command_id(run: Run, address: str) -> str:
+    intents = (entry for entry in reversed(run.entries) if isinstance(entry.event, CallTool))
+    return step_id(run.id, next(entry.version for entry in intents if entry.address == address))

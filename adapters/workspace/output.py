@@ -30,32 +30,3 @@ def clean_cut(data: bytes, at: int, redactor: Redactor) -> int:
         if shown(left, redactor) + shown(right, redactor) == shown(left + right, redactor):
             return cut
     return 0
-
-
-class Capture:
-    """Keeps the start and the end of a stream, however long it gets."""
-
-    def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
-        self._keep = ROOM + margin(redactor)
-        self._head = self._tail = b""
-        self._size = 0
-
-    def add(self, data: bytes) -> None:
-        self._size += len(data)
-        self._head += data[: self._keep - len(self._head)]
-        self._tail = (self._tail + data[-self._keep :])[-self._keep :]
-
-    def text(self) -> str:
-        redactor, half = self._redactor, min(self._size, ROOM) // 2
-        if self._size <= ROOM and len((text := shown(self._head, redactor)).encode()) <= ROOM:
-            return text
-        while True:
-            head = self._head[: clean_cut(self._head, half, redactor)]
-            tail = self._tail[clean_cut(self._tail, len(self._tail) - half, redactor) :]
-            mark = f"\n[… middle of {self._size:,} bytes cut …]\n"
-            text = shown(head, redactor) + mark + shown(tail, redactor)
-            # Markers and replacement characters are longer than what they stand for.
-            if not half or len(text.encode()) <= ROOM + len(mark.encode()):
-                return text
-            half = half * 3 // 4

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Protocol
 
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
-from tamago.application.ports import EventLog, Locks
+from tamago.application.ports import EventLog, Locks, SideEraser
 from tamago.domain.catalog import EVENTS
 from tamago.domain.engine.events import Entry, Event, RunForgotten, RunStarted
 from tamago.domain.errors import StoreError, TamagoError
@@ -42,7 +42,13 @@ class Forgetting:
     """Nothing changes until `erase`. The lists name runs, and leave out other streams."""
 
     def __init__(
-        self, streams: Sequence[str], log: EventLog, eraser: Eraser, locks: Locks, live: Activity
+        self,
+        streams: Sequence[str],
+        log: EventLog,
+        eraser: Eraser,
+        locks: Locks,
+        live: Activity,
+        side_erasers: Sequence[SideEraser] = (),
     ) -> None:
         self.chosen: list[str] = []
         self.built_on: list[str] = []
@@ -50,6 +56,7 @@ class Forgetting:
         self.quoting: list[str] = []
         """They lose their quotes and their requests, and keep their own words."""
         self._log, self._eraser, self._locks, self._live = log, eraser, locks, live
+        self._side_erasers = side_erasers
         self._asked = set(streams)
         self._seen = log.head()
         self._tombstones: dict[int, Event] = {}
@@ -68,6 +75,9 @@ class Forgetting:
         erased = 0
         while True:
             with self._quiet(time.monotonic() + patience):
+                # First, since a second try could no longer tell from the log what had quoted it.
+                for erase_beside in self._side_erasers:
+                    erase_beside(self._quotes.whole, self._quotes.partly)
                 if self._tombstones:
                     self._eraser.erase(self._tombstones)
                     erased += len(self._tombstones)

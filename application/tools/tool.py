@@ -55,6 +55,23 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
+def tool_spec(name: str, description: str, parameters: type[BaseModel]) -> ToolSpec:
+    schema = parameters.model_json_schema(schema_generator=_Untitled)
+    # Every byte of a schema is sent with every request.
+    lean = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    text = json.dumps(lean, separators=(",", ":"))
+    return ToolSpec(name=name, description=description, parameters=text)
+
+
+def parsed_arguments(tool: str, parameters: type[A], arguments: str) -> A:
+    """Raises Failed, with what the model must mend, if the arguments do not fit."""
+    try:
+        return parameters.model_validate_json(arguments)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise Failed(f"Invalid arguments for {tool}. {'; '.join(faults)}") from None
+
+
 @dataclass(frozen=True)
 class TypedTool(Generic[A]):
     name: str
@@ -66,15 +83,8 @@ class TypedTool(Generic[A]):
 
     @cached_property
     def spec(self) -> ToolSpec:
-        schema = self.parameters.model_json_schema(schema_generator=_Untitled)
-        # Every byte of a schema is sent with every request.
-        lean = {key: value for key, value in schema.items() if key not in ("title", "description")}
-        return ToolSpec(
-            name=self.name,
-            description=self.description,
-            parameters=json.dumps(lean, separators=(",", ":")),
-            repeatable=self.repeatable,
-        )
+        spec = tool_spec(self.name, self.description, self.parameters)
+        return spec.but(repeatable=self.repeatable)
 
     def risk(self, arguments: str, run: Run) -> Risk | None:
         return self.assess(self._parse(arguments), run) if self.assess else None
@@ -84,11 +94,7 @@ class TypedTool(Generic[A]):
         return ToolReturned(text=result) if isinstance(result, str) else result
 
     def _parse(self, arguments: str) -> A:
-        try:
-            return self.parameters.model_validate_json(arguments)
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise Failed(f"Invalid arguments for {self.name}. {'; '.join(faults)}") from None
+        return parsed_arguments(self.name, self.parameters, arguments)
 
 
 Offer = Callable[[Origin], bool]

@@ -8,11 +8,12 @@ from typing import Literal, Self
 from tamago.adapters.fence import Fence
 from tamago.adapters.store.log import SqliteLog
 from tamago.application.agent.setups import Setups
+from tamago.application.background.jobs import BackgroundJobs
 from tamago.application.chat.commands import Commands
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.runner import NOBODY, Runner
 from tamago.application.engine.store import Store
-from tamago.application.ports import Clock, Locks, Provider, Shell
+from tamago.application.ports import Clock, Locks, Provider, Shell, SideEraser
 from tamago.application.tools.toolbox import Toolbox
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
@@ -51,6 +52,7 @@ class App:
     toolbox: Toolbox
     commands: Commands
     setups: Setups
+    jobs: BackgroundJobs
     provider: Provider | None
     shell: Shell | None
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
@@ -59,6 +61,8 @@ class App:
     """What `serve` runs until it is cancelled."""
     audiences: dict[str, Callable[[str], Audience]] = field(default_factory=dict)
     """By a channel's first part: who follows a run that is resumed or scheduled there."""
+    side_erasers: list[SideEraser] = field(default_factory=list)
+    """What `forget` calls."""
     closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
     def here(self, started: RunStarted, *, yes: bool = False) -> RunStarted:

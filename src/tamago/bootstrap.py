@@ -11,6 +11,7 @@ from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.store.log import SqliteLog
 from tamago.app import App
 from tamago.application.agent.setups import Setups
+from tamago.application.background.jobs import BackgroundJobs
 from tamago.application.chat.commands import Commands
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
@@ -21,6 +22,7 @@ from tamago.domain.agent.setup import Setup
 from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.chat.abandoned import memory_of
 from tamago.domain.redaction import Redactor
+from tamago.projections.background_jobs import BackgroundJobRows
 from tamago.projections.database import Database
 from tamago.projections.grants import Grants
 from tamago.projections.runs import Runs
@@ -28,6 +30,7 @@ from tamago.projections.tapes import Tapes
 from tamago.settings import Settings
 from tamago.wiring import (
     agents,
+    commands,
     conversation,
     engine,
     mcp,
@@ -47,6 +50,7 @@ FEATURES = (
     engine,
     models,
     conversation,
+    commands,
     workspace,
     memory,
     schedules,
@@ -96,6 +100,7 @@ def open_app(
         toolbox=toolbox,
         commands=Commands(),
         setups=Setups(store, toolbox, _base_setup(settings)),
+        jobs=BackgroundJobs(store, locks, BackgroundJobRows(database)),
         provider=provider,
         shell=shell,
     )

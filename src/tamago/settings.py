@@ -63,12 +63,17 @@ class Settings(Section):
     config_base: Folder = Path("~/.tamago")
     workspace: Folder = Path()
     approval: Annotated[Literal["ask", "off"], BeforeValidator(_lowered)] = "ask"
-    command_timeout: float = Field(120, gt=0, allow_inf_nan=False)
+    command_timeout: float = Field(600, gt=0, allow_inf_nan=False)
     lock_timeout: float = Field(10, gt=0, le=3600)
     tool_env: Names = ()
     timezone: ZoneInfo | None = None
 
     telegram_token: Secret = None
+
+    @property
+    def chosen_timeout(self) -> float | None:
+        """TAMAGO_COMMAND_TIMEOUT if the user set it, which makes it a hard limit."""
+        return self.command_timeout if "command_timeout" in self.model_fields_set else None
 
     @property
     def database(self) -> Path:

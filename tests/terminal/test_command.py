@@ -22,14 +22,14 @@ def killed_by_its_command(cli, *arguments):
 
 @pytest.mark.timeout(120)
 def test_a_command_that_kills_the_agent_runs_once_however_often_it_restarts(tmp_path):
-    fatal = call("bash", command="echo line >> lines; kill -9 $(cat pid)")
-    with ModelServer(fatal, fatal, "I was cut off.") as model:
+    fatal = call("bash", command="echo line >> lines; kill -9 $(cat pid); echo survived")
+    with ModelServer(fatal, "I was cut off.") as model:
         cli = Cli(tmp_path, **model.env)
         killed_by_its_command(cli, "ask", "go", "--yes")
         restarts = [cli.ok(command) for command in ("chat", "resume", "chat", "resume", "chat")]
     assert (cli.workspace / "lines").read_text() == "line\n"
-    assert "Outcome unknown" in restarts[0]
-    assert "unknown" in model.requests[1].results[0]
+    assert "I was cut off." in restarts[0]
+    assert model.requests[1].results[0] == "survived"
     assert restarts[1:] == [""] * 4
 
 

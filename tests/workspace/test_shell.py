@@ -1,16 +1,20 @@
-import asyncio
+import re
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.adapters.workspace.output import Capture
+from tamago.adapters.commands.output import KeptOutput
+from tamago.adapters.commands.supervisor import PIECE, Redacting
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.redaction import MARKER, Redactor
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls
+from tests.support.processes import appeared, survivors
+from tests.support.tools import use
 
 KEY = "sk-QZQZQZQZQZQZQZQZQZQZQZ"
 STUBBORN = "(trap '' TERM; echo $BASHPID >> pids; exec sleep 300) &"
@@ -27,15 +31,6 @@ async def bash(scenario, command, **more):
     scenario.model.will(calls("bash", command=command, **more), "Done.")
     assert (await scenario.when("go")).output == "Done."
     return scenario.then(ToolReturned)[0]
-
-
-async def survivors(scenario):
-    await asyncio.sleep(0.1)
-    listing = await asyncio.create_subprocess_exec(
-        *("ps", "-o", "stat=", "-p", ",".join((scenario.workspace / "pids").read_text().split())),
-        stdout=asyncio.subprocess.PIPE,
-    )
-    return [state for state in (await listing.communicate())[0].split() if state[:1] != b"Z"]
 
 
 async def test_a_users_command_replies_with_just_its_output(real):
@@ -67,7 +62,8 @@ async def test_a_background_child_neither_holds_the_command_nor_dies_with_it(rea
 async def test_a_timeout_ends_every_process_of_an_endless_command(tmp_path):
     async with Scenario(tmp_path, real_shell=True, command_timeout=0.5) as scenario:
         own_group = "set -m; sleep 300 & echo $! >> pids; set +m;"
-        result = await bash(scenario, f"{own_group} {STUBBORN} yes")
+        daemon = "(env -i setsid sleep 300 & echo $! >> pids);" * (sys.platform == "linux")
+        result = await bash(scenario, f"{own_group} {daemon} {STUBBORN} yes")
         assert "TAMAGO_COMMAND_TIMEOUT" in result.text
         assert not result.ok
         assert len(result.text.encode()) <= OUTPUT_LIMIT
@@ -77,8 +73,7 @@ async def test_a_timeout_ends_every_process_of_an_endless_command(tmp_path):
 async def test_stopping_a_run_ends_a_child_that_ignores_sigterm(real):
     started = real.app.here(TurnStarted(input=f",bash {STUBBORN} wait"))
     running = real.app.runner.start(started, "cli")
-    while not (real.workspace / "pids").exists():
-        await asyncio.sleep(0.01)
+    await appeared(real.workspace / "pids")
     running.run.stop()
     assert (await running.ended).status == "stopped"
     assert await survivors(real) == []
@@ -106,18 +101,72 @@ async def test_a_printed_key_reaches_no_request_and_no_event(real):
     assert KEY not in repr(real.model.requests) + repr(real.entries)
 
 
-@given(
-    st.integers(0, 40),
-    st.sampled_from([KEY, "🥚"]),
-    st.integers(300, 9000),
-    st.integers(999, 70000),
-)
-def test_no_cut_leaves_part_of_a_key_or_a_character(shift, piece, times, chunk):
-    data = ("." * shift + piece * times + "." * shift).encode()
-    capture = Capture(Redactor([KEY]))
-    for start in range(0, len(data), chunk):
-        capture.add(data[start : start + chunk])
-    text = capture.text()
-    assert len(text.encode()) <= OUTPUT_LIMIT - 100
-    assert not set(text.replace(MARKER, "")) & set("QZ\ufffd")
-    assert MARKER in text or "🥚" in text
+async def test_a_command_may_ask_for_less_time_or_more_but_not_past_the_users_limit(tmp_path):
+    async def timeouts(scenario, *wishes):
+        for wish in wishes:
+            await bash(scenario, "make", **wish)
+        return [command.timeout for command in scenario.shell.started.values()]
+
+    wishes = ({}, {"timeout": 5}, {"timeout": 900}, {"timeout": 1e9}, {"background": True})
+    async with Scenario(tmp_path / "usual") as scenario:
+        assert await timeouts(scenario, *wishes) == [600, 5, 900, 3600, None]
+        assert "Nothing ran" in (await bash(scenario, "make", timeout=-1)).text
+    async with Scenario(tmp_path / "limited", command_timeout=30) as scenario:
+        assert await timeouts(scenario, *wishes) == [30, 5, 30, 30, None]
+
+
+async def test_editors_pagers_and_prompts_do_not_wait(real, monkeypatch):
+    for name in ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_PAGER", "SSH_ASKPASS"):
+        monkeypatch.setenv(name, "sleep 300;")
+    git = "git -c user.name=a -c user.email=a@example.com -c core.editor='sleep 300;'"
+    assert "-m" in (await bash(real, f"git init -q; {git} commit --allow-empty")).text
+    asking = "echo url=https://example.com | git -c credential.helper= credential fill"
+    assert "prompts disabled" in (await bash(real, asking)).text
+    assert not (await bash(real, "read password < /dev/tty")).ok
+
+
+async def test_a_pipeline_ends_quietly_and_new_files_keep_the_users_mode(real):
+    assert await bash(real, "yes | head -1; touch made") == ToolReturned(text="y")
+    (real.workspace / "usual").touch()
+    assert len({path.stat().st_mode for path in real.workspace.iterdir()}) == 1
+
+
+async def test_cut_output_can_be_read_on_to_its_end(real):
+    shown = (await bash(real, "seq 12000")).text
+    text = shown.partition("\n[… middle of 60,894 bytes cut")[0]
+    while more := re.search(r"\n\[Read on .*id=(\S+), offset=(\d+)\.\]", shown):
+        shown = (await use(real, "job", action="read", id=more[1], offset=int(more[2]))).text
+        text = text.ljust(int(more[2]), "\n") + shown.partition("\n[Read on")[0]
+    assert text.split() == [str(number) for number in range(1, 12001)]
+
+
+async def test_output_on_disk_is_capped_private_and_redacted(real):
+    (real.workspace / "key").write_text(KEY)
+    halves = "head -c 9 key; sleep 0.05; tail -c +10 key"
+    shown = (await bash(real, f"{halves}; yes | head -c 9000000; echo end")).text
+    assert shown.startswith(f"{MARKER}y\n")
+    assert "end\n[Read on" in shown
+    kept = list((real.config / "commands").rglob("*"))
+    data = b"".join(path.read_bytes() for path in kept if path.is_file())
+    assert len(data) <= 5 * PIECE
+    assert b"QZQZ" not in data
+    assert not any(path.stat().st_mode & 0o077 for path in kept)
+    gap = await use(real, "job", action="read", id=kept[0].name, offset=PIECE)
+    assert gap.text.startswith(f"[Bytes {PIECE} to {5 * PIECE} were not kept.]")
+
+
+@given(st.lists(st.sampled_from([KEY, KEY[:14], KEY[:5], "s", "🥚"])), st.integers(1, 40))
+def test_a_stream_is_redacted_as_its_whole_would_be(parts, chunk):
+    redactor, data = Redactor([KEY, KEY[:14]]), "".join(parts).encode()
+    stream = Redacting([secret.encode() for secret in redactor.secrets], MARKER.encode())
+    kept = [stream.add(data[start : start + chunk]) for start in range(0, len(data), chunk)]
+    assert (b"".join(kept) + stream.rest()).decode() == redactor.text(data.decode())
+
+
+@given(st.integers(0, 40), st.sampled_from([KEY, "🥚"]), st.integers(300, 9000))
+def test_no_cut_leaves_part_of_a_key_or_a_character(shift, piece, times):
+    output = KeptOutput({0: ("." * shift + piece * times + "." * shift).encode()}, Redactor([KEY]))
+    for text, _ in (output.overview(), output.page(shift * 7)):
+        assert len(text.encode()) <= OUTPUT_LIMIT - 500
+        assert not set(text.replace(MARKER, "")) & set("QZ\ufffd")
+        assert MARKER in text or "🥚" in text

@@ -14,6 +14,7 @@ from tamago.cli import (
     chat,
     history,
     inspector,
+    jobs,
     memory,
     projects,
     runs,
@@ -31,7 +32,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for area in (chat, serve, projects, runs, history, inspector, memory, schedules, usage, upkeep):
+for area in (
+    chat,
+    serve,
+    projects,
+    runs,
+    history,
+    inspector,
+    memory,
+    schedules,
+    jobs,
+    usage,
+    upkeep,
+):
     app.add_typer(area.app)
 
 

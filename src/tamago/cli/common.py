@@ -43,7 +43,7 @@ def with_app(job: Callable[["App"], Awaitable[T]]) -> T:
     from tamago.bootstrap import open_app
 
     async def opened() -> T:
-        # Dying at once would orphan the running command. Cancelling ends it, and keeps the run.
+        # Cancelling saves what the run has recorded, and leaves it to be resumed.
         if (task := asyncio.current_task()) and current_thread() is main_thread():
             for number in (signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(number) is not signal.SIG_IGN:

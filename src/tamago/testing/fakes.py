@@ -4,16 +4,18 @@ import asyncio
 import inspect
 import json
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from datetime import UTC, datetime, timedelta
 
 from tamago.adapters.clock import SystemClock
-from tamago.application.ports import Exited
+from tamago.application.ports import Exited, OutputPage, ShellCommand
 from tamago.domain.agent.messages import Answer, AssistantMessage, Request, ToolCall
 from tamago.domain.agent.model import ModelError
 
 Reply = str | Answer | ModelError
 Responder = Callable[[Request], Reply | Awaitable[Reply]]
+
+_LOST = Exited("", None, interruption="lost")
 
 
 def says(text: str) -> Answer:
@@ -54,15 +56,67 @@ class ScriptedModel:
 
 
 class FakeShell:
-    """Runs nothing. A command gives its entry in `results`, or succeeds silently."""
+    """Runs nothing. A command gives its entry in `results`, or succeeds silently.
+
+    A background command counts as running until the test calls `finish`.
+    """
 
     def __init__(self, results: Mapping[str, str | Exited] | None = None) -> None:
         self.results = dict(results or {})
         self.commands: list[str] = []
+        self.started: dict[str, ShellCommand] = {}
+        """By id, with the folder and the timeout that each was given."""
+        self._endings: dict[str, Exited] = {}
 
     async def run(self, command: str, *, cwd: str) -> Exited:
+        """Answers a command that is waited for. A test may put its own function in its place."""
         self.commands.append(command)
-        result = self.results.get(command, "")
+        return self._result(command)
+
+    def finish(self, command: str, result: str | Exited | None = None) -> None:
+        """Ends the background jobs that run this command, with `result` or as `results` says."""
+        jobs = [id_ for id_, each in self.started.items() if each.text == command]
+        jobs = list(filter(self.running, jobs))
+        assert jobs, f"no background job is running {command!r}"
+        self._endings |= dict.fromkeys(jobs, self._result(command, result))
+
+    async def start(self, command: ShellCommand) -> None:
+        self.started[command.id] = command
+        if command.background:
+            self.commands.append(command.text)
+
+    async def wait(self, command_id: str) -> Exited:
+        command = self.started.get(command_id)
+        if command and not command.background and command_id not in self._endings:
+            self._endings[command_id] = _LOST
+            self._endings[command_id] = await self.run(command.text, cwd=command.cwd)
+        while self.running(command_id):
+            await asyncio.sleep(0.001)
+        return self._endings.get(command_id, _LOST)
+
+    def running(self, command_id: str) -> bool:
+        return command_id in self.started and command_id not in self._endings
+
+    async def stop(self, command_id: str) -> Exited:
+        return self._endings.setdefault(command_id, Exited("", None, interruption="stopped"))
+
+    def read(self, command_id: str, offset: int | None) -> OutputPage | None:
+        if command_id not in self.started:
+            return None
+        exited = self._endings.get(command_id) or self._result(self.started[command_id].text)
+        return OutputPage(exited.output[offset:], len(exited.output), len(exited.output))
+
+    def kept(self) -> list[str]:
+        return list(self.started)
+
+    def prune(self, command_ids: Collection[str]) -> None:
+        pass
+
+    def erase(self, command_id: str) -> None:
+        self.started.pop(command_id, None)
+
+    def _result(self, command: str, given: str | Exited | None = None) -> Exited:
+        result = self.results.get(command, "") if given is None else given
         return Exited(result) if isinstance(result, str) else result
 
 

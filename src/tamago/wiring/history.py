@@ -30,7 +30,7 @@ def forks(app: App, *, yes: bool = False) -> Forks:
 
 
 def forgetting_runs(app: App, streams: Sequence[str]) -> Forgetting:
-    return Forgetting(streams, app.log, _eraser(app), app.locks, _Activity(app))
+    return Forgetting(streams, app.log, _eraser(app), app.locks, _Activity(app), app.side_erasers)
 
 
 def forgetting_channel(app: App, channel: str) -> Forgetting:

@@ -19,7 +19,7 @@ CHECK_SECONDS = 20
 
 def install(app: App) -> None:
     _config(app)  # Its secrets must be known before any input is recorded.
-    seconds = app.settings.command_timeout
+    seconds = app.settings.chosen_timeout or 120
     servers = Servers(
         partial(_config, app), partial(_prepared, app), app.redactor, seconds, documents(app)
     )

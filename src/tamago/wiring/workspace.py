@@ -1,9 +1,8 @@
-"""Wires the shell and file tools, the skill groups and the preferences."""
+"""Wires the file tools, the skill groups and the preferences."""
 
 from functools import partial
 from pathlib import Path
 
-from tamago.adapters.commands.tools import CommandTools
 from tamago.adapters.documents.read_file import FileReader
 from tamago.adapters.documents.reader import Documents
 from tamago.adapters.library.instructions import workspace_instructions
@@ -14,11 +13,9 @@ from tamago.adapters.secret_names import is_secret
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
-from tamago.adapters.workspace.shell import Bash
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
 from tamago.application.engine.run import Origin
-from tamago.application.ports import Shell
 from tamago.domain.agent.setup import Document, Setup, Skill
 from tamago.settings import Section
 
@@ -47,13 +44,6 @@ def places(app: App) -> Places:
 
 
 def install(app: App) -> None:
-    timeout = app.settings.command_timeout
-    bash = Bash(launcher(app), timeout)
-    app.closers.append(bash.close)
-    commands = CommandTools(app.shell or bash, places(app), timeout)
-    for name, tool in commands.table().items():
-        app.toolbox.add(name, tool)
-
     app.toolbox.add("read_file", FileReader(files(app), places(app), documents(app)).tool())
     tools = WorkspaceTools(files(app), places(app))
     for name, tool in tools.table().items():
@@ -62,7 +52,6 @@ def install(app: App) -> None:
     app.setups.stages.append(_Library(config / "skills", config / "preferences").added_to)
     app.setups.stages.append(partial(_with_instructions, app, Watched()))
     app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
-    app.checks.append(partial(_check_shell, app, commands.shell))
 
 
 class _Library:
@@ -103,11 +92,3 @@ async def _check_library(skills: Path, preferences: Path) -> list[Finding]:
         *(Finding("Skills", "warning", stray) for stray in unloaded_skills(skills)),
         *(Finding("Preferences", "error", p) for p in sorted(all_preference_problems(preferences))),
     ]
-
-
-async def _check_shell(app: App, shell: Shell) -> list[Finding]:
-    exited = await shell.run("id -un", cwd="/")
-    if exited.status != 0:
-        return [Finding("Shell", "error", exited.output.strip())]
-    text = f"commands run as {exited.output.strip()}, with approval {app.settings.approval}"
-    return [Finding("Shell", "ok", text)]

@@ -1,0 +1,105 @@
+"""The folders beside the log in which supervisors keep each command's output and ending."""
+
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tamago.adapters.commands.supervisor import ENDING, MAY_RUN
+
+MOST_BYTES = 256 * 1024 * 1024
+MOST_FOLDERS = 500
+LONGEST_SECONDS = 7 * 24 * 3600
+
+_LOCK, _DEADLINE, _WANTED = "lock", "deadline", "wanted"
+
+
+@dataclass(frozen=True)
+class CommandFolder:
+    path: Path
+
+    def create(self, timeout: float | None) -> int:
+        """Makes the folder, and gives the open lock that its supervisor is to inherit."""
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        self.path.mkdir(mode=0o700)
+        lock = os.open(self.path / _LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._write(MAY_RUN)
+            if timeout:
+                self._write(_DEADLINE, f"{timeout!r} {time.time() + timeout:.0f}")
+        except OSError:
+            os.close(lock)
+            raise
+        return lock
+
+    @property
+    def supervised(self) -> bool:
+        """Whether its supervisor is alive. A lock says so, since process ids are used again."""
+        try:
+            with (self.path / _LOCK).open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    @property
+    def running(self) -> bool:
+        return not (self.path / ENDING).exists() and self.supervised
+
+    @property
+    def ending(self) -> list[str]:
+        """The words of the supervisor's last report, or none if it made none."""
+        return self._words(ENDING)
+
+    @property
+    def timeout(self) -> float | None:
+        return next(map(float, self._words(_DEADLINE)), None)
+
+    def ask_to_stop(self) -> None:
+        (self.path / MAY_RUN).unlink(missing_ok=True)
+
+    def keep_for_reading(self) -> None:
+        """Marks the output as one that the log does not hold whole."""
+        with suppress(OSError):
+            self._write(_WANTED)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def _words(self, name: str) -> list[str]:
+        try:
+            return (self.path / name).read_text(errors="replace").split()
+        except FileNotFoundError:
+            return []
+
+    def _write(self, name: str, text: str = "") -> None:
+        (self.path / name).touch(0o600)
+        (self.path / name).write_text(text)
+
+
+def prune(folders: Collection[CommandFolder]) -> None:
+    """Removes those that nobody can want to read, then the oldest until the rest fit the limits."""
+    wanted = []
+    for folder in folders:
+        # Another process may be pruning too.
+        with suppress(FileNotFoundError):
+            if folder.supervised:
+                continue
+            if (folder.path / _WANTED).exists():
+                files = [path.stat() for path in folder.path.iterdir()]
+                size = sum(file.st_size for file in files)
+                wanted.append((folder.path.stat().st_mtime, size, folder))
+            else:
+                folder.remove()
+    total = 0
+    for count, (ended, size, folder) in enumerate(sorted(wanted, key=lambda row: -row[0])):
+        total += size
+        if count >= MOST_FOLDERS or total > MOST_BYTES or time.time() - ended > LONGEST_SECONDS:
+            folder.remove()

@@ -1,0 +1,229 @@
+"""The program that runs one command, and keeps its output and its ending in a folder.
+
+It is a process of its own, so the command and its timeout outlive Tamago. It starts once for
+every command, and so imports only what Python loads quickly, and nothing of Tamago's.
+
+It reads a marshalled order from standard input, and closes standard output once the ending is
+written. It inherits a lock on the folder, by which others know that it is alive.
+"""
+
+# ruff: noqa: PTH104, PTH108, PTH110, PTH123
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+ENDING = "ending"
+"""The file that says how the command ended: a word, and the exit status."""
+
+MAY_RUN = "may-run"
+"""Whoever removes this file asks for the command to be ended. That works on a full disk too."""
+
+PIECE = 1024 * 1024
+"""Output is kept in numbered files of this many bytes."""
+
+LAST_PIECES = 4
+"""How many of the latest pieces are kept, beside the first."""
+
+POLL = 0.1
+"""Seconds between looks at whether the command may still run."""
+
+LINGER = 0.1
+"""Seconds to wait for more output once the command has ended and a child still has the pipe."""
+
+CANNOT_RUN = 126
+
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+
+
+class Redacting:
+    """Replaces secrets in a stream of bytes, however the stream is divided."""
+
+    def __init__(self, secrets: list[bytes], marker: bytes) -> None:
+        self._secrets, self._marker = secrets, marker
+        self._held = b""
+
+    def add(self, data: bytes) -> bytes:
+        """Gives what is safe to keep, and holds back an end that may be the start of a secret."""
+        data = self._held + data
+        cut = len(data)
+        while (earlier := self._start_of_secret_across(data, cut)) < cut:
+            cut = earlier
+        # Secrets that overlap without end must not fill the memory.
+        cut = max(cut, len(data) - PIECE)
+        self._held = data[cut:]
+        return self._replaced(data[:cut])
+
+    def rest(self) -> bytes:
+        return self._replaced(self._held)
+
+    def _start_of_secret_across(self, data: bytes, cut: int) -> int:
+        for secret in self._secrets:
+            start = max(cut - len(secret) + 1, 0)
+            while (start := data.find(secret[0], start, cut)) >= 0:
+                if secret.startswith(data[start : start + len(secret)]):
+                    return start
+                start += 1
+        return cut
+
+    def _replaced(self, data: bytes) -> bytes:
+        for secret in self._secrets:
+            data = data.replace(secret, self._marker)
+        return data
+
+
+class Pieces:
+    """Writes output to the files 0, 1, 2 and so on, and deletes those in the middle."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._size = 0
+        self.complete = True
+        """False once the disk has refused a write. Nothing is kept after that."""
+
+    def write(self, data: bytes) -> None:
+        try:
+            while data and self.complete:
+                number, used = divmod(self._size, PIECE)
+                with open(f"{self._folder}/{number}", "ab") as piece:
+                    written = piece.write(data[: PIECE - used])
+                self._size, data = self._size + written, data[written:]
+                if not used and number > LAST_PIECES:
+                    os.unlink(f"{self._folder}/{number - LAST_PIECES}")
+        except OSError:
+            self.complete = False
+
+
+class Supervisor:
+    def __init__(self, folder: str, redacting: Redacting, libraries: list[str]) -> None:
+        self._folder, self._redacting, self._libraries = folder, redacting, libraries
+        self._pieces = Pieces(folder)
+        self._command = 0
+        self._status: int | None = None
+        self._terminated = self._ended = False
+        self._output, self._command_output = os.pipe()
+        self._signals, wakeup = os.pipe()
+        self._watched = [self._output, self._signals]
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_terminated", True))
+
+    def start(self, argv: list[str], environment: dict[str, str], mask: int) -> None:
+        try:
+            os.umask(mask)
+            self._command = os.posix_spawnp(
+                argv[0],
+                argv,
+                environment,
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, self._command_output, 1),
+                    (os.POSIX_SPAWN_DUP2, self._command_output, 2),
+                ],
+                # A session of its own has no terminal, so a password prompt fails at once.
+                setsid=True,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT),
+            )
+        except OSError as error:
+            os.write(self._command_output, f"Cannot run the command: {error.strerror}.".encode())
+            self._status = CANNOT_RUN
+        os.umask(0o077)
+        os.close(self._command_output)
+
+    def watch(self, timeout: float | None) -> str:
+        """Keeps the output until the command ends or must be ended, and says which it was."""
+        deadline = time.monotonic() + (timeout or float("inf"))
+        while self._status is None:
+            if self._terminated:
+                return "lost"
+            if self._stop_is_wanted():
+                return "stopped"
+            if time.monotonic() >= deadline:
+                return "timeout"
+            self._pump(POLL)
+        return "exited"
+
+    def finish(self, how: str) -> None:
+        """Ends the command unless it ended by itself, and writes the ending."""
+        if how != "exited":
+            self._end_processes()
+        deadline = time.monotonic() + LINGER
+        while self._output in self._watched and (left := deadline - time.monotonic()) > 0:
+            self._pump(left)
+        self._pieces.write(self._redacting.rest())
+        self._ended = True
+        path, kept = f"{self._folder}/{ENDING}", "whole" if self._pieces.complete else "partial"
+        try:
+            with open(f"{path}.new", "w") as draft:
+                draft.write(f"{how} {self._status or 0} {kept}")
+            os.rename(f"{path}.new", path)
+        except OSError:
+            pass  # With no ending on disk, the outcome counts as unknown.
+
+    def outlast_children(self) -> None:
+        """Reads on while processes that the command left are alive, as a closed pipe kills them."""
+        while (self._reap() or self._output in self._watched) and not self._terminated:
+            if self._stop_is_wanted():
+                self._end_processes()
+                return
+            self._pump(5 * POLL)
+
+    def _stop_is_wanted(self) -> bool:
+        return not os.path.exists(f"{self._folder}/{MAY_RUN}")
+
+    def _pump(self, seconds: float) -> None:
+        for ready in select.select(self._watched, [], [], seconds)[0]:
+            data = os.read(ready, 65536)
+            if ready == self._signals:
+                self._reap()
+            elif not data:
+                self._watched.remove(ready)
+            elif not self._ended:
+                self._pieces.write(self._redacting.add(data))
+
+    def _reap(self) -> bool:
+        """Collects the children that have ended, and tells whether any is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._command:
+                    status = os.waitstatus_to_exitcode(ended[1])
+                    self._status = status if status >= 0 else 128 - status
+        except ChildProcessError:
+            return False
+        return True
+
+    def _end_processes(self) -> None:
+        sys.path += self._libraries
+        from tamago.adapters.commands.processes import end_processes
+
+        session = self._command if self._status is None else None
+        name = os.path.basename(self._folder)  # noqa: PTH119
+        end_processes(name, ancestor=os.getpid(), session=session, pause=self._pump)
+
+
+def main(lock: int) -> None:
+    # The child belongs to no process that Tamago would have to wait for.
+    if os.fork():
+        os._exit(0)
+    os.set_inheritable(lock, False)
+    if sys.platform == "linux":
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl
+        # The order holds secrets, so commands must not read this process's memory.
+        prctl(_PR_SET_DUMPABLE, ctypes.c_ulong(0))
+        # Orphans become this process's children, so that even a daemon can be found and ended.
+        prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    order = marshal.loads(sys.stdin.buffer.read())
+    redacting = Redacting(order["secrets"], order["marker"])
+    supervisor = Supervisor(order["folder"], redacting, order["libraries"])
+    supervisor.start(order["argv"], order["environment"], os.umask(0o077))
+    os.chdir("/")
+    supervisor.finish(supervisor.watch(order["timeout"]))
+    os.close(1)
+    supervisor.outlast_children()
+    os._exit(0)

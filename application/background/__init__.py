@@ -1,0 +1,1 @@
+"""Listing, reading, stopping and watching background jobs."""

@@ -1,0 +1,159 @@
+"""Background jobs of every kind: recording them, finding them, and noticing that they end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Protocol
+
+from tamago.application.engine.store import Store
+from tamago.application.ports import Locks
+from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted, Outcome
+from tamago.domain.errors import Failed, UsageError
+from tamago.domain.text import brief
+
+MOST_RUNNING = 20
+"""In one chat. A model that starts jobs in a loop must not fill the machine."""
+
+LISTED = 30
+
+
+@dataclass(frozen=True)
+class BackgroundJob:
+    id: str
+    channel: str
+    kind: str
+    title: str
+    started: datetime
+    ended: datetime | None
+    outcome: str
+    """`running`, or an `Outcome`."""
+    summary: str
+
+
+@dataclass(frozen=True)
+class JobEnding:
+    """`summary` is a few words for a listing, and `report` is the result for the model."""
+
+    outcome: Outcome
+    summary: str
+    report: str
+
+
+class JobKind(Protocol):
+    """Runs one kind of job. Any process may ask about a job, not just the one that started it."""
+
+    def running(self, job: str) -> bool:
+        """Must be quick, since it is asked every second."""
+
+    async def wait(self, job: str) -> JobEnding:
+        """Cancelling this leaves the job running."""
+
+    async def stop(self, job: str) -> JobEnding:
+        """A job that had ended by itself says how."""
+
+    async def read(self, job: str, offset: int | None) -> str:
+        """What the job has put out so far: a page of it, or with no offset an overview."""
+
+
+class JobRows(Protocol):
+    def open(self) -> list[BackgroundJob]:
+        """The jobs whose end is not recorded, in every channel."""
+
+    def latest(self, channel: str | None, limit: int) -> list[BackgroundJob]:
+        """The open ones first, and then those that ended last."""
+
+    def ending_in(self, suffix: str, channel: str | None) -> list[BackgroundJob]:
+        """Up to two jobs whose id ends so."""
+
+
+@dataclass
+class BackgroundJobs:
+    """A `channel` of None means every channel."""
+
+    store: Store
+    locks: Locks
+    rows: JobRows
+    kinds: dict[str, JobKind] = field(default_factory=dict)
+
+    async def require_room(self, channel: str) -> None:
+        """Raises Failed if the chat may not start another job."""
+        jobs = await self.store.do_inline(self.rows.open)
+        if sum(job.channel == channel and self._running(job) for job in jobs) >= MOST_RUNNING:
+            raise Failed(f"Nothing ran: this chat has {MOST_RUNNING} jobs. Stop one first.")
+
+    async def record_start(self, channel: str, started: BackgroundJobStarted) -> None:
+        """Call it once the job is under way. Calling it again, after a crash, changes nothing."""
+        await self.store.publish(channel, started, stream=started.stream)
+
+    async def find(self, text: str, channel: str | None) -> BackgroundJob:
+        """Finds a job by its id, or by as much of the id's end as tells it from the others."""
+        suffix = text.strip().strip("`").lower()
+        if not suffix:
+            raise UsageError("Give the job's id.")
+        found = await self.store.do(lambda: self.rows.ending_in(suffix, channel))
+        if len(found) != 1:
+            fault = "Several jobs have an id that ends in" if found else "There is no job"
+            raise UsageError(f"{fault} {brief(suffix)}. List the jobs to see their ids.")
+        return found[0]
+
+    async def listed(self, channel: str | None) -> list[BackgroundJob]:
+        await self.notice_endings(channel)
+        return await self.store.do(lambda: self.rows.latest(channel, LISTED))
+
+    async def status(self, job: BackgroundJob, offset: int | None = None) -> str:
+        """The job's output so far, and a last line that says whether it has ended."""
+        await self.notice_endings(job.channel)
+        job = await self.find(job.id, job.channel)
+        return f"{await self.kinds[job.kind].read(job.id, offset)}\n[{job.summary}]"
+
+    async def wait(self, job: BackgroundJob) -> JobEnding:
+        """Waits for the job's end, which then wakes nobody: the caller has the result."""
+        # While this lock is held, no other process records the end.
+        lock = self.locks.claim(f"background {job.id}")
+        try:
+            ending = await self.kinds[job.kind].wait(job.id)
+            await self._record_end(job, ending, wake=False)
+            return ending
+        finally:
+            if lock:
+                lock.release(for_good=True)
+
+    async def stop(self, job: BackgroundJob) -> JobEnding:
+        ending = await self.kinds[job.kind].stop(job.id)
+        await self._record_end(job, ending, wake=ending.outcome != "stopped")
+        return ending
+
+    async def notice_endings(self, channel: str | None = None) -> None:
+        """Records the end of each job that has ended. Any number of processes may do so at once."""
+        for job in await self.store.do_inline(self.rows.open):
+            if channel not in (None, job.channel) or self._running(job):
+                continue
+            if lock := self.locks.claim(f"background {job.id}"):
+                try:
+                    ending = await self.kinds[job.kind].wait(job.id)
+                    await self._record_end(job, ending, wake=ending.outcome != "stopped")
+                finally:
+                    lock.release(for_good=True)
+
+    def described(self, jobs: Sequence[BackgroundJob]) -> list[str]:
+        """A line for each job: its id, its state, how long it ran, and what it is."""
+        now = self.store.clock.now()
+        return [
+            f"{job.id}  {job.summary}, {_duration((job.ended or now), job.started)}  "
+            f"{brief(job.title)}"
+            for job in jobs
+        ]
+
+    def _running(self, job: BackgroundJob) -> bool:
+        return self.kinds[job.kind].running(job.id)
+
+    async def _record_end(self, job: BackgroundJob, ending: JobEnding, *, wake: bool) -> None:
+        ended = BackgroundJobEnded(job=job.id, outcome=ending.outcome, summary=ending.summary)
+        await self.store.publish(job.channel, ended, stream=ended.stream)
+
+
+def _duration(end: datetime, start: datetime) -> str:
+    seconds = max(round((end - start).total_seconds()), 0)
+    if seconds < 120:
+        return f"{seconds} s"
+    return f"{seconds // 60} min" if seconds < 7200 else f"{seconds // 3600} h"

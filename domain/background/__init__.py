@@ -1,0 +1,1 @@
+"""Background jobs: work that goes on while its chat is free."""

@@ -1,0 +1,52 @@
+"""The events of a background job. Each has a stream of its own, so it is recorded only once."""
+
+import re
+from typing import Literal
+
+from tamago.domain.engine.events import Event
+
+Outcome = Literal["succeeded", "failed", "stopped", "lost"]
+
+STEP_ID = re.compile(r"[0-9a-z]+-[0-9]+")
+
+
+def step_id(run: str, version: int) -> str:
+    """Names a command or a job by its run and the version of the intent that started it.
+
+    Whatever mentions it thereby names the run, which is how `forget` finds quotes.
+    """
+    return f"{run}-{version}"
+
+
+def run_of(step: str) -> str:
+    return step.rpartition("-")[0]
+
+
+class BackgroundJobStarted(Event):
+    """`kind` says what runs the job, such as `command`. `title` is the command or the task."""
+
+    topic = "background-job.started/1"
+    job: str
+    kind: str
+    title: str
+
+    @property
+    def stream(self) -> str:
+        return f"background-start/{self.job}"
+
+
+class BackgroundJobEnded(Event):
+    """`summary` says in a few words how it ended, such as `exit status 2`."""
+
+    topic = "background-job.ended/1"
+    kept = True
+    job: str
+    outcome: Outcome
+    summary: str
+
+    @property
+    def stream(self) -> str:
+        return f"background-end/{self.job}"
+
+
+EVENTS: tuple[type[Event], ...] = (BackgroundJobStarted, BackgroundJobEnded)

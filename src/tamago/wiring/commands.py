@@ -1,0 +1,79 @@
+"""Wires shell commands and background jobs: `bash`, `job`, `,jobs`, and the watch for endings."""
+
+import asyncio
+import logging
+from functools import partial
+
+from tamago.adapters.commands.shell import SupervisedShell
+from tamago.adapters.commands.tools import BashTool, Timeouts
+from tamago.app import App, Finding
+from tamago.application.background.commands import KIND, CommandJobs
+from tamago.application.background.controls import USAGE, JobTool, jobs_command
+from tamago.application.background.upkeep import OutputUpkeep
+from tamago.application.chat.commands import ChatCommand
+from tamago.application.ports import Shell, ShellCommand
+from tamago.domain.errors import Failed, StoreError, TamagoError
+from tamago.projections.background_jobs import BACKGROUND_JOBS
+from tamago.wiring.workspace import launcher, places
+
+LONGEST_TIMEOUT = 3600
+"""The most seconds that a command may ask for, unless the user has set a limit of their own."""
+
+POLL_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+def shell(app: App) -> Shell:
+    # Beside the real file, so that every path to one database leads to the same commands.
+    root = app.settings.database.resolve().with_name("commands")
+    return app.shell or SupervisedShell(launcher(app), root)
+
+
+def install(app: App) -> None:
+    commands, jobs, usual = shell(app), app.jobs, app.settings.command_timeout
+    timeouts = Timeouts(usual, app.settings.chosen_timeout or LONGEST_TIMEOUT)
+    upkeep = OutputUpkeep(commands, jobs, lambda: [row.id for row in app.runs.unfinished()])
+    job_tool = JobTool(jobs, usual, partial(_channel_of, app))
+    jobs.kinds[KIND] = CommandJobs(commands)
+    app.database.projections.append(BACKGROUND_JOBS)
+    app.toolbox.add("bash", BashTool(commands, places(app), timeouts, jobs, job_tool, upkeep))
+    app.toolbox.add("job", job_tool)
+    summary = "List, read or stop background jobs"
+    app.commands.add(ChatCommand("jobs", summary, partial(jobs_command, jobs), USAGE))
+    app.services.append(partial(_watch, app, upkeep))
+    app.side_erasers.append(upkeep.forget)
+    app.closers.append(upkeep.close)
+    app.checks.append(partial(_check_shell, app, commands))
+
+
+async def _watch(app: App, upkeep: OutputUpkeep) -> None:
+    while True:
+        try:
+            await app.jobs.notice_endings()
+            await upkeep.when_due()
+        except (StoreError, OSError) as error:
+            logger.error("Could not check the background jobs: %s", error)
+        await asyncio.sleep(POLL_SECONDS)
+
+
+def _channel_of(app: App, run: str) -> str | None:
+    try:
+        return app.runs.find(run).channel
+    except TamagoError:
+        return None
+
+
+async def _check_shell(app: App, commands: Shell) -> list[Finding]:
+    command = ShellCommand(id=app.clock.new_id(), text="id -un", cwd="/", timeout=20)
+    try:
+        await commands.start(command)
+        exited = await commands.wait(command.id)
+    except Failed as error:
+        return [Finding("Shell", "error", str(error))]
+    finally:
+        commands.erase(command.id)
+    if exited.status != 0:
+        return [Finding("Shell", "error", exited.output.strip() or "A command did not end.")]
+    text = f"commands run as {exited.output.strip()}, with approval {app.settings.approval}"
+    return [Finding("Shell", "ok", text)]
