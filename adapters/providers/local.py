@@ -48,7 +48,8 @@ class LocalProvider(HttpProvider):
         _refuse_what_would_be_ignored(serving, request)
         try:
             if serving.ollama and serving.window:
-                return await self._ask(_root(at), ollama_format(serving.window), request, on_text)
+                native = ollama_format(serving.window, thinks=serving.thinking)
+                return await self._ask(_root(at), native, request, on_text)
             return await super()._in_some_format(at, request, on_text)
         except (Refusal, ModelError):
             self._known.pop((at.base, at.name), None)

@@ -20,13 +20,15 @@ from tamago.adapters.providers.wire import (
 )
 from tamago.domain.agent.messages import Request, ToolCall, ToolMessage, Usage, UserMessage
 
-
-def ollama_format(window: int) -> Format:
-    """Returns the format that asks for a context of `window` tokens."""
-    return Format("/api/chat", partial(_body, window), _Reader, frozenset({TEXT_RESULTS}))
+_THINK = {"none": False, "minimal": "low", "low": "low", "medium": "medium"}
 
 
-def _body(window: int, request: Request, model: str, wants: Collection[str]) -> Json:
+def ollama_format(window: int, *, thinks: bool) -> Format:
+    """Returns the format that asks for `window` tokens. Only a model that `thinks` takes effort."""
+    return Format("/api/chat", partial(_body, window, thinks), _Reader, frozenset({TEXT_RESULTS}))
+
+
+def _body(window: int, thinks: bool, request: Request, model: str, wants: Collection[str]) -> Json:
     functions = (
         {"name": tool.name, "description": tool.description, "parameters": schema(tool, wants)}
         for tool in request.tools
@@ -37,6 +39,7 @@ def _body(window: int, request: Request, model: str, wants: Collection[str]) -> 
         # By default Ollama drops whatever does not fit, and answers as if it had read it all.
         truncate=False,
         shift=False,
+        think=_THINK.get(choice.effort, "high") if thinks and choice.effort else None,
         options=present(
             num_ctx=window, temperature=choice.temperature, num_predict=choice.max_tokens
         ),

@@ -18,6 +18,7 @@ class Serving:
     ollama: bool = False
     tools: bool = True
     vision: bool = True
+    thinking: bool = True
 
 
 def on_ollama(model: str, shown: Json, running: Json, wanted: int | None) -> Serving | None:
@@ -31,8 +32,8 @@ def on_ollama(model: str, shown: Json, running: Json, wanted: int | None) -> Ser
     usual = max(USEFUL_WINDOW, _count(loaded.get("context_length")) or 0)
     window = wanted or (in_modelfile and int(in_modelfile[1])) or usual
     can = shown.get("capabilities")
-    sees = not isinstance(can, list) or "vision" in can
-    return Serving(min(window, longest), ollama=True, vision=sees)
+    sees, thinks = (not isinstance(can, list) or each in can for each in ("vision", "thinking"))
+    return Serving(min(window, longest), ollama=True, vision=sees, thinking=thinks)
 
 
 def on_other_server(model: str, listing: Json, properties: Json, studio: Json) -> Serving:

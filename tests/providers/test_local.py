@@ -31,7 +31,7 @@ class Ollama(ModelServer):
     """Answers `/api/chat` with its messages in turn, a line of JSON at a time."""
 
     def __init__(self, longest, *messages):
-        facts = shown(longest, capabilities=["completion", "tools"])
+        facts = shown(longest, capabilities=["completion", "tools", "thinking"])
         super().__init__(routes={"/api/show": Raw(facts), "/api/ps": Raw({"models": []})})
         self.messages, self.chats = list(messages), []
 
@@ -64,10 +64,11 @@ async def chat(folder, server, model, **settings):
 @pytest.mark.parametrize("model", ["ollama:m", "openai:m"])
 async def test_ollama_is_asked_for_a_useful_window_and_to_cut_nothing(tmp_path, model):
     with Ollama(131_072, {"thinking": "Hm.", "tool_calls": [READ]}, {"content": "10088"}) as server:
-        async with chat(tmp_path, server, model) as say:
+        async with chat(tmp_path, server, model, llm_effort="max") as say:
             assert (await say(QUESTION))[0].output == "10088"
     last = server.chats[-1]
     assert (last["options"], last["truncate"], last["shift"]) == ({"num_ctx": 16384}, False, False)
+    assert last["think"] == "high"
     made, result = last["messages"][-2:]
     assert (made["thinking"], made["tool_calls"][0]["function"]) == ("Hm.", READ["function"])
     assert result["tool_name"] == "read_file"
