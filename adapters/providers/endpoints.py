@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tamago.adapters.providers.presets import PRESETS, split_model
+from tamago.adapters.providers.presets import KEY_ISSUERS, PRESETS, split_model
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import UsageError
 
@@ -120,7 +120,9 @@ class Endpoints:
         if self.base and not in_project:
             return usual  # The general key stays with the general base.
         if provider != self._main_provider:
-            return usual or general or usual
+            issuers = {name for start, name in KEY_ISSUERS.items() if self.key.startswith(start)}
+            foreign = not base and issuers - {provider}
+            return usual if foreign else usual or general or usual
         given_to_sdk = general and general != self._get(GENERAL_KEY)
         return general if given_to_sdk else usual or general
 

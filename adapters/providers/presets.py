@@ -50,6 +50,15 @@ PRESETS = {
     "ollama": Preset("http://localhost:11434/v1", "OLLAMA_API_KEY", wants=frozenset({LOW_EFFORTS})),
 }
 
+KEY_ISSUERS = {
+    "sk-proj-": "openai",
+    "sk-svcacct-": "openai",
+    "sk-ant-": "anthropic",
+    "sk-or-": "openrouter",
+    "AIza": "google",
+}
+"""How the keys begin that show whose they are."""
+
 LONGEST_NAME = 300
 
 

@@ -1,7 +1,7 @@
 """Rewrites a tool's JSON Schema into the part of the language that providers accept.
 
-What cannot be said there is left out, so the schema only grows looser. The tool itself still checks
-its arguments against the original.
+What cannot be said there is left out, and the tool itself still checks its arguments. An object
+without `properties` is given none, which llama.cpp would take to mean that it must be empty.
 """
 
 import json
@@ -103,14 +103,12 @@ def _scalars(node: Json) -> Json:
 
 
 def _completed(schema: Json, required: list[Any]) -> Json:
-    """Adds what providers demand: an array's items, an object's properties, and their types."""
+    """Adds what providers demand: an array's items, and the type that a keyword implies."""
     if "type" not in schema and ("properties" in schema or "items" in schema):
         schema["type"] = "object" if "properties" in schema else "array"
     types = _list(schema.get("type")) or [schema.get("type")]
     if "array" in types:
         schema.setdefault("items", {})
-    if "object" in types:
-        schema.setdefault("properties", {})
     names = (name for name in schema.pop("required", []) + required if isinstance(name, str))
     if known := [name for name in dict.fromkeys(names) if name in schema.get("properties", ())]:
         schema["required"] = known

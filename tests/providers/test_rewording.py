@@ -95,7 +95,7 @@ def holding(*required, **properties):
         (holding(a={"type": "array"}), holding(a={"type": "array", "items": {}})),
         (holding("a", "gone", a=TEXT | {"required": True}), holding("a", a=TEXT)),
         (holding(a={"$ref": "#/$defs/A"}) | {"$defs": {"A": TEXT}}, holding(a=TEXT)),
-        (holding(child={"$ref": "#"}), holding(child=holding())),
+        (holding(child={"$ref": "#"}), holding(child={"type": "object"})),
         (holding(a=TEXT | {"pattern": r"^\p{L}+$"}), holding(a=TEXT)),
         (
             {"allOf": [holding("a", a=TEXT), holding("b", b=NUMBER)]},

@@ -70,6 +70,11 @@ def test_a_key_goes_only_where_it_was_meant_to(choice, values, base, key):
     assert (at.base, at.key) == (base, key)
 
 
+@pytest.mark.parametrize(("key", "sent"), [("sk-proj-123", ""), ("sk-ant-123", "sk-ant-123")])
+def test_a_key_that_shows_its_provider_goes_to_no_other(key, sent):
+    assert Endpoints({}, CHAT.name, key=key).resolve(FALLBACK).key == sent
+
+
 def test_a_role_without_a_key_is_told_its_own_variable_for_a_local_model():
     at = Endpoints({}, CHAT.name).resolve(FALLBACK.but(role="my-role"))
 
