@@ -15,6 +15,8 @@ services:
       context: .
       args:
         EXTRA_PACKAGES: ${TAMAGO_PACKAGES:-}
+    depends_on:
+      prepare: {condition: service_completed_successfully}
     restart: unless-stopped
     stop_grace_period: 20s
     # Only Tamago's own process has these. It needs them to run tools as another user.
@@ -54,7 +56,10 @@ services:
       - TAMAGO_TIMEZONE
       - TAMAGO_TOOL_ENV
       - TAMAGO_WEB_ALLOW
+      - TAMAGO_SEARCH
       - TAMAGO_SEARCH_URL
+      - BRAVE_API_KEY
+      - TAVILY_API_KEY
       - TAMAGO_LOG_LEVEL
       - OPENAI_API_KEY
       - ANTHROPIC_API_KEY
@@ -93,6 +98,17 @@ services:
       - ./application:${TAMAGO_WORKSPACE:+/private}/app/workspace/application:ro
       - ./projections:${TAMAGO_WORKSPACE:+/private}/app/workspace/projections:ro
       - ./adapters:${TAMAGO_WORKSPACE:+/private}/app/workspace/adapters:ro
+
+  # Makes an empty .env if there is none, and ends. Docker Desktop cannot mount over a missing file.
+  prepare:
+    <<: *image
+    entrypoint: [/bin/sh, -Cc, "[ -e .env ] || [ -L .env ] || : > .env"]
+    working_dir: /workspace
+    cap_add: [DAC_OVERRIDE]
+    network_mode: none
+    healthcheck: {disable: true}
+    volumes:
+      - ${TAMAGO_WORKSPACE:-.}:/workspace
 
   # The inspector, apart from the tools and without keys: docker compose run --rm --service-ports ui
   ui:

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from tamago.application.ports import EventLog
 from tamago.domain.agent.model import ModelAnswered
-from tamago.domain.agent.spending import NANO, Spending, Spent
+from tamago.domain.agent.spending import NANO, SearchBilled, Spending, Spent
 from tamago.domain.engine.events import Entry, RunForked
 from tamago.projections.database import BATCH, Database
 from tamago.projections.projection import Prepared, Projection
@@ -17,7 +17,7 @@ from tamago.projections.projection import Prepared, Projection
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""
 
-KINDS = (ModelAnswered, RunForked)
+KINDS = (ModelAnswered, SearchBilled, RunForked)
 
 
 usage = Table(
@@ -55,23 +55,26 @@ def _apply(log: EventLog, connection: Connection, entries: Sequence[Entry]) -> N
 def _fold(log: EventLog, entries: Iterable[Entry]) -> dict[tuple[int, str, str], Spending]:
     sums: dict[tuple[int, str, str], Spending] = {}
     for entry, times in _counted(log, entries):
-        if isinstance(event := entry.event, ModelAnswered):
+        if isinstance(event := entry.event, ModelAnswered | SearchBilled):
             key = (_quarter(entry.at), entry.channel, event.model)
             sums[key] = sums.get(key, Spending()).plus(_spending(event), times)
     return sums
 
 
-def _spending(event: ModelAnswered) -> Spending:
-    used = event.answer.usage
+def _spending(event: ModelAnswered | SearchBilled) -> Spending:
+    if isinstance(event, SearchBilled):
+        used, fees, local = event.usage, event.fees, False
+    else:
+        used, fees, local = event.answer.usage, 0.0, event.local
     unpriced = used.input + used.output if event.cost is None else 0
     return Spending(
         calls=1,
         input=used.input,
         cached=used.cached,
         output=used.output,
-        nanodollars=round((event.cost or 0) * NANO),
+        nanodollars=round(((event.cost or 0) + fees) * NANO),
         unpriced=unpriced,
-        local=unpriced if event.local else 0,
+        local=unpriced if local else 0,
     )
 
 

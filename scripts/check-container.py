@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,7 +24,11 @@ sys.path.insert(0, str(ROOT))
 from tests.support.bot_server import TOKEN, BotServer  # noqa: E402
 from tests.support.model_server import KEY, ModelServer, call  # noqa: E402
 
-OVERRIDE = "services:\n  tamago: {image: 'tamago:check', network_mode: host}\n"
+OVERRIDE = """\
+services:
+  tamago: {image: 'tamago:check', network_mode: host}
+  prepare: {image: 'tamago:check'}
+"""
 HOST_SECRET = "words-in-the-hosts-own-database"
 
 
@@ -203,6 +208,27 @@ def the_time_zone_is_the_hosts(it, bot, model):
     assert it.bash("date +%z") == here.strip()
 
 
+def a_missing_env_file_is_made_before_it_is_covered(it, bot, model):
+    fresh = it.home / "fresh"
+    fresh.mkdir()
+    it.compose("run", "--rm", "prepare", TAMAGO_WORKSPACE=str(fresh))
+    assert (fresh / ".env").read_text() == ""
+    assert TOKEN in (it.workspace / ".env").read_text()
+
+
+def the_image_has_the_pinned_versions(it, bot, model):
+    python = ("exec", "-T", "tamago", "/opt/tamago/bin/python", "-I")
+    listed = it.compose(*python, "-m", "pip", "list", "--format=freeze")
+    installed = set(listed.lower().replace("_", "-").replace("ruamel.", "ruamel-").split())
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    unpinned = installed - {pin.split()[0] for pin in project["optional-dependencies"]["pinned"]}
+    assert {each.partition("==")[0] for each in unpinned} <= {"pip", "setuptools", "tamago"}, (
+        unpinned
+    )
+
+
 def everything_replays(it, bot, model):
     assert re.search(r"[1-9]\d* runs replayed, 0 diverged", it.tamago("replay", "--all"))
     it.tamago("backup", "copy.db")
@@ -222,6 +248,8 @@ CHECKS = (
     memory_and_packages_outlive_the_container,
     a_workspace_that_holds_the_config_folder_is_refused,
     the_time_zone_is_the_hosts,
+    a_missing_env_file_is_made_before_it_is_covered,
+    the_image_has_the_pinned_versions,
     everything_replays,
 )
 

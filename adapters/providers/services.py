@@ -56,6 +56,11 @@ async def transcribe(at: Endpoint, audio: bytes, filename: str, timeout: float) 
     return str(transcript["text"]).strip()
 
 
+async def post(at: Endpoint, path: str, body: Json, timeout: float) -> Json:
+    """Sends one request that is not streamed, and gives its answer. Raises ModelError."""
+    return await _fetch(at, timeout, "post", path, body=body)
+
+
 def _models(at: Endpoint) -> str:
     return "/v1/models" if at.provider == "anthropic" else "/models"
 

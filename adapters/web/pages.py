@@ -1,10 +1,7 @@
-"""Reading a page, and searching."""
+"""Reads a page from the web."""
 
 import asyncio
 import re
-from urllib.parse import quote_plus
-
-from pydantic import BaseModel, ValidationError
 
 from tamago.adapters.logins import basic_header
 from tamago.adapters.web.client import MAX_BYTES, Fetched, request
@@ -14,54 +11,20 @@ from tamago.domain.errors import Failed
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import brief
 
-RESULTS = 10
-
 _LOGIN = re.compile(r"\s*(\w+://)([^/?#]*)@")
 _NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
 
 
-class _Result(BaseModel):
-    url: str
-    title: str = ""
-    content: str | None = None
-
-
-class _Results(BaseModel):
-    """SearXNG's answer to `format=json`."""
-
-    results: list[_Result]
-
-
 async def read_page(url: str, guard: Guard, redactor: Redactor) -> str:
     """A page's whole text, safe to cut. Raises Failed for an error status, or if it is not text."""
-    fetched = await _get(url if re.match(r"\s*\w+://", url) else f"https://{url}", guard)
+    fetched = await get_page(url if re.match(r"\s*\w+://", url) else f"https://{url}", guard)
     text = redactor.text(await _text(fetched))
     if fetched.status >= 300:
         raise Failed(f"The server answered with HTTP {fetched.status}. {brief(text, 500)}")
     return f"{text}\n[Only the first {MAX_BYTES:,} bytes were fetched.]" if fetched.cut else text
 
 
-async def search(template: str, query: str, guard: Guard, redactor: Redactor) -> str:
-    """`template` is a URL with `{query}` in it, which gives SearXNG's JSON or any page."""
-    fetched = await _get(template.replace("{query}", quote_plus(query)), guard)
-    # Not just errors: DuckDuckGo answers 202, with a puzzle, to whoever it takes for a robot.
-    if fetched.status != 200:
-        raise Failed(
-            f"The search back end answered with HTTP {fetched.status}. "
-            "The owner can choose another with TAMAGO_SEARCH_URL."
-        )
-    try:
-        found = _Results.model_validate_json(fetched.text).results[:RESULTS]
-    except ValidationError:
-        return await _text(fetched)
-    listed = (
-        f"## {each.title} <{each.url}>\n{brief(redactor.text(each.content or ''), 500)}"
-        for each in found
-    )
-    return "\n\n".join(listed) or "No results."
-
-
-async def _get(url: str, guard: Guard) -> Fetched:
+async def get_page(url: str, guard: Guard) -> Fetched:
     """A `user:password@` moves to a header, or it would show in each of the page's own links."""
     login = _LOGIN.match(url)
     if login is None:

@@ -1,7 +1,7 @@
 """The workflows and stored events of the model loop."""
 
 from tamago.domain import tools
-from tamago.domain.agent import files, model, questions, sdk_calls, setup
+from tamago.domain.agent import files, model, questions, sdk_calls, setup, spending
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
@@ -17,6 +17,7 @@ EVENTS: tuple[type[Event], ...] = (
     model.AskModel,
     model.ModelAnswered,
     model.ModelFailed,
+    spending.SearchBilled,
     model.Pause,
     model.PauseEnded,
     tools.CallTool,

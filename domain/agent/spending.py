@@ -5,6 +5,9 @@ from datetime import date
 from functools import reduce
 from typing import NamedTuple
 
+from tamago.domain.agent.messages import Usage
+from tamago.domain.engine.events import Event
+
 NANO = 10**9
 
 UNPRICED_TOKENS_PER_DOLLAR = 200_000
@@ -12,6 +15,19 @@ UNPRICED_TOKENS_PER_DOLLAR = 200_000
 
 LINES = 8
 """The most days, channels or models that a report lists."""
+
+
+class SearchBilled(Event):
+    """A model's provider searched the web for the tool `web_search`, and charges for it."""
+
+    topic = "search.billed/1"
+    kept = True
+    model: str
+    usage: Usage
+    cost: float | None = None
+    """US dollars for the tokens, where their price is known."""
+    fees: float = 0
+    """US dollars for the searches themselves."""
 
 
 class Spending(NamedTuple):

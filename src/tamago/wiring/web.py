@@ -1,4 +1,4 @@
-"""Wires the tools that read and search the web."""
+"""Wires the tool that reads the web."""
 
 from pydantic import Field
 
@@ -6,13 +6,11 @@ from tamago.adapters.web.guard import Guard
 from tamago.app import App
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, TypedTool, to_everyone
-from tamago.domain.errors import Failed
 from tamago.settings import Names, Section
 
 
 class WebSettings(Section):
     web_allow: Names = ()
-    search_url: str = "https://html.duckduckgo.com/html/?q={query}"
 
 
 class Fetch(Parameters):
@@ -20,13 +18,8 @@ class Fetch(Parameters):
     start: int = Field(0, ge=0)
 
 
-class Search(Parameters):
-    query: str
-
-
 def install(app: App) -> None:
     app.toolbox.add(FETCH.name, FETCH, to_everyone)
-    app.toolbox.add(SEARCH.name, SEARCH, to_everyone)
 
 
 def guard_for(run: Run, *also: str) -> Guard:
@@ -41,15 +34,4 @@ async def _fetch(asked: Fetch, run: Run) -> str:
     return part(await read_page(asked.url, guard_for(run), run.redactor), asked.start)
 
 
-async def _search(asked: Search, run: Run) -> str:
-    from tamago.adapters.web.pages import search
-
-    template = WebSettings.load().search_url
-    if "{query}" not in template:
-        raise Failed("TAMAGO_SEARCH_URL needs {query} where the search words go.")
-    # The owner named this back end, so it may be on a private address.
-    return await search(template, asked.query, guard_for(run, template), run.redactor)
-
-
 FETCH = TypedTool("fetch", "Read a web page as text.", Fetch, _fetch, repeatable=True)
-SEARCH = TypedTool("web_search", "Search the web.", Search, _search, repeatable=True)
