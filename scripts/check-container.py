@@ -220,13 +220,10 @@ def the_image_has_the_pinned_versions(it, bot, model):
     python = ("exec", "-T", "tamago", "/opt/tamago/bin/python", "-I")
     listed = it.compose(*python, "-m", "pip", "list", "--format=freeze")
     installed = set(listed.lower().replace("_", "-").replace("ruamel.", "ruamel-").split())
-    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
-        "optional-dependencies"
-    ]
-    unpinned = installed - {pin.split()[0] for pin in project["optional-dependencies"]["pinned"]}
-    assert {each.partition("==")[0] for each in unpinned} <= {"pip", "setuptools", "tamago"}, (
-        unpinned
-    )
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    pins = {pin.split()[0] for pin in project["optional-dependencies"]["pinned"]}
+    unpinned = {each.partition("==")[0] for each in installed - pins}
+    assert unpinned <= {"pip", "setuptools", "tamago"}, unpinned
 
 
 def everything_replays(it, bot, model):
