@@ -49,7 +49,7 @@ class _Spot:
 
 
 def draw(nodes: Sequence[Node], edges: Sequence[Edge]) -> str:
-    """The first node is at the top. Edges name nodes, and may form cycles."""
+    """Gives the graph as SVG, the first node on top. Edges name nodes, and may form cycles."""
     rows = _rows([node.name for node in nodes], edges)
     spots = {node.name: _Spot(rows[node.name], *_size(node)) for node in nodes}
     routes = {edge: _route(edge, spots) for edge in edges}
@@ -67,7 +67,7 @@ def draw(nodes: Sequence[Node], edges: Sequence[Edge]) -> str:
 
 
 def _rows(names: Sequence[str], edges: Sequence[Edge]) -> dict[str, int]:
-    """Even rows, each node below all that lead to it. An edge that closes a cycle is ignored."""
+    """Gives each node an even row below all that lead to it, but for edges that close a cycle."""
     targets = {name: iter([e.target for e in edges if e.source == name]) for name in names}
     above: dict[str, set[str]] = {name: set() for name in names}
     seen: set[str] = set()
@@ -93,7 +93,7 @@ def _size(node: Node) -> tuple[float, float]:
 
 
 def _route(edge: Edge, spots: dict[str, _Spot]) -> list[_Spot]:
-    """From source to target, with a spot in every row between. The first holds the label."""
+    """Gives an edge's spot in every row that it spans. The one after the source has the label."""
     source, target = spots[edge.source], spots[edge.target]
     label = len(_short(edge.label)) * SMALL_LETTER
     if source is target:
@@ -114,9 +114,10 @@ def _arrange(spots: Sequence[_Spot]) -> None:
         rows[spot.row].append(spot)
     for way in (1, -1, 1, -1, 1):
         for number in sorted(rows)[::way]:
+            # Spots that wish for the same place keep the order that they have.
             wishes = {
                 spot: fmean([n.x for n in spot.neighbours if n.row == number - way] or [spot.x])
-                for spot in rows[number]
+                for spot in sorted(rows[number], key=lambda spot: spot.x)
             }
             _place(wishes)
     left = min((spot.x - spot.width / 2 for spot in spots), default=0)

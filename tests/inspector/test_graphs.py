@@ -38,3 +38,10 @@ def test_a_cycle_is_drawn_downwards_from_the_first_node():
         ElementTree.fromstring(draw([Node("write"), Node("done"), Node("review")], edges))
     )
     assert sorted(placed, key=lambda name: placed[name][1]) == ["write", "review", "done"]
+
+
+def test_two_edges_from_one_node_leave_it_in_the_order_of_their_targets():
+    edges = [Edge("a", "y", "to y"), Edge("a", "x", "to x"), Edge("b", "y"), Edge("c", "y")]
+    picture = ElementTree.fromstring(draw([Node(name) for name in "abcxy"], edges))
+    at = {text.text: float(text.get("x")) for text in picture.findall(".//{*}text")}
+    assert (at["to x"] < at["to y"]) == (at["x"] < at["y"])
