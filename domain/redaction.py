@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
-from tamago.domain.values import Value
+from tamago.domain.values import Value, shared_length
 
 MARKER = "[REDACTED-BY-TAMAGO]"
 
@@ -12,6 +12,9 @@ SHORTEST_SECRET = 12
 """Anything shorter is taken for a dummy key, such as `ollama`, and may be an ordinary word."""
 
 T = TypeVar("T")
+
+_Cleaned = dict[int, tuple[tuple[object, ...], tuple[object, ...]]]
+"""The latest tuples and their cleaned forms, by the identity of their first item."""
 
 
 class Redactor:
@@ -45,15 +48,28 @@ class Redactor:
 
     def value(self, value: T) -> T:
         """The value with all its text cleaned. What needs no change is returned itself."""
+        return self._value(value, {})
+
+    def values(self, values: Iterable[T]) -> list[T]:
+        """Cleans a run's events. What a request repeats of the last one is cleaned only once."""
+        earlier: _Cleaned = {}
+        return [self._value(value, earlier) for value in values]
+
+    def _value(self, value: T, earlier: _Cleaned) -> T:
         if isinstance(value, str):
             return cast(T, self.text(value))
-        if isinstance(value, tuple):
-            items = tuple([self._item(item) for item in value])
-            return value if items == value else cast(T, items)
+        if isinstance(value, tuple) and value:
+            last, cleaned = earlier.get(id(value[0]), ((), ()))
+            known = shared_length(value, last)
+            items = cleaned[:known] + tuple([self._item(item) for item in value[known:]])
+            items = value if items == value else items
+            earlier[id(value[0])] = value, items
+            return cast(T, items)
         if Value in type(value).__mro__:
-            fields = vars(value).items()
             changes = {
-                name: new for name, old in fields if old and (new := self.value(old)) is not old
+                name: new
+                for name, old in vars(value).items()
+                if old and (new := self._value(old, earlier)) is not old
             }
             return cast(T, cast(Value, value).but(**changes)) if changes else value
         return value

@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
-from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, TEXT, VALUE, ContentReader
+from tamago.adapters.store.content_reader import ContentReader
+from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, TEXT, VALUE
 from tamago.adapters.store.mapper import Topics
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Forgotten, RunStarted
@@ -27,8 +28,10 @@ LARGEST_FILE = 512 * MIB
 LONGEST_LINE = 64 * MIB
 
 # References could make a small file stand for a vast one, so each event is weighed as it would be
-# with its content in place. A chat weighs about 40 times its size, and a loop of 500 calls 400.
+# with its content in place. The items that a run's requests share are built once, and so count
+# once. A chat weighs about 40 times its size.
 NODE_WEIGHT = 200
+POINTER_WEIGHT = 8
 HEAVIEST_EVENT = 256 * MIB
 FREE_WEIGHT = 1024 * MIB
 WEIGHT_PER_BYTE = 2000
@@ -43,6 +46,11 @@ class Recording:
         self.path = path
         self._contents: dict[str, bytes] = {}
         self._weights: dict[str, int] = {}
+        self._links: dict[str, tuple[str, int]] = {}
+        """Each link's predecessor, and the length of the list that it ends."""
+        self._built: set[tuple[tuple[str, ...], str]] = set()
+        """The links that the current run has paid for, with their places in its events."""
+        self._topics = Topics()
         self._allowance = FREE_WEIGHT
         self._channels: dict[str, str] = {}
         self._events: list[list[tuple[int, bytes]]] = []
@@ -57,18 +65,19 @@ class Recording:
             raise TamagoError(f"Cannot read {path}: {error.strerror}.") from None
 
     def __iter__(self) -> Iterator[list[Entry]]:
-        topics, content_reader = Topics(), ContentReader(self._contents.__getitem__)
+        content_reader = ContentReader(self._topics, lambda _, digest: self._contents[digest])
         for (run, channel), lines in zip(self._channels.items(), self._events, strict=True):
             entries = []
             for version, (number, line) in enumerate(lines, 1):
                 with self._blaming(number):
                     data = from_json(line)
-                    event = topics.event(data["event"], content_reader.resolve(data["fields"]))
+                    event = content_reader.event(channel, data["event"], data["fields"])
                     at = datetime.fromisoformat(data["at"]).astimezone(UTC)
                     starts = isinstance(event, RunStarted) and not data["step"]
                     if starts != (version == 1) and not isinstance(event, Forgotten):
                         raise ValueError("a run has one start, which comes first")
                 entries.append(Entry(run, version, channel, at, data["step"], event))
+            content_reader.trim()
             if entries:
                 yield entries
 
@@ -116,15 +125,19 @@ class Recording:
                 if before and not self._contents.get(before, b"").startswith(LINK):
                     raise ValueError("it follows no item of an earlier line")
                 self._weights[digest] = self._weights.get(before, 0) + self._weigh(content)
-                self._contents[digest] = _body(content)
+                self._contents[digest] = body = _body(content)
+                if body.startswith(LINK):
+                    self._links[digest] = before, self._links[before][1] + 1 if before else 1
             case {"run": str(run), "channel": str(channel)}:
                 if run in self._channels or not _RUN_ID.fullmatch(run):
                     raise ValueError("the run's id is repeated, or is not an id")
                 self._channels[run] = checked_channel(channel)
                 self._events.append([])
+                self._built.clear()
             case {"event": str(), "step": str(), "at": str(), "fields": fields} if self._events:
                 weight = self._weigh(fields)
-                self._allowance -= weight
+                shares = data["event"] in self._topics.classes
+                self._allowance -= self._cost(fields, (data["event"],)) if shares else weight
                 if weight > HEAVIEST_EVENT or self._allowance < 0:
                     raise self._too_large(f"line {number} expands beyond what a real run holds")
                 self._events[-1].append((number, line))
@@ -141,6 +154,19 @@ class Recording:
         if isinstance(data, list):
             return NODE_WEIGHT + sum(map(self._weigh, data))
         return NODE_WEIGHT + (len(data) if isinstance(data, str) else 0)
+
+    def _cost(self, data: Any, place: tuple[str, ...]) -> int:
+        """The weight of an event's fields, less the items that earlier events have built."""
+        if isinstance(data, dict) and REFERENCE not in data:
+            return NODE_WEIGHT + sum(self._cost(v, (*place, name)) for name, v in data.items())
+        if not isinstance(data, dict) or (last := data[REFERENCE]) not in self._links:
+            return self._weigh(data)
+        link = last
+        while link and (place, link) not in self._built:
+            self._built.add((place, link))
+            link = self._links[link][0]
+        new = self._weights[last] - self._weights.get(link, 0)
+        return new + POINTER_WEIGHT * self._links[last][1]
 
     def _too_large(self, why: str) -> TamagoError:
         return TamagoError(f"{self.path} is too large: {why}. Export fewer runs at a time.")

@@ -7,8 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tamago.adapters.store.log import FORMAT, SqliteLog
-from tamago.adapters.store.mapper import Topics
+from tamago.adapters.store.damage import (
+    DamageError,
+    damaged_entries,
+    describe,
+    structural_fault,
+)
+from tamago.adapters.store.file import connect
+from tamago.adapters.store.log import SqliteLog
+from tamago.adapters.store.schema import FORMAT
 from tamago.domain.errors import StoreError, TamagoError, UsageError
 
 _COMPANIONS = ("", "-wal", "-shm")
@@ -29,7 +36,10 @@ def back_up(database: Path, target: Path, *, overwrite: bool = False) -> int:
         _connect(database) as source,
         _snapshot(source, target.parent) as copy,
     ):
-        events = check(copy)
+        try:
+            events = check(copy)
+        except DamageError as error:
+            raise StoreError(f"{error}. Nothing was written. Run `tamago repair` first") from None
         copy.replace(target)
     return events
 
@@ -67,17 +77,13 @@ def check(path: Path) -> int:
                 raise StoreError("it was written by a newer Tamago")
             if not version or "stored_events" not in tables:
                 raise StoreError("it is not a Tamago database")
-            if (fault := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                raise StoreError(f"it is damaged ({' '.join(fault.split())})")
-            counts = dict(
-                connection.execute("SELECT topic, count(*) FROM stored_events GROUP BY 1")
-            )
-    except sqlite3.Error as error:
+            if fault := structural_fault(connection):
+                raise DamageError(f"it is damaged ({fault})")
+            if damaged := damaged_entries(connection):
+                raise DamageError(f"it is damaged ({describe(damaged)})")
+            return int(connection.execute("SELECT count(*) FROM stored_events").fetchone()[0])
+    except (sqlite3.Error, UnicodeError) as error:
         raise StoreError(str(error)) from None
-    topics = Topics()
-    for topic in counts:
-        topics.require(topic)
-    return int(sum(counts.values()))
 
 
 def stream_length(path: Path, stream: str) -> int:
@@ -141,8 +147,7 @@ def _snapshot(source: sqlite3.Connection, folder: Path) -> Iterator[Path]:
 
 
 def _connect(path: Path, mode: str = "rw", timeout: float = 30) -> closing[sqlite3.Connection]:
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
-    return closing(sqlite3.connect(uri, timeout=timeout, uri=True, isolation_level=None))
+    return closing(connect(path, timeout, mode))
 
 
 def _files(database: Path) -> list[Path]:
@@ -153,6 +158,6 @@ def _files(database: Path) -> list[Path]:
 def _explained(attempt: str) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, OSError, StoreError) as error:
+    except (sqlite3.Error, OSError, StoreError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error)
         raise StoreError(f"{attempt}: {str(cause).rstrip('.')}.") from None

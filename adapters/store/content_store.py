@@ -9,11 +9,11 @@ import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
-from tamago.domain.values import Value
+from tamago.domain.values import Value, shared_length
 
 REFERENCE = "#"
 TEXT, BYTES, VALUE, LINK = b"t", b"b", b"v", b"l"
@@ -25,8 +25,8 @@ ENTRY_BYTES = 400
 """About what Python spends on a cache entry besides its content."""
 
 
-class Erased(Exception):
-    """The content was forgotten."""
+_Chains = dict[tuple[str, Value], tuple[tuple[Value, ...], list[str]]]
+"""By channel and first item: the latest tuple that began so, and the digests of its links."""
 
 
 def digest_of(channel: str, body: bytes) -> str:
@@ -51,7 +51,9 @@ class ContentWriter:
     def __init__(self) -> None:
         self.new: dict[str, bytes] = {}
         self._known: dict[tuple[str, object, object], str] = {}
-        self._chains: dict[tuple[str, Value], tuple[tuple[Value, ...], str]] = {}
+        self._chains: _Chains = {}
+        self._older_chains: _Chains = {}
+        """These outlast one clearing, so that a long run is never encoded anew from its start."""
         self._size = 0
         self._shared: dict[tuple[str, Value], str] = {}
         """These take the longest to encode, so they outlast the other caches."""
@@ -65,14 +67,15 @@ class ContentWriter:
         }
 
     def saved(self) -> None:
-        """`new` has been stored."""
+        """Notes that `new` has been stored."""
         self.new = {}
         if self._size > CACHE_BYTES:
-            self._known, self._chains, self._size = {}, {}, 0
+            self._known, self._older_chains, self._chains, self._size = {}, self._chains, {}, 0
 
     def reset(self) -> None:
-        """Nothing can be assumed to be stored."""
-        self.new, self._known, self._chains, self._shared, self._size = {}, {}, {}, {}, 0
+        """Forgets what has been stored, so that all content is written again."""
+        self.new, self._known, self._shared, self._size = {}, {}, {}, 0
+        self._chains, self._older_chains = {}, {}
 
     def _encode(self, channel: str, item: object) -> object:
         if isinstance(item, str):
@@ -98,14 +101,13 @@ class ContentWriter:
         return {REFERENCE: digest}
 
     def _chain(self, channel: str, items: tuple[Value, ...]) -> str:
-        # Most tuples repeat or extend the last that began alike, which spares a look-up an item.
-        before, last = self._chains.get((channel, items[0]), ((), ""))
-        if items[: len(before)] != before:
-            before, last = (), ""
-        for item in items[len(before) :]:
-            last = self._link(channel, last, item)
-        self._chains[channel, items[0]] = items, last
-        return last
+        key = channel, items[0]
+        last, links = self._chains.get(key) or self._older_chains.get(key, ((), []))
+        links = links[: shared_length(items, last)]
+        for item in items[len(links) :]:
+            links.append(self._link(channel, links[-1] if links else "", item))
+        self._chains[key] = items, links
+        return links[-1]
 
     def _link(self, channel: str, before: str, item: Value) -> str:
         return self._put(
@@ -120,48 +122,3 @@ class ContentWriter:
             self.new[digest] = data
             self._size += len(data) + ENTRY_BYTES
         return digest
-
-
-class ContentReader:
-    """Puts content back in the place of its references. `load` raises Erased."""
-
-    def __init__(self, load: Callable[[str], bytes]) -> None:
-        self._load = load
-        self._known: dict[str, Any] = {}
-        self._size = 0
-
-    def resolve(self, data: Any) -> Any:
-        if self._size > CACHE_BYTES:
-            self.reset()
-        return self._resolve(data)
-
-    def reset(self) -> None:
-        self._known, self._size = {}, 0
-
-    def _resolve(self, data: Any) -> Any:
-        if type(data) is dict:
-            if REFERENCE in data:
-                return self._content(data[REFERENCE])
-            return {name: self._resolve(item) for name, item in data.items()}
-        return [self._resolve(item) for item in data] if type(data) is list else data
-
-    def _content(self, digest: str) -> Any:
-        links: list[tuple[str, Any]] = []
-        while digest and digest not in self._known:
-            data = self._load(digest)
-            kind, body = data[:1], data[1:]
-            self._size += len(data) + ENTRY_BYTES
-            if kind == LINK:
-                before, item = from_json(body)
-                links.append((digest, item))
-                digest = before
-            elif kind == VALUE:
-                self._known[digest] = self._resolve(from_json(body))
-            else:
-                self._known[digest] = body.decode() if kind == TEXT else body
-        content = self._known[digest] if digest else ()
-        if links:
-            content += tuple(self._resolve(item) for _, item in reversed(links))
-            self._known[links[0][0]] = content
-            self._size += 8 * len(content)
-        return content

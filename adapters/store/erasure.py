@@ -1,25 +1,30 @@
-"""Erases events where they stand, with the content that only they refer to."""
+"""Erases events where they stand, and all content that no other event refers to."""
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic_core import from_json, to_json
-
 from tamago.adapters.store.content_store import LINK, VALUE
-from tamago.adapters.store.packing import pack, unpack
-from tamago.domain.engine.events import Event
+from tamago.adapters.store.damage import PATIENCE, damaged_entries, mend_events
+from tamago.adapters.store.file import connect
+from tamago.adapters.store.mapper import Topics, row_of
+from tamago.adapters.store.packing import unpack
+from tamago.adapters.store.reader import LogReader
+from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
+from tamago.domain.history.damage import tombstone_of
 
 # Inside a JSON string the quotes would be escaped, so text cannot pass for a reference.
-_REFERENCE = re.compile(rb'\{"#":"([^"]+)"\}')
+_REFERENCE = re.compile(rb'(?:\{"#":|^l\[)"([\w-]+)"')
 
-
-PATIENCE = 30
-"""Seconds to wait for other processes to leave the file alone."""
+# Positions are rowids, so a row is rewritten and never deleted. One that is missing is added.
+_PUT_EVENT = (
+    "REPLACE INTO stored_events (originator_id, originator_version, topic, state, rowid)"
+    " VALUES (?, ?, ?, ?, nullif(?, 0))"
+)
 
 
 @dataclass(frozen=True)
@@ -31,15 +36,35 @@ class SqliteEraser:
 
     def streams_in(self, channel: str) -> list[str]:
         """Runs and other streams alike, oldest first."""
-        start = _state_start(channel)
-        query = "SELECT originator_id, state FROM stored_events WHERE originator_version = 1"
+        with self._connected() as connection, _reading(connection) as reader:
+            return list(
+                dict.fromkeys(
+                    str(row.originator_id)
+                    for position, row in reader.rows()
+                    # By the second row too, in case the first is damaged.
+                    if row.originator_version in (1, 2)
+                    and (state := reader.state(position, row))
+                    and state.channel == channel
+                )
+            )
+
+    def mend(self) -> int:
         with self._connected() as connection:
-            rows = connection.execute(f"{query} ORDER BY rowid")
-            return [stream for stream, state in rows if unpack(state).startswith(start)]
+            return mend_events(connection)
 
     def erase(self, tombstones: Mapping[int, Event]) -> None:
         with self._connected() as connection:
-            self.rebuild(_Erasure(connection, tombstones).apply)
+            with _reading(connection) as reader:
+                left = [replace(e, event=tombstones[e.position]) for e in reader.at(tombstones)]
+            self.rebuild(_Erasure(connection, left).apply)
+
+    def cut_out_damage(self) -> list[Entry]:
+        """Puts a tombstone in the place of each damaged event, and gives those events."""
+        with self._connected() as connection:
+            damaged = damaged_entries(connection)
+            left = [replace(entry, event=tombstone_of(entry.event)) for entry in damaged]
+            self.rebuild(_Erasure(connection, left).apply)
+        return damaged
 
     def scrub(self) -> None:
         """Rewrites the file and empties the WAL, since both keep old copies of pages."""
@@ -51,72 +76,68 @@ class SqliteEraser:
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         try:
-            connection = sqlite3.connect(self.path, timeout=PATIENCE, isolation_level=None)
-            with closing(connection):
+            with closing(connect(self.path, PATIENCE)) as connection:
                 yield connection
         except sqlite3.Error as error:
             raise StoreError(f"Cannot use the database {self.path}: {error}.") from error
 
 
 class _Erasure:
-    """The slow part, finding what content is still needed, is done before any lock is taken."""
+    """Finds what content is still needed before any lock is taken, since that part is slow.
 
-    def __init__(self, connection: sqlite3.Connection, tombstones: Mapping[int, Event]) -> None:
-        self._rows: list[tuple[str, bytes, int]] = []
-        self._unneeded: set[str] = set()
-        self._needed: set[str] = set()
-        self._positions = tombstones.keys()
-        self._channels: set[bytes] = set()
+    It keeps what is needed and erases all else, because a damaged event no longer tells what
+    content was its own.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, tombstones: Sequence[Entry]) -> None:
+        self._tombstones = tombstones
+        self._erased: Container[int] = {entry.position for entry in tombstones}
+        stored = connection.execute("SELECT rowid FROM contents WHERE typeof(body) != 'null'")
+        self._unneeded = {rowid for (rowid,) in stored}
+        self._needed: set[bytes] = set()
         self._seen = 0
-        for position, event in tombstones.items():
-            query = "SELECT state FROM stored_events WHERE rowid = ?"
-            state = unpack(connection.execute(query, [position]).fetchone()[0])
-            channel, milliseconds, address, _ = from_json(state)
-            left = [channel, milliseconds, address, event.model_dump(exclude_defaults=True)]
-            self._rows.append((event.topic, pack(to_json(left)), position))
-            self._channels.add(_state_start(channel))
-            _reach(connection, _references(state), self._unneeded)
         self._note_needs(connection)
 
     def apply(self, connection: sqlite3.Connection) -> None:
-        """Within the caller's write transaction."""
+        """Makes the change, within the caller's write transaction."""
         self._note_needs(connection)
-        # Positions are rowids, so a row is rewritten and never deleted.
+        connection.executemany(_PUT_EVENT, map(_columns, self._tombstones))
         connection.executemany(
-            "UPDATE stored_events SET topic = ?, state = ? WHERE rowid = ?", self._rows
-        )
-        connection.executemany(
-            "UPDATE contents SET body = NULL WHERE digest = ?",
-            [(digest,) for digest in self._unneeded - self._needed],
+            "UPDATE contents SET body = NULL WHERE rowid = ?", zip(self._unneeded)
         )
         connection.execute("INSERT INTO erasures DEFAULT VALUES")
 
     def _note_needs(self, connection: sqlite3.Connection) -> None:
-        channels = tuple(self._channels)
-        query = "SELECT rowid, state FROM stored_events WHERE rowid > ? ORDER BY rowid"
-        for position, packed in connection.execute(query, [self._seen]):
-            self._seen = position
-            if position not in self._positions and (state := unpack(packed)).startswith(channels):
-                _reach(connection, _references(state), self._needed)
+        query = "SELECT rowid, body FROM contents WHERE digest = ?"
+        with _reading(connection) as reader:
+            for position, row in reader.rows(self._seen):
+                self._seen = position
+                pending = [] if position in self._erased else _references(row.state)
+                while pending:
+                    if (digest := pending.pop()) not in self._needed:
+                        self._needed.add(digest)
+                        for rowid, body in connection.execute(query, [digest.decode()]):
+                            self._unneeded.discard(rowid)
+                            pending += _references(body)
 
 
-def _state_start(channel: str) -> bytes:
-    return b"[" + to_json(channel) + b","
+@contextmanager
+def _reading(connection: sqlite3.Connection) -> Iterator[LogReader]:
+    reader = LogReader(connection, Topics(), quiet=True)
+    with reader.snapshot():
+        yield reader
 
 
-def _references(data: bytes) -> list[str]:
-    return [digest.decode() for digest in _REFERENCE.findall(data)]
+def _columns(entry: Entry) -> tuple[object, ...]:
+    if entry.position and not 1 <= entry.version <= entry.position:
+        entry = replace(entry, stream=f"damaged/{entry.position}", version=1)
+    row = row_of(entry, entry.event.model_dump(exclude_defaults=True))
+    return row.originator_id, row.originator_version, row.topic, row.state, entry.position
 
 
-def _reach(connection: sqlite3.Connection, digests: Iterable[str], reached: set[str]) -> None:
-    pending = list(digests)
-    while pending:
-        if (digest := pending.pop()) and digest not in reached:
-            reached.add(digest)
-            row = connection.execute("SELECT body FROM contents WHERE digest = ?", [digest])
-            packed = (row.fetchone() or [None])[0]
-            body = unpack(packed) if packed else b""
-            if body.startswith((LINK, VALUE)):
-                pending += _references(body)
-            if body.startswith(LINK):
-                pending.append(from_json(body[1:])[0])
+def _references(packed: object) -> list[bytes]:
+    """The digests in an event's state or in a content row, as far as it can be read."""
+    with suppress(ValueError):
+        if (data := unpack(packed)).startswith((b"[", LINK, VALUE)):
+            return _REFERENCE.findall(data)
+    return []

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from tamago.adapters.store.sqlite_versions import require_supported
 from tamago.application.ports import Busy, Duplicate
 from tamago.domain.errors import StoreError
 
@@ -16,6 +17,19 @@ T = TypeVar("T")
 
 CACHE_KIB = 1024
 """The system caches the file too."""
+
+
+def connect(path: Path, timeout: float, mode: str = "rw") -> sqlite3.Connection:
+    """Opens an existing database in autocommit mode. Every connection is made here."""
+    require_supported(sqlite3.sqlite_version_info)
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    connection = sqlite3.connect(
+        uri, timeout=timeout, uri=True, isolation_level=None, check_same_thread=False
+    )
+    # On macOS a plain fsync leaves data in the drive's cache. Other systems ignore these.
+    connection.execute("PRAGMA fullfsync = ON")
+    connection.execute("PRAGMA checkpoint_fullfsync = ON")
+    return connection
 
 
 class SqliteFile:
@@ -30,9 +44,7 @@ class SqliteFile:
             # Only ever a new file: closing another handle on an open one drops SQLite's locks.
             with suppress(FileExistsError):
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-            self.connection = sqlite3.connect(
-                path, timeout=lock_timeout, isolation_level=None, check_same_thread=False
-            )
+            self.connection = connect(path, lock_timeout)
 
     def __enter__(self) -> None:
         self._lock.acquire()

@@ -1,25 +1,31 @@
 """The event log port, on one SQLite file."""
 
-from collections.abc import Callable, Collection, Sequence
-from itertools import takewhile
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from tamago.adapters.store.content_store import ContentReader, ContentWriter, Erased
+from tamago.adapters.store.content_store import ContentWriter
 from tamago.adapters.store.file import SqliteFile
-from tamago.adapters.store.mapper import EntryMapper, Stub, Topics
-from tamago.adapters.store.packing import unpack
-from tamago.adapters.store.recorder import Datastore, Recorder, Stale
+from tamago.adapters.store.mapper import Stub, Topics, to_stored
+from tamago.adapters.store.packing import pack
+from tamago.adapters.store.reader import LogReader
+from tamago.adapters.store.recorder import recorder_on
+from tamago.adapters.store.schema import FORMAT, upgrade
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
-
-FORMAT = 1
-"""The version of the file's own tables, kept as SQLite's `user_version`."""
 
 RECENT = 128
 """How many of its own last events a process keeps, to project them without decoding."""
 
-_ROWS = "SELECT rowid, originator_id, originator_version, topic, state FROM stored_events"
+TRUST_SECONDS = 600
+"""How long a process trusts that the content it wrote is still sound."""
+
+# A row that differs from the content of its digest is erased or damaged, and this heals it.
+_PUT_CONTENT = (
+    "INSERT INTO contents VALUES (?, ?)"
+    " ON CONFLICT (digest) DO UPDATE SET body = excluded.body WHERE body IS NOT excluded.body"
+)
 
 
 class SqliteLog:
@@ -29,12 +35,13 @@ class SqliteLog:
         """Raises StoreError if this process must not record any more."""
         self.topics = topics or Topics()
         self.file = SqliteFile(path, lock_timeout)
-        self._recorder = Recorder(Datastore(self.file))
-        self._content_writer, self._content_reader = ContentWriter(), ContentReader(self._content)
-        self._mapper = EntryMapper(self.topics, self._content_writer, self._content_reader)
+        self._recorder = recorder_on(self.file.connection)
+        self._reader = LogReader(self.file.connection, self.topics)
+        self._content_writer = ContentWriter()
+        self._trusted_until = 0.0
         self._recent: dict[int, Entry] = {}
-        self._wanted: dict[frozenset[type[Event]], set[str]] = {}
-        self._erasures = 0
+        self._changes = (0, 0)
+        """SQLite's count of other processes' commits, and the number of erasures."""
         try:
             with self.file:
                 self._prepare()
@@ -44,101 +51,93 @@ class SqliteLog:
 
     def append(self, entries: Sequence[Entry]) -> None:
         self.before_append()
+        writer = self._content_writer
         with self.file:
             try:
-                stored = [self._mapper.to_stored(entry) for entry in entries]
-                positions = self._recorder.insert_events(
-                    stored, contents=self._content_writer.new, erasures=self._erasures
-                )
-            except Stale:
-                self._notice_erasures()
-                self.append(entries)
-                return
+                with self.file.transaction(durable=True):
+                    self._notice_changes()
+                    if entries and entries[0].version == 1:
+                        self._renew_trust()
+                    rows = [to_stored(entry, self.topics, writer) for entry in entries]
+                    positions = self._recorder.insert_events(rows)
+                    contents = ((digest, pack(body)) for digest, body in writer.new.items())
+                    self.file.connection.executemany(_PUT_CONTENT, contents)
             except BaseException:
-                self._content_writer.reset()
+                writer.reset()
                 raise
-            self._content_writer.saved()
-            if len(self._recent) > 2 * RECENT:
-                self._recent = dict(list(self._recent.items())[-RECENT:])
+            writer.saved()
             for position, e in zip(positions or (), entries, strict=True):
                 placed = Entry(e.stream, e.version, e.channel, e.at, e.address, e.event, position)
                 self._recent[position] = placed
+            if len(self._recent) > 2 * RECENT:
+                self._recent = dict(list(self._recent.items())[-RECENT:])
 
     def stream(self, name: str) -> list[Entry]:
-        return self._select("WHERE originator_id = ? ORDER BY originator_version", [name])
+        with self._reading():
+            return self._reader.stream(name)
 
     def skim(self, name: str, after: int = 0) -> list[Stub]:
         """A stream's events past a version, far faster than `stream` since no content is read."""
-        clause = "WHERE originator_id = ? AND originator_version > ? ORDER BY originator_version"
-        with self.file:
-            rows = self.file.connection.execute(f"{_ROWS} {clause}", [name, after]).fetchall()
-        return [self._mapper.to_stub(row) for row in rows]
+        with self._reading():
+            return self._reader.skim(name, after)
 
     def erasures(self) -> int:
-        """How many times `forget` has run, for callers that keep caches."""
+        """How many times `forget` or `repair` has run, for callers that keep caches."""
         with self.file:
-            self._notice_erasures()
-            return self._erasures
+            self._notice_changes()
+            return self._changes[1]
 
     def head(self) -> int:
         with self.file:
-            return self.file.value("SELECT max(rowid) FROM stored_events") or 0
+            return self._recorder.max_notification_id() or 0
 
     def between(self, after: int, upto: int, kinds: Collection[type[Event]]) -> list[Entry]:
-        key = frozenset(kinds)
-        wanted = self._wanted.get(key) or self._wanted.setdefault(key, self.topics.of(kinds))
         with self.file:
-            self._notice_erasures()
-            own = list(takewhile(bool, map(self._recent.get, range(after + 1, upto + 1))))
-        if len(own) == upto - after:
-            return [entry for entry in own if entry and entry.event.topic in wanted]
-        return self._select("WHERE rowid > ? AND rowid <= ?", [after, upto], wanted)
+            self._notice_changes()
+            positions, wanted = range(after + 1, upto + 1), self._reader.topics_of(frozenset(kinds))
+            if all(position in self._recent for position in positions):
+                own = (self._recent[position] for position in positions)
+                return [entry for entry in own if entry.event.topic in wanted]
+            with self._reading():
+                return self._reader.between(after, upto, kinds)
 
     def at(self, positions: Collection[int]) -> list[Entry]:
-        clause = "WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY rowid"
-        return self._select(clause, [str(list(positions))])
+        with self._reading():
+            return self._reader.at(positions)
 
     def close(self) -> None:
         self.file.close()
 
-    def _select(
-        self, clause: str, values: list[Any], wanted: set[str] | None = None
-    ) -> list[Entry]:
-        with self.file:
-            self._notice_erasures()
-            entries = []
-            for row in self.file.connection.execute(f"{_ROWS} {clause}", values).fetchall():
-                if wanted is None or row[3] in wanted:
-                    entries.append(self._recent.get(row[0]) or self._mapper.to_entry(row))
-                else:
-                    self.topics.require(row[3])
-            return entries
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with self.file, self._reader.snapshot():
+            self._notice_changes()
+            yield
+            if self._reader.met_damage:
+                self._trusted_until = 0
 
-    def _content(self, digest: str) -> bytes:
-        row = self.file.connection.execute(
-            "SELECT body FROM contents WHERE digest = ?", [digest]
-        ).fetchone()
-        if row is None:
-            raise ValueError(f"its content {digest} is missing")
-        if row[0] is None:
-            raise Erased
-        return unpack(row[0])
-
-    def _notice_erasures(self) -> None:
+    def _notice_changes(self) -> None:
+        """Drops what is cached of rows that may have been changed from outside."""
+        others = self.file.value("PRAGMA data_version")
         erasures = self.file.value("SELECT count(*) FROM erasures")
-        if erasures != self._erasures:
-            self._erasures = erasures
+        if erasures != self._changes[1]:
             self._content_writer.reset()
-            self._content_reader.reset()
             self._recent.clear()
+        if (others, erasures) != self._changes:
+            self._changes, self._trusted_until = (others, erasures), 0
+            self._reader.contents.reset()
+
+    def _renew_trust(self) -> None:
+        """Has a new stream write all its content again, unless that is known to be sound."""
+        if (now := time.monotonic()) >= self._trusted_until:
+            self._content_writer.reset()
+            self._trusted_until = now + TRUST_SECONDS
 
     def _prepare(self) -> None:
         version = self.file.value("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(f"{self.path} was written by a newer Tamago. Upgrade to read it.")
         self.file.configure()
-        if version == 0:
-            with self._recorder.datastore.transaction(commit=True) as cursor:
-                cursor.execute(f"PRAGMA user_version = {FORMAT}")
-                for statement in self._recorder.create_table_statements:
-                    cursor.execute(statement)
+        if version < FORMAT:
+            with self.file.transaction(durable=True):
+                upgrade(self.file.connection)

@@ -1,17 +1,15 @@
-"""Between entries and stored rows, upcasting old topics on the way in."""
+"""Maps stored topics to event classes, upcasting old ones, and entries to stored rows."""
 
-import zlib
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from eventsourcing.persistence import StoredEvent
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
-from tamago.adapters.store.content_store import ContentReader, ContentWriter, Erased
-from tamago.adapters.store.packing import pack, unpack
+from tamago.adapters.store.content_store import ContentWriter
+from tamago.adapters.store.packing import SEALED, pack, seal
 from tamago.domain.catalog import EVENTS, RENAMED, UPCASTERS, Upcaster
-from tamago.domain.engine.events import Entry, Event, Forgotten, milliseconds
+from tamago.domain.engine.events import Entry, Event, milliseconds
 from tamago.domain.errors import StoreError
 
 
@@ -69,51 +67,15 @@ class Topics:
         return self._renamed.get(topic) or f"{name}/{int(number) + 1}"
 
 
-class EntryMapper:
-    """A row's state is `[channel, milliseconds, address, fields]`."""
-
-    def __init__(
-        self, topics: Topics, content_writer: ContentWriter, content_reader: ContentReader
-    ) -> None:
-        self._topics = topics
-        self._content_writer = content_writer
-        self._content_reader = content_reader
-
-    def to_stored(self, entry: Entry) -> StoredEvent:
-        topic = entry.event.topic
-        assert self._topics.classes.get(topic) is type(entry.event), (
-            f"{topic} is not in the catalog"
-        )
-        fields = self._content_writer.fields(entry.channel, entry.event)
-        state = [entry.channel, milliseconds(entry.at), entry.address, fields]
-        return StoredEvent(entry.stream, entry.version, topic, pack(to_json(state)))
-
-    def to_entry(self, row: Any) -> Entry:
-        position, stream, version, topic, state = row
-        event: Event
-        try:
-            channel, stamp, address, fields = from_json(unpack(state))
-            try:
-                event = self._topics.event(topic, self._content_reader.resolve(fields))
-            except Erased:
-                event = Forgotten()
-        except _DAMAGE as error:
-            raise _damaged(row, error) from None
-        at = datetime.fromtimestamp(stamp / 1000, UTC)
-        return Entry(stream, version, channel, at, address, event, position)
-
-    def to_stub(self, row: Any) -> Stub:
-        position, _, _, topic, state = row
-        try:
-            _, stamp, address, fields = from_json(unpack(state))
-        except _DAMAGE as error:
-            raise _damaged(row, error) from None
-        return Stub(position, self._topics.kind(topic), stamp, address, fields)
+def to_stored(entry: Entry, topics: Topics, content_writer: ContentWriter) -> StoredEvent:
+    """An entry's row. Its content is left in the writer's `new`."""
+    topic = entry.event.topic
+    assert topics.classes.get(topic) is type(entry.event), f"{topic} is not in the catalog"
+    return row_of(entry, content_writer.fields(entry.channel, entry.event))
 
 
-_DAMAGE = (ValueError, zlib.error)
-
-
-def _damaged(row: Any, error: Exception) -> StoreError:
-    _, stream, version, topic, _ = row
-    return StoreError(f"Event {version} of {stream} ({topic}) is damaged: {error}")
+def row_of(entry: Entry, fields: Mapping[str, object]) -> StoredEvent:
+    """A row's state is `[channel, milliseconds, address, fields]`, packed and sealed."""
+    columns = entry.stream, entry.version, entry.event.topic
+    state = to_json([entry.channel, milliseconds(entry.at), entry.address, fields])
+    return StoredEvent(*columns, seal(*columns, pack(state), SEALED))

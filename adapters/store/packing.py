@@ -2,9 +2,11 @@
 
 import zlib
 
-from tamago.domain.errors import StoreError
-
 _PLAIN, _DEFLATED = b"p", b"d"
+SEALED, SEALED_LATER = b"c", b"m"
+"""An event's state: a CRC-32 of its whole row, and then the packed bytes. A row that was sealed
+later, when its database was upgraded, may have been damaged before that."""
+_SEAL_BYTES = 5
 _WORTH_TRYING = range(90, 1 << 20)
 """Shorter data does not shrink, and longer is nearly always media."""
 
@@ -33,13 +35,36 @@ def pack(data: bytes) -> bytes:
     return _PLAIN + data
 
 
-def unpack(data: bytes) -> bytes:
+def seal(stream: object, version: object, topic: object, packed: bytes, kind: bytes) -> bytes:
+    """Puts a checksum of an event's four columns before its packed state."""
+    columns = f"{stream} {version} {topic} ".encode()
+    return kind + zlib.crc32(kind + columns + packed).to_bytes(4) + packed
+
+
+def is_sealed(state: bytes) -> bool:
+    return state[:1] in (SEALED, SEALED_LATER)
+
+
+def is_intact(stream: object, version: object, topic: object, state: bytes) -> bool:
+    """Whether the state has a seal, and that seal fits these columns."""
+    packed = state[_SEAL_BYTES:]
+    return is_sealed(state) and state == seal(stream, version, topic, packed, state[:1])
+
+
+def unpack(data: object) -> bytes:
+    """Gives the bytes that were packed. Raises ValueError for anything that `pack` did not make."""
+    if not isinstance(data, bytes):
+        raise ValueError("it is not binary")
+    data = data[_SEAL_BYTES:] if is_sealed(data) else data
     if data[:1] == _PLAIN:
         return data[1:]
     if data[:1] != _DEFLATED:
-        raise StoreError("The log holds data packed by a newer Tamago. Upgrade to read it.")
+        raise ValueError("it is packed in no known way")
     unpacker = zlib.decompressobj(wbits=-15, zdict=_PHRASES)
-    unpacked = unpacker.decompress(data[1:])
-    if not unpacker.eof:
-        raise zlib.error("it is cut short")
+    try:
+        unpacked = unpacker.decompress(data[1:])
+    except zlib.error as error:
+        raise ValueError(str(error)) from None
+    if not unpacker.eof or unpacker.unused_data:
+        raise ValueError("it does not end where it should")
     return unpacked

@@ -1,66 +1,28 @@
-"""The library's SQLite recorder, with a table of content that is saved along with the events."""
+"""The eventsourcing library's SQLite recorder, on a connection that Tamago owns."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
-from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
-from pydantic_core import to_json
-
-from tamago.adapters.store.file import SqliteFile
-from tamago.adapters.store.packing import pack
-
-MANY = 16
-_STORED = (
-    "SELECT digest FROM contents"
-    " WHERE digest IN (SELECT value FROM json_each(?)) AND length(body) IS NOT NULL"
-)
 
 
-class Stale(Exception):
-    """Something was erased since this process last looked, so its caches are wrong."""
+class _LentConnection(SQLiteDatastore):
+    """A datastore that lends one connection, in place of a pool of its own.
 
+    The caller begins and ends each transaction, so that content is committed with its events.
+    """
 
-class Datastore(SQLiteDatastore):
-    """Lends the recorder the file's connection, in place of a pool of its own."""
-
-    def __init__(self, file: SqliteFile) -> None:
-        super().__init__(str(file.path), originator_id_type="text")
-        self._file = file
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        super().__init__("", originator_id_type="text")
+        self._connection = connection
 
     @contextmanager
     def transaction(self, *, commit: bool) -> Iterator[SQLiteCursor]:
-        with self._file.transaction(durable=commit):
-            yield SQLiteCursor(self._file.connection.cursor())
+        with closing(self._connection.cursor()) as cursor:
+            cursor.row_factory = sqlite3.Row
+            yield SQLiteCursor(cursor)
 
 
-class Recorder(SQLiteApplicationRecorder):
-    """A content row with no body is a tombstone. `erasures` has a row for each `forget`."""
-
-    def construct_create_table_statements(self) -> list[str]:
-        return [
-            *super().construct_create_table_statements(),
-            "CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, body BLOB)",
-            "CREATE TABLE IF NOT EXISTS erasures (number INTEGER PRIMARY KEY)",
-        ]
-
-    def _insert_events(
-        self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **kwargs: Any
-    ) -> Sequence[int] | None:
-        positions = super()._insert_events(c, stored_events)
-        contents: Mapping[str, bytes] = kwargs["contents"]
-        if len(contents) > MANY:
-            # A channel that the process has not seen lately brings its whole setup and window.
-            c.execute(_STORED, [to_json(list(contents)).decode()])
-            stored = {digest for (digest,) in c.fetchall()}
-            contents = {digest: body for digest, body in contents.items() if digest not in stored}
-        c.executemany(
-            "INSERT INTO contents VALUES (?, ?)"
-            " ON CONFLICT (digest) DO UPDATE SET body = excluded.body WHERE body IS NULL",
-            [(digest, pack(body)) for digest, body in contents.items()],
-        )
-        c.execute("SELECT count(*) FROM erasures")
-        if c.fetchone()[0] != kwargs["erasures"]:
-            raise Stale
-        return positions
+def recorder_on(connection: sqlite3.Connection) -> SQLiteApplicationRecorder:
+    return SQLiteApplicationRecorder(_LentConnection(connection))

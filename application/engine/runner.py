@@ -93,7 +93,8 @@ class Runner:
         self, copied: Sequence[Entry], marker: RunForked, channel: str, audience: Audience = NOBODY
     ) -> Running:
         """Starts a new run that takes `copied` as its past and goes on live."""
-        events = [(entry.address, self._redactor.value(entry.event)) for entry in copied]
+        cleaned = self._redactor.values(entry.event for entry in copied)
+        events = [(entry.address, event) for entry, event in zip(copied, cleaned, strict=True)]
         return self._begin(channel, [*events, ("", marker)], audience, ())
 
     async def resume(

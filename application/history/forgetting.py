@@ -8,7 +8,7 @@ from typing import Protocol
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.ports import EventLog, Locks, SideEraser
 from tamago.domain.catalog import EVENTS
-from tamago.domain.engine.events import Entry, Event, RunForgotten, RunStarted
+from tamago.domain.engine.events import Damaged, Entry, Event, RunForgotten, RunStarted
 from tamago.domain.errors import StoreError, TamagoError
 from tamago.domain.history.file_copies import FileCopies
 from tamago.domain.history.quotes import NEVER_FIRST, Quotes, sources_of
@@ -21,6 +21,9 @@ PATIENCE = 10
 
 
 class Eraser(Protocol):
+    def mend(self) -> int:
+        """Mends the damaged rows that their checksums can, and says how many there were."""
+
     def erase(self, tombstones: Mapping[int, Event]) -> None:
         """Puts each at its position, and drops all that was made of what stood there."""
 
@@ -61,8 +64,11 @@ class Forgetting:
         self._seen = log.head()
         self._tombstones: dict[int, Event] = {}
         self._channels: set[str] = set()
+        self._homes: set[str] = set()
+        """The channels of the streams that were asked for."""
         sources, records = set[str](), set[str]()
-        for entries in map(log.stream, streams):
+        for entries in filter(None, map(log.stream, streams)):
+            self._homes.add(entries[0].channel)
             self._seen = min(self._seen, entries[0].position)
             sources |= sources_of(entries)
             records |= {e.event.record.id for e in entries if isinstance(e.event, RecordImported)}
@@ -73,6 +79,8 @@ class Forgetting:
     def erase(self, patience: float = PATIENCE) -> int:
         """Says how many events it erased. Doing it again finishes one that was cut short."""
         erased = 0
+        # A row with a damaged key has strayed from its stream, and would keep its text.
+        self._eraser.mend()
         while True:
             with self._quiet(time.monotonic() + patience):
                 # First, since a second try could no longer tell from the log what had quoted it.
@@ -133,8 +141,9 @@ class Forgetting:
         kinds = [kind for kind in EVENTS if not issubclass(kind, NEVER_FIRST)]
         head = log.head()
         for after in range(self._seen, head, BATCH):
-            for entry in log.between(after, min(after + BATCH, head), kinds):
-                quotes.see(entry)
+            for entry in log.between(after, min(after + BATCH, head), [*kinds, Damaged]):
+                if entry.channel in self._homes or not isinstance(entry.event, Damaged):
+                    quotes.see(entry)
                 self._copies.see(entry, quotes.whole)
         self._seen = head
         self._tombstones, self._channels = dict(self._copies.tombstones), set()

@@ -10,6 +10,8 @@ from tamago.application.engine.run import Origin
 from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.engine.events import Effect, Entry, Event, Note, StepInterrupted
 from tamago.domain.engine.run_state import RunState, Step
+from tamago.domain.history.damage import require_sound
+from tamago.domain.values import Comparer
 
 Swaps = Mapping[type[Event], Callable[[Any, Any, Origin], Event]]
 """By effect: from the effect, its recorded result and the run's origin to the result to use."""
@@ -40,6 +42,7 @@ class Verdict:
 
 async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdict:
     """Needs nothing but one run's entries: it holds no port, so it can reach nothing."""
+    require_sound(entries)
     run, record = entries[0].stream, RunState.of(entries)
     if record.forgotten or record.started is None:
         return Verdict(run, "forgotten")
@@ -76,6 +79,7 @@ class _Comparison:
         self.divergences: list[Divergence] = []
         self._origin = origin
         self._swaps = swaps
+        self._comparer = Comparer()
 
     def check(self, address: str, step: Step, asked: Event) -> None:
         if not step.inherited and not self._matches(step.intent, asked):
@@ -95,7 +99,7 @@ class _Comparison:
 
     def _matches(self, recorded: Event | None, asked: Event) -> bool:
         if recorded is not None:
-            return recorded == asked
+            return self._comparer.equal(recorded, asked)
         # A stopped run records no more intents, and version 1 recorded none for reads.
         reads = isinstance(asked, Effect) and asked.mode == "read" and not asked.plain
         return not reads or self._origin.started.version < 2

@@ -145,6 +145,14 @@ class RunForgotten(Forgotten):
     topic = "run.forgotten/1"
 
 
+class Damaged(Forgotten):
+    """Stands, on reading, for an event whose row or content is damaged. It is never stored."""
+
+
+class RunDamaged(Damaged, RunForgotten):
+    """Stands for a run's damaged first event, so that the run is still listed."""
+
+
 def milliseconds(time: datetime) -> int:
     """Gives the milliseconds since 1970, which is how times are stored."""
     return round(time.timestamp() * 1000)

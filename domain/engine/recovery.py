@@ -15,7 +15,7 @@ def obstacle(record: RunState, functions: Collection[str]) -> str | None:
     started = record.started
     assert started is not None
     if record.forgotten:
-        return "part of it was forgotten"
+        return "part of it was forgotten or damaged"
     if record.resumes > MAX_RESUMES:
         return f"it was interrupted again after {MAX_RESUMES} resumes"
     if started.version > VERSION:

@@ -15,7 +15,14 @@ from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswere
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.tool_use import describe
 from tamago.domain.chat.commands import CommandAnswered, RunCommand
-from tamago.domain.engine.events import Event, Forgotten, RunEnded, RunStarted, StepInterrupted
+from tamago.domain.engine.events import (
+    Damaged,
+    Event,
+    Forgotten,
+    RunEnded,
+    RunStarted,
+    StepInterrupted,
+)
 from tamago.domain.memory.records import Recalled, TurnRemembered
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.project import ProjectRead
@@ -88,6 +95,8 @@ def _message(message: Message) -> Iterator[str]:
 
 def _gist(event: Event) -> str:
     match event:
+        case Damaged():
+            return "(damaged)"
         case Forgotten():
             return "(forgotten)"
         case RunStarted():

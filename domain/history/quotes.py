@@ -11,6 +11,7 @@ from tamago.domain.agent.messages import Answer, AssistantMessage
 from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.engine.events import (
+    Damaged,
     Entry,
     Event,
     Forgotten,
@@ -19,6 +20,7 @@ from tamago.domain.engine.events import (
     RunForked,
     RunStarted,
 )
+from tamago.domain.history.damage import tombstone_of
 from tamago.domain.memory.records import Recalled, TurnRemembered
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.tools import AssessRisk, CallTool, ToolReturned
@@ -54,6 +56,9 @@ class Quotes:
     def see(self, entry: Entry) -> None:
         """Takes the log's events in order. Those of NEVER_FIRST may be left out."""
         stream, event = entry.stream, entry.event
+        if isinstance(event, Damaged) and stream not in self.whole:
+            # It may have been a quote, which the run's later requests would still hold.
+            self.partly.setdefault(stream, set()).add(entry.version)
         if stream in self.whole or isinstance(event, NEVER_FIRST):
             return
         if stream not in self._announced and not self._quotes(event):
@@ -84,7 +89,8 @@ class Quotes:
                 for entry in entries[min(quoting) - 1 :]
                 if entry.version in quoting or isinstance(entry.event, copies)
             ]
-        return {e.position: left for e in entries if (left := _remains(e.event)) != e.event}
+        stored = (entry for entry in entries if entry.position)
+        return {e.position: left for e in stored if (left := _remains(e.event)) != e.event}
 
     def _quotes(self, value: Value) -> bool:
         return any(
@@ -104,6 +110,8 @@ class Quotes:
 
 def _remains(event: Event) -> Event:
     match event:
+        case Damaged():
+            return tombstone_of(event)
         case _ if event.kept or isinstance(event, Forgotten):
             return event
         case RunStarted():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel
 from tamago.domain.engine.events import Entry, Event
+from tamago.domain.history.damage import require_sound
 from tamago.domain.memory.records import Recalled
 from tamago.domain.redaction import Redactor
 
@@ -15,6 +16,7 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
 
     It leaves out memory and files that no request held, and secrets that became known afterwards.
     """
+    require_sound(entries)
     # An agent's requests, at deeper addresses, hold no memory.
     used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
 
@@ -25,6 +27,7 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
             event = event.but(
                 before=None, diff="", lost="a recording leaves its earlier content out"
             )
-        return redactor.value(event)
+        return event
 
-    return [replace(entry, event=shared(entry.event)) for entry in entries]
+    events = redactor.values(shared(entry.event) for entry in entries)
+    return [replace(entry, event=event) for entry, event in zip(entries, events, strict=True)]

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.spending import SearchBilled
-from tamago.domain.engine.events import Effect, Entry, Event, Forgotten, RunForked
+from tamago.domain.engine.events import Damaged, Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import UsageError
 from tamago.domain.history.describing import counted, summary
@@ -76,6 +76,8 @@ def find_step(steps: Sequence[NumberedStep], name: str) -> NumberedStep:
 
 def loss(entries: Sequence[Entry]) -> str:
     """Says what `forget` took from a run that holds tombstones."""
+    if any(isinstance(entry.event, Damaged) for entry in entries):
+        return "it is damaged, and `tamago repair` mends or cuts out the damage"
     whole = isinstance(entries[0].event, Forgotten)
     return "it was erased" if whole else "its requests quoted text that was erased"
 

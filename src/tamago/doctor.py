@@ -1,15 +1,23 @@
 """What `doctor` finds out about an installation."""
 
 import asyncio
+import sqlite3
 import stat
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from tamago.adapters.store import backups
+from tamago.adapters.store.damage import DamageError
+from tamago.adapters.store.sqlite_versions import has_wal_reset_race
 from tamago.app import App, Finding
 from tamago.bootstrap import open_app
 from tamago.domain.errors import StoreError, TamagoError
 from tamago.settings import Settings
+
+_REMEDIES = (
+    "`tamago repair` mends what it can and cuts out the rest. "
+    "Or `tamago restore FILE` puts a backup in its place."
+)
 
 
 async def diagnose() -> list[Finding]:
@@ -20,6 +28,7 @@ async def diagnose() -> list[Finding]:
         return [_unusable(str(error))]
     async with app:
         own = [_folder(settings.config_base), await asyncio.to_thread(_database, settings.database)]
+        own.append(sqlite_finding(sqlite3.sqlite_version_info))
         reports = await asyncio.gather(*map(_report, [lambda: _runs(app), *app.checks]))
     findings = own + [finding for report in reports for finding in report]
     return [Finding(each.subject, each.level, app.redactor.text(each.text)) for each in findings]
@@ -39,9 +48,22 @@ def _folder(folder: Path) -> Finding:
     return Finding("Config folder", "ok", str(folder))
 
 
+def sqlite_finding(version: tuple[int, int, int]) -> Finding:
+    name = ".".join(map(str, version))
+    if has_wal_reset_race(version):
+        advice = (
+            f"{name} has a rare race that can damage a database which several processes write "
+            "at once. Use a Python that has SQLite 3.51.3 or later, and keep backups."
+        )
+        return Finding("SQLite", "warning", advice)
+    return Finding("SQLite", "ok", name)
+
+
 def _database(path: Path) -> Finding:
     try:
         events = backups.check(path)
+    except DamageError as error:
+        return Finding("Database", "error", f"{path}: {error}.\n{_REMEDIES}")
     except StoreError as error:
         return _unusable(f"Cannot use the database {path}: {error}.")
     return Finding("Database", "ok", f"{events:,} events, {path.stat().st_size / 1e6:.1f} MB")

@@ -97,7 +97,7 @@ def altered(statement):
         (lambda path: path.write_text(""), "not a Tamago database"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
         (altered("PRAGMA user_version = 99"), "newer"),
-        (altered("UPDATE stored_events SET topic = 'run.ended/99'"), "newer"),
+        (altered("UPDATE stored_events SET topic = 'run.ended/99'"), "damaged"),
     ],
 )
 async def test_a_bad_backup_is_refused_and_changes_nothing(tmp_path, spoil, cause):

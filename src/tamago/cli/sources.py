@@ -78,7 +78,9 @@ def _missing(path: Path) -> bool:
 
 
 def entries_of(tamago: "App", run: str) -> list["Entry"]:
-    return tamago.log.stream(tamago.runs.find(run).id)
+    from tamago.domain.history.damage import require_sound
+
+    return require_sound(tamago.log.stream(tamago.runs.find(run).id))
 
 
 def require_one(names: str, *choices: object) -> None:

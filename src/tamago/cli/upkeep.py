@@ -20,12 +20,43 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 @app.command()
 def rebuild() -> None:
     """Recompute every table from the events."""
+    _discard_damaged_tables()
 
     async def job(tamago: "App") -> int:
         await tamago.store.do(tamago.database.rebuild)
         return tamago.log.head()
 
     typer.echo(f"Rebuilt the projections from {with_app(job):,} events.")
+
+
+@app.command()
+def repair() -> None:
+    """Mend the damage that `doctor` finds, and cut out what cannot be mended."""
+    from tamago.adapters.store.backups import check
+    from tamago.adapters.store.damage import describe
+    from tamago.adapters.store.erasure import SqliteEraser
+    from tamago.domain.history.describing import counted
+
+    _discard_damaged_tables()
+
+    async def job(tamago: "App") -> None:
+        eraser = SqliteEraser(tamago.log.path, tamago.database.rebuild)
+        if mended := eraser.mend():
+            typer.echo(f"Mended {counted(mended, 'row')}.")
+        if cut := eraser.cut_out_damage():
+            typer.echo(printable(f"Cut out {describe(cut)}, which now replay as forgotten."))
+        typer.echo(f"The database is sound, and holds {check(tamago.log.path):,} events.")
+
+    with_app(job)
+
+
+def _discard_damaged_tables() -> None:
+    from tamago.adapters.store.damage import renew_pages
+    from tamago.settings import Settings
+
+    with reported():
+        if (database := Settings.load().database).is_file():
+            renew_pages(database)
 
 
 @app.command()

@@ -8,16 +8,21 @@ import typer
 from tamago.application.history.replay import Divergence, Swaps, Verdict, replay
 from tamago.cli.showing import COLOURS, say, show_diff
 from tamago.domain.engine.events import Entry
+from tamago.domain.history.damage import damage_in
 from tamago.domain.history.describing import summary
 from tamago.domain.history.diffs import diff
 from tamago.domain.history.steps import loss
 
 
 async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None) -> None:
-    """Exits with 1 if any run diverged."""
+    """Exits with 1 if any run diverged or is damaged."""
     results = Counter[str]()
     shown: dict[int, str] = {}
     for entries in runs:
+        if damage := damage_in(entries):
+            results["damaged"] += 1
+            say(damage, "red")
+            continue
         verdict = await replay(entries, swaps)
         results[verdict.result] += 1
         for bug in verdict.bugs:
@@ -28,10 +33,10 @@ async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None
             say(f"{verdict.run} unfinished: identical as far as it goes", COLOURS["unfinished"])
         elif verdict.result == "forgotten":
             say(f"{verdict.run} forgotten: {loss(entries)}")
-    replayed = results.total() - results["forgotten"]
+    replayed = results.total() - results["forgotten"] - results["damaged"]
     # Scripts match this line, so it says "runs" even of one.
     say(f"{replayed} runs replayed, {results['diverged']} diverged", bold=True)
-    raise typer.Exit(1 if results["diverged"] else 0)
+    raise typer.Exit(1 if results["diverged"] or results["damaged"] else 0)
 
 
 def _explain(

@@ -10,6 +10,7 @@ from tamago.cli.showing import COLOURS, as_json, local, say, table
 from tamago.domain.agent.model import AskModel
 from tamago.domain.engine.events import Event, RunForked
 from tamago.domain.engine.run_state import RunState
+from tamago.domain.history.damage import damage_in
 from tamago.domain.history.describing import event_text, name_of
 from tamago.domain.history.steps import NumberedStep, find_step, loss, steps_of, totals
 from tamago.projections.agents import Agents
@@ -37,7 +38,9 @@ def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: boo
         say(f"Forked from {marker.origin} at {marker.at}; steps marked * are copies")
     if state := Agents(tamago.database).state(row.id):
         say(f"State: {state}")
-    if record.forgotten:
+    if damage := damage_in(entries):
+        say(damage, "red")
+    elif record.forgotten:
         say(f"Forgotten: {loss(entries)}")
     if llm or step is not None:
         _in_full(steps)

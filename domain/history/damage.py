@@ -1,0 +1,31 @@
+"""What is said of a run whose stored events are damaged."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from tamago.domain.engine.events import Damaged, Entry, Forgotten, RunForgotten
+from tamago.domain.errors import TamagoError
+
+Entries = TypeVar("Entries", bound=Sequence[Entry])
+
+
+def damage_in(entries: Sequence[Entry]) -> str | None:
+    """A sentence that names the run's first damaged event, or None for a sound run."""
+    for entry in entries:
+        if isinstance(entry.event, Damaged):
+            return (
+                f"Run {entry.stream} is damaged at its event {entry.version}. "
+                "`tamago repair` mends what it can and cuts out the rest."
+            )
+    return None
+
+
+def require_sound(entries: Entries) -> Entries:
+    if damage := damage_in(entries):
+        raise TamagoError(damage)
+    return entries
+
+
+def tombstone_of(event: object) -> Forgotten:
+    """What is stored in the place of a damaged event when it is cut out."""
+    return RunForgotten() if isinstance(event, RunForgotten) else Forgotten()
