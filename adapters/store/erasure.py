@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tamago.adapters.store.content_store import LINK, VALUE
-from tamago.adapters.store.damage import PATIENCE, damaged_entries, mend_events
+from tamago.adapters.store.damage import damaged_entries
 from tamago.adapters.store.file import connect
 from tamago.adapters.store.mapper import Topics, row_of
+from tamago.adapters.store.mending import PATIENCE, mend_contents, mend_events
 from tamago.adapters.store.packing import unpack
 from tamago.adapters.store.reader import LogReader
 from tamago.domain.engine.events import Entry, Event
@@ -51,6 +52,10 @@ class SqliteEraser:
     def mend(self) -> int:
         with self._connected() as connection:
             return mend_events(connection)
+
+    def mend_contents(self) -> int:
+        with self._connected() as connection:
+            return mend_contents(connection)
 
     def erase(self, tombstones: Mapping[int, Event]) -> None:
         with self._connected() as connection:

@@ -59,6 +59,8 @@ class LogReader:
         self.topics_of = cache(topics.of)
         self.met_damage = False
         """Whether it has, during the latest snapshot."""
+        self.missing: set[tuple[str, str]] = set()
+        """The channels and digests of the content that it found no row for."""
         self._connection = connection
         self._recorder = recorder_on(connection)
         self._topics = topics
@@ -188,9 +190,11 @@ class LogReader:
         )
 
     def _content(self, channel: str, digest: str) -> bytes:
-        row = self._connection.execute("SELECT body FROM contents WHERE digest = ?", [digest])
-        body = unpack((row.fetchone() or [None])[0])
-        if digest_of(channel, body) != digest:
+        query = "SELECT body FROM contents WHERE digest = ?"
+        if (row := self._connection.execute(query, [digest]).fetchone()) is None:
+            self.missing.add((channel, digest))
+            raise ValueError(f"its content {digest} is missing")
+        if digest_of(channel, body := unpack(row[0])) != digest:
             raise ValueError(f"its content {digest} is damaged")
         return body
 

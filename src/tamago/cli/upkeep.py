@@ -41,7 +41,7 @@ def repair() -> None:
 
     async def job(tamago: "App") -> None:
         eraser = SqliteEraser(tamago.log.path, tamago.database.rebuild)
-        if mended := eraser.mend():
+        if mended := eraser.mend() + eraser.mend_contents():
             typer.echo(f"Mended {counted(mended, 'row')}.")
         if cut := eraser.cut_out_damage():
             typer.echo(printable(f"Cut out {describe(cut)}, which now replay as forgotten."))
@@ -51,7 +51,7 @@ def repair() -> None:
 
 
 def _discard_damaged_tables() -> None:
-    from tamago.adapters.store.damage import renew_pages
+    from tamago.adapters.store.mending import renew_pages
     from tamago.settings import Settings
 
     with reported():
