@@ -73,6 +73,8 @@ class Http:
             got = await request(method, url, guard=guard, headers=headers, body=body)
         except Failed as error:
             raise Failed(self._hidden(str(error), call)) from None
+        if got.document is not None:
+            raise Failed(f"HTTP {got.status}, with a document or picture. Read it with fetch.")
         ok = got.status < 400
         text = got.text if ok and got.text else f"HTTP {got.status}\n{got.text}".strip()
         return ToolReturned(text=self._hidden(text, call), ok=ok)

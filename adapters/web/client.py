@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import httpx2
 
+from tamago.adapters.encodings import decoded
+from tamago.adapters.file_kinds import LARGEST_DOCUMENT, kind_of
 from tamago.adapters.web.guard import Guard
 from tamago.domain.errors import Failed
 
@@ -23,13 +25,17 @@ _DECLARED = re.compile(rb"""<(?:meta|\?xml)\s[^<>]*(?:charset|encoding)=["']?([\
 
 @dataclass(frozen=True)
 class Fetched:
-    """`url` is where the redirects led. A body that is `cut` had more than MAX_BYTES."""
+    """`url` is where the redirects led. A body that is `cut` had more than MAX_BYTES.
+
+    `document` is the body of a PDF, an Office file or a picture, which has no `text`.
+    """
 
     url: str
     status: int
     media_type: str
     text: str
     cut: bool = False
+    document: bytes | None = None
 
 
 async def request(
@@ -128,16 +134,23 @@ def _redirected(asked: httpx2.Request, response: httpx2.Response) -> httpx2.Requ
 
 
 async def _read(url: httpx2.URL, response: httpx2.Response) -> Fetched:
-    data = bytearray()
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    # A page about a file often has the file's name, so the name counts only if it is no page.
+    name = "" if media_type.startswith("text/") or media_type.endswith("json") else url.path
+    data, is_document = bytearray(), False
     async for chunk in response.aiter_bytes():
         data += chunk
-        if len(data) > MAX_BYTES:
+        kind = kind_of(bytes(data[:64]), name) if response.is_success else None
+        is_document = kind not in (None, "html")
+        if len(data) > (LARGEST_DOCUMENT if is_document else MAX_BYTES):
             break
-    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if is_document:
+        return Fetched(str(url), response.status_code, media_type, "", document=bytes(data))
     if media_type.endswith(("html", "xml")) and (declared := _DECLARED.search(data[:4096])):
         response.headers["content-type"] += f"; charset={declared[1].decode()}"  # The first counts.
+    body = bytes(data[:MAX_BYTES])
     try:
-        text = data[:MAX_BYTES].decode(response.encoding or "utf-8", "replace")
-    except LookupError:  # Python has codecs, such as `hex`, that are no charsets.
-        text = data[:MAX_BYTES].decode(errors="replace")
+        text = body.decode(response.charset_encoding or "unnamed", "replace")
+    except LookupError:  # None is named, or one of Python's codecs that is no charset, as `hex`.
+        text = await asyncio.to_thread(decoded, body)
     return Fetched(str(url), response.status_code, media_type, text, len(data) > MAX_BYTES)

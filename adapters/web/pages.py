@@ -15,9 +15,8 @@ _LOGIN = re.compile(r"\s*(\w+://)([^/?#]*)@")
 _NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
 
 
-async def read_page(url: str, guard: Guard, redactor: Redactor) -> str:
-    """A page's whole text, safe to cut. Raises Failed for an error status, or if it is not text."""
-    fetched = await get_page(url if re.match(r"\s*\w+://", url) else f"https://{url}", guard)
+async def page_text(fetched: Fetched, redactor: Redactor) -> str:
+    """Gives a page's whole text, safe to cut. Raises Failed for an error status or a binary."""
     text = redactor.text(await _text(fetched))
     if fetched.status >= 300:
         raise Failed(f"The server answered with HTTP {fetched.status}. {brief(text, 500)}")

@@ -5,6 +5,7 @@ from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.redaction import MARKER
 from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls
+from tests.documents import samples
 
 HTML = {"Content-Type": "text/html; charset=utf-8"}
 
@@ -29,9 +30,9 @@ async def test_a_private_host_is_fetched_only_for_an_owner_who_allowed_it(
 
 async def test_an_error_status_or_a_binary_is_an_error_result(scenario, site, monkeypatch):
     monkeypatch.setenv("TAMAGO_WEB_ALLOW", site.host)
-    site.pages["/a.pdf"] = (200, {"Content-Type": "application/pdf"}, b"%PDF")
-    assert await result(scenario, calls("fetch", url=f"{site.url}/a.pdf")) == ToolReturned(
-        text="That is not text but application/pdf.", ok=False
+    site.pages["/a.mp3"] = (200, {"Content-Type": "audio/mpeg"}, b"ID3")
+    assert await result(scenario, calls("fetch", url=f"{site.url}/a.mp3")) == ToolReturned(
+        text="That is not text but audio/mpeg.", ok=False
     )
     assert "HTTP 404" in (await result(scenario, calls("fetch", url=site.url))).text
 
@@ -85,3 +86,32 @@ async def test_a_key_is_hidden_before_a_snippet_or_an_error_page_is_cut(
         found = await searched(scenario, site, monkeypatch, 200, {}, body.encode())
     assert refused.text.endswith(MARKER)
     assert found.text.endswith(MARKER)
+
+
+async def test_a_large_pdf_is_read_in_pages_from_one_download(scenario, site, monkeypatch):
+    monkeypatch.setenv("TAMAGO_WEB_ALLOW", site.host)
+    data = samples.pdf([[f"Clause {n}", *["words " * 20] * 100] for n in (1, 2)])
+    site.pages["/get"] = (
+        200,
+        {},
+        data.replace(b"trailer<<", b"trailer" + b" " * 6_000_000 + b"<<"),
+    )
+    first = await result(scenario, calls("fetch", url=f"{site.url}/get"))
+    second = await result(scenario, calls("fetch", url=f"{site.url}/get", page=2))
+    assert first.text.endswith("Read on with page=2.]")
+    assert (second.text[:17], len(site.seen)) == ("[Page 2]\nClause 2", 1)
+
+
+async def test_a_picture_is_seen_and_a_page_with_its_name_is_read(scenario, site, monkeypatch):
+    monkeypatch.setenv("TAMAGO_WEB_ALLOW", site.host)
+    site.pages["/a.png"] = (200, {"Content-Type": "image/png"}, samples.picture())
+    site.pages["/about/a.png"] = (200, HTML, b"<p>A flag")
+    (image,) = (await result(scenario, calls("fetch", url=f"{site.url}/a.png"))).images
+    assert samples.colour(image, 0.1, 0.5) == "R"
+    assert (await result(scenario, calls("fetch", url=f"{site.url}/about/a.png"))).text == "A flag"
+
+
+async def test_text_whose_encoding_is_not_named_reads_right(scenario, site, monkeypatch):
+    monkeypatch.setenv("TAMAGO_WEB_ALLOW", site.host)
+    site.pages["/"] = (200, {"Content-Type": "text/csv"}, "José,Málaga".encode("cp1252"))
+    assert (await result(scenario, calls("fetch", url=site.url))).text == "José,Málaga"

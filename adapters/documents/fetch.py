@@ -1,0 +1,56 @@
+"""The `fetch` tool, which reads web pages, and documents and pictures on the web."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from tamago.adapters.documents.reader import Documents
+from tamago.adapters.documents.recent import Recent
+from tamago.adapters.web.guard import Guard
+from tamago.adapters.workspace.paging import Wanted
+from tamago.application.engine.run import Run
+from tamago.application.tools.tool import Parameters, Tool, TypedTool
+from tamago.domain.errors import Failed
+from tamago.domain.tools import ToolReturned
+
+if TYPE_CHECKING:
+    from tamago.adapters.web.client import Fetched
+
+
+class Fetch(Parameters):
+    url: str
+    start: int = Field(0, ge=0)
+    page: int = Field(0, ge=0)
+
+
+@dataclass(frozen=True)
+class Fetcher:
+    documents: Documents
+    guard_for: Callable[[Run], Guard]
+    _downloaded: "Recent[Fetched]" = field(default_factory=Recent)
+
+    def tool(self) -> Tool:
+        text = "Read a web page (no JavaScript), document or image, 16 KB a call."
+        return TypedTool("fetch", text, Fetch, self._fetch, repeatable=True)
+
+    async def _fetch(self, asked: Fetch, run: Run) -> str | ToolReturned:
+        from tamago.adapters.web.pages import get_page, page_text
+        from tamago.adapters.web.readable import part
+
+        url = asked.url if re.match(r"\s*\w+://", asked.url) else f"https://{asked.url}"
+        # A document's later pages come from the same download. Its first is always fresh.
+        key = (run.channel, run.started.guest, url)
+        earlier = self._downloaded.get(key) if asked.page > 1 or asked.start else None
+        fetched = earlier or await get_page(url, self.guard_for(run))
+        if fetched.document is None:
+            if asked.page > 1:
+                raise Failed("`page` is for documents. Read on in a web page with `start`.")
+            return part(await page_text(fetched, run.redactor), asked.start)
+        self._downloaded.keep(key, fetched)
+        name = urlsplit(fetched.url).path.rpartition("/")[2] or "the document"
+        wanted = Wanted(asked.start, offset_name="start")
+        return await self.documents.read(fetched.document, name, asked.page or 1, wanted)
