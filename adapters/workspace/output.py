@@ -9,17 +9,12 @@ ROOM = OUTPUT_LIMIT - 256
 
 def margin(redactor: Redactor) -> int:
     """How many bytes on each side of a cut show whether it is clean."""
-    return 2 * redactor.longest + 4
+    return redactor.longest + 4
 
 
 def shown(data: bytes, redactor: Redactor) -> str:
-    """Gives the bytes as text, with secrets hidden even where UTF-16 spaces them out with NULs."""
-    text = data.decode(errors="replace")
-    if "\0" in text:
-        joined = text.replace("\0", "")
-        if (hidden := redactor.text(joined)) != joined:
-            return hidden
-    return redactor.text(text).replace("\0", "\ufffd")
+    """Gives UTF-8 bytes as text, with secrets hidden."""
+    return redactor.text(data.decode(errors="replace")).replace("\0", "\ufffd")
 
 
 def clean_cut(data: bytes, at: int, redactor: Redactor) -> int:

@@ -1,8 +1,7 @@
 import pytest
 
 from tamago.adapters.secret_names import is_secret
-from tamago.adapters.workspace.output import Capture
-from tamago.domain.redaction import MARKER, Redactor
+from tamago.domain.redaction import MARKER
 from tamago.testing import Scenario
 from tamago.wiring.workspace import launcher
 
@@ -47,9 +46,10 @@ async def test_passwords_are_kept_from_commands_and_hidden_on_their_own(tmp_path
         assert scenario.app.redactor.text("long/password-1") == MARKER
 
 
-def test_a_command_that_prints_utf_16_shows_no_secret_even_at_a_cut():
+async def test_a_command_that_prints_utf_16_shows_no_secret(tmp_path):
     key = "sk-" + "QZ" * 12
-    capture = Capture(Redactor([key]))
-    capture.add((f"{key}\n" * 2000).encode("utf-16"))
-    assert MARKER in capture.text()
-    assert "Q" not in capture.text()
+    async with Scenario(tmp_path, real_shell=True, llm_api_key=key) as scenario:
+        for order in ("le", "be"):
+            (scenario.workspace / order).write_text(f"{key}\n" * 2000, f"utf-16-{order}")
+        shown = (await scenario.when(",bash cat le be")).output
+        assert (MARKER in shown, "Q" in shown) == (True, False)
