@@ -30,6 +30,8 @@ EVENTS: tuple[type[events.Event], ...] = (
     events.StepInterrupted,
     events.Forgotten,
     events.RunForgotten,
+    events.Lost,
+    events.RunLost,
     *agent.EVENTS,
     *background.EVENTS,
     *chat.EVENTS,

@@ -6,12 +6,23 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache, cached_property
 from typing import Protocol, TypeVar
 
-from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy import (
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    StaticPool,
+    Table,
+    Text,
+    bindparam,
+    create_engine,
+    inspect,
+)
 from sqlalchemy.event import listen
 
 from tamago.application.ports import Busy, EventLog
 from tamago.domain.engine.events import Entry, Event
-from tamago.projections.projection import Projection, driver
+from tamago.projections.projection import Projection, execute_many
 
 T = TypeVar("T")
 
@@ -21,7 +32,16 @@ BATCH = 2000
 LAG = 100
 """The events by which a projection may trail while nobody reads it, since batches cost less."""
 
-_MOVE = "UPDATE projections SET position = ? WHERE name = ?"
+_progress = Table(
+    "projections",
+    MetaData(),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer),
+    Column("position", Integer),
+    sqlite_with_rowid=False,
+)
+_PROGRESS = _progress.select()
+_MOVE = _progress.update().where(_progress.c.name == bindparam("of"))
 
 
 class File(AbstractContextManager[None], Protocol):
@@ -88,20 +108,16 @@ class Database:
         connection = _borrowed(self._file.connection)
         if self._outdated(connection):
             with self._file.transaction(durable=False):
-                connection.exec_driver_sql(
-                    "CREATE TABLE IF NOT EXISTS projections"
-                    " (name TEXT PRIMARY KEY, version INTEGER, position INTEGER) WITHOUT ROWID"
-                )
+                _progress.create(connection, checkfirst=True)
                 for projection in self._outdated(connection):
                     _reset(connection, projection)
         return connection
 
     def _outdated(self, connection: Connection) -> list[Projection]:
-        tables = set(connection.exec_driver_sql("SELECT name FROM sqlite_master").scalars())
+        tables = set(inspect(connection).get_table_names())
         if "projections" not in tables:
             return self.projections
-        rows = connection.exec_driver_sql("SELECT name, version FROM projections")
-        versions = {row.name: row.version for row in rows}
+        versions = {row.name: row.version for row in connection.execute(_PROGRESS)}
         return [
             each
             for each in self.projections
@@ -131,7 +147,7 @@ class Database:
         self._others = others
 
     def _positions(self) -> dict[str, int]:
-        return dict(driver(self._connection).execute("SELECT name, position FROM projections"))
+        return {row.name: row.position for row in self._connection.execute(_PROGRESS)}
 
     def _fresh(self, projections: Sequence[Projection], after: int, upto: int) -> list[Entry]:
         kinds = frozenset(kind for each in projections for kind in each.kinds)
@@ -152,7 +168,8 @@ class Database:
                 fresh = [e for e in entries if _among(type(e.event), each.kinds)]
                 if fresh := [entry for entry in fresh if entry.position > at[each.name]]:
                     each.apply(self._connection, fresh)
-            self._file.connection.executemany(_MOVE, [(upto, each.name) for each in behind])
+            moves = [{"of": each.name, "position": upto} for each in behind]
+            execute_many(self._connection, _MOVE, moves)
         return upto
 
 
@@ -179,6 +196,5 @@ def _among(kind: type[Event], kinds: tuple[type[Event], ...]) -> bool:
 def _reset(connection: Connection, projection: Projection) -> None:
     projection.tables.drop_all(connection)
     projection.tables.create_all(connection)
-    connection.exec_driver_sql(
-        "REPLACE INTO projections VALUES (?, ?, 0)", (projection.name, projection.version)
-    )
+    start = {"name": projection.name, "version": projection.version, "position": 0}
+    connection.execute(_progress.insert().prefix_with("OR REPLACE"), start)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text, and_, or_, true
 
-from tamago.domain.engine.events import Entry, RunForked
+from tamago.domain.engine.events import Entry, Lost, RunForked
 from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.records import ConversationStarted
 from tamago.domain.tools import PermissionGranted, Risk
@@ -35,12 +35,14 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
         elif isinstance(event, RunForked):
             # The marker follows the steps that the fork copied. A yes among them was the origin's.
             connection.execute(grants.delete().where(grants.c.run == entry.stream))
-        else:
+        elif isinstance(event, Lost) and event.may_be(RunForked):
+            connection.execute(grants.delete().where(grants.c.channel == entry.channel))
+        elif not isinstance(event, Lost) or event.may_be(ConversationStarted):
             connection.execute(grants.delete().where(_in_conversation(entry.channel)))
 
 
 GRANTS = Projection(
-    "grants", 2, grants.metadata, (PermissionGranted, RunForked, ConversationStarted), _apply
+    "grants", 2, grants.metadata, (PermissionGranted, RunForked, ConversationStarted, Lost), _apply
 )
 
 

@@ -1,12 +1,12 @@
 """What a projection is, and the quick ways to run its statements."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from sqlalchemy import ClauseElement, Connection, MetaData
+from sqlalchemy import ClauseElement, Connection, Executable, MetaData
 from sqlalchemy.dialects import sqlite
 
 from tamago.domain.engine.events import Entry, Event
@@ -26,6 +26,14 @@ class Projection:
     apply: Callable[[Connection, Sequence[Entry]], None]
     public: bool = False
     """Whether other programs read its tables, so that it must not trail a run that has ended."""
+
+
+def execute_many(
+    connection: Connection, statement: Executable, rows: Collection[Mapping[str, object]]
+) -> None:
+    """Runs a statement for each row. Given no rows, SQLAlchemy would run it once."""
+    if rows:
+        connection.execute(statement, list(rows))
 
 
 def driver(connection: Connection) -> sqlite3.Connection:

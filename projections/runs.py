@@ -14,7 +14,7 @@ from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import said
 from tamago.domain.text import brief
 from tamago.projections.database import Database
-from tamago.projections.projection import Prepared, Projection
+from tamago.projections.projection import Projection, execute_many
 
 PAGE = 500
 
@@ -37,10 +37,8 @@ runs = Table(
 )
 
 _c = runs.c
-_INSERT = Prepared(runs.insert())
-_UPDATE = Prepared(
-    runs.update().where(_c.id == bindparam("run")), "status", "ended_at", "end_position"
-)
+_INSERT = runs.insert().prefix_with("OR IGNORE")
+_UPDATE = runs.update().where(_c.id == bindparam("run"))
 
 
 @dataclass(frozen=True)
@@ -98,8 +96,8 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
         else:
             status = "parked" if isinstance(event, AskPerson) else "running"
             row.update(status=status, ended_at=None, end_position=None)
-    _INSERT(connection, new.values())
-    _UPDATE(connection, changed.values())
+    execute_many(connection, _INSERT, new.values())
+    execute_many(connection, _UPDATE, changed.values())
 
 
 RUNS = Projection(

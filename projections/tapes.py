@@ -11,7 +11,7 @@ from tamago.domain.chat.commands import CommandAnswered, RunCommand
 from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.projections.database import Database
-from tamago.projections.projection import Prepared, Projection
+from tamago.projections.projection import Projection, execute_many
 
 PAGE = 500
 
@@ -23,7 +23,7 @@ tapes = Table(
     sqlite_with_rowid=False,
 )
 
-_INSERT = Prepared(tapes.insert())
+_INSERT = tapes.insert()
 
 _KINDS = (
     RunStarted,
@@ -44,7 +44,8 @@ _NOTHING_NEW = InboxChecked.model_construct()
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     kept = (entry for entry in entries if entry.event != _NOTHING_NEW)
-    _INSERT(connection, ({"channel": e.channel, "position": e.position} for e in kept))
+    rows = [{"channel": entry.channel, "position": entry.position} for entry in kept]
+    execute_many(connection, _INSERT, rows)
 
 
 TAPES = Projection("tapes", 1, tapes.metadata, _KINDS, _apply)

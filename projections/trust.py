@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Column, Connection, MetaData, Table, Text
 
-from tamago.domain.engine.events import Entry
+from tamago.domain.engine.events import Entry, Lost
 from tamago.domain.patterns.events import ProjectTrusted
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
@@ -20,13 +20,15 @@ trusted = Table(
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     for entry in entries:
-        if isinstance(event := entry.event, ProjectTrusted):
+        if isinstance(event := entry.event, Lost) and event.may_be(ProjectTrusted):
+            connection.execute(trusted.delete())
+        elif isinstance(event, ProjectTrusted):
             connection.execute(trusted.delete().filter_by(root=event.root, url=event.url))
             if not event.revoked:
                 connection.execute(trusted.insert().values(root=event.root, url=event.url))
 
 
-TRUST = Projection("trust", 1, trusted.metadata, (ProjectTrusted,), _apply)
+TRUST = Projection("trust", 1, trusted.metadata, (ProjectTrusted, Lost), _apply)
 
 
 def trusted_urls(database: Database, root: str) -> set[str]:

@@ -12,7 +12,7 @@ from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.spending import NANO, SearchBilled, Spending, Spent
 from tamago.domain.engine.events import Entry, RunForked
 from tamago.projections.database import BATCH, Database
-from tamago.projections.projection import Prepared, Projection
+from tamago.projections.projection import Projection, execute_many
 
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""
@@ -31,10 +31,8 @@ usage = Table(
 )
 
 _NEW = insert(usage)
-_ADD = Prepared(
-    _NEW.on_conflict_do_update(
-        set_={name: usage.c[name] + _NEW.excluded[name] for name in Spending._fields}
-    )
+_ADD = _NEW.on_conflict_do_update(
+    set_={name: usage.c[name] + _NEW.excluded[name] for name in Spending._fields}
 )
 _POSITION = text("(SELECT position FROM projections WHERE name = 'usage')")
 _SUMS = select(_POSITION, *(func.coalesce(func.sum(usage.c[name]), 0) for name in Spending._fields))
@@ -47,7 +45,8 @@ def usage_projection(log: EventLog) -> Projection:
 def _apply(log: EventLog, connection: Connection, entries: Sequence[Entry]) -> None:
     sums = _fold(log, entries)
     names = usage.c.keys()
-    _ADD(connection, (dict(zip(names, (*key, *sum), strict=True)) for key, sum in sums.items()))
+    rows = [dict(zip(names, (*key, *sum), strict=True)) for key, sum in sums.items()]
+    execute_many(connection, _ADD, rows)
     if emptied := [quarter for (quarter, _, _), sum in sums.items() if sum.calls <= 0]:
         connection.execute(usage.delete().where(usage.c.quarter.in_(emptied), usage.c.calls == 0))
 

@@ -16,7 +16,7 @@ from pydantic_core import from_json, to_json
 
 from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
 from tamago.adapters.store.content_reader import ContentReader
-from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, TEXT, VALUE
+from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, VALUE
 from tamago.adapters.store.mapper import Topics
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Forgotten, RunStarted
@@ -44,7 +44,7 @@ class Recording:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._contents: dict[str, bytes] = {}
+        self._contents: dict[str, bytes | str] = {}
         self._weights: dict[str, int] = {}
         self._links: dict[str, tuple[str, int]] = {}
         """Each link's predecessor, and the length of the list that it ends."""
@@ -122,11 +122,11 @@ class Recording:
         match data:
             case {"content": str(digest), **content} if digest and digest not in self._weights:
                 before = data.get("after", "")
-                if before and not self._contents.get(before, b"").startswith(LINK):
+                if before and before not in self._links:
                     raise ValueError("it follows no item of an earlier line")
                 self._weights[digest] = self._weights.get(before, 0) + self._weigh(content)
                 self._contents[digest] = body = _body(content)
-                if body.startswith(LINK):
+                if isinstance(body, bytes) and body.startswith(LINK):
                     self._links[digest] = before, self._links[before][1] + 1 if before else 1
             case {"run": str(run), "channel": str(channel)}:
                 if run in self._channels or not _RUN_ID.fullmatch(run):
@@ -184,10 +184,10 @@ class Recording:
             raise TamagoError(message) from None
 
 
-def _body(content: dict[Any, Any]) -> bytes:
+def _body(content: dict[Any, Any]) -> bytes | str:
     match content:
         case {"text": str(text)}:
-            return TEXT + text.encode()
+            return text
         case {"base64": str(encoded)}:
             return BYTES + b64decode(encoded, validate=True)
         case {"after": str(before), "item": item}:

@@ -38,9 +38,10 @@ class ContentReader:
 
     The others are the very objects of the earlier event, which also makes comparing them quick.
     `load` takes a channel and a digest, and raises ValueError for content that is not sound.
+    It gives stored bytes, or a text as it is.
     """
 
-    def __init__(self, topics: Topics, load: Callable[[str, str], bytes]) -> None:
+    def __init__(self, topics: Topics, load: Callable[[str, str], bytes | str]) -> None:
         self._topics = topics
         self._load = load
         self._channel = ""
@@ -124,10 +125,11 @@ class ContentReader:
         if digest not in self._loaded:
             data = self._load(self._channel, digest)
             self._size += len(data) + ENTRY_BYTES
-            self._loaded[digest] = self._decode(data[:1], data[1:])
+            self._loaded[digest] = data if isinstance(data, str) else self._decode(data)
         return self._loaded[digest]
 
-    def _decode(self, kind: bytes, body: bytes) -> Any:
+    def _decode(self, data: bytes) -> Any:
+        kind, body = data[:1], data[1:]
         if kind == LINK:
             before, item = from_json(body)
             return _Link(before, self._resolve(item))

@@ -20,7 +20,15 @@ from tamago.adapters.store.content_store import digest_of
 from tamago.adapters.store.mapper import Stub, Topics
 from tamago.adapters.store.packing import SEALED, is_intact, is_sealed, unpack
 from tamago.adapters.store.recorder import recorder_on
-from tamago.domain.engine.events import Damaged, Entry, Event, RunDamaged, RunEnded, RunStarted
+from tamago.domain.engine.events import (
+    Damaged,
+    Entry,
+    Event,
+    RunDamaged,
+    RunEnded,
+    RunForgotten,
+    RunStarted,
+)
 from tamago.domain.errors import StoreError
 
 PAGE = 2000
@@ -157,9 +165,11 @@ class LogReader:
         if not self._quiet and (stream := str(row.originator_id)) not in self._reported:
             self._reported.add(stream)
             logger.warning("An event of %r is damaged. `tamago doctor` says more.", stream)
-        other = self.topics_of(frozenset([Event])) - self.topics_of(frozenset([RunStarted]))
-        starts_run = row.originator_version == 1 and row.topic not in other
-        return RunDamaged() if starts_run else Damaged()
+        if row.topic not in self.topics_of(frozenset([Event])):
+            return RunDamaged() if row.originator_version == 1 else Damaged()
+        kind = self._topics.kind(row.topic)
+        starts_run = row.originator_version == 1 and issubclass(kind, RunStarted | RunForgotten)
+        return (RunDamaged if starts_run else Damaged)(was=kind.topic)
 
     def _nearest(self, row: StoredEvent) -> State:
         """The channel and time for an unreadable row, from a sound one of its stream."""

@@ -145,11 +145,30 @@ class RunForgotten(Forgotten):
     topic = "run.forgotten/1"
 
 
-class Damaged(Forgotten):
+class Lost(Forgotten):
+    """Stands where a damaged event was cut out. `was` is its topic, where that is known.
+
+    It may have taken a message or withdrawn a right, so projections fold it the cautious way.
+    """
+
+    topic = "event.lost/1"
+    was: str = ""
+
+    def may_be(self, *kinds: type[Event]) -> bool:
+        return not self.was or any(kind.topic == self.was for kind in kinds)
+
+
+class RunLost(Lost, RunForgotten):
+    """Stands where a run's damaged first event was cut out."""
+
+    topic = "run.lost/1"
+
+
+class Damaged(Lost):
     """Stands, on reading, for an event whose row or content is damaged. It is never stored."""
 
 
-class RunDamaged(Damaged, RunForgotten):
+class RunDamaged(Damaged, RunLost):
     """Stands for a run's damaged first event, so that the run is still listed."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from tamago.domain.engine.events import Damaged, Entry, Forgotten, RunForgotten
+from tamago.domain.engine.events import Damaged, Entry, Event, Lost, RunLost
 from tamago.domain.errors import TamagoError
 
 Entries = TypeVar("Entries", bound=Sequence[Entry])
@@ -26,6 +26,6 @@ def require_sound(entries: Entries) -> Entries:
     return entries
 
 
-def tombstone_of(event: object) -> Forgotten:
+def tombstone_of(event: Event) -> Lost:
     """What is stored in the place of a damaged event when it is cut out."""
-    return RunForgotten() if isinstance(event, RunForgotten) else Forgotten()
+    return (RunLost if isinstance(event, RunLost) else Lost)(**vars(event))

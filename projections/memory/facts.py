@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, bindparam, select
 
 from tamago.domain.engine.events import Entry
 from tamago.domain.memory.facts import Fact, FactDropped, FactKept
 from tamago.domain.memory.records import TurnUndone
-from tamago.projections.projection import Projection, driver
+from tamago.projections.projection import Projection
 
 _facts = Table(
     "facts",
@@ -17,6 +17,11 @@ _facts = Table(
     Column("run", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("text", Text, nullable=False),
+)
+_OF_CHANNEL = (
+    select(_facts.c.run, _facts.c.version, _facts.c.text)
+    .where(_facts.c.channel == bindparam("channel"))
+    .order_by(_facts.c.position)
 )
 
 
@@ -38,5 +43,4 @@ FACTS = Projection("facts", 1, _facts.metadata, (FactKept, FactDropped, TurnUndo
 
 def facts_of(connection: Connection, channel: str) -> list[Fact]:
     """Oldest first."""
-    query = "SELECT run, version, text FROM facts WHERE channel = ? ORDER BY position"
-    return [Fact(*row) for row in driver(connection).execute(query, (channel,))]
+    return [Fact(*row) for row in connection.execute(_OF_CHANNEL, {"channel": channel})]

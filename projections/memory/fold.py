@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 
-from sqlalchemy import Connection, func
+from sqlalchemy import Connection, bindparam, func, text
 
 from tamago.domain.engine.events import Entry, milliseconds
 from tamago.domain.memory.records import (
@@ -17,25 +16,27 @@ from tamago.domain.memory.records import (
     TurnUndone,
 )
 from tamago.domain.memory.words import indexable
-from tamago.projections.memory.tables import ChannelState, records
-from tamago.projections.projection import Projection, driver
+from tamago.projections.memory.tables import ChannelState, channels, records
+from tamago.projections.projection import Projection, execute_many
 from tamago.projections.runs import timestamp
 
-_INSERT = f"INSERT OR IGNORE INTO memory_records VALUES ({', '.join('?' * len(records.c))})"
+_c = records.c
+_INSERT = records.insert().prefix_with("OR IGNORE")
 _ADOPT = (
-    "UPDATE memory_records SET children = json_insert(children, '$[#]', ?)"
-    " WHERE id = ? AND position < ?"
+    records.update()
+    .where(_c.id == bindparam("parent"), _c.position < bindparam("before"))
+    .values(children=func.json_insert(_c.children, "$[#]", bindparam("child")))
 )
-_as_json = lru_cache(maxsize=1)(json.JSONEncoder(ensure_ascii=False).encode)
-"""Most lists are empty, like the one before."""
+_INDEX = text("INSERT INTO memory_index (rowid, words) VALUES (:slot, :words)")
+_SAVE_STATE = channels.insert().prefix_with("OR REPLACE")
 
 
 class _Fold:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._states: dict[str, ChannelState] = {}
-        self._rows: list[tuple[object, ...]] = []
-        self._links: list[tuple[str, str, int]] = []
+        self._rows: list[dict[str, object]] = []
+        self._links: list[dict[str, object]] = []
         self._texts: list[tuple[int, str]] = []
 
     def apply(self, entry: Entry) -> None:
@@ -63,25 +64,27 @@ class _Fold:
                 state.model = model
 
     def save(self) -> None:
-        states = [tuple(vars(state).values()) for state in self._states.values()]
-        for statement, rows in (
-            (_INSERT, self._rows),
-            (_ADOPT, self._links),
-            # Out of order, each row would cost the index a segment of its own.
-            ("INSERT INTO memory_index (rowid, words) VALUES (?, ?)", sorted(self._texts)),
-            ("REPLACE INTO channels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", states),
-        ):
-            if rows:
-                driver(self._connection).executemany(statement, rows)
+        # Out of order, each row would cost the index a segment of its own.
+        texts = [{"slot": slot, "words": words} for slot, words in sorted(self._texts)]
+        execute_many(self._connection, _INSERT, self._rows)
+        execute_many(self._connection, _ADOPT, self._links)
+        execute_many(self._connection, _INDEX, texts)
+        execute_many(self._connection, _SAVE_STATE, [vars(each) for each in self._states.values()])
         self._rows, self._links, self._texts = [], [], []
 
     def _add(
         self, state: ChannelState, record: MemoryRecord, position: int, at: int, *, hidden: bool
     ) -> None:
         slot = state.next_slot(position, at)
-        fields = [_as_json(v) if type(v) is tuple else v for v in vars(record).values()]
-        self._rows.append((*fields, position, at, slot, hidden, False))
-        self._links += [(record.id, parent, position) for parent in record.parents]
+        row = {
+            name: json.dumps(value, ensure_ascii=False) if type(value) is tuple else value
+            for name, value in vars(record).items()
+        }
+        row |= {"position": position, "at": at, "slot": slot, "hidden": hidden, "undone": False}
+        self._rows.append(row)
+        self._links += [
+            {"child": record.id, "parent": parent, "before": position} for parent in record.parents
+        ]
         reply = "\n".join([record.output, *record.compacted_actions])
         said = f"{record.input}\n{record.input_intents}"
         self._texts += [(slot, indexable(said)), (slot + 1, indexable(reply))]

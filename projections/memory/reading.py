@@ -7,7 +7,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Protocol
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
 
 from tamago.application.memory.access import Recollection
 from tamago.application.memory.recall import MOST_RELATED
@@ -17,18 +18,18 @@ from tamago.projections.memory.facts import FACTS, facts_of
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
 from tamago.projections.memory.tables import WHOLE, ChannelState, record_of, records
-from tamago.projections.projection import Projection, driver
+from tamago.projections.projection import Projection
 
-# Every turn runs these, so they go straight to the driver.
-_VISIBLE = (
-    "SELECT id, at, position, parents, input, output, compacted_actions, slot"
-    " FROM memory_records WHERE NOT hidden"
-)
+_c = records.c
+_VISIBLE = select(
+    _c.id, _c.at, _c.position, _c.parents, _c.input, _c.output, _c.compacted_actions, _c.slot
+).where(~_c.hidden, _c.in_channel == bindparam("channel"))
 _LATEST = (
-    f"{_VISIBLE} AND in_channel = ? AND (at, position) > (?, ?)"
-    " ORDER BY at DESC, position DESC LIMIT ?"
+    _VISIBLE.where(tuple_(_c.at, _c.position) > tuple_(bindparam("floor_at"), bindparam("floor")))
+    .order_by(_c.at.desc(), _c.position.desc())
+    .limit(bindparam("most"))
 )
-_BY_ID = f"{_VISIBLE} AND id = ? AND +in_channel = ?"
+_BY_ID = _VISIBLE.where(_c.id == bindparam("id"))
 
 
 class Tables(Protocol):
@@ -90,26 +91,24 @@ def _window(
     connection: Connection, state: ChannelState, parent: str, now: datetime
 ) -> dict[int, Memory]:
     """By slot, oldest first."""
-    run, count = driver(connection).execute, latest_count(state.stretch_at(now))
+    count = latest_count(state.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
-    rows = run(_LATEST, (state.channel, state.floor_at, state.floor, count + ANCESTOR_LEVELS))
+    rows = connection.execute(_LATEST, vars(state) | {"most": count + ANCESTOR_LEVELS})
     loaded = {row[0]: row for row in rows}
     chosen: set[str] = set()
     level = {*list(loaded)[:count], parent, state.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
-            loaded.update((row[0], row) for row in run(_BY_ID, (missing, state.channel)))
+            rows = connection.execute(_BY_ID, {"id": missing, "channel": state.channel})
+            loaded.update((row[0], row) for row in rows)
         level &= loaded.keys()
         chosen |= level
-        level = {up for id_ in level for up in _ids(loaded[id_][3])} - chosen
+        level = {up for id_ in level for up in from_json(loaded[id_][3])} - chosen
     ordered = sorted((loaded[id_] for id_ in chosen), key=lambda row: row[1:3])
     return {
         slot: _memory(id_, said, reply, actions)
         for id_, _, _, _, said, reply, actions, slot in ordered
     }
-
-
-_ids = lru_cache(maxsize=256)(json.loads)
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select, text
 
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.memory.periods import periods
@@ -14,12 +14,12 @@ from tamago.domain.memory.records import MemoryRecord
 from tamago.domain.memory.words import Term, sought, telling, terms
 from tamago.projections.memory.tables import (
     CHANNEL_BITS,
+    WHOLE,
     ChannelState,
     channels,
     record_of,
     records,
 )
-from tamago.projections.projection import driver
 
 MOST_TERMS = 16
 MOST_POSTINGS = 10_000
@@ -30,17 +30,13 @@ TURN_TERMS, TURN_POSTINGS = 6, 16
 """The search that every turn makes reads this many words, and this many uses of each."""
 
 _c = records.c
-# Every turn runs these, so they go straight to the driver.
-_AT_SLOTS = (
-    f"SELECT {', '.join(MemoryRecord.model_fields)}, slot FROM memory_records"
-    " WHERE slot IN (SELECT value FROM json_each(?)) AND NOT hidden"
-)
-_POSTINGS = """
+_AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(bindparam("slots")), ~_c.hidden)
+_POSTINGS = text("""
     SELECT (SELECT json_group_array(rowid) FROM (
         SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
         AND rowid BETWEEN :first AND :last ORDER BY rowid DESC LIMIT :most
     )) FROM json_each(:terms) AS asked
-"""
+""")
 
 
 class Search:
@@ -101,7 +97,7 @@ class Search:
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
         first, last = self._range
         asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
-        lists = driver(self._connection).execute(_POSTINGS, asked)
+        lists = self._connection.execute(_POSTINGS, asked)
         return [Clue.of(from_json(each), self._utterances, most) for (each,) in lists]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
@@ -122,7 +118,7 @@ class Search:
         return clues
 
     def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:
-        rows = driver(self._connection).execute(_AT_SLOTS, (str(slots),))
+        rows = self._connection.execute(_AT_SLOTS, {"slots": slots})
         return {row[-1]: record_of(row) for row in rows}
 
 

@@ -16,6 +16,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    bindparam,
     event,
     select,
     tuple_,
@@ -24,7 +25,6 @@ from sqlalchemy import (
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.memory.ranking import SITTING
 from tamago.domain.memory.records import BUSY_GAP, MemoryRecord
-from tamago.projections.projection import driver
 
 CHANNEL_BITS = 32
 """Slots above these bits tell the channel, so one channel's search reads one range of the index."""
@@ -80,6 +80,7 @@ for _moment, _statement in (
 WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
 """The columns that `record_of` reads."""
 
+_CHANNEL = channels.select().where(channels.c.channel == bindparam("channel"))
 _GAP = BUSY_GAP.total_seconds() * 1000
 _NEVER = -(1 << 62)
 
@@ -110,8 +111,8 @@ class ChannelState:
 
     @classmethod
     def of(cls, connection: Connection, channel: str) -> "ChannelState":
-        found = driver(connection).execute("SELECT * FROM channels WHERE channel = ?", (channel,))
-        return cls(*(found.fetchone() or [channel]))
+        found = connection.execute(_CHANNEL, {"channel": channel}).first()
+        return cls(*found) if found else cls(channel)
 
     def latest(self, connection: Connection, among: ColumnElement[bool]) -> MemoryRecord | None:
         """The present conversation's latest record that meets the condition."""

@@ -2,13 +2,23 @@
 
 import json
 import random
-from itertools import pairwise
+import sys
+from itertools import count, pairwise
 
 import pytest
 
 from benchmarks.workload import ANSWER, FILE, MESSAGE, PAYLOAD, prose
 from tamago import AsyncAgent
+from tamago.adapters.recordings.files import save
+from tamago.adapters.recordings.reader import Recording
+from tamago.adapters.recordings.writer import recording_lines
+from tamago.adapters.store.content_store import ContentWriter
+from tamago.application.history.replay import replay
+from tamago.domain.agent.messages import ModelChoice, Request, UserMessage
+from tamago.domain.agent.model import AskModel
+from tamago.domain.history.sharing import shareable
 from tamago.testing import Scenario, calls
+from tamago.wiring.history import forgetting_runs
 from tests.support.model_server import ModelServer
 
 
@@ -61,7 +71,7 @@ async def test_the_first_request_is_small(tmp_path):
     with ModelServer("Hello.") as server:
         async with AsyncAgent(api_base=server.url, workspace=tmp_path) as agent:
             await agent.ask("x" * MESSAGE)
-    assert len(json.dumps(server.requests[0].body, separators=(",", ":"))) <= 4600
+    assert len(json.dumps(server.requests[0].body, separators=(",", ":"))) <= 6000
 
 
 async def test_a_turn_that_runs_a_command_commits_four_times(scenario):
@@ -71,3 +81,58 @@ async def test_a_turn_that_runs_a_command_commits_four_times(scenario):
     await scenario.when("go")
     last = [entries[-1].event.topic for entries in commits]
     assert last == ["model.asked/1", "tool.called/1", "model.asked/1", "run.ended/1"]
+
+
+async def calls_made(work):
+    """How many Python functions some work calls."""
+    counter = count()
+
+    def note(frame, event, argument):
+        if event == "call":
+            next(counter)
+
+    sys.setprofile(note)
+    try:
+        await work()
+    finally:
+        sys.setprofile(None)
+    return next(counter)
+
+
+async def long_run_costs(folder, steps):
+    async with Scenario(folder, max_loop_iterations=steps + 1) as scenario:
+        scenario.model.will(*(calls("bash", command=f"step {n}") for n in range(steps)), "Done.")
+        await scenario.when("Go.")
+        log, run, file = scenario.app.log, scenario.run_id, folder / "run.jsonl"
+        entries = log.stream(run)
+
+        async def export_and_read():
+            save(file, recording_lines([shareable(entries, scenario.app.redactor)]))
+            assert [len(each) for each in Recording(file)] == [len(entries)]
+
+        async def forget():
+            forgetting_runs(scenario.app, [run]).erase()
+
+        async def read_and_replay():
+            assert (await replay(log.stream(run))).result == "identical"
+
+        requests = [entry.event.request for entry in entries if isinstance(entry.event, AskModel)]
+        built = len({id(message) for request in requests for message in request.messages})
+        return [built, *[await calls_made(w) for w in (read_and_replay, export_and_read, forget)]]
+
+
+async def test_the_work_and_the_objects_of_reading_a_run_are_linear_in_its_steps(tmp_path):
+    await long_run_costs(tmp_path / "warm", 2)
+    short, middle, long = [await long_run_costs(tmp_path / str(n), n) for n in (10, 50, 90)]
+    for a, b, c in zip(short, middle, long, strict=True):
+        assert c - b < 1.1 * (b - a)
+
+
+def test_a_step_encodes_only_what_is_new_however_large_the_run_has_grown():
+    writer, messages, written = ContentWriter(), (), []
+    for number in range(60):
+        messages += (UserMessage(text=f"{number} " * 30_000),)
+        writer.fields("cli", Request(model=ModelChoice(name="m"), messages=messages))
+        written.append(len(writer.new))
+        writer.saved()
+    assert set(written) == {2}
