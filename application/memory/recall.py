@@ -4,6 +4,9 @@ from datetime import datetime, tzinfo
 
 from tamago.application.engine.run import Run
 from tamago.application.memory.access import MemoryAccess
+from tamago.application.memory.reopening import Transcripts
+from tamago.domain.agent.setup import Setup
+from tamago.domain.agent.transcripts import with_transcripts
 from tamago.domain.memory.records import Memory, MemoryRecord, Recall, Recalled, TurnUndone
 from tamago.domain.memory.words import excerpt
 
@@ -13,18 +16,30 @@ EXCERPT = 400
 
 
 async def recall(
-    access: MemoryAccess, zone: tzinfo, effect: Recall, run: Run, address: str
+    access: MemoryAccess,
+    transcripts: Transcripts,
+    wording: Setup,
+    zone: tzinfo,
+    effect: Recall,
+    run: Run,
+    address: str,
 ) -> Recalled:
-    """Performs `Recall`."""
+    """Performs `Recall`. `wording` has the prompts for stubs."""
     if any(isinstance(entry.event, TurnUndone) for entry in run.entries):
         # A retry must not see the turn that it replaces.
         await run.save()
     now = access.store.clock.now()
     found = await access.read(run, lambda m: m.recollect(run.channel, effect, now), quick=True)
+    window = found.window
+    if effect.room and window:
+        kept = await access.store.do_inline(lambda: transcripts.of([each.id for each in window]))
+        # In a group, what an owner's tools showed is not for a guest's turn to repeat.
+        seen = {id_: each for id_, each in kept.items() if each.guest or not run.started.guest}
+        window = with_transcripts(window, seen, effect.room, wording)
     return Recalled(
         now=f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}",
         parents=(found.head,) if found.head else (),
-        window=found.window,
+        window=window,
         related=tuple(glimpse(record, effect.query, zone) for record in found.related),
         facts=tuple(Memory(id=fact.run, input=fact.text, output="") for fact in found.facts),
     )

@@ -1,7 +1,16 @@
 """The workflows and stored events of the model loop."""
 
 from tamago.domain import tools
-from tamago.domain.agent import files, model, questions, sdk_calls, setup, spending
+from tamago.domain.agent import (
+    files,
+    model,
+    questions,
+    sdk_calls,
+    setup,
+    spending,
+    stubs,
+    transcripts,
+)
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
@@ -25,6 +34,8 @@ EVENTS: tuple[type[Event], ...] = (
     tools.AssessRisk,
     tools.RiskAssessed,
     tools.PermissionGranted,
+    stubs.ContextCleared,
+    transcripts.TranscriptKept,
     files.FileChanged,
     questions.AskPerson,
     questions.PersonAnswered,

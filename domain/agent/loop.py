@@ -1,7 +1,9 @@
 """The model loop that chat turns, SDK calls and agents share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 
+from tamago.domain.agent.context import Transcript, cleared, size_of
 from tamago.domain.agent.messages import (
     Answer,
     AssistantMessage,
@@ -11,14 +13,21 @@ from tamago.domain.agent.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.agent.model import Asker
+from tamago.domain.agent.model import Asker, ModelError
+from tamago.domain.agent.shrinking import room, tokens
+from tamago.domain.agent.stalls import Stalls
+from tamago.domain.agent.stubs import REOPEN, ContextCleared
 from tamago.domain.agent.tool_use import ToolUse, parse_arguments
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.engine.flow import Flow
+from tamago.domain.tools import ToolReturned
 
 
 class Loop:
-    """Asks the model and runs its calls until it is done. Subclasses override the three hooks."""
+    """Asks the model and runs its calls until it is done. Subclasses override the hooks.
+
+    `history` holds the earlier turns, and `messages` what this run has added so far.
+    """
 
     def __init__(
         self,
@@ -26,49 +35,51 @@ class Loop:
         *,
         system: str,
         messages: Iterable[Message],
-        history: tuple[Message, ...] = (),
+        history: Sequence[Transcript] = (),
     ) -> None:
         self.tool_use = tool_use
         self.setup = tool_use.setup
+        self.system = system
+        self.history = list(history)
         self.messages = list(messages)
         self.result: str | None = None
         """Setting it ends the loop."""
-        self._asker = Asker(tool_use.setup, tool_use.notices)
-        self._request = Request(model=tool_use.setup.model, system=system).but(history=history)
+        self.steps, self.limit = 0, self.setup.max_iterations
+        """The model calls made so far, and the most that may be."""
+        self.stalls = Stalls()
+        self.asker = Asker(tool_use.setup, tool_use.notices)
+        self._counted = self._tokens = 0
+        """How many of `messages` are counted in the tokens of the conversation, and that sum."""
+
+    @property
+    def request(self) -> Request:
+        """What the model would be asked now."""
+        return Request(model=self.setup.model, system=self.system).but(
+            tools=self.tool_use.tools,
+            history=tuple(chain.from_iterable(self.history)),
+            messages=tuple(self.messages),
+        )
 
     async def run(self, flow: Flow) -> str | None:
-        """The result, or None if the iterations ran out first."""
-        for iteration in range(self.setup.max_iterations):
-            if iteration:
+        """Gives the result, or None if the steps ran out or the model stalled first."""
+        self.steps = 0
+        while self.result is None and self.steps < self.limit:
+            if self.steps:
                 await self.between_steps(flow)
-            request = self._request.but(tools=self.tool_use.tools, messages=tuple(self.messages))
-            answer = await self._asker.ask(flow, request)
-            await self._act_on(flow.after("model"), answer)
-            if self.result is not None:
-                break
+            await self._keep_within_budget(flow)
+            answer = await self._ask(flow)
+            self.steps += 1
+            self.stalls.answered()
+            await self.on_answer(flow.after("model"), answer)
+            if self.stalls.stalled:
+                self.on_stall()
         return self.result
 
     async def between_steps(self, flow: Flow) -> None:
-        """Called before every model call but the first."""
+        """Is called before every model call but the first."""
 
-    async def on_call(self, flow: Flow, call: ToolCall) -> str:
-        """The text that answers a tool call."""
-        return (await self.tool_use.use(flow, call.name, call.arguments)).text
-
-    async def on_text(self, flow: Flow, text: str) -> None:
-        """Called for a whole answer without calls. Set `result`, or `tell` the model more."""
-        self.result = text
-
-    def tell(self, text: str, note: str = "") -> None:
-        self.messages.append(UserMessage(text=text, note=note))
-
-    def out_of_iterations(self) -> RunEnded:
-        output = self.setup.say(
-            "limit-notice", limit=self.setup.max_iterations, actions=self.tool_use.done
-        )
-        return RunEnded(status="limited", output=output)
-
-    async def _act_on(self, flow: Flow, answer: Answer) -> None:
+    async def on_answer(self, flow: Flow, answer: Answer) -> None:
+        """Acts on an answer: runs its calls, or takes its text."""
         message = answer.message
         if answer.truncated and message.text.strip() and not message.calls:
             self.tool_use.notices.append(self.setup.say("cut-off-notice"))
@@ -78,21 +89,117 @@ class Loop:
             self.tell(self.setup.say("cut-off"))
         elif message.calls:
             self.messages.append(_sendable(message))
-            for number, call in enumerate(message.calls, 1):
-                text = await self.on_call(flow.within(f"call[{number}]"), call)
-                self.messages.append(ToolMessage(call_id=call.id, text=text or "(no output)"))
-                if self.result is not None:
-                    return
+            await self._run_calls(flow, message.calls)
         else:
             if message.text.strip():
                 self.messages.append(message)
             await self.on_text(flow, message.text)
 
+    async def on_call(self, flow: Flow, call: ToolCall) -> ToolReturned:
+        """Gives the result of a tool call."""
+        return await self.tool_use.use(flow, call.name, call.arguments)
+
+    async def on_text(self, flow: Flow, text: str) -> None:
+        """Is called for a whole answer without calls. Set `result`, or `tell` the model more."""
+        self.result = text
+
+    def on_stall(self) -> None:
+        """Is called after each step once the model has stalled."""
+        self.limit = self.steps
+
+    def may_be_empty(self) -> bool:
+        """Tells whether an empty reply would do now, so that the model is not asked again."""
+        return False
+
+    def tell(self, text: str, note: str = "") -> None:
+        self.messages.append(UserMessage(text=text, note=note))
+
+    def drop_refused_step(self) -> None:
+        """Goes back to the last request that the provider took, after it has refused the next."""
+        answers = [n for n, each in enumerate(self.messages) if isinstance(each, AssistantMessage)]
+        del self.messages[answers[-1] if answers else len(self.messages) :]
+
+    def unfinished(self) -> RunEnded:
+        """Gives the end of a run whose loop had no result."""
+        prompt = "stall-notice" if self.stalls.stalled else "limit-notice"
+        output = self.setup.say(prompt, limit=self.limit, actions=self.tool_use.done)
+        return RunEnded(status="limited", output=output)
+
+    async def _ask(self, flow: Flow) -> Answer:
+        try:
+            return await self.asker.ask(flow, self.request, may_be_empty=self.may_be_empty())
+        except ModelError as error:
+            # A result that one model took and another refuses must not fail every later turn.
+            if error.fault != "rejected" or (words := _words_of(self.history)) == self.history:
+                raise
+        self.history, self._counted = words, 0
+        self.tool_use.notices.append(self.setup.say("results-refused-notice"))
+        return await self._ask(flow)
+
+    async def _keep_within_budget(self, flow: Flow) -> None:
+        if not (budget := self.setup.context_tokens):
+            return
+        if window := await self.asker.window(flow):
+            budget = min(budget, room(window, self.setup.model))
+        if not self._counted:
+            self._tokens = sum(map(size_of, self.history))
+        self._tokens += size_of(self.messages[self._counted :])
+        self._counted = len(self.messages)
+        fixed = Request(model=self.setup.model, system=self.system).but(tools=self.tool_use.tools)
+        if self._tokens <= (free := budget - tokens(fixed)):
+            return
+        turns = [*self.history, tuple(self.messages)]
+        batch = cleared(turns, free, self.setup)
+        if batch.turns != turns:
+            *self.history, own = batch.turns
+            self.messages, self._counted = list(own), 0
+            flow.note(ContextCleared(originals=batch.originals, guest=self.tool_use.started.guest))
+            if batch.originals and not self.tool_use.offers(REOPEN.name):
+                self.tool_use.tools += (REOPEN,)
+
+    async def _run_calls(self, flow: Flow, calls: Sequence[ToolCall]) -> None:
+        for group in self._groups(flow, calls):
+            if len(group) == 1:
+                results = [await self.on_call(flow.within(at), call) for at, call in group.items()]
+            else:
+                results = await self.tool_use.use_at_once(flow, group)
+            for call, result in zip(group.values(), results, strict=True):
+                text = self.watched(flow, call, result.text or "(no output)")
+                self.messages.append(ToolMessage(call_id=call.id, text=text, images=result.images))
+            if self.result is not None:
+                return
+
+    def watched(self, flow: Flow, call: ToolCall, result: str) -> str:
+        """Gives a call's result, with a warning if the model is repeating itself."""
+        reads = self.tool_use.only_reads(call.name)
+        if flow.since(2) and self.stalls.see(call, result, only_reads=reads):
+            return f"{result}\n\n{self.setup.say('repeat-warning')}"
+        return result
+
+    def _groups(self, flow: Flow, calls: Sequence[ToolCall]) -> Iterator[dict[str, ToolCall]]:
+        """Yields the calls by their places: neighbouring reads together, and any other alone."""
+        placed = [(f"call[{number}]", call) for number, call in enumerate(calls, 1)]
+        for together, group in groupby(placed, lambda each: self.tool_use.overlaps(each[1].name)):
+            if together and flow.since(2):
+                yield dict(group)
+            else:
+                yield from (dict([each]) for each in group)
+
 
 def _sendable(message: AssistantMessage) -> AssistantMessage:
-    """Servers refuse a conversation that holds broken arguments. The result quotes them."""
+    """Empties broken arguments, for which servers refuse a conversation. The result quotes them."""
     calls = tuple(
         call.but(arguments="{}") if parse_arguments(call.arguments) is None else call
         for call in message.calls
     )
     return message if calls == message.calls else message.but(calls=calls)
+
+
+def _words_of(turns: Sequence[Transcript]) -> list[Transcript]:
+    """Gives turns without their calls and results."""
+
+    def spoken(message: Message) -> bool:
+        calls = isinstance(message, AssistantMessage) and message.calls
+        return not (calls or isinstance(message, ToolMessage))
+
+    return [tuple(filter(spoken, turn)) for turn in turns]

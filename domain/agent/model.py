@@ -90,6 +90,8 @@ class Asker:
     """
 
     def __init__(self, setup: Setup, notices: list[str] | None = None) -> None:
+        self.spent = 0.0
+        """The US dollars that its answers have cost, as far as that is known."""
         self._setup = setup
         self._notices = [] if notices is None else notices
         self._models = [setup.model, *setup.fallbacks]
@@ -150,6 +152,7 @@ class Asker:
             new_window = result.window not in (None, self._window)
             self._window = result.window or self._window
             if isinstance(result, ModelAnswered):
+                self.spent += result.cost or 0
                 self._report(flow, cut=sent != whole, toolless=sent.tools != request.tools)
                 self._notices += [n for n in result.answer.notices if n not in self._notices]
                 return result

@@ -98,7 +98,7 @@ def _said(started: RunStarted) -> list[Message]:
 async def _answer(flow: Flow, loop: Loop) -> RunEnded:
     try:
         reply = await loop.run(flow)
-        ended = RunEnded(output=reply) if reply is not None else loop.out_of_iterations()
+        ended = RunEnded(output=reply) if reply is not None else loop.unfinished()
     except (Stopped, Failed) as error:
         ended = RunEnded.by(error)
     return loop.tool_use.with_notices(ended)

@@ -44,6 +44,10 @@ class Setup(Value):
     fallbacks: tuple[ModelChoice, ...] = ()
     window: Window | None = None
     max_iterations: int = 10
+    max_loops: int = 1
+    """How many loops of `max_iterations` model calls a chat turn may take."""
+    context_tokens: int = 0
+    """The working budget of a request. With 0 nothing is cleared, and no transcript is kept."""
     max_retries: int = 2
     prompts: tuple[Document, ...] = ()
     preferences: tuple[Document, ...] = ()

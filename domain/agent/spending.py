@@ -59,16 +59,16 @@ class Spending(NamedTuple):
     @property
     def money(self) -> str:
         if not self.unpriced:
-            return _dollars(self.dollars)
+            return dollars(self.dollars)
         unknown = "unknown price (local)" if self.local == self.unpriced else "unknown price"
-        return f"{_dollars(self.dollars)} + {unknown}" if self.nanodollars else unknown
+        return f"{dollars(self.dollars)} + {unknown}" if self.nanodollars else unknown
 
     def against(self, budget: float) -> str:
-        text = f"{_dollars(self.dollars)} spent"
+        text = f"{dollars(self.dollars)} spent"
         if hosted := self.unpriced - self.local:
-            counted = f" (counted as {_dollars(hosted / UNPRICED_TOKENS_PER_DOLLAR)})"
+            counted = f" (counted as {dollars(hosted / UNPRICED_TOKENS_PER_DOLLAR)})"
             text += f" and {hosted:,} tokens of unknown price{counted if budget else ''}"
-        return f"{text} of {_dollars(budget)}" if budget else f"{text}, with no budget"
+        return f"{text} of {dollars(budget)}" if budget else f"{text}, with no budget"
 
     def plus(self, other: "Spending", times: int = 1) -> "Spending":
         return Spending(*(ours + times * theirs for ours, theirs in zip(self, other, strict=True)))
@@ -122,5 +122,5 @@ def _summary(spent: Spending) -> str:
     return f"{spent.money}, {tokens}"
 
 
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -7,8 +7,13 @@ from tamago.domain.memory.records import Memory
 from tamago.domain.text import block
 
 
-def history(window: tuple[Memory, ...]) -> tuple[Message, ...]:
-    return tuple(message for memory in window for message in _exchange(memory))
+def history(window: tuple[Memory, ...]) -> list[tuple[Message, ...]]:
+    """Gives the messages of each turn in the window."""
+    return [transcript_of(memory) for memory in window]
+
+
+def transcript_of(memory: Memory) -> tuple[Message, ...]:
+    return memory.transcript or _exchange(memory)
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,6 @@
 """The workflows and stored events of chats."""
 
-from tamago.domain.chat import commands, turn, typed_lines
+from tamago.domain.chat import commands, loop, turn, typed_lines
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
@@ -10,6 +10,8 @@ EVENTS: tuple[type[Event], ...] = (
     typed_lines.LineTyped,
     typed_lines.LinesTaken,
     typed_lines.LinesDropped,
+    loop.Remarked,
+    loop.LoopEnded,
     commands.RunCommand,
     commands.CommandAnswered,
 )

@@ -6,6 +6,7 @@ from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.prompting import situation, system_prompt
 from tamago.domain.agent.setup import ReadSetup
+from tamago.domain.agent.transcripts import keep_transcript, room_for_history
 from tamago.domain.agent.window import history
 from tamago.domain.chat.commands import Command, RunCommand, user_command
 from tamago.domain.chat.loop import ChatLoop, command_block
@@ -52,18 +53,7 @@ async def converse(
         if this.tool_use.actions and not this.failure:
             this.tool_use.notices.append(setup.say("done-notice", actions=this.tool_use.done))
     ended = this.tool_use.with_notices(ended)
-    if this.recalled:
-        flow.note(
-            TurnRemembered(
-                input="\n\n".join(this.heard),
-                output=ended.output,
-                parents=this.recalled.parents,
-                actions=tuple(this.tool_use.actions),
-                out_channel=out_channel,
-                # Left in the window, what the provider refuses would fail every later turn.
-                hidden=ended.key in ("rejected", "overflow"),
-            )
-        )
+    this.remember(ended, out_channel)
     return ended
 
 
@@ -83,6 +73,7 @@ class _Turn:
         """The output of the user's own command, if it failed."""
         self.recalled: Recalled | None = None
         """Stays None for commands that are no part of the conversation, such as `,help`."""
+        self.loop: ChatLoop | None = None
 
     async def obey(self, command: Command) -> RunEnded:
         if command.name in ("bash", "run"):
@@ -105,19 +96,44 @@ class _Turn:
 
     async def answer(self) -> RunEnded:
         setup, recalled = self.tool_use.setup, await self._recall()
-        loop = ChatLoop(
+        self.tool_use.unlock(spec for memory in recalled.window for spec in memory.unlocked)
+        self.loop = ChatLoop(
             self.tool_use,
             system=system_prompt(setup, recalled, workspace=self.started.workspace),
             history=history(recalled.window),
             messages=[situation(setup, recalled), self.message],
         )
-        try:
-            reply = await loop.run(self.flow)
-        finally:
-            self.heard += loop.heard
-        if reply is None:
-            return loop.out_of_iterations()
-        return RunEnded(output=reply if reply.strip() else setup.say("empty-notice"))
+        await self.loop.run(self.flow)
+        return self.loop.ending()
+
+    def remember(self, ended: RunEnded, out_channel: str) -> None:
+        """Notes the turn's memory record and its transcript, however the turn ended."""
+        if self.recalled is None:
+            return
+        loop, note = self.loop, self.flow.note
+        record = TurnRemembered(
+            input="\n\n".join(self.heard),
+            output=ended.output,
+            parents=self.recalled.parents,
+            out_channel=out_channel,
+        )
+        # Left in the window, what the provider has refused would fail every later turn.
+        refused = ended.key in ("rejected", "overflow")
+        if refused and loop and loop.steps and self.flow.since(2):
+            ending = loop.setup.say("step-refused")
+            loop.drop_refused_step()
+            keep_transcript(self.flow, loop, self.recalled, ending)
+            note(record.but(output=ending))
+            return
+        if loop and not refused:
+            keep_transcript(self.flow, loop, self.recalled, ended.output)
+        if loop:
+            remarks = [each for each in loop.remarks if each not in ended.output]
+            record = record.but(
+                input="\n\n".join([*self.heard, *loop.heard]),
+                output="\n\n".join([*remarks, ended.output]),
+            )
+        note(record.but(actions=self.tool_use.latest_actions, hidden=refused))
 
     async def _act(self, command: Command) -> ToolReturned:
         flow = self.flow.within("command[1]")
@@ -129,6 +145,7 @@ class _Turn:
         return await self.tool_use.use(flow, "bash", arguments, asks=False)
 
     async def _recall(self) -> Recalled:
-        recall = Recall(query=self.message.text, parent=self.parent)
+        room = room_for_history(self.tool_use.setup)
+        recall = Recall(query=self.message.text, parent=self.parent, room=room)
         self.recalled = self.recalled or await self.flow.perform(recall)
         return self.recalled

@@ -91,6 +91,7 @@ def _message(message: Message) -> Iterator[str]:
                 yield from (f"[kept for {message.native.model}]", message.native.data)
         case ToolMessage():
             yield from (f"[result of {message.call_id}]", message.text)
+            yield from (f"[{image.mime}, {_bytes(image.data)}]" for image in message.images)
 
 
 def _gist(event: Event) -> str:

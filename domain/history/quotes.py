@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from tamago.domain.agent.messages import Answer, AssistantMessage
 from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.setup import SetupRead
+from tamago.domain.agent.stubs import ContextCleared
+from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import (
     Damaged,
     Entry,
@@ -21,12 +23,17 @@ from tamago.domain.engine.events import (
     RunStarted,
 )
 from tamago.domain.history.damage import tombstone_of
-from tamago.domain.memory.records import Recalled, TurnRemembered
+from tamago.domain.memory.records import MemoriesQuoted, Memory, Recalled, TurnRemembered
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.tools import AssessRisk, CallTool, ToolReturned
 from tamago.domain.values import Value
 
-NEVER_FIRST = (AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, RunEnded, Forgotten)
+_RESULT_COPIES = (TranscriptKept, ContextCleared)
+
+NEVER_FIRST = (
+    *(AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, RunEnded, Forgotten),
+    *_RESULT_COPIES,
+)
 """These hold a run's own words, or what an earlier event of the same run brought."""
 
 _RUN_ID = re.compile(r"\b[0-9a-z]{14}\b")
@@ -51,6 +58,8 @@ class Quotes:
         self.partly: dict[str, set[int]] = {}
         """The versions of the events that quote, in each run that also has words of its own."""
         self._records = set(records)
+        self._transcripts: set[str] = set()
+        """The runs whose own transcripts hold a quote, which later turns have seen in turn."""
         self._announced: set[str] = set()
 
     def see(self, entry: Entry) -> None:
@@ -73,6 +82,8 @@ class Quotes:
             self._announced.add(stream)
             return
         self._announced.discard(stream)
+        if not isinstance(event, Recalled):
+            self._transcripts.add(stream)
         if not isinstance(event, _FOR_THE_MODEL):
             self._records.add(stream)
 
@@ -83,7 +94,9 @@ class Quotes:
         """Gives a tombstone, by position, for each event of one stream that must go."""
         if (stream := entries[0].stream) not in self.whole:
             quoting = self.partly[stream]
-            copies = (AskModel, TurnRemembered) if stream in self._records else AskModel
+            copies: tuple[type[Event], ...] = (AskModel,)
+            copies += _RESULT_COPIES if stream in self._transcripts else ()
+            copies += (TurnRemembered,) if stream in self._records else ()
             entries = [
                 entry
                 for entry in entries[min(quoting) - 1 :]
@@ -93,6 +106,10 @@ class Quotes:
         return {e.position: left for e in stored if (left := _remains(e.event)) != e.event}
 
     def _quotes(self, value: Value) -> bool:
+        if isinstance(value, Memory) and value.transcript and value.id in self._transcripts:
+            return True
+        if isinstance(value, MemoriesQuoted) and not self._transcripts.isdisjoint(value.ids):
+            return True
         return any(
             self._names(item, name)
             for name, field in vars(value).items()

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from tamago.domain.agent.messages import Message, ToolSpec
 from tamago.domain.engine.events import Effect, Event, Note
 from tamago.domain.values import Value
 
@@ -29,6 +30,9 @@ class Memory(Value):
     output: str
     actions: tuple[str, ...] = ()
     day: str = ""
+    transcript: tuple[Message, ...] = ()
+    """The turn's own messages, where it had calls or images. They stand in for the words above."""
+    unlocked: tuple[ToolSpec, ...] = ()
 
 
 class MemoryRecord(Value):
@@ -71,6 +75,8 @@ class Recall(Effect[Recalled]):
     mode = "read"
     query: str
     parent: str = ""
+    room: int = 0
+    """The tokens that the window may take with its transcripts. With 0 it has none."""
 
 
 class TurnRemembered(Note):

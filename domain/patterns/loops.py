@@ -21,6 +21,7 @@ from tamago.domain.patterns.debugging import InspectCall, is_debugged
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import same_key
 from tamago.domain.patterns.toolkit import AgentToolUse
+from tamago.domain.tools import ToolReturned
 
 DONE = "done"
 
@@ -60,6 +61,8 @@ class AgentLoop(Loop):
     async def outcome(self, flow: Flow) -> Outcome:
         await self.between_steps(flow)
         value = await self.run(flow)
+        if value is None and self.stalls.stalled:
+            raise Failed(f"{flow.path} kept repeating the same call, so it was stopped.")
         if value is None:
             raise Failed(
                 f"{flow.path} did not finish within {self.setup.max_iterations} model calls. "
@@ -69,9 +72,8 @@ class AgentLoop(Loop):
 
     async def between_steps(self, flow: Flow) -> None:
         if self.tool_use.agent and is_debugged(self.tool_use.started, self.tool_use.agent.name):
-            request = self._request.but(tools=self.tool_use.tools, messages=tuple(self.messages))
-            if system := (await flow.perform(InspectCall(request=request))).system:
-                self._request = self._request.but(system=system)
+            inspected = await flow.perform(InspectCall(request=self.request))
+            self.system = inspected.system or self.system
 
 
 class OneshotLoop(AgentLoop):
@@ -79,11 +81,11 @@ class OneshotLoop(AgentLoop):
         message = UserMessage(text=text if text.strip() else tool_use.setup.say("agent-no-input"))
         super().__init__(tool_use, prompt, [message], "result")
 
-    async def on_call(self, flow: Flow, call: ToolCall) -> str:
+    async def on_call(self, flow: Flow, call: ToolCall) -> ToolReturned:
         # Many published prompts say to call finish even here, and some servers pass that on.
         if call.name == "finish" and (outcome := _finished(call)):
             self.result = outcome.value
-            return ""
+            return ToolReturned(text="")
         return await super().on_call(flow, call)
 
 
@@ -104,11 +106,15 @@ class ReactLoop(AgentLoop):
         ]
         super().__init__(tool_use, "\n\n".join(filter(None, parts)), messages, DONE)
 
-    async def on_call(self, flow: Flow, call: ToolCall) -> str:
+    async def on_call(self, flow: Flow, call: ToolCall) -> ToolReturned:
         if call.name == START.name:
-            return self._input
-        if call.name != "finish":
-            return await super().on_call(flow, call)
+            return ToolReturned(text=self._input)
+        if call.name == "finish":
+            return ToolReturned(text=self._finish(call))
+        return await super().on_call(flow, call)
+
+    def _finish(self, call: ToolCall) -> str:
+        """Ends the loop, or gives the error that the model should mend."""
         outcome = _finished(call)
         if outcome is None:
             return self.setup.say("agent-bad-finish")

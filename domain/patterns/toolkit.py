@@ -47,7 +47,6 @@ class AgentToolUse(ToolUse):
 
     def __init__(self, setup: Setup, started: RunStarted, agent: Agent | None = None) -> None:
         super().__init__(setup, started)
-        self.started = started
         self.agent = agent
 
     async def perform(self, flow: Flow, call: CallTool, arguments: Arguments) -> ToolReturned:

@@ -118,6 +118,8 @@ def _base_setup(settings: Settings) -> Setup:
             ModelChoice(name=name, effort=settings.llm_effort) for name in settings.llm_fallback
         ),
         max_iterations=settings.max_loop_iterations,
+        max_loops=settings.loops,
+        context_tokens=settings.context_tokens,
         max_retries=settings.max_retries,
         prompts=builtin_prompts("chat"),
     )

@@ -57,6 +57,8 @@ class Settings(Section):
     llm_api_base: str | None = None
     llm_fallback: Names = ()
     max_loop_iterations: int = Field(10, ge=1)
+    max_loops: int | None = Field(None, ge=1)
+    context_tokens: int = Field(64_000, ge=2000)
     max_retries: int = Field(2, ge=0)
     daily_budget_usd: float = Field(20, ge=0, allow_inf_nan=False)
 
@@ -78,6 +80,11 @@ class Settings(Section):
     @property
     def database(self) -> Path:
         return self.config_base / "tamago.db"
+
+    @property
+    def loops(self) -> int:
+        """The loops that a chat turn may take. A user's limit on iterations is a hard one."""
+        return self.max_loops or (1 if "max_loop_iterations" in self.model_fields_set else 30)
 
     @property
     def secrets(self) -> list[str]:

@@ -64,10 +64,16 @@ async def test_a_finish_that_would_lose_the_result_goes_back_to_the_model(run):
 
 
 async def test_running_out_of_iterations_is_an_error(scenario, run):
-    ended = await run(agent("main", "react", "max_iter: 3"), main=calls("start"))
+    ended = await run(agent("main", "react", "max_iter: 2"), main=calls("start"))
     assert ended.status == "failed"
     assert "max_iter" in ended.output
-    assert len(scenario.model.requests) == 3
+    assert len(scenario.model.requests) == 2
+
+
+async def test_an_agent_that_keeps_repeating_a_call_is_stopped(scenario, run):
+    ended = await run(agent("main", "react", "max_iter: 100"), main=calls("start"))
+    assert (ended.status, len(scenario.model.requests)) == ("failed", 3)
+    assert "kept repeating" in ended.output
 
 
 PAIR = agent("main", "parallel", "workers: [a, b]") | agent("a", "oneshot") | agent("b", "react")

@@ -79,8 +79,11 @@ async def test_a_turn_that_was_refused_midway_stays_out_of_later_requests(scenar
 
 async def test_ten_large_results_fit_a_small_context_and_the_chat_goes_on(scenario):
     scenario.shell.results["dump"] = "word " * 3200
-    ten = calls("bash", *[calls("bash", command="dump")] * 9, command="dump")
-    scenario.model.otherwise = small_model(ten, ten, "Read them.", "Still here.", room=24_000)
+    scenario.shell.results["more"] = "more " * 3200
+    ten, more = (
+        calls("bash", *[calls("bash", command=c)] * 9, command=c) for c in ("dump", "more")
+    )
+    scenario.model.otherwise = small_model(ten, more, "Read them.", "Still here.", room=24_000)
     reply, notice = (await scenario.when("read everything")).output.split("\n\n")
     assert reply == "Read them."
     assert "were cut to fit" in notice

@@ -50,7 +50,7 @@ async def test_a_crash_at_any_event_loses_no_input_and_repeats_no_command(tmp_pa
             assert begun(past) + after.shell.commands == ["a", "b", "c"]
             assert (await replay(after.entries)).result == "identical"
             await after.when("next")
-            assert after.model.requests[-1].history[0].text == "do it"
+            assert after.model.requests[-1].history[1].text == "do it"
 
 
 async def test_a_model_that_insists_cannot_repeat_a_command_of_unknown_outcome(tmp_path, scenario):

@@ -28,15 +28,14 @@ async def test_a_turn_is_answered_and_remembered_with_its_actions(scenario):
     ]
 
 
-async def test_a_later_turn_sees_input_output_and_actions_but_no_raw_result(scenario):
+async def test_a_later_turn_sees_the_calls_and_results_of_the_last(scenario):
     scenario.shell.results["ls"] = "raw listing"
     scenario.model.will(calls("bash", command="ls"), "Two files.", "Yes.")
     await scenario.when("what is here?")
     await scenario.when("sure?")
-    said, replied = scenario.model.requests[-1].history
-    assert (said.text, replied.text) == ("what is here?", "Two files.")
-    assert "bash: ls" in said.note
-    assert "raw listing" not in repr(scenario.model.requests[-1])
+    _, said, called, result, replied = scenario.model.requests[-1].history
+    assert (said.text, result.text, replied.text) == ("what is here?", "raw listing", "Two files.")
+    assert called.calls[0].name == "bash"
 
 
 async def test_the_clock_comes_after_the_window_and_the_users_text_last(tmp_path):
@@ -179,7 +178,7 @@ async def test_a_command_in_the_models_text_runs_and_counts_as_an_iteration(scen
     assert "Monday" in scenario.model.requests[1].messages[-1].note
     scenario.model.otherwise = ",bash again"
     assert (await scenario.when("loop")).status == "limited"
-    assert scenario.shell.commands == ["date"] + ["again"] * 10
+    assert scenario.shell.commands == ["date"] + ["again"] * 3
 
 
 @pytest.mark.parametrize("quoted", ["It says:\n```\n,bash touch x\n```", "It says:\n,bash touch x"])

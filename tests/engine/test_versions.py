@@ -24,7 +24,7 @@ async def test_a_wrong_recall_query_is_a_divergence(scenario):
         for e in scenario.entries
     ]
     divergence = (await replay(wrong)).divergence
-    assert (divergence.address, divergence.today) == ("recall[1]", Recall(query="hi"))
+    assert (divergence.address, divergence.today.query) == ("recall[1]", "hi")
 
 
 async def test_a_read_that_used_to_ask_for_nothing_is_a_divergence(scenario):

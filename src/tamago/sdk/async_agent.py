@@ -64,6 +64,7 @@ class AsyncAgent:
             llm_api_base=api_base,
             max_retries=max_retries,
             max_loop_iterations=max_iterations,
+            max_loops=None if max_iterations is None else 1,
             config_base=config_base,
             workspace=workspace,
             approval=approval,

@@ -10,22 +10,27 @@ from tamago.application.memory.access import MemoryAccess
 from tamago.application.memory.facts import FactOrder, Facts
 from tamago.application.memory.importer import import_lines
 from tamago.application.memory.recall import recall
+from tamago.application.memory.reopening import Reopen
 from tamago.application.memory.search import MemorySearch, Query
 from tamago.application.memory.undo import Undoing
 from tamago.application.tools.tool import TypedTool, to_everyone
+from tamago.domain.agent.stubs import REOPEN
 from tamago.domain.memory.importing import read_lines
 from tamago.domain.memory.records import MemoryRecord, Recall
 from tamago.projections.memory import scratch
 from tamago.projections.memory.reading import Memories
+from tamago.projections.memory.transcripts import TRANSCRIPTS, Transcripts
 from tamago.wiring import workspace
 
 
 def install(app: App) -> None:
-    app.database.projections += scratch.PROJECTIONS
+    app.database.projections += [*scratch.PROJECTIONS, TRANSCRIPTS]
     access = memory_access(app)
     search, facts = MemorySearch(access, app.zone, app.redactor), Facts(access)
     undoing = Undoing(app.store, Memories(app.database).last, partial(workspace.files, app))
-    app.runner.performers[Recall] = partial(recall, access, app.zone)
+    transcripts = Transcripts(app.database, app.log)
+    app.runner.performers[Recall] = partial(recall, access, transcripts, app.setups.base, app.zone)
+    app.toolbox.add(REOPEN.name, Reopen(app.store, transcripts), to_everyone)
     about = "Search this chat's past by keywords and dates."
     searcher = TypedTool("search_memory", about, Query, search.use, repeatable=True)
     app.toolbox.add(searcher.name, searcher, to_everyone)

@@ -1,0 +1,92 @@
+"""Transcripts: the calls, results and images of a turn, which the next turns still see."""
+
+from collections.abc import Mapping, Sequence
+
+from tamago.domain.agent.context import Transcript, cleared, size_of
+from tamago.domain.agent.loop import Loop
+from tamago.domain.agent.messages import (
+    AssistantMessage,
+    Message,
+    ToolMessage,
+    ToolSpec,
+)
+from tamago.domain.agent.setup import Setup
+from tamago.domain.agent.shrinking import room
+from tamago.domain.agent.stubs import is_bulky
+from tamago.domain.agent.window import transcript_of
+from tamago.domain.engine.events import Note
+from tamago.domain.engine.flow import Flow
+from tamago.domain.memory.records import Memory, Recalled
+
+
+class TranscriptKept(Note):
+    """A turn's messages as they stood at its end, and the tools that its skills had unlocked."""
+
+    topic = "transcript.kept/1"
+    step = "transcript"
+
+    messages: tuple[Message, ...]
+    unlocked: tuple[ToolSpec, ...] = ()
+    guest: bool = False
+
+
+def room_for_history(setup: Setup) -> int:
+    """Gives the tokens that earlier turns may take, which leaves the new turn room to begin."""
+    window = room(setup.window.tokens, setup.model) if setup.window else setup.context_tokens
+    return min(setup.context_tokens, window) * 3 // 4
+
+
+def keep_transcript(flow: Flow, loop: Loop, recalled: Recalled, ending: str) -> None:
+    """Notes a turn's transcript, if it holds more than the words of its memory record."""
+    setup, messages = loop.setup, loop.messages
+    more = loop.tool_use.actions or any(map(is_bulky, messages))
+    if not (setup.context_tokens and more):
+        return
+    if recalled.related:
+        # The first message showed older records, which are other turns' text and not this one's.
+        messages = [messages[0].but(note=""), *messages[1:]]
+    kept = TranscriptKept(
+        messages=closed(messages, ending, setup),
+        unlocked=tuple(spec for spec in loop.tool_use.tools if spec not in setup.tools),
+        guest=loop.tool_use.started.guest,
+    )
+    flow.note(kept)
+
+
+def closed(messages: Sequence[Message], ending: str, setup: Setup) -> Transcript:
+    """Gives a turn's messages with every call answered and a reply at the end, however it ended."""
+    whole = list(messages)
+    if isinstance(whole[-1], AssistantMessage) and not whole[-1].calls:
+        return tuple(whole)
+    results = 0
+    while isinstance(last := whole[-1 - results], ToolMessage):
+        results += 1
+    if isinstance(last, AssistantMessage):
+        unanswered = last.calls[results:]
+        whole += [ToolMessage(call_id=call.id, text=setup.say("cut-short")) for call in unanswered]
+    return (*whole, AssistantMessage(text=ending or "(no reply)"))
+
+
+def with_transcripts(
+    window: Sequence[Memory], kept: Mapping[str, TranscriptKept], allowed: int, setup: Setup
+) -> tuple[Memory, ...]:
+    """Gives the window with its turns' transcripts, cleared to fit `allowed` tokens.
+
+    The turns are added oldest first, and cleared whenever they overflow. The same window with one
+    more turn therefore begins in the same way, which keeps the provider's cache.
+    """
+    turns: list[Transcript] = []
+    size = 0
+    for memory in window:
+        turns.append(kept[memory.id].messages if memory.id in kept else transcript_of(memory))
+        size += size_of(turns[-1])
+        if size > allowed:
+            turns = cleared(turns, allowed, setup).turns
+            size = sum(map(size_of, turns))
+    return tuple(
+        memory.but(transcript=turn, unlocked=kept[memory.id].unlocked)
+        if memory.id in kept
+        else memory
+        for memory, turn in zip(window, turns, strict=True)
+        if turn
+    )

@@ -1,0 +1,106 @@
+"""Where in the log each turn's transcript is, and each result that a stub may stand for."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    bindparam,
+    select,
+)
+
+from tamago.application.memory.reopening import Reach, StoredResult
+from tamago.application.ports import EventLog
+from tamago.domain.agent.stubs import ContextCleared, Original, originals_in
+from tamago.domain.agent.transcripts import TranscriptKept
+from tamago.domain.engine.events import Entry, Event
+from tamago.domain.memory.records import TurnUndone
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
+
+_tables = MetaData()
+_transcripts = Table(
+    "transcripts",
+    _tables,
+    Column("run", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+_originals = Table(
+    "originals",
+    _tables,
+    Column("channel", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("guest", Boolean, nullable=False),
+    Column("label", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+_c = _originals.c
+_OF_RUNS = _transcripts.select().where(_transcripts.c.run.in_(bindparam("runs")))
+
+
+def _originals_of(event: Event) -> Iterable[Original]:
+    if isinstance(event, TranscriptKept):
+        return originals_in(event.messages)
+    return event.originals if isinstance(event, ContextCleared) else ()
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        event, place = entry.event, {"run": entry.stream, "position": entry.position}
+        if isinstance(event, TurnUndone):
+            undone = (_c.channel == entry.channel, _c.run == event.record)
+            connection.execute(_originals.delete().where(*undone))
+        if isinstance(event, TranscriptKept):
+            connection.execute(_transcripts.insert().prefix_with("OR REPLACE"), place)
+        if isinstance(event, TranscriptKept | ContextCleared):
+            place |= {"channel": entry.channel, "guest": event.guest}
+            if rows := [place | {"id": o.id, "label": o.label} for o in _originals_of(event)]:
+                connection.execute(_originals.insert().prefix_with("OR REPLACE"), rows)
+
+
+TRANSCRIPTS = Projection(
+    "transcripts", 1, _tables, (TranscriptKept, ContextCleared, TurnUndone), _apply
+)
+
+
+class Transcripts:
+    """Reads transcripts and originals from the log. Its methods block."""
+
+    def __init__(self, database: Database, log: EventLog) -> None:
+        self._database = database
+        # Each turn reads the window's again. What `forget` erases loses its row, and is not read.
+        self._event = lru_cache(maxsize=64)(lambda position: log.at([position])[0].event)
+
+    def of(self, runs: Collection[str]) -> dict[str, TranscriptKept]:
+        with self._database.reading(TRANSCRIPTS) as connection:
+            rows = connection.execute(_OF_RUNS, {"runs": list(runs)}).all()
+        events = ((run, self._event(position)) for run, position in rows)
+        return {run: event for run, event in events if isinstance(event, TranscriptKept)}
+
+    def original(self, id_: str, reach: Reach) -> tuple[str, Original] | None:
+        for row in self._rows(reach, _c.id == id_, 1):
+            found = (each for each in _originals_of(self._event(row.position)) if each.id == id_)
+            return next(((row.run, each) for each in found), None)
+        return None
+
+    def labelled(self, words: str, reach: Reach, limit: int) -> list[StoredResult]:
+        return self._rows(reach, _c.label.icontains(words, autoescape=True), limit)
+
+    def _rows(self, reach: Reach, condition: ColumnElement[bool], limit: int) -> list[StoredResult]:
+        query = select(_c.id, _c.label, _c.run, _c.position).where(condition)
+        for column, wanted in ((_c.channel, reach.channel), (_c.run, reach.run)):
+            query = query.where(column == wanted) if wanted else query
+        query = query.where(_c.guest) if reach.guest else query
+        with self._database.reading(TRANSCRIPTS) as connection:
+            rows = connection.execute(query.order_by(_c.position.desc()).limit(limit))
+            return [StoredResult(*row) for row in rows]
