@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import resident_mib
-from tamago.application.telegram.pace import OVERALL
-from tamago.domain.telegram.rules import MENTION_DEBOUNCE
+from tamago.adapters.fronts.telegram.front import TelegramFront
+from tamago.domain.chat.batching import MENTION_DEBOUNCE
 from tests.support.bot_server import OWNER, BotServer
 from tests.support.cli import Cli
 from tests.support.model_server import ModelServer
@@ -41,7 +41,7 @@ class Bench:
             time.sleep(spread / chats)
         bot.wait_for(lambda: sum("…" not in m["text"] for m in bot.sent) == chats, 120)
         sends = [(p["chat_id"], at) for method, p, at in bot.calls if method == "sendMessage"]
-        (count, seconds), ideal = OVERALL, []
+        (count, seconds), ideal = TelegramFront.limits.overall_rate, []
         for due in sorted(at + MENTION_DEBOUNCE + LATENCY for at in said.values()):
             ideal.append(max(due, ideal[-count] + seconds) if len(ideal) >= count else due)
         late = [1000 * (at - best) for (_, at), best in zip(sends, ideal, strict=True)]
@@ -52,7 +52,7 @@ class Bench:
         print(f"idle after start: {resident_mib(pid):.0f} MiB")
         self.round(1, 0)
         print(f"idle after one turn: {resident_mib(pid):.0f} MiB")
-        at_the_limit = options.chats / OVERALL[0]
+        at_the_limit = options.chats / TelegramFront.limits.overall_rate[0]
         for spread, name in ((0, "in the same instant"), (at_the_limit, "at 30 a second")):
             replies, requests = [], []
             for _ in range(options.rounds):

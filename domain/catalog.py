@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from tamago.domain.agent import catalog as agent
 from tamago.domain.background import events as background
 from tamago.domain.chat import catalog as chat
+from tamago.domain.chat.old_topics import OLD_TOPICS
 from tamago.domain.engine import events
 from tamago.domain.memory import catalog as memory
 from tamago.domain.patterns import catalog as patterns
 from tamago.domain.schedules import catalog as schedules
-from tamago.domain.telegram import catalog as telegram
 
 WORKFLOWS = {
     row.started: row
@@ -18,7 +18,6 @@ WORKFLOWS = {
         *chat.WORKFLOWS,
         *schedules.WORKFLOWS,
         *patterns.WORKFLOWS,
-        *telegram.WORKFLOWS,
     )
 }
 
@@ -38,13 +37,12 @@ EVENTS: tuple[type[events.Event], ...] = (
     *memory.EVENTS,
     *schedules.EVENTS,
     *patterns.EVENTS,
-    *telegram.EVENTS,
 )
 
 Upcaster = Callable[[dict[str, object]], dict[str, object]]
 
-UPCASTERS: Mapping[str, Upcaster] = {}
+UPCASTERS: Mapping[str, Upcaster] = {old: new[1] for old, new in OLD_TOPICS.items()}
 """By old topic: turns the fields of `name/N` into those of `name/N+1`."""
 
-RENAMED: Mapping[str, str] = {}
+RENAMED: Mapping[str, str] = {old: new[0] for old, new in OLD_TOPICS.items()}
 """By old topic: the topic that its upcaster leads to, where that is not `name/N+1`."""

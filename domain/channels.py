@@ -1,4 +1,4 @@
-"""Channel names, such as `telegram/chat/12345`."""
+"""Channel names, such as `cli` or `work/notes`."""
 
 from tamago.domain.errors import UsageError
 

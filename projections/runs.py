@@ -85,7 +85,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 "position": entry.position,
                 "id": run,
                 "channel": entry.channel,
-                "workflow": event.workflow if isinstance(event, RunStarted) else "",
+                "workflow": event.label if isinstance(event, RunStarted) else "",
                 "started_at": timestamp(entry),
                 "title": brief(event.input, 60) if isinstance(event, RunStarted) else "",
             }

@@ -1,4 +1,4 @@
-"""The schedules that are still to fire, and the jobs that no terminal has shown."""
+"""The schedules that are still to fire."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -8,11 +8,9 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Float,
-    Integer,
     MetaData,
     Table,
     Text,
-    select,
     true,
 )
 
@@ -20,15 +18,12 @@ from tamago.application.schedules.timetable import Schedule
 from tamago.domain.engine.events import Entry
 from tamago.domain.memory.records import TurnUndone
 from tamago.domain.schedules.jobs import (
-    JobShown,
-    JobStarted,
     ScheduleCreated,
     ScheduleMoved,
     SchedulePaused,
 )
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
-from tamago.projections.runs import runs
 
 _tables = MetaData()
 
@@ -40,15 +35,6 @@ _schedules = Table(
     Column("source", Text, nullable=False),
     Column("due", Float),
     Column("made", Text, nullable=False),
-    sqlite_with_rowid=False,
-)
-
-_unshown = Table(
-    "unshown_jobs",
-    _tables,
-    Column("channel", Text, primary_key=True),
-    Column("run", Text, primary_key=True),
-    Column("position", Integer, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -74,19 +60,13 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 connection.execute(change.where(_c.id == id_).values(due=None))
             case TurnUndone(record=run):
                 connection.execute(end.where(_c.source == run))
-            case JobStarted(deliver=True):
-                job = (entry.channel, entry.stream, entry.position)
-                connection.execute(_unshown.insert().values(job))
-            case JobShown(run=run):
-                shown = (_unshown.c.channel == entry.channel, _unshown.c.run == run)
-                connection.execute(_unshown.delete().where(*shown))
 
 
 SCHEDULES = Projection(
     "schedules",
     1,
     _tables,
-    (ScheduleCreated, ScheduleMoved, SchedulePaused, TurnUndone, JobStarted, JobShown),
+    (ScheduleCreated, ScheduleMoved, SchedulePaused, TurnUndone),
     _apply,
 )
 
@@ -103,17 +83,6 @@ class Schedules:
 
     def get(self, id_: str) -> Schedule | None:
         return next(iter(self._rows(None, _c.id == id_)), None)
-
-    def unshown(self, channel: str) -> list[str]:
-        """The runs of the jobs that have ended, oldest first."""
-        query = (
-            select(_unshown.c.run)
-            .join(runs, runs.c.id == _unshown.c.run)
-            .where(_unshown.c.channel == channel, runs.c.ended_at.is_not(None))
-            .order_by(_unshown.c.position)
-        )
-        with self._database.reading() as connection:
-            return list(connection.execute(query).scalars())
 
     def _rows(self, channel: str | None, condition: ColumnElement[bool]) -> list[Schedule]:
         query = _schedules.select().where(condition).order_by(_c.due.nulls_last(), _c.id)

@@ -16,7 +16,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tamago.application.telegram.outbox import REPEAT
+from tamago.application.chat.outbox import REPEAT
 from tests.support.bot_server import OWNER, BotServer
 from tests.support.cli import PROGRAM, Cli
 from tests.support.model_server import ModelServer, Reply, call, refusal

@@ -15,7 +15,7 @@ from tamago.domain.agent.model import (
     PauseEnded,
 )
 from tamago.domain.agent.preview import Preview
-from tamago.domain.agent.questions import AskPerson, CheckInbox, InboxChecked, PersonAnswered
+from tamago.domain.agent.questions import CheckInbox, InboxChecked
 from tamago.domain.agent.reasoning import split_reasoning
 from tamago.domain.agent.setup import ReadSetup, SetupRead, Window
 from tamago.domain.agent.shrinking import room, tokens
@@ -114,10 +114,6 @@ async def read_setup_with_window(
 async def pause(clock: Clock, effect: Pause, run: Run, address: str) -> PauseEnded:
     await clock.sleep(effect.seconds)
     return PauseEnded()
-
-
-async def ask_person(effect: AskPerson, run: Run, address: str) -> PersonAnswered:
-    return PersonAnswered(text=await run.audience.ask(run.id, address, effect))
 
 
 async def check_inbox(effect: CheckInbox, run: Run, address: str) -> InboxChecked:

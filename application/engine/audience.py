@@ -1,4 +1,4 @@
-"""Whoever follows a live run: a terminal, a Telegram chat, or nobody."""
+"""Whoever follows a live run: a chat, a command that waits for it, or nobody."""
 
 from tamago.application.engine.execution import Halt
 from tamago.domain.agent.questions import AskPerson, InboxChecked

@@ -42,8 +42,8 @@ class Function(Protocol):
     def spec(self) -> Named: ...
 
 
-def check_input(started: RunStarted) -> None:
-    if len(started.input) > MAX_INPUT:
+def check_length(text: str) -> None:
+    if len(text) > MAX_INPUT:
         raise UsageError(f"The input is longer than the limit of {MAX_INPUT:,} characters.")
 
 
@@ -82,7 +82,7 @@ class Runner:
         audience: Audience = NOBODY,
         functions: Sequence[Function] = (),
     ) -> Running:
-        check_input(started)
+        check_length(started.input)
         started = self._redactor.value(started).but(
             version=VERSION,
             functions=tuple(tool.spec.name for tool in functions),

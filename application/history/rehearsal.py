@@ -12,6 +12,7 @@ from tamago.application.engine.execution import Execution, Halt
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.agent.setup import Setup, SetupRead
 from tamago.domain.catalog import WORKFLOWS
+from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.engine.events import Effect, Entry, Event, Note, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import RunState, Step
 from tamago.domain.errors import TamagoError, UsageError
@@ -19,7 +20,6 @@ from tamago.domain.history.steps import NumberedStep, steps_of
 from tamago.domain.memory.records import MemoriesQuoted, Recalled
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.patterns.tree import place_of
-from tamago.domain.telegram.turn import AttachmentOpened
 from tamago.domain.tools import (
     APPROVAL_CHOICES,
     AssessRisk,

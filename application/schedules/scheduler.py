@@ -21,6 +21,9 @@ LATE = timedelta(minutes=1)
 REVIEW = timedelta(minutes=10)
 """How often the due times are checked against the clock. A jump of the clock does it at once."""
 
+POLL_SECONDS = 1
+"""Polling notices other processes' schedules, a changed clock and a host that was asleep."""
+
 logger = logging.getLogger(__name__)
 
 
@@ -38,6 +41,18 @@ class Scheduler:
     _reviewed: datetime | None = None
     _rewound: dict[str, datetime] = field(default_factory=dict)
     """The former due time of each schedule that was moved back and has not fired since."""
+
+    async def run(self, channel: str | None = None) -> None:
+        """Fires the schedules of one channel, or of all, until it is cancelled."""
+        try:
+            while True:
+                try:
+                    await self.tick(channel)
+                except StoreError as error:
+                    logger.error("Could not check the schedules: %s", error)
+                await asyncio.sleep(POLL_SECONDS)
+        finally:
+            await self.close()
 
     async def tick(self, channel: str | None = None) -> list[asyncio.Task[None]]:
         """Starts what is due in one channel or in all, and gives the jobs under way."""

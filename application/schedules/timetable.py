@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.domain.chat.message_turn import sent_by
 from tamago.domain.errors import UsageError
 from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.records import MemoriesQuoted
@@ -75,6 +77,13 @@ class Timetable:
     async def cancel(self, schedule: Schedule) -> None:
         """Cancels a schedule from outside any run."""
         await self.store.publish(schedule.channel, moved(schedule.made.id, None))
+
+    async def cancel_those_of(self, user: str, private: str | None) -> None:
+        """Cancels the schedules in a user's private chat, and those that they made elsewhere."""
+        for schedule in await self.listed(None):
+            source = await self.store.do(partial(self.store.log.stream, schedule.source))
+            if schedule.channel == private or any(sent_by(entry.event, user) for entry in source):
+                await self.cancel(schedule)
 
     async def create(self, job: Kind, text: str, when: str, run: Run) -> str:
         text, when, clock = text.strip(), " ".join(when.split()), self.store.clock

@@ -1,7 +1,12 @@
 """Effects that need a person: questions, and messages sent while a run is under way."""
 
+from collections.abc import Iterable
+
 from tamago.domain.agent.messages import UserMessage
-from tamago.domain.engine.events import Effect, Event
+from tamago.domain.engine.events import Effect, Entry, Event
+from tamago.domain.engine.run_state import RunState
+
+_SHORT = {"y": "once", "yes": "once", "c": "conversation", "a": "always", "n": "no"}
 
 
 class PersonAnswered(Event):
@@ -19,6 +24,19 @@ class AskPerson(Effect[PersonAnswered]):
     mode = "wait"
     question: str
     choices: tuple[str, ...] = ()
+
+
+def understood(question: AskPerson, text: str) -> str | None:
+    """The answer that typed text gives, if it gives one."""
+    if not question.choices:
+        return text
+    word = text.strip().lower()
+    return next((c for c in question.choices if c in (word, _SHORT.get(word))), None)
+
+
+def awaits_approval(entries: Iterable[Entry]) -> bool:
+    asked = (step.intent for step in RunState.of(entries).steps.values() if step.result is None)
+    return any(isinstance(each, AskPerson) and each.choices for each in asked)
 
 
 class InboxChecked(Event):

@@ -1,17 +1,33 @@
 """The workflows and stored events of chats."""
 
-from tamago.domain.chat import commands, loop, turn, typed_lines
+from tamago.domain.chat import commands, events, loop, message_turn, turn
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
-WORKFLOWS: tuple[Workflow[RunStarted], ...] = (workflow(turn.TurnStarted, turn.turn),)
+WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
+    workflow(turn.TurnStarted, turn.turn),
+    workflow(message_turn.MessageTurnStarted, message_turn.message_turn),
+)
 
 EVENTS: tuple[type[Event], ...] = (
-    typed_lines.LineTyped,
-    typed_lines.LinesTaken,
-    typed_lines.LinesDropped,
     loop.Remarked,
     loop.LoopEnded,
     commands.RunCommand,
     commands.CommandAnswered,
+    message_turn.InputsGrouped,
+    message_turn.ReadQuote,
+    message_turn.QuoteRead,
+    message_turn.OpenAttachment,
+    message_turn.AttachmentOpened,
+    events.MessageReceived,
+    events.AnswerGiven,
+    events.UpdateIgnored,
+    events.MessagesTaken,
+    events.MessagesDropped,
+    events.RoleChanged,
+    events.ChatMoved,
+    events.SendBegun,
+    events.SendRefused,
+    events.MessageSent,
+    events.SendAbandoned,
 )

@@ -83,6 +83,11 @@ class RunStarted(Event):
     version: int = 1
     """The version of the workflows, which the runner fills in."""
 
+    @property
+    def label(self) -> str:
+        """The kind of run, as listings show it."""
+        return self.workflow
+
 
 class RunResumed(Event):
     """A new owner took over. Picking up a parked run is not `counted` against the limit."""

@@ -12,6 +12,7 @@ from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.stubs import ContextCleared
 from tamago.domain.agent.transcripts import TranscriptKept
+from tamago.domain.chat.events import MessagesTaken
 from tamago.domain.engine.events import (
     Damaged,
     Entry,
@@ -33,6 +34,7 @@ _RESULT_COPIES = (TranscriptKept, ContextCleared)
 NEVER_FIRST = (
     *(AskModel, ModelAnswered, SetupRead, ProjectRead, TurnRemembered, RunEnded, Forgotten),
     *_RESULT_COPIES,
+    MessagesTaken,
 )
 """These hold a run's own words, or what an earlier event of the same run brought."""
 

@@ -10,5 +10,4 @@ EVENTS: tuple[type[Event], ...] = (
     jobs.ScheduleCreated,
     jobs.ScheduleMoved,
     jobs.SchedulePaused,
-    jobs.JobShown,
 )

@@ -59,14 +59,6 @@ class SchedulePaused(Note):
     schedule: str
 
 
-class JobShown(Event):
-    """A terminal has shown the job's result."""
-
-    topic = "job.shown/1"
-    kept = True
-    run: str
-
-
 class JobStarted(RunStarted):
     """The start of a schedule's job.
 

@@ -9,9 +9,10 @@ from tamago.adapters.fence import Fence
 from tamago.adapters.store.log import SqliteLog
 from tamago.application.agent.setups import Setups
 from tamago.application.background.jobs import BackgroundJobs
+from tamago.application.chat.chats import Chats
 from tamago.application.chat.commands import Commands
-from tamago.application.engine.audience import Audience
-from tamago.application.engine.runner import NOBODY, Runner
+from tamago.application.chat.gateway import Gateways
+from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
 from tamago.application.ports import Clock, Locks, Provider, Shell, SideEraser
 from tamago.application.tools.toolbox import Toolbox
@@ -31,6 +32,12 @@ class Finding:
     subject: str
     level: Literal["ok", "warning", "error"]
     text: str
+
+
+def placed(settings: Settings, started: RunStarted, *, yes: bool = False) -> RunStarted:
+    if not (workspace := settings.workspace).is_dir():
+        raise UsageError(f"The workspace {workspace} is not a folder. Check TAMAGO_WORKSPACE.")
+    return started.but(workspace=str(workspace), approval="off" if yes else settings.approval)
 
 
 @dataclass
@@ -53,38 +60,21 @@ class App:
     commands: Commands
     setups: Setups
     jobs: BackgroundJobs
+    chats: Chats
+    gateways: Gateways
     provider: Provider | None
     shell: Shell | None
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """What `doctor` reports."""
     services: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
     """What `serve` runs until it is cancelled."""
-    audiences: dict[str, Callable[[str], Audience]] = field(default_factory=dict)
-    """By a channel's first part: who follows a run that is resumed or scheduled there."""
     side_erasers: list[SideEraser] = field(default_factory=list)
     """What `forget` calls."""
     closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
     def here(self, started: RunStarted, *, yes: bool = False) -> RunStarted:
         """The start of a run, with this process's workspace and approval mode."""
-        workspace = self.settings.workspace
-        if not workspace.is_dir():
-            raise UsageError(f"The workspace {workspace} is not a folder. Check TAMAGO_WORKSPACE.")
-        approval = "off" if yes else self.settings.approval
-        return started.but(workspace=str(workspace), approval=approval)
-
-    def audience(self, channel: str) -> Audience:
-        front = self.audiences.get(channel.partition("/")[0])
-        return front(channel) if front else NOBODY
-
-    async def ownerless(self, channel: str | None = None) -> list[RunRow]:
-        """The unfinished runs that no process is working on, oldest first."""
-        found = []
-        for row in await self.store.do(self.runs.unfinished):
-            if channel in (None, row.channel) and (lock := self.locks.claim(f"run {row.id}")):
-                lock.release()
-                found.append(row)
-        return found
+        return placed(self.settings, started, yes=yes)
 
     async def starts(self, *rows: RunRow) -> list[RunStarted]:
         """The first events of these runs, oldest first. A forgotten run has none."""
@@ -92,7 +82,7 @@ class App:
         return [entry.event for entry in entries if isinstance(entry.event, RunStarted)]
 
     async def close(self) -> None:
-        await self.runner.close()
+        await self.gateways.close()
         while self.closers:
             await self.closers.pop()()
         self.store.close()

@@ -13,6 +13,7 @@ from tamago.app import App
 from tamago.application.agent.setups import Setups
 from tamago.application.background.jobs import BackgroundJobs
 from tamago.application.chat.commands import Commands
+from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
 from tamago.application.ports import Clock, Provider, Shell
@@ -39,7 +40,6 @@ from tamago.wiring import (
     schedules,
     search,
     telegram,
-    terminal,
     tracing,
     usage,
     web,
@@ -60,7 +60,6 @@ FEATURES = (
     mcp,
     agents,
     telegram,
-    terminal,
     tracing,
     usage,
 )
@@ -86,6 +85,8 @@ def open_app(
     fence = Fence(log.file, locks)
     log.before_append = fence.check
     toolbox = Toolbox(store, Grants(database))
+    runner = Runner(store, locks, redactor, WORKFLOWS, memory_of)
+    chats = conversation.chat_core(settings, store, database, locks, runner, redactor)
     app = App(
         settings=settings,
         clock=clock,
@@ -98,11 +99,13 @@ def open_app(
         store=store,
         runs=Runs(database),
         tapes=Tapes(database, log),
-        runner=Runner(store, locks, redactor, WORKFLOWS, memory_of),
+        runner=runner,
         toolbox=toolbox,
         commands=Commands(),
         setups=Setups(store, toolbox, _base_setup(settings)),
         jobs=BackgroundJobs(store, locks, BackgroundJobRows(database)),
+        chats=chats,
+        gateways=Gateways(chats),
         provider=provider,
         shell=shell,
     )

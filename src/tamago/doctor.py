@@ -76,7 +76,7 @@ def _unusable(cause: str) -> Finding:
 
 
 async def _runs(app: App) -> list[Finding]:
-    if rows := await app.ownerless():
+    if rows := await app.chats.recovery.ownerless():
         listed = "".join(f"\n{row.id}  {row.channel}  {row.title}" for row in rows[:10])
         text = f"{len(rows)} unfinished. `tamago resume` finishes them.{listed}"
         return [Finding("Runs", "warning", text)]

@@ -11,9 +11,10 @@ from tamago.domain.engine.events import RunEnded
 from tamago.domain.schedules.jobs import JobStarted, ScheduleCreated
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
-from tamago.wiring.schedules import listed, scheduler, show_results
+from tamago.wiring.schedules import scheduler, timetable
 from tests.support.cli import Cli
 from tests.support.memories import said, sent
+from tests.terminal.chats import open_chat
 
 
 async def schedule(scenario, when, text="Stretch", action="remind", channel="cli", **started):
@@ -41,7 +42,7 @@ async def test_a_reminder_fires_once_in_its_chat_with_no_model_call(scenario):
         True,
     )
     assert await after(scenario, days=400) == []
-    assert (len(scenario.model.requests), await listed(scenario.app, None)) == (2, [])
+    assert (len(scenario.model.requests), await timetable(scenario.app).listed(None)) == (2, [])
 
 
 @pytest.mark.parametrize("when", ["every 1h", "0 * * * *", "every 1h from 2030-01-07 10:00"])
@@ -178,7 +179,7 @@ async def test_the_model_is_told_what_is_wrong_with_an_order(scenario, order, fa
     scenario.model.will(calls("schedule", **order), "Sorry.")
     await scenario.when("schedule it")
     assert fault in scenario.model.requests[-1].messages[-1].text
-    assert await listed(scenario.app, None) == []
+    assert await timetable(scenario.app).listed(None) == []
 
 
 @pytest.mark.parametrize("name", ["text", "id"])
@@ -186,7 +187,7 @@ async def test_the_model_cancels_by_the_id_that_it_was_told(scenario, name):
     id_ = await schedule(scenario, "in 1h")
     scenario.model.will(calls("schedule", action="cancel", **{name: f"`{id_}`"}), "Cancelled.")
     await scenario.when("never mind")
-    assert await listed(scenario.app, None) == []
+    assert await timetable(scenario.app).listed(None) == []
 
 
 async def test_only_its_own_chat_and_no_guest_can_cancel_a_schedule(scenario):
@@ -236,11 +237,14 @@ async def test_forgetting_a_firing_does_not_bring_it_back(scenario):
     assert await after(scenario, hours=1) == []
 
 
-async def test_a_terminal_shows_its_own_missed_results_once(scenario):
+async def test_a_terminal_shows_its_own_missed_results_once(scenario, capsys):
     await schedule(scenario, "in 1h")
     await schedule(scenario, "in 1h", "Elsewhere", channel="other")
     await after(scenario, hours=1)
-    shown = []
     for _ in range(2):
-        await show_results(scenario.app, "cli", shown.append)
-    assert shown == ["Reminder: Stretch"]
+        gateway = (await open_chat(scenario)).gateway
+        gateway.serving = True
+        await gateway.sweep()
+        await gateway.close()
+    assert capsys.readouterr().out == "Reminder: Stretch\n"
+    assert [channel for channel, _ in scenario.app.chats.outbox.due()] == ["other"]

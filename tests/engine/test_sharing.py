@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from tamago.domain.chat.events import SendAbandoned
 from tamago.domain.errors import StoreError
 from tamago.domain.memory.records import ConversationStarted
-from tamago.domain.telegram.events import SendAbandoned
 from tamago.projections.database import LAG
 from tamago.testing import Scenario
 

@@ -10,17 +10,16 @@ from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.engine.runner import NOBODY
 from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.events import MessageReceived
+from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import TamagoError
 from tamago.domain.history.describing import request_text
-from tamago.domain.telegram.events import MessageReceived
-from tamago.domain.telegram.incoming import Incoming
-from tamago.domain.telegram.turn import TelegramTurnStarted
-from tamago.projections.telegram import Chats
 from tamago.testing import Scenario, calls, says
 from tamago.wiring.history import forgetting_channel, forgetting_runs, forks
 from tamago.wiring.memory import import_memory, search_memory
-from tamago.wiring.schedules import listed, scheduler
+from tamago.wiring.schedules import scheduler, timetable
 from tamago.wiring.usage import budget
 from tests.history.helpers import traces
 from tests.support.audiences import Person
@@ -144,7 +143,7 @@ async def test_a_schedule_goes_with_its_run_and_so_do_its_firings(scenario):
         await asyncio.sleep(0.01)
     await said(scenario, "thanks", "Welcome.")
     assert len(forget(scenario, run).built_on) == 1
-    assert await listed(scenario.app, None) == []
+    assert await timetable(scenario.app).listed(None) == []
     assert traces(scenario.config, SECRET) == []
 
 
@@ -166,12 +165,14 @@ async def test_forks_of_it_and_of_its_quotes_are_covered(scenario):
 async def test_a_telegram_message_goes_and_so_does_its_quote_in_a_reply(scenario):
     scenario.model.otherwise, channel, runs = "Fine.", "telegram/chat/1", [""]
     for number, text in enumerate((SHORT, "a reply", "a reply to the reply")):
-        place = {"bot": 7, "chat": 1, "number": number, "sender": 1}
+        place = {"id": str(number), "sender": "telegram:1"}
         message = Incoming(key=f"update/{number}", text=text, parent=runs[-1], **place)
         await scenario.app.store.publish(
             channel, MessageReceived(message=message), stream=message.key
         )
-        runs.append(await said(scenario, TelegramTurnStarted.of([message]), channel=channel))
+        runs.append(
+            await said(scenario, MessageTurnStarted.of("telegram", [message]), channel=channel)
+        )
     forking = await forks(scenario.app).fork(scenario.entries, "model[1]")
     await (running := forking(NOBODY)).ended
     forget(scenario, running.run.id)
@@ -180,7 +181,7 @@ async def test_a_telegram_message_goes_and_so_does_its_quote_in_a_reply(scenario
 
     assert forget(scenario, runs[1]).quoting == runs[2:]
     assert traces(scenario.config, SECRET) == []
-    assert Chats(scenario.app.database, scenario.app.log).waiting() == []
+    assert scenario.app.chats.inbox.waiting() == []
     assert [record.id for record in await search_memory(scenario.app, "reply")] == runs[3:]
 
 
@@ -264,10 +265,10 @@ async def test_a_turn_that_has_recorded_nothing_yet_is_waited_for(scenario):
 @pytest.mark.parametrize("answered", [False, True], ids=["inbox", "outbox"])
 async def test_a_message_is_not_erased_beneath_a_bot_that_owes_its_answer(scenario, answered):
     channel = "telegram/chat/1"
-    message = Incoming(key="update/1", text=SHORT, bot=7, chat=1, number=1, sender=1)
+    message = Incoming(key="update/1", text=SHORT, sender="telegram:1")
     await scenario.app.store.publish(channel, MessageReceived(message=message), stream=message.key)
     if answered:
-        await said(scenario, TelegramTurnStarted.of([message]), "Fine.", channel=channel)
+        await said(scenario, MessageTurnStarted.of("telegram", [message]), "Fine.", channel=channel)
     serving = scenario.app.locks.claim("serve")
     with pytest.raises(TamagoError, match="has yet to answer"):
         forgetting_channel(scenario.app, channel).erase(patience=0)

@@ -55,6 +55,8 @@ class BotServer:
         """Every (method, parameters, monotonic time), refused or not."""
         self.sent = []
         """The bot's messages as they now stand."""
+        self.drafts = {}
+        """By chat: the draft that stands. The bot's next message there ends it."""
         self.violations = []
         """What the bot did that Telegram would refuse or silently spoil."""
         self.files, self.moved, self.blocked, self.missing = {}, {}, set(), set()
@@ -116,6 +118,11 @@ class BotServer:
         sender = {"id": user, "is_bot": False, "first_name": f"User{user}"}
         query = {"id": str(next(self._message_ids)), "from": sender, "chat_instance": "1"}
         self.push(callback_query=query | {"message": dict(message), "data": data})
+
+    def stop_draft(self, chat=OWNER):
+        assert "stopped_message_generation" in self.called("getUpdates")[-1]["allowed_updates"]
+        stop = {"chat": {"id": chat, "type": "private"}, "draft_id": self.drafts.pop(chat)}
+        self.push(stopped_message_generation=stop)
 
     def push(self, **update):
         with self._changed:
@@ -215,6 +222,8 @@ class BotServer:
     def _api_sendMessageDraft(self, chat_id, draft_id, text="", **fields):
         self._insist(chat_id > 0 and draft_id, "a draft needs a private chat and an id")
         self._check_text(text or "…", **fields)
+        self._insist(fields.get("can_stop") == "true", "the draft would block the send button")
+        self.drafts[chat_id] = draft_id
         return True
 
     def _api_editMessageText(self, chat_id, message_id, text="", entities=(), **fields):
@@ -268,6 +277,7 @@ class BotServer:
         self._pace(chat)
         message = self._stamped(chat, self.me) | {"entities": [], "reply_markup": None} | fields
         self.sent.append(message)
+        self.drafts.pop(chat, None)
         return _wire(message)
 
     def _stamped(self, chat, sender):

@@ -7,8 +7,6 @@ import pytest
 from tamago.adapters.clock import SystemClock
 from tamago.application.history.replay import replay
 from tamago.bootstrap import open_app
-from tamago.projections.telegram import Chats
-from tamago.projections.telegram_outbox import Debts
 from tamago.settings import Settings
 from tamago.testing import ScriptedModel
 from tests.support.bot_server import OWNER, BotServer
@@ -45,8 +43,8 @@ class Stage:
         self.settings |= settings
         loaded = Settings.load(telegram_token=self.bot.token, **self.settings)
         self.app = open_app(loaded, provider=self.model, clock=self.clock)
-        (service,) = (s for s in self.app.services if "telegram" in s.__module__)
-        self._service = asyncio.create_task(service())
+        gateway = self.app.gateways.of(self.app.chats.fronts["telegram"])
+        self._service = asyncio.create_task(gateway.serve())
 
     async def stop(self):
         self._service.cancel()
@@ -67,13 +65,13 @@ class Stage:
     async def settled(self):
         """Waits until every update is confirmed, every run has ended or parked, and all is sent."""
         app = self.app
-        chats, debts = Chats(app.database, app.log), Debts(app.database, app.log)
+        inbox, outbox = app.chats.inbox, app.chats.outbox
 
         def idle():
             working = any(not each.run.parked for each in app.runner.running.values())
-            if self.bot.updates or working or chats.waiting():
+            if self.bot.updates or working or inbox.waiting():
                 return False
-            return all(r.status == "parked" for r in app.runs.unfinished()) and not debts.channels()
+            return all(r.status == "parked" for r in app.runs.unfinished()) and not outbox.due()
 
         await self.until(idle)
 
@@ -94,7 +92,7 @@ class Stage:
         return repr(self.app.log.at(range(1, self.app.log.head() + 1)))
 
     def projected(self):
-        tables = ("telegram_messages", "telegram_people", "telegram_moves", "telegram_outbox")
+        tables = ("chat_messages", "people", "chat_moves", "outbox")
         with self.app.database.reading() as connection:
             return [sorted(connection.exec_driver_sql(f"SELECT * FROM {t}").all()) for t in tables]
 

@@ -136,9 +136,11 @@ async def test_someone_removed_leaves_no_schedule_behind(stage, role):
     for user, chat in [(OTHER, OTHER), (OTHER, GROUP), (OWNER, GROUP)]:
         stage.model.will(calls("schedule", action="task", text=str(user), when="every 2h"), "Ok.")
         await stage.say("@egg_bot tidy up often", user=user, chat=chat)
-    assert len(await schedules.listed(stage.app, None)) == 3
+    assert len(await schedules.timetable(stage.app).listed(None)) == 3
     await stage.say(f"/remove {OTHER}")
-    assert [each.made.text for each in await schedules.listed(stage.app, None)] == [str(OWNER)]
+    assert [each.made.text for each in await schedules.timetable(stage.app).listed(None)] == [
+        str(OWNER)
+    ]
 
 
 @pytest.mark.parametrize(("chat", "order"), [(OTHER, "/remove"), (GROUP, "/allow")])

@@ -118,7 +118,7 @@ async def test_two_chats_and_a_job_overlap_without_crossing(stage, bot):
     bot.say("apples")
     bot.say("@egg_bot pears", chat=GROUP)
     job, channel = TurnStarted(input="plums", deliver=True), f"telegram/chat/{FORUM}"
-    stage.app.runner.start(stage.app.here(job), channel, stage.app.audience(channel))
+    stage.app.runner.start(stage.app.here(job), channel, stage.app.gateways.audience(channel))
     await stage.settled()
     assert [bot.texts(chat) for chat in (OWNER, GROUP, FORUM)] == [["apples"], ["pears"], ["plums"]]
 

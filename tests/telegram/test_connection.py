@@ -4,38 +4,38 @@ import asyncio
 
 import pytest
 
-from tamago.adapters.fronts.telegram.bot import HttpBot
-from tamago.application.telegram.ports import BotError, Extras
-from tamago.domain.redaction import Redactor
-from tamago.domain.telegram.places import Place
-from tamago.domain.telegram.styled import Styled
+from tamago.adapters.fronts.telegram.bot import BotApi
+from tamago.adapters.fronts.telegram.front import TelegramFront
+from tamago.application.chat.front import FrontError, Outgoing
+from tamago.domain.chat.styled import Styled
 from tests.support.bot_server import OWNER, TOKEN, BotServer
 from tests.support.tls import secured
 
 
 async def called(base, method, *arguments):
-    bot = HttpBot(TOKEN, base, 1, Redactor(), ())
+    api = BotApi(TOKEN, base, 1)
+    front = TelegramFront(lambda: api, list, None, None)
     try:
-        return await getattr(bot, method)(Place(OWNER), *arguments)
+        return await getattr(front, method)(f"telegram/chat/{OWNER}", *arguments)
     finally:
-        await bot.close()
+        await api.close()
 
 
 def send(base):
-    return called(base, "send", Styled("a & b = ü\n"), Extras())
+    return called(base, "send", Outgoing("key", Styled("a & b = ü\n")))
 
 
 async def test_a_send_that_found_no_server_is_known_to_be_unsent():
     with BotServer() as gone:
         pass
-    with pytest.raises(BotError) as raised:
+    with pytest.raises(FrontError) as raised:
         await send(gone.url)
     assert raised.value.fault == "unsent"
 
 
 async def test_a_send_that_is_cut_off_is_not_quietly_repeated(bot):
     bot.fail("sendMessage", "drop")
-    with pytest.raises(BotError) as raised:
+    with pytest.raises(FrontError) as raised:
         await send(bot.url)
     assert (raised.value.fault, bot.texts()) == ("unknown", ["a & b = ü\n"])
 
@@ -54,7 +54,7 @@ async def test_only_a_trusted_certificate_is_given_the_token(tmp_path, monkeypat
     server = BotServer()
     authority, base = secured(server.http, tmp_path), server.url.replace("http:", "https:")
     with server:
-        with pytest.raises(BotError, match="CERTIFICATE_VERIFY_FAILED") as raised:
+        with pytest.raises(FrontError, match="CERTIFICATE_VERIFY_FAILED") as raised:
             await send(base)
         assert (raised.value.fault, server.calls) == ("unsent", [])
         monkeypatch.setenv("SSL_CERT_FILE", authority)
@@ -89,7 +89,7 @@ async def test_no_login_is_in_the_text_of_a_failure(monkeypatch, base, proxy, ca
         port = listening.sockets[0].getsockname()[1]
         monkeypatch.setenv("https_proxy", proxy.format(port))
         monkeypatch.setenv("no_proxy", "")
-        with pytest.raises(BotError, match=cause) as raised:
+        with pytest.raises(FrontError, match=cause) as raised:
             await send(base.format(port))
 
     assert "hunter2" not in str(raised.value)

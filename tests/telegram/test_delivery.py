@@ -6,20 +6,22 @@ from contextlib import closing
 
 import pytest
 
+from tamago.adapters.fronts.telegram.front import TelegramFront
 from tamago.adapters.fronts.telegram.health import HealthFile
+from tamago.application.chat.outbox import REPEAT
+from tamago.application.chat.pace import Pace
+from tamago.application.chat.progress import DRAFT_TICKS
 from tamago.application.engine.journal import Journal
 from tamago.application.loading import loading
-from tamago.application.telegram.outbox import REPEAT
-from tamago.application.telegram.pace import Pace
 from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.events import MessageSent, UpdateIgnored
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
-from tamago.domain.telegram.events import MessageSent, UpdateIgnored
-from tamago.projections.telegram_outbox import Debts
 from tamago.testing import FakeClock, Scenario, ScriptedModel, calls, says
 from tests.support.bot_server import OWNER
 
 GROUP = -40
+FRONT = TelegramFront(None, list, None, None)
 
 
 class Streaming(ScriptedModel):
@@ -145,11 +147,51 @@ async def test_a_private_chat_sees_typing_and_drafts(idle, bot):
     assert bot.called("sendChatAction")
 
 
-async def test_the_tool_in_use_is_shown(stage, bot):
+async def test_a_slow_tool_is_shown_by_a_quiet_message_that_the_reply_replaces(stage, bot):
     stage.model.will(calls("bash", command="sleep 30"))
     bot.say("go")
-    await stage.until(lambda: "⚙ bash: sleep 30" in repr(bot.called("sendMessageDraft")))
-    assert (await stage.say("/stop"))["text"] == "Stopped."
+    await stage.until(lambda: bot.texts() == ["⚙ bash: sleep 30 …"])
+    assert bot.sent[0]["disable_notification"]
+    assert "disable_notification" not in await stage.say("/stop")
+    assert (bot.texts(), bot.drafts) == (["Stopped."], {})
+
+
+async def test_no_draft_stands_while_a_tool_runs(idle, bot):
+    idle.model = Streaming(calls("bash", command="sleep 30"))
+    await idle.start()
+    bot.say("go")
+    await idle.until(lambda: bot.drafts)
+    idle.model.go.set()
+    await idle.until(lambda: bot.texts())
+    drafted = len(bot.called("sendMessageDraft"))
+    await idle.clock.sleep(DRAFT_TICKS + 2)
+    assert (bot.drafts, len(bot.called("sendMessageDraft"))) == ({}, drafted)
+    await idle.say("/stop")
+
+
+async def test_the_button_on_a_draft_stops_the_run(idle, bot):
+    idle.model = Streaming()
+    await idle.start()
+    bot.say("go")
+    await idle.until(lambda: bot.drafts)
+    bot.stop_draft()
+    await idle.settled()
+    assert bot.texts() == ["Stopped."]
+
+
+@pytest.mark.parametrize("method", ["sendMessageDraft", "sendChatAction"])
+@pytest.mark.parametrize("fault", [429, "hang"])
+async def test_trouble_with_a_draft_or_typing_does_not_delay_the_answer(idle, bot, method, fault):
+    bot.retry_after = 86400
+    bot.fail(method, fault)
+    idle.model = Streaming()
+    await idle.start()
+    bot.say("go")
+    await idle.until(lambda: bot.called(method))
+    await idle.clock.sleep(2)
+    idle.model.go.set()
+    await idle.until(lambda: bot.texts() == ["Half and whole."])
+    assert fault == "hang" or len(bot.called(method)) == 1
 
 
 @pytest.mark.parametrize("trouble", ["429", "restart", "no edits", "no drafts"])
@@ -188,21 +230,21 @@ async def test_a_question_that_is_never_sent_leaves_the_preview_to_the_answer(tm
     async with Scenario(tmp_path) as scenario:
         run = Journal(scenario.app.store, "run", channel)
         run.add(TurnStarted(input="go", deliver=True))
-        run.add(MessageSent(run="run", item="run", bot=1, chat=GROUP, number=77))
+        run.add(MessageSent(run="run", item="run", id="77"))
         run.add(AskPerson(question="May I?"), "ask[1]")
         run.add(RunEnded(status="stopped", output="Stopped."))
         await run.flush()
-        owed = Debts(scenario.app.database, scenario.app.log).next_in(channel)
-    assert (owed.key, owed.preview) == ("run", 77)
+        owed = scenario.app.chats.outbox.next_in(channel)
+    assert (owed.key, owed.preview) == ("run", "77")
 
 
 async def test_the_pace_keeps_to_each_limit():
     async def seconds(chats):
         clock = FakeClock()
-        pace, start = Pace(clock), clock.now()
-        pace.hold(99, 7)
+        pace, start = Pace(clock, FRONT), clock.now()
+        pace.hold("telegram/chat/99", 7)
         for chat in chats:
-            await pace.wait(chat)
+            await pace.wait(f"telegram/chat/{chat}")
         return (clock.now() - start).total_seconds()
 
     assert await seconds([1] * 21) == 20
@@ -212,10 +254,10 @@ async def test_the_pace_keeps_to_each_limit():
 
 
 async def test_chats_held_by_the_overall_limit_go_in_the_order_of_their_coming():
-    pace, gone = Pace(FakeClock()), []
+    pace, gone = Pace(FakeClock(), FRONT), []
 
     async def send(chat):
-        await pace.wait(chat)
+        await pace.wait(f"telegram/chat/{chat}")
         gone.append(chat)
 
     await asyncio.gather(*map(send, range(1, 101)))

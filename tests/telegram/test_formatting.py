@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.fronts.telegram.markdown import render
-from tamago.domain.telegram.styled import PART_SPANS, PART_UNITS, Span, Styled, split, units
+from tamago.domain.chat.styled import Span, Styled, split, units
 from tamago.testing import calls
 
 TABLE = "| name | n |\n|---|---|\n| [egg](https://e.example/x) | 1 |\n| 卵 | 22 |"
@@ -77,16 +77,19 @@ def test_parts_fit_and_keep_every_character_and_style(runs, data):
     text = "".join(piece * count for piece, count in runs[:8]) + "."
     step = data.draw(st.sampled_from([2, 7, 900, 9000]))
     spans = [Span(at, min(at + step - 1, len(text)), "bold") for at in range(0, len(text), step)]
-    parts = split(Styled(text, (Span(0, len(text), "blockquote"), *spans)))
+    parts = split(Styled(text, (Span(0, len(text), "blockquote"), *spans)), 4000, 100)
     assert "".join(part.text for part in parts).split() == text.split()
-    assert all(units(p.text) <= PART_UNITS and len(p.spans) <= PART_SPANS for p in parts)
+    assert all(units(p.text) <= 4000 and len(p.spans) <= 100 for p in parts)
     bold = "".join(p.text[s.start : s.end] for p in parts for s in p.spans if s.style == "bold")
     assert bold.split() == "".join(text[s.start : s.end] for s in spans).split()
 
 
 def test_a_joined_emoji_is_not_cut_in_two():
     family = "👨‍👩‍👧"
-    assert {p.text.replace(family, "") for p in split(Styled("x" + family * 900))} == {"x", ""}
+    assert {p.text.replace(family, "") for p in split(Styled("x" + family * 900), 4000, 100)} == {
+        "x",
+        "",
+    }
 
 
 @pytest.mark.parametrize(

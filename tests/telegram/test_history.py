@@ -2,10 +2,8 @@
 
 import pytest
 
-from tamago.application.telegram.outbox import REPEAT
 from tamago.bootstrap import open_app
-from tamago.domain.telegram.events import MessageReceived, MessageSent, SendBegun
-from tamago.domain.tools import CallTool
+from tamago.domain.chat.events import MessageReceived
 from tamago.settings import Settings
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs
@@ -25,21 +23,6 @@ async def crash_to(stage, entries):
     stage.bot.sent.clear()
     await stage.start(config_base=folder)
     await stage.settled()
-
-
-async def test_a_crash_after_any_event_gives_one_reply_and_repeats_no_command(stage, bot):
-    bot.missing = {"sendChatAction"}
-    ran, command = stage.workspace / "ran", calls("bash", command="echo >> ran")
-    stage.model.otherwise = lambda r: "Done." if r.messages[-1].role == "tool" else command
-    await stage.say("go")
-    log = whole_log(stage)
-    for length in range(1, len(log) + 1):
-        kinds = {type(entry.event) for entry in log[:length]}
-        ran.write_text("")
-        await crash_to(stage, log[:length])
-        assert ran.read_text() == ("" if CallTool in kinds else "\n")
-        assert [text[:5] for text in bot.texts()] == ([] if MessageSent in kinds else ["Done."])
-        assert all(text.endswith(REPEAT) == (SendBegun in kinds) for text in bot.texts())
 
 
 async def test_a_stop_that_was_stored_just_before_a_crash_is_obeyed(stage, bot):

@@ -2,18 +2,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.adapters.fronts.telegram.updates import Reader
+from tamago.adapters.fronts.telegram.addresses import Address, parsed
+from tamago.adapters.fronts.telegram.updates import Identity, Reader
 from tamago.application.history.replay import replay
-from tamago.application.telegram.ports import Identity
-from tamago.domain.telegram.incoming import Incoming
-from tamago.domain.telegram.pairing import GUESSES, LOCKOUT, Pairing
-from tamago.domain.telegram.places import Place, place_of
-from tamago.domain.telegram.rules import next_batch, overheard, since_mention, triggers
-from tamago.domain.telegram.turn import InputsGrouped, TelegramTurnStarted
+from tamago.domain.chat.batching import next_batch, overheard, since_mention, triggers
+from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.message_turn import InputsGrouped, MessageTurnStarted
+from tamago.domain.chat.people import GUESSES, LOCKOUT, Pairing
+from tamago.domain.engine.events import RunStarted
 
 
 def at(seconds, text="hi", **fields):
-    known = {"key": f"k{seconds}", "bot": 1, "chat": -5, "number": int(seconds * 10), "sender": 7}
+    known = {"key": f"k{seconds}", "group": True, "sender": "telegram:7"}
     return Incoming(**known | {"received": seconds, "text": text, "role": "owner"} | fields)
 
 
@@ -79,7 +79,7 @@ def test_the_window_lasts_sixty_seconds_from_a_mention(mention, message, heard):
 
 def test_a_turn_under_way_hears_only_plain_text_of_its_own_rights():
     waiting = [at(0, role="guest"), at(1), at(2, ",new"), at(3)]
-    assert overheard(waiting, "owner") == [at(1)]
+    assert overheard(waiting, "owner", RunStarted(input="")) == [at(1)]
 
 
 messages = st.builds(
@@ -104,8 +104,10 @@ def test_a_batch_is_a_prefix_that_groups_the_same_way_alone(waiting):
 
 async def test_replay_notices_inputs_that_the_rules_would_group_differently(scenario):
     scenario.model.will("Both.")
-    await scenario.when(TelegramTurnStarted.of([at(0), at(0.5)]), channel="telegram/chat/-5")
-    assert scenario.then(InputsGrouped) == [InputsGrouped(numbers=(0, 5), debounce=1)]
+    await scenario.when(
+        MessageTurnStarted.of("telegram", [at(0), at(0.5)]), channel="telegram/chat/-5"
+    )
+    assert scenario.then(InputsGrouped) == [InputsGrouped(count=2, debounce=1)]
     first, *rest = scenario.entries
     apart = first.event.but(inputs=(at(0), at(0.5, received=9)))
     changed = type(first)(first.stream, 1, first.channel, first.at, "", apart)
@@ -121,5 +123,5 @@ def test_guessing_locks_out_the_guesser_for_a_while_and_nobody_else():
 
 
 @given(st.integers(-(10**15), 10**15), st.integers(0, 10**9))
-def test_a_channel_names_its_place(chat, topic):
-    assert place_of(Place(chat, topic).channel) == (chat, topic)
+def test_a_channel_names_its_chat_and_topic(chat, topic):
+    assert parsed(str(Address(chat, topic))) == (chat, topic)

@@ -9,13 +9,13 @@ from tamago.adapters.store.backups import back_up
 from tamago.application.engine.runner import MAX_INPUT, NOBODY
 from tamago.cli.chatting import ask_once
 from tamago.cli.resuming import resume_runs
+from tamago.domain.chat.events import MessageReceived, MessagesTaken
 from tamago.domain.chat.turn import TurnStarted
-from tamago.domain.chat.typed_lines import LinesTaken, LineTyped
 from tamago.domain.history.describing import said
 from tamago.domain.redaction import MARKER
+from tamago.restoring import drop_overtaken_lines
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs, forks
-from tamago.wiring.terminal import drop_overtaken_lines, typed_lines
 from tests.support.cli import Cli
 from tests.support.model_server import KEY, ModelServer
 from tests.terminal.chats import Slow, at_terminal, busy_chat, open_chat, say
@@ -69,10 +69,7 @@ async def left_waiting(folder, *lines, **settings):
 
 
 async def waiting(scenario):
-    lines = typed_lines(scenario.app)
-    left = await lines.adopt()
-    await lines.release()
-    return [line.text for line in left]
+    return [message.text for _, message in await scenario.app.chats.recovery.unanswered()]
 
 
 async def test_a_crash_after_any_commit_leaves_each_line_to_be_heard_once(tmp_path):
@@ -89,7 +86,7 @@ async def test_a_crash_after_any_commit_leaves_each_line_to_be_heard_once(tmp_pa
         await say(chat)
         entries = whole.app.log.at(range(1, whole.app.log.head() + 1))
     # A receipt is committed with the events on either side of it.
-    receipts = [n for n, entry in enumerate(entries) if isinstance(entry.event, LinesTaken)]
+    receipts = [n for n, entry in enumerate(entries) if isinstance(entry.event, MessagesTaken)]
     within = {n + side for n in receipts for side in (0, 1)}
     for cut in set(range(typed, len(entries) + 1)) - within:
         async with Scenario(tmp_path / str(cut), clock=whole.clock) as scenario:
@@ -148,7 +145,7 @@ async def test_stop_from_any_front_drops_the_lines_of_its_channel_with_their_run
         await scenario.when(TurnStarted(input=",stop", guest=True))
         assert await waiting(scenario) == [",bash make"]
         await scenario.when(",stop")
-        assert await scenario.app.ownerless() == await waiting(scenario) == []
+        assert await scenario.app.chats.recovery.ownerless() == await waiting(scenario) == []
 
 
 async def test_doctor_names_the_lines_that_wait(tmp_path):
@@ -176,7 +173,7 @@ async def test_a_line_too_long_for_any_run_is_refused_and_not_kept(scenario, cap
 
 def typed_in(scenario):
     log = scenario.app.log
-    return [entry.event.input for entry in log.between(0, log.head(), [LineTyped])]
+    return [e.event.message.text for e in log.between(0, log.head(), [MessageReceived])]
 
 
 async def test_forgetting_a_run_erases_the_lines_that_it_took_and_no_others(scenario):

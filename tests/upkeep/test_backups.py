@@ -6,11 +6,10 @@ import pytest
 
 from tamago.adapters.store.backups import back_up, check, restore
 from tamago.doctor import diagnose
+from tamago.domain.chat.events import MessageReceived
+from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.telegram.events import MessageReceived
-from tamago.domain.telegram.incoming import Incoming
-from tamago.domain.telegram.turn import TelegramTurnStarted
-from tamago.projections.telegram import Chats
 from tamago.restoring import end_overtaken_runs
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
@@ -120,9 +119,9 @@ async def test_a_run_that_went_on_after_the_backup_is_not_resumed_from_it(tmp_pa
     restore(backup, database, kept)
     async with Scenario(tmp_path) as restored:
         await end_overtaken_runs(restored.app, tmp_path / "no-earlier-database")
-        assert len(await restored.app.ownerless()) == 1
+        assert len(await restored.app.chats.recovery.ownerless()) == 1
         await end_overtaken_runs(restored.app, kept)
-        assert await restored.app.ownerless() == []
+        assert await restored.app.chats.recovery.ownerless() == []
 
 
 @pytest.mark.parametrize("forgotten", [False, True])
@@ -130,20 +129,20 @@ async def test_a_message_that_was_answered_after_the_backup_gets_no_second_turn(
     tmp_path, forgotten
 ):
     database, backup, kept = tmp_path / "config/tamago.db", tmp_path / "backup", tmp_path / "kept"
-    place, channel = {"bot": 7, "chat": 1, "sender": 1, "role": "owner"}, "telegram/chat/1"
-    queued = [Incoming(key=f"update/{n}", number=n, text=",bash pay", **place) for n in (1, 2)]
+    place, channel = {"sender": "telegram:1", "role": "owner"}, "telegram/chat/1"
+    queued = [Incoming(key=f"update/{n}", id=str(n), text=",bash pay", **place) for n in (1, 2)]
     async with Scenario(tmp_path) as scenario:
         for message in queued:
             received = MessageReceived(message=message)
             await scenario.app.store.publish(channel, received, stream=message.key)
         back_up(database, backup)
-        await scenario.when(TelegramTurnStarted.of(queued[:1]), channel=channel)
+        await scenario.when(MessageTurnStarted.of("telegram", queued[:1]), channel=channel)
         if forgotten:
             forgetting_runs(scenario.app, [scenario.run_id]).erase()
     restore(backup, database, kept)
     (tmp_path / "damaged").write_text("junk" * 999)
     async with Scenario(tmp_path) as restored:
-        inbox = Chats(restored.app.database, restored.app.log)
+        inbox = restored.app.chats.inbox
         for unreadable in ("damaged", "missing"):
             await end_overtaken_runs(restored.app, tmp_path / unreadable)
         assert [message for _, message in inbox.waiting()] == queued
@@ -152,5 +151,5 @@ async def test_a_message_that_was_answered_after_the_backup_gets_no_second_turn(
     restore(backup, database, tmp_path / "kept-again")
     async with Scenario(tmp_path) as again:
         await end_overtaken_runs(again.app, tmp_path / "kept-again")
-        inbox = Chats(again.app.database, again.app.log)
+        inbox = again.app.chats.inbox
         assert [message for _, message in inbox.waiting()] == queued[1:]

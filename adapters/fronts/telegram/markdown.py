@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from tamago.adapters.fronts.emphasis import unspaced_emphasis
-from tamago.domain.telegram.styled import Span, Styled
+from tamago.domain.chat.styled import Span, Styled
 
 WIDEST_TABLE = 44
 """Columns. A phone wraps a wider grid, so it becomes a list of records."""

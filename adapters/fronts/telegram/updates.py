@@ -1,15 +1,16 @@
 """Reads raw updates one at a time, so that an odd one cannot block those behind it."""
 
-import json
 import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from tamago.application.telegram.ports import Identity, Pressed, Reply, Said, Update
-from tamago.domain.telegram.events import ChatMoved
-from tamago.domain.telegram.incoming import Attachment, Incoming, Passage
+from tamago.adapters.fronts.telegram.addresses import NAME, Address, message_id, user
+from tamago.application.chat.files import LARGEST_IMAGE
+from tamago.application.chat.front import Pressed, Reply, Said, Update
+from tamago.domain.chat.events import ChatMoved
+from tamago.domain.chat.incoming import Attachment, Incoming, Passage
 
 Raw = dict[str, Any]
 
@@ -29,6 +30,12 @@ _FILES: dict[str, tuple[Literal["voice", "document"], str]] = {
 logger = logging.getLogger(__name__)
 
 
+class Identity(NamedTuple):
+    id: int
+    username: str
+    hears_groups: bool
+
+
 @dataclass(frozen=True)
 class Reader:
     """`bot` is the number in the token, and `me` is how users' messages name the bot."""
@@ -41,25 +48,30 @@ class Reader:
         number = raw["update_id"]
         key = f"tg{self.bot}-{number}"
         try:
-            return Update(number, key, self._content(raw, key))
+            return Update(key, self._content(raw, key))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             logger.warning(
                 "Skipped update %s, which is malformed: %s", number, type(error).__name__
             )
-            return Update(number, key, None)
+            return Update(key, None)
 
     def _content(self, raw: Raw, key: str) -> Said | Pressed | ChatMoved | None:
         if query := raw.get("callback_query"):
-            on = query["message"]
-            where = (int(on["chat"]["id"]), int(on["message_id"]))
-            return Pressed(query["id"], int(query["from"]["id"]), *where, str(query["data"]))
+            chat, sender = int(query["message"]["chat"]["id"]), user(query["from"]["id"])
+            on = message_id(self.bot, chat, query["message"]["message_id"])
+            return Pressed(str(Address(chat)), sender, str(query["data"]), on, query["id"])
+        if stop := raw.get("stopped_message_generation"):
+            # Drafts stand only in private chats, whose number is the user's.
+            at = Address(int(stop["chat"]["id"]), int(stop.get("message_thread_id") or 0))
+            return Said(str(at), Incoming(key=key, sender=user(at.chat), text=",stop"))
         message = raw.get("message") or raw.get("edited_message")
         if message is None:
             return None
         chat = message["chat"]["id"]
         if "migrate_to_chat_id" in message or "migrate_from_chat_id" in message:
-            old = message.get("migrate_from_chat_id", chat)
-            return ChatMoved(old=old, new=message.get("migrate_to_chat_id", chat))
+            old = Address(int(message.get("migrate_from_chat_id", chat)))
+            new = Address(int(message.get("migrate_to_chat_id", chat)))
+            return ChatMoved(old=str(old), new=str(new))
         if "sender_chat" in message or message["from"]["id"] in _PLACEHOLDERS:
             return None
         return self._said(message, key, edited="edited_message" in raw)
@@ -69,15 +81,15 @@ class Reader:
         attachments, target = _attachments(raw, "forward_origin" in raw), _target(raw)
         if not (text or passages or attachments):
             return None
+        chat = int(raw["chat"]["id"])
         message = Incoming(
             key=key,
-            bot=self.bot,
-            chat=raw["chat"]["id"],
-            number=raw["message_id"],
-            sender=raw["from"]["id"],
+            id=message_id(self.bot, chat, raw["message_id"]),
+            sender=user(raw["from"]["id"]),
+            group=chat < 0,
             name=_name(raw["from"]),
             sent=raw.get("edit_date") or raw["date"],
-            addressed=addressed or raw["chat"]["id"] > 0 or _sender(target) == self.me.id,
+            addressed=addressed or chat > 0 or _sender(target) == self.me.id,
             text=text,
             passages=passages,
             attachments=attachments + _attachments(target, True),
@@ -86,15 +98,24 @@ class Reader:
         topic = int(raw["message_thread_id"]) if raw.get("is_topic_message") else 0
         # In a group, stopping the bot needs no mention.
         message = message.but(addressed=True) if message.stops else message
-        return Said(message, topic, _reply(raw, target), edited)
+        return Said(str(Address(chat, topic)), message, self._reply(raw, target), edited)
+
+    def _reply(self, raw: Raw, target: Raw) -> Reply | None:
+        excerpt = raw.get("quote", {}).get("text", "")
+        if not (target or excerpt):
+            return None
+        origin = target.get("forward_origin") or raw.get("external_reply", {}).get("origin")
+        author = _author(origin) if origin else _name(target.get("from", {}))
+        quote = Passage(tag="quoted", text=excerpt or _text(target), author=author)
+        id_ = message_id(self.bot, raw["chat"]["id"], target.get("message_id", 0))
+        sender = _sender(target)
+        return Reply(id_, user(sender), sender == self.me.id, quote, bool(excerpt))
 
     def _words(self, raw: Raw) -> tuple[str, tuple[Passage, ...], bool]:
         """What was typed, what else the message says, and whether it calls on the bot."""
         text = _text(raw)
         entities = raw.get("entities") or raw.get("caption_entities") or ()
-        details = [
-            (name, json.dumps(raw[name], ensure_ascii=False)) for name in _DETAILS if name in raw
-        ]
+        details = [(name, _plainly(raw[name])) for name in _DETAILS if name in raw]
         details += [("link", e["url"]) for e in entities if e["type"] == "text_link"]
         details += [("sticker", raw["sticker"].get("emoji", ""))] if "sticker" in raw else []
         passages = tuple(Passage(tag=tag, text=detail) for tag, detail in details)
@@ -127,21 +148,22 @@ def _target(raw: Raw) -> Raw:
     return {} if "forum_topic_created" in target else target
 
 
-def _reply(raw: Raw, target: Raw) -> Reply | None:
-    excerpt = raw.get("quote", {}).get("text", "")
-    if not (target or excerpt):
-        return None
-    origin = target.get("forward_origin") or raw.get("external_reply", {}).get("origin")
-    author = _author(origin) if origin else _name(target.get("from", {}))
-    quote = Passage(tag="quoted", text=excerpt or _text(target), author=author)
-    return Reply(int(target.get("message_id", 0)), _sender(target), quote, bool(excerpt))
+def _plainly(detail: object) -> str:
+    """Structured data as text. Nothing is escaped, which would hide a secret from redaction."""
+    if isinstance(detail, dict):
+        return "{" + ", ".join(f"{name}: {_plainly(item)}" for name, item in detail.items()) + "}"
+    return f"[{', '.join(map(_plainly, detail))}]" if isinstance(detail, list) else str(detail)
 
 
 def _attachments(raw: Raw, foreign: bool) -> tuple[Attachment, ...]:
     found = [(*_FILES[name], raw[name], "") for name in _FILES if name in raw]
-    photos = [("photo", "photo.jpg", size, "image/jpeg") for size in raw.get("photo", [])[-1:]]
+    # A photo comes in several sizes, the smallest first.
+    sizes = raw.get("photo", [])
+    best = [size for size in sizes if size.get("file_size", 0) <= LARGEST_IMAGE][-1:] or sizes[:1]
+    photos = [("photo", "photo.jpg", size, "image/jpeg") for size in best]
     return tuple(
         Attachment(
+            front=NAME,
             kind=kind,  # type: ignore[arg-type]
             file_id=file["file_id"],
             name=file.get("file_name") or name,

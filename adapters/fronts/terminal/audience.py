@@ -13,7 +13,7 @@ from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import ModelAnswered, ModelFailed, Pause
-from tamago.domain.agent.questions import AskPerson
+from tamago.domain.agent.questions import AskPerson, understood
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.tool_use import describe
 from tamago.domain.chat.commands import user_command
@@ -23,7 +23,6 @@ from tamago.domain.text import brief
 from tamago.domain.tools import APPROVAL_CHOICES, CallTool, ToolReturned
 
 _APPROVAL_HINT = "[y] yes, once   [c] all such in this conversation   [a] always this one   [n] no"
-_SHORT = {"y": "once", "yes": "once", "c": "conversation", "a": "always", "n": "no"}
 _DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "error"}
 
 
@@ -107,13 +106,11 @@ class TerminalAudience(Audience):
 async def follow(running: Running) -> int:
     """Waits for a run, shows its result, and gives the exit status. Ctrl-C stops the run."""
     with on_signal(signal.SIGINT, running.run.stop):
-        return report(running.run, await running.ended)
-
-
-def report(run: Run, ended: RunEnded) -> int:
-    """Shows a run's result, and gives the exit status."""
-    shown = run.audience if isinstance(run.audience, TerminalAudience) else TerminalAudience()
-    shown.conclude(run, ended)
+        ended = await running.ended
+    shown = running.run.audience
+    (shown if isinstance(shown, TerminalAudience) else TerminalAudience()).conclude(
+        running.run, ended
+    )
     return 0 if ended.succeeded else 1
 
 
@@ -125,14 +122,6 @@ def on_signal(number: signal.Signals, handler: Callable[[], object]) -> Iterator
         yield
     finally:
         loop.remove_signal_handler(number)
-
-
-def understood(question: AskPerson, line: str) -> str | None:
-    """The answer that a typed line gives, if it gives one."""
-    if not question.choices:
-        return line
-    word = line.strip().lower()
-    return next((c for c in question.choices if c in (word, _SHORT.get(word))), None)
 
 
 def hint(question: AskPerson) -> str:

@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from functools import cached_property
 from typing import TextIO
 
+from tamago.application.engine.runner import MAX_INPUT, check_length
+
 
 class Keyboard:
     def __init__(self) -> None:
@@ -21,6 +23,8 @@ class Keyboard:
             # A daemon, since a read that never returns must not keep the process alive.
             threading.Thread(target=self._read, args=[self._reading], daemon=True).start()
         line = await asyncio.shield(asyncio.wrap_future(self._reading))
+        # What follows a line that is too long is the rest of it, so no more is read.
+        check_length(line.rstrip("\n"))
         self._reading = None
         return line.rstrip("\n") if line else None
 
@@ -36,6 +40,6 @@ class Keyboard:
 
     def _read(self, into: Future[str]) -> None:
         try:
-            into.set_result(self._input.readline())
+            into.set_result(self._input.readline(MAX_INPUT + 1))
         except OSError:
             into.set_result("")

@@ -1,14 +1,15 @@
-"""The audiences that put a run's questions to a chat, and hand it what is typed meanwhile."""
+"""Shows a run in the chat, and puts its questions there."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tamago.adapters.fronts.terminal.audience import TerminalAudience
-from tamago.domain.agent.questions import AskPerson, InboxChecked
+from tamago.application.engine.run import Run
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.engine.events import RunResumed
 
 if TYPE_CHECKING:
-    from tamago.adapters.fronts.terminal.chat import Chat
+    from tamago.adapters.fronts.terminal.chat import TerminalChat
 
 ASIDE = "The question can wait: `,answer TEXT` answers it."
 _OR_LATER = "Type your answer, or `,later` to chat on meanwhile."
@@ -16,24 +17,27 @@ _OR_LATER = "Type your answer, or `,later` to chat on meanwhile."
 
 @dataclass
 class Question:
-    """Unless it is `aside`, it takes the next line."""
+    """A question on the screen. Unless it is `aside`, it takes the next line."""
 
     run: str
+    address: str
     asked: AskPerson
-    answer: asyncio.Future[str]
     aside: bool
 
 
-class Visitor(TerminalAudience):
-    """Follows a run that the chat did not start, such as a scheduled one, and asks for it."""
+class Listener(TerminalAudience):
+    """A job's text is not streamed, since its result comes through the outbox."""
 
-    def __init__(self, chat: "Chat", *, aside: bool = True) -> None:
+    def __init__(self, chat: "TerminalChat", run: Run) -> None:
         super().__init__(chat.screen)
         self.named = chat.named
-        self._chat, self._aside = chat, aside
+        self._chat, self._streams = chat, not run.started.deliver
+        was_parked = run.entries[-1].event == RunResumed(counted=False)
+        self._aside = run.started.deliver or was_parked
 
     def text(self, address: str, piece: str) -> None:
-        """Its result is shown by whoever started it."""
+        if self._streams:
+            super().text(address, piece)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
         chat = self._chat
@@ -41,23 +45,13 @@ class Visitor(TerminalAudience):
             return None
         # One at a time, so that an answer is always to the question shown last.
         async with chat.turn_to_approve if question.choices else self.turn_to_ask:
-            aside = self._aside and not question.choices
-            pending = Question(run, question, asyncio.Future(), aside)
-            self.pose(question, "" if question.choices else ASIDE if aside else _OR_LATER)
+            pending = Question(run, address, question, self._aside and not question.choices)
+            self.pose(question, "" if question.choices else ASIDE if pending.aside else _OR_LATER)
             chat.questions.insert(0, pending)
-            chat.advance()
+            chat.changed.set()
             try:
-                return await pending.answer
+                return await chat.core.questions.wait(run, address)
             finally:
                 self._aside = False
                 chat.questions[:] = [each for each in chat.questions if each is not pending]
                 chat.changed.set()
-
-
-class Listener(Visitor):
-    """Follows one of the chat's own turns, and hands it what is typed meanwhile."""
-
-    text = TerminalAudience.text
-
-    async def inbox(self) -> InboxChecked:
-        return self._chat.hand_over(self)

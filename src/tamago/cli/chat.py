@@ -49,11 +49,12 @@ def ask(
     yes: Yes = False,
 ) -> None:
     """Run one turn and print the reply."""
+    from tamago.application.engine.runner import MAX_INPUT
     from tamago.cli.chatting import ask_once
 
     if text == "-":
-        text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read()
-    if not text.strip():
+        text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read(MAX_INPUT + 1)
+    if len(text) <= MAX_INPUT and not text.strip():
         raise typer.BadParameter("The message is empty.")
     raise typer.Exit(with_app(lambda tamago: ask_once(tamago, text, channel, yes=yes)))
 

@@ -4,18 +4,15 @@ import asyncio
 import gc
 import logging
 import signal
-import time
-from collections.abc import Awaitable, Callable
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
 from tamago.app import App
-from tamago.application.telegram.line import backoff, report
+from tamago.application.services import keep_running
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError
 from tamago.domain.redaction import Redactor
-from tamago.domain.telegram.places import place_of
 from tamago.settings import Section
 from tamago.wiring import models, telegram
 
@@ -45,8 +42,8 @@ async def serve(app: App) -> None:
     logger.info("Serving, with the workspace %s.%s", app.settings.workspace, off)
     if advice := models.key_advice(app):
         logger.warning("%s", advice)
-    await _resume(app)
-    services = [asyncio.create_task(_keep(service)) for service in app.services]
+    await app.chats.recovery.resume_unattended(app.chats.front_of)
+    services = [asyncio.create_task(keep_running(service)) for service in app.services]
     # Once the services have loaded, collect at the usual pace, or a daemon piles up garbage.
     await asyncio.sleep(0)
     gc.freeze()
@@ -60,33 +57,6 @@ async def serve(app: App) -> None:
         await asyncio.gather(*services, return_exceptions=True)
     if active := [each.ended for each in app.runner.running.values() if not each.run.parked]:
         await asyncio.wait(active, timeout=GRACE)
-
-
-async def _resume(app: App) -> None:
-    """Telegram resumes the runs of its own chats, since a `/stop` may be waiting for one."""
-    for row in await app.store.do(app.runs.unfinished):
-        started = next(iter(await app.starts(row)), None)
-        if started is None or started.functions or row.status == "parked":
-            continue
-        if started.deliver and place_of(row.channel):
-            continue
-        if running := await app.runner.resume(row.id, app.audience(row.channel)):
-            logger.info("Resumed run %s in %s.", row.id, row.channel)
-            running.ended.add_done_callback(report)
-
-
-async def _keep(service: Callable[[], Awaitable[None]]) -> None:
-    failures = 0
-    while True:
-        began = time.monotonic()
-        try:
-            return await service()
-        except Exception as error:
-            failures = failures + 1 if time.monotonic() - began < 60 else 1
-            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-            trace = None if isinstance(cause, TamagoError) else cause
-            logger.error("A service failed and will start again: %s", cause, exc_info=trace)
-        await asyncio.sleep(backoff(failures + 1))
 
 
 class _Redacting(logging.Formatter):

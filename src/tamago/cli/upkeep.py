@@ -85,13 +85,12 @@ def restore(file: Path) -> None:
     from tamago.adapters.clock import SystemClock
     from tamago.adapters.config_folder import prepare_config_folder
     from tamago.adapters.store import backups
-    from tamago.restoring import end_overtaken_runs
+    from tamago.restoring import drop_overtaken_lines, end_overtaken_runs
     from tamago.settings import Settings
-    from tamago.wiring.terminal import drop_overtaken_lines
 
     async def settle(tamago: "App") -> None:
         await end_overtaken_runs(tamago, kept)
-        for line in await drop_overtaken_lines(tamago, kept):
+        for _, line in await drop_overtaken_lines(tamago, kept):
             notice = f"Not run, since it may have been answered after the backup: {line.text}"
             typer.echo(printable(notice), err=True)
 

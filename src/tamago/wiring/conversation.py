@@ -1,33 +1,100 @@
-"""The commands that steer a conversation."""
+"""Wires the chat core, and the commands that steer a conversation."""
 
 from functools import partial
 
-from tamago.app import App
+from tamago.app import App, Finding, placed
+from tamago.application.chat.chats import Chats
 from tamago.application.chat.commands import ChatCommand
+from tamago.application.chat.conversation import Conversation
+from tamago.application.chat.files import ChatFiles, SendFile
+from tamago.application.chat.front import Front
+from tamago.application.chat.people import People
+from tamago.application.chat.questions import Questions
+from tamago.application.chat.quotes import read_quote
+from tamago.application.chat.recovery import Recovery
+from tamago.application.chat.views import UnfinishedRun
 from tamago.application.engine.run import Origin, Run
+from tamago.application.engine.runner import Runner
+from tamago.application.engine.store import Store
+from tamago.application.ports import Locks
+from tamago.application.tools.tool import TypedTool
 from tamago.domain.agent.messages import ModelChoice
+from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import Setup
+from tamago.domain.chat.message_turn import OpenAttachment, ReadQuote
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
-from tamago.domain.memory.records import ConversationStarted, ModelChosen
+from tamago.domain.redaction import Redactor
 from tamago.domain.text import brief
+from tamago.domain.tools import Risk
+from tamago.projections.database import Database
+from tamago.projections.inbox import INBOX, StoredInbox
 from tamago.projections.memory.reading import Memories
-from tamago.wiring.models import endpoints
-from tamago.wiring.terminal import drop_ownerless_lines
+from tamago.projections.outbox import OUTBOX, StoredOutbox
+from tamago.projections.people import PEOPLE, admitted
+from tamago.projections.runs import Runs
+from tamago.settings import Settings
+from tamago.wiring import models, workspace
 
-_IDLE = "Nothing is running."
+
+def chat_core(
+    settings: Settings,
+    store: Store,
+    database: Database,
+    locks: Locks,
+    runner: Runner,
+    redactor: Redactor,
+) -> Chats:
+    def unfinished() -> list[UnfinishedRun]:
+        rows = Runs(database).unfinished()
+        return [
+            UnfinishedRun(row.id, row.channel, row.title, row.status == "parked", first.event)
+            for row, first in zip(rows, store.log.at([row.position for row in rows]), strict=True)
+            if isinstance(first.event, RunStarted)
+        ]
+
+    inbox, outbox = StoredInbox(database, store.log), StoredOutbox(database, store.log)
+    fronts: dict[str, Front] = {}
+    people = People(store, runner, fronts, partial(admitted, database))
+    questions = Questions(store, outbox, redactor)
+    recovery = Recovery(store, locks, runner, inbox, unfinished)
+    here = partial(placed, settings)
+    return Chats(store, runner, redactor, inbox, outbox, people, questions, recovery, fronts, here)
 
 
 def install(app: App) -> None:
+    app.database.projections += [INBOX, OUTBOX, PEOPLE]
     app.setups.stages.append(partial(_chosen_model, Memories(app.database)))
+    app.runner.performers[AskPerson] = app.chats.questions.perform
+    app.runner.performers[ReadQuote] = partial(read_quote, app.store)
+    app.runner.performers[OpenAttachment] = _files(app).open
     app.commands.add(
         ChatCommand("help", "List the commands", app.commands.help, guests=True),
-        ChatCommand("bash", "Run a shell command", argument="COMMAND"),
-        ChatCommand("stop", "Stop the current run", partial(_stop, app), guests=True),
-        ChatCommand("new", "Start a new conversation", _new, guests=True),
-        ChatCommand("status", "Show the model, workspace and skills", partial(_status, app)),
-        ChatCommand("model", "Show or change this chat's model", partial(_model, app), "[NAME]"),
-        ChatCommand("quit", "Leave the chat", _quit, guests=True),
-        ChatCommand("exit", "The same as ,quit", _quit, guests=True),
+        *Conversation(app.chats.recovery, app.setups, partial(_usable_model, app)).commands(),
+    )
+    app.checks.append(partial(_check, app))
+
+
+def switch_on(app: App, front: Front) -> None:
+    """Has `serve` serve a front, and adds what only chats with other people need."""
+
+    def assess(order: SendFile, run: Run) -> Risk | None:
+        return workspace.places(app).read_risk(order.path, run.started.workspace)
+
+    files, description = _files(app), "Send a file or image to this chat."
+    app.services.append(lambda: app.gateways.of(front).serve())
+    app.commands.add(*app.chats.people.commands())
+    tool = TypedTool("send_file", description, SendFile, files.send, assess)
+    app.toolbox.add(tool.name, tool, lambda origin: files.recipient(origin) is not None)
+
+
+def _files(app: App) -> ChatFiles:
+    return ChatFiles(
+        app.gateways,
+        locate=lambda path, folder: workspace.places(app).locate(path, folder),
+        read=lambda path, limit: workspace.files(app).read(path, limit=limit),
+        save=lambda path, data: workspace.files(app).create(path, data),
+        transcribe=partial(models.transcribe, app),
     )
 
 
@@ -36,55 +103,17 @@ def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
     return setup.but(model=ModelChoice(name=model, effort=setup.model.effort)) if model else setup
 
 
-async def _stop(app: App, argument: str, run: Run) -> str:
-    """A front end stops its own runs at once. This ends what no process is working on."""
-    if run.started.guest:
-        return _IDLE
-    # The lines go first, or a crash in between would leave them with no run to wait for.
-    dropped = await drop_ownerless_lines(app, run.channel)
-    stopped = []
-    for row in await app.ownerless(run.channel):
-        if running := await app.runner.resume(row.id):
-            running.run.stop()
-            await running.ended
-            stopped.append(f"Stopped run {row.id}.")
-    return "\n".join(stopped + [f"Not run: `{brief(line.text)}`" for line in dropped]) or _IDLE
+def _usable_model(app: App, name: str) -> str:
+    if app.provider is not None:
+        return name
+    at = models.endpoints(app.settings).resolve(ModelChoice(name=name))
+    if at.lacks_key:
+        raise UsageError(f"No API key is set for `{at.name}`. Set {at.key_setting} first.")
+    return at.name
 
 
-async def _quit(argument: str, run: Run) -> str:
-    return "Goodbye."
-
-
-async def _new(argument: str, run: Run) -> str:
-    run.record(ConversationStarted())
-    return "Started a new conversation."
-
-
-async def _status(app: App, argument: str, run: Run) -> str:
-    setup = await app.store.do(lambda: app.setups.for_chat(run.origin))
-    facts = {
-        "Model": setup.model.name,
-        "Channel": run.channel,
-        "Workspace": run.started.workspace,
-        "Approval": run.started.approval,
-        "Skills": ", ".join(skill.name for skill in setup.skills) or "none",
-    }
-    lines = [f"- {name}: `{value}`" for name, value in facts.items()]
-    return "\n".join(lines + [f"- Not loaded: {problem}" for problem in setup.problems])
-
-
-async def _model(app: App, argument: str, run: Run) -> str:
-    name = argument.strip()
-    if not name:
-        setup = await app.store.do(lambda: app.setups.for_chat(run.origin))
-        return f"This chat uses `{setup.model.name}`. `,model provider:model` changes it."
-    if name.lower() == "default":
-        run.record(ModelChosen(model=""))
-        return f"This chat now uses the default, `{app.settings.llm_model}`."
-    if app.provider is None:
-        at = endpoints(app.settings).resolve(ModelChoice(name=name))
-        if at.lacks_key:
-            raise UsageError(f"No API key is set for `{at.name}`. Set {at.key_setting} first.")
-        name = at.name
-    run.record(ModelChosen(model=name))
-    return f"This chat now uses `{name}`. `,model default` changes it back."
+async def _check(app: App) -> list[Finding]:
+    left = await app.chats.recovery.unanswered()
+    listed = "".join(f"\n{channel}  {brief(message.text)}" for channel, message in left[:10])
+    text = f"{len(left)} waiting. `tamago resume` answers them.{listed}"
+    return [Finding("Typed lines", "warning", text)] if left else []

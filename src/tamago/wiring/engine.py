@@ -5,7 +5,7 @@ from functools import partial
 from tamago.app import App
 from tamago.application.agent import performers
 from tamago.domain.agent.model import Pause
-from tamago.domain.agent.questions import AskPerson, CheckInbox
+from tamago.domain.agent.questions import CheckInbox
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.collecting import CollectResult
@@ -25,7 +25,6 @@ def install(app: App) -> None:
             CallTool: app.toolbox.call,
             CollectResult: app.toolbox.collect,
             RunCommand: app.commands.perform,
-            AskPerson: performers.ask_person,
             CheckInbox: performers.check_inbox,
         }
     )

@@ -12,8 +12,6 @@ from tamago.application.history.forking import Forks
 from tamago.application.history.replay import Swaps
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
-from tamago.projections.telegram import Chats
-from tamago.projections.telegram_outbox import Debts
 from tamago.wiring.agents import read_project
 
 
@@ -51,9 +49,9 @@ class _Activity:
         return {row.id: row.channel for row in self.app.runs.unfinished()}
 
     def owed(self) -> set[str]:
-        database, log = self.app.database, self.app.log
-        owed = {message.key for _, message in Chats(database, log).waiting()}
-        owed |= Debts(database, log).runs()
+        chats = self.app.chats
+        waiting = [(channel, m.key) for channel, m in chats.inbox.waiting() if not m.holder]
+        owed = {name for at, name in (*waiting, *chats.outbox.due()) if chats.front_of(at)}
         if owed and (lock := self.app.locks.claim("serve")):
             lock.release()
             return set()

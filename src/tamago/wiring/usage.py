@@ -9,7 +9,6 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.agent.model import AskModel
 from tamago.domain.errors import UsageError
-from tamago.domain.telegram.places import place_of
 from tamago.projections.usage import Ledger, usage_projection
 from tamago.wiring.models import endpoints
 
@@ -36,9 +35,4 @@ def budget(app: App) -> Budget:
         return cost, cost is None and at.local
 
     ledger, dollars = Ledger(app.database, app.log, app.zone), app.settings.daily_budget_usd
-    return Budget(app.store, ledger, price_of, dollars, app.zone, _is_group)
-
-
-def _is_group(channel: str) -> bool:
-    place = place_of(channel)
-    return place is not None and not place.private
+    return Budget(app.store, ledger, price_of, dollars, app.zone, app.chats.in_group)

@@ -1,0 +1,76 @@
+"""What all fronts share: the stored inbox and outbox, people, questions and recovery."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from tamago.application.chat.front import Front
+from tamago.application.chat.people import People
+from tamago.application.chat.questions import Questions
+from tamago.application.chat.recovery import Recovery
+from tamago.application.chat.views import InboxView, OutboxView
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.run import Run
+from tamago.application.engine.runner import Runner, Running
+from tamago.application.engine.store import Store
+from tamago.domain.chat.events import MessagesTaken
+from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunStarted
+from tamago.domain.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class Chats:
+    """`fronts` own channels, whether served here or not. `here` gives a run its workspace."""
+
+    store: Store
+    runner: Runner
+    redactor: Redactor
+    inbox: InboxView
+    outbox: OutboxView
+    people: People
+    questions: Questions
+    recovery: Recovery
+    fronts: dict[str, Front]
+    here: Callable[[RunStarted], RunStarted]
+
+    def front_of(self, channel: str) -> Front | None:
+        return next((front for front in self.fronts.values() if front.serves(channel)), None)
+
+    def in_group(self, channel: str) -> bool:
+        return (front := self.front_of(channel)) is not None and front.is_group(channel)
+
+    def start_turn(
+        self, front: Front | None, channel: str, messages: Sequence[Incoming], audience: Audience
+    ) -> Running:
+        """Starts the run that answers these messages. With no front, its audience shows it."""
+        first, attended = messages[0], front is None or front.limits.attended
+        started: RunStarted = TurnStarted(input=first.text, guest=first.role == "guest")
+        if not attended or first.attachments or first.passages:
+            started = MessageTurnStarted.of(front.name if front else "chat", messages)
+            started = started.but(deliver=not attended)
+        if first.workspace:
+            started = started.but(workspace=first.workspace, approval=first.approval)
+        else:
+            started = self.here(started)
+        running = self.runner.start(started, channel, audience)
+        self.hand_over(messages, running.run)
+        return running
+
+    def hand_over(self, messages: Sequence[Incoming], run: Run) -> tuple[str, ...]:
+        """Takes messages out of the inbox in the run's next commit, and gives their keys."""
+        if keys := tuple(message.key for message in messages if message.key):
+            run.record(MessagesTaken(sources=keys))
+        return keys
+
+    def runs_in(self, channel: str) -> list[Running]:
+        return [each for each in self.runner.running.values() if each.run.channel == channel]
+
+    def stop(self, channel: str, *, guest: bool = False, spare: Collection[str] = ()) -> bool:
+        """Stops this process's runs in a channel, if any. A guest stops only guests' runs."""
+        runs = [each.run for each in self.runs_in(channel) if each.run.id not in spare]
+        runs = [run for run in runs if run.started.guest or not guest]
+        for run in runs:
+            run.stop()
+        return bool(runs)

@@ -1,0 +1,77 @@
+"""The commands that steer a conversation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tamago.application.agent.setups import Setups
+from tamago.application.chat.commands import ChatCommand
+from tamago.application.chat.recovery import Recovery
+from tamago.application.engine.run import Run
+from tamago.domain.agent.setup import Setup
+from tamago.domain.memory.records import ConversationStarted, ModelChosen
+from tamago.domain.text import brief
+
+_IDLE = "Nothing is running."
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """`usable_model` gives a model's full name, or raises UsageError if it cannot be asked."""
+
+    recovery: Recovery
+    setups: Setups
+    usable_model: Callable[[str], str]
+
+    def commands(self) -> list[ChatCommand]:
+        return [
+            ChatCommand("bash", "Run a shell command", argument="COMMAND"),
+            ChatCommand("stop", "Stop the current run", self._stop, guests=True),
+            ChatCommand("new", "Start a new conversation", _new, guests=True),
+            ChatCommand("status", "Show the model, workspace and skills", self._status),
+            ChatCommand("model", "Show or change this chat's model", self._model, "[NAME]"),
+            ChatCommand("quit", "Leave the chat", _quit, guests=True),
+            ChatCommand("exit", "The same as ,quit", _quit, guests=True),
+        ]
+
+    async def _stop(self, argument: str, run: Run) -> str:
+        """Ends what no process is working on. A `,stop` that finds a live run gets no turn."""
+        if run.started.guest:
+            return _IDLE
+        stopped, dropped = await self.recovery.end(run.channel)
+        lines = [f"Stopped run {each.id}." for each in stopped]
+        lines += [f"Not run: `{brief(each.message.text)}`" for each in dropped]
+        return "\n".join(lines) or _IDLE
+
+    async def _status(self, argument: str, run: Run) -> str:
+        setup = await self._setup(run)
+        facts = {
+            "Model": setup.model.name,
+            "Channel": run.channel,
+            "Workspace": run.started.workspace,
+            "Approval": run.started.approval,
+            "Skills": ", ".join(skill.name for skill in setup.skills) or "none",
+        }
+        lines = [f"- {name}: `{value}`" for name, value in facts.items()]
+        return "\n".join(lines + [f"- Not loaded: {problem}" for problem in setup.problems])
+
+    async def _model(self, argument: str, run: Run) -> str:
+        if not (name := argument.strip()):
+            name = (await self._setup(run)).model.name
+            return f"This chat uses `{name}`. `,model provider:model` changes it."
+        if name.lower() == "default":
+            run.record(ModelChosen(model=""))
+            return f"This chat now uses the default, `{self.setups.base.model.name}`."
+        run.record(ModelChosen(model=(name := self.usable_model(name))))
+        return f"This chat now uses `{name}`. `,model default` changes it back."
+
+    async def _setup(self, run: Run) -> Setup:
+        return await self.recovery.store.do(lambda: self.setups.for_chat(run.origin))
+
+
+async def _quit(argument: str, run: Run) -> str:
+    return "Goodbye."
+
+
+async def _new(argument: str, run: Run) -> str:
+    run.record(ConversationStarted())
+    return "Started a new conversation."

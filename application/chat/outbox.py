@@ -1,0 +1,161 @@
+"""Delivers what each chat is owed, in order, at least once, and marks what may be a repeat."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from tamago.application.chat.front import Fault, FrontError, Outgoing
+from tamago.application.chat.questions import buttons, how_to_answer
+from tamago.application.chat.sender import Sender
+from tamago.application.chat.views import Delivery, OutboxView
+from tamago.application.engine.store import Store
+from tamago.application.services import backoff
+from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.commands import user_command
+from tamago.domain.chat.events import MessageSent, SendAbandoned, SendBegun
+from tamago.domain.chat.message_turn import reply_target
+from tamago.domain.chat.styled import Styled, split, verbatim
+from tamago.domain.engine.events import RunEnded
+from tamago.domain.tools import CallTool
+
+REPEAT = "\n\n(This may be a repeat: the first try was not confirmed.)"
+
+PREVIEW_ATTEMPTS = 4
+
+logger = logging.getLogger(__name__)
+
+
+class Outbox:
+    """Runs one courier for each channel that is owed something and that this process `leads`."""
+
+    def __init__(
+        self, store: Store, view: OutboxView, sender: Sender, leads: Callable[[str], bool]
+    ) -> None:
+        self._store, self._view, self._sender, self._leads = store, view, sender, leads
+        self._front, self._limits = sender.front, sender.front.limits
+        self._couriers: dict[str, asyncio.Task[None]] = {}
+        self._woken: set[str] = set()
+
+    def wake(self, channel: str) -> None:
+        if self._leads(channel):
+            self._woken.add(channel)
+            if channel not in self._couriers:
+                self._couriers[channel] = self._sender.spawn(self._drain(channel))
+
+    async def sweep(self) -> None:
+        """Finds what an earlier or another process left to deliver."""
+        for channel, _ in await self._store.do_inline(self._view.due):
+            self.wake(channel)
+
+    async def settle(self, seconds: float, channel: str | None = None) -> None:
+        """Gives the deliveries under way some time to end."""
+        if tasks := [task for name, task in self._couriers.items() if channel in (None, name)]:
+            await asyncio.wait(tasks, timeout=seconds)
+
+    async def text(self, item: Delivery) -> Styled:
+        """An item as the chat sees it. Each kind of outgoing message has its case here."""
+        match item.content:
+            case AskPerson(question=question, choices=choices) as asked:
+                text = Styled(question) if choices else self._front.render(question)
+                return text.then(how_to_answer(asked, self._limits))
+            case RunEnded(output=output, status="finished"):
+                shell = await self._from_shell(item)
+                return verbatim(output) if shell else self._front.render(output)
+            case RunEnded(output=output):
+                return Styled(output)
+        return Styled("(This was forgotten.)")
+
+    async def _drain(self, channel: str) -> None:
+        next_item = partial(self._view.next_in, channel, questions=not self._limits.attended)
+        try:
+            async with self._sender.order[channel]:
+                while channel in self._woken:
+                    self._woken.remove(channel)
+                    while item := await self._store.do_inline(next_item):
+                        await self._deliver(item)
+        finally:
+            del self._couriers[channel]
+
+    async def _deliver(self, item: Delivery) -> None:
+        parts = split(await self.text(item), self._limits.length, self._limits.spans)
+        parts = parts or [Styled("(no output)")]
+        try:
+            for part in range(min(item.sent + 1, len(parts)), len(parts) + 1):
+                last = part == len(parts)
+                target = reply_target(item.started) if part == 1 else ""
+                message = Outgoing(f"{item.key}/{part}", parts[part - 1], target)
+                if last and isinstance(item.content, AskPerson):
+                    keys = buttons(item.key, item.content) if self._limits.buttons else None
+                    message = replace(message, buttons=keys, invites_reply=True)
+                id_ = await self._put(item, message)
+                sent = MessageSent(run=item.run, id=id_, item=item.key, part=part, last=last)
+                await self._sender.record(item.channel, sent)
+                item = replace(item, preview="", unsure=False)
+        except FrontError as error:
+            logger.error("A message for %s is refused for good: %s", item.channel, error)
+            await self._store.publish(item.channel, SendAbandoned(item=item.key, reason=str(error)))
+
+    async def _from_shell(self, item: Delivery) -> bool:
+        if not (item.started and user_command(item.started.input)):
+            return False
+        entries = await self._store.do_inline(lambda: self._store.log.stream(item.run))
+        kinds = {type(entry.event) for entry in entries}
+        return CallTool in kinds and AskModel not in kinds
+
+    async def _put(self, item: Delivery, message: Outgoing) -> str:
+        """A result takes its preview's place. What must notify the user is sent anew instead."""
+        front, channel, preview = self._front, item.channel, item.preview
+        if preview and item.key == item.run and not self._sender.drafts_in(channel):
+            await self._sender.wait_for_turn(channel)
+            faults = await self._change(channel, lambda at: front.edit(at, preview, message.text))
+            if not faults:
+                return preview
+            item = replace(item, unsure=item.unsure or "unknown" in faults)
+        if preview:
+            await self._change(channel, lambda at: front.delete(at, preview))
+        return await self._send(item, message)
+
+    async def _change(self, channel: str, call: Callable[[str], Awaitable[None]]) -> list[Fault]:
+        """Edits or deletes a preview. Gives the faults met, or none if it worked in the end."""
+        faults: list[Fault] = []
+        while (failures := len(faults) - faults.count("limited")) < PREVIEW_ATTEMPTS:
+            if faults:
+                await self._store.clock.sleep(backoff(failures))
+                await self._sender.wait_for_turn(channel)
+            try:
+                await self._sender.call(channel, call)
+                return []
+            except FrontError as error:
+                faults.append(error.fault)
+                if error.fault not in ("limited", "unsent", "unknown"):
+                    break
+        return faults
+
+    async def _send(self, item: Delivery, message: Outgoing) -> str:
+        """Tries for as long as it takes. A rejected part loses its formatting, then its thread."""
+        front, unsure, begun = self._front, item.unsure, self._limits.idempotent
+        failures = rejections = 0
+
+        async def attempt(address: str) -> str:
+            text = message.text.plain(self._limits.length) if rejections else message.text
+            text = text.then(REPEAT if unsure and not self._limits.idempotent else "")
+            to = front.chat_of(address) if rejections > 1 else address
+            return await front.send(to, replace(message, text=text))
+
+        while True:
+            await self._sender.wait_for_turn(item.channel)
+            begun = begun or await self._store.publish(item.channel, SendBegun(item=item.key))
+            try:
+                return await self._sender.call(item.channel, attempt)
+            except FrontError as error:
+                rejections += error.fault == "rejected"
+                if error.fault == "forbidden" or rejections > 2:
+                    raise
+                unsure |= error.fault == "unknown"
+                logger.warning("Will try %s again: %s", item.channel, error)
+                if error.fault in ("unsent", "unknown", "denied"):
+                    failures += 1
+                    await self._store.clock.sleep(backoff(failures))

@@ -1,0 +1,122 @@
+"""Who may chat and in which role, and the commands with which an owner changes that."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from tamago.application.chat.commands import ChatCommand
+from tamago.application.chat.front import Front
+from tamago.application.engine.run import Run
+from tamago.application.engine.runner import Runner
+from tamago.application.engine.store import Store
+from tamago.domain.chat.events import RoleChanged
+from tamago.domain.chat.message_turn import MessageTurnStarted, sent_by
+from tamago.domain.chat.people import ROLES, Role, demoted
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.errors import UsageError
+
+_ROLES: dict[str, Role] = {role: role for role in ROLES}
+_USAGE = (
+    "Use `/allow ID [guest|trusted|owner]` or `/remove ID`, with a numeric user id, "
+    "or send either as a reply to that person's message."
+)
+
+
+@dataclass(frozen=True)
+class People:
+    """A user is `FRONT:ID`. `admitted` reads the roles that the log holds."""
+
+    store: Store
+    runner: Runner
+    fronts: Mapping[str, Front]
+    admitted: Callable[[], dict[str, Role]]
+    on_cut_off: list[Callable[[str, str | None], Awaitable[None]]] = field(default_factory=list)
+    """Each ends what a user who lost their rights had begun. It gets their private chat too."""
+
+    def commands(self) -> list[ChatCommand]:
+        return [
+            ChatCommand("start", "Say hello", _greet, guests=True),
+            ChatCommand("allow", "Admit someone", self._allow, "ID [guest|trusted|owner]"),
+            ChatCommand("remove", "Remove someone", self._remove, "ID"),
+            ChatCommand("users", "List who is admitted", self._list),
+        ]
+
+    async def everyone(self) -> dict[str, Role]:
+        owners = (user for front in self.fronts.values() for user in front.owners)
+        return await self.store.do_inline(self.admitted) | dict.fromkeys(owners, "owner")
+
+    async def role(self, user: str) -> Role | None:
+        """A stranger has none. Whoever is at the host, and so has no id, is an owner."""
+        return (await self.everyone()).get(user) if user else "owner"
+
+    async def has_owner(self, front: Front) -> bool:
+        roles = (await self.everyone()).items()
+        return any(role == "owner" and user.startswith(f"{front.name}:") for user, role in roles)
+
+    def shown(self, user: str) -> str:
+        """A user's id as `,allow` takes it: without the front's name, where that is not needed."""
+        short = user.partition(":")[2]
+        return short if self._meant(short) == user else user
+
+    async def _allow(self, argument: str, run: Run) -> str:
+        typed, _, word = argument.strip().partition(" ")
+        if (role := _ROLES.get(word.strip().lower() or "guest")) is None:
+            raise UsageError(_USAGE)
+        user = await self._change(run, typed, role)
+        rights = "can talk to me, without shell or files" if role == "guest" else "can use my tools"
+        return f"User {user} is now admitted as {role}, and {rights}."
+
+    async def _remove(self, argument: str, run: Run) -> str:
+        return f"User {await self._change(run, argument.strip(), None)} can no longer talk to me."
+
+    async def _list(self, argument: str, run: Run) -> str:
+        _asking_owner(run)
+        lines = [f"- `{self.shown(u)}`: {role}" for u, role in (await self.everyone()).items()]
+        return "\n".join(lines) or "Nobody is admitted yet."
+
+    def _meant(self, typed: str) -> str | None:
+        name, _, rest = typed.partition(":")
+        if name in self.fronts:
+            return self.fronts[name].user_id(rest)
+        return next(filter(None, (front.user_id(typed) for front in self.fronts.values())), None)
+
+    async def _change(self, run: Run, typed: str, role: Role | None) -> str:
+        asker = _asking_owner(run)
+        if (user := self._meant(typed)) is None:
+            raise UsageError(_USAGE)
+        front, shown = self.fronts[user.partition(":")[0]], self.shown(user)
+        if user in front.owners:
+            raise UsageError(f"User {shown} is an owner through {front.owners_setting}.")
+        if user == asker:
+            raise UsageError("Only another owner can change your own role.")
+        before = await self.role(user)
+        if role is None and before is None:
+            raise UsageError(f"User {shown} was not admitted. `/users` lists those who are.")
+        # Outside the run, since forgetting the run must not bring back someone who was removed.
+        await self.store.publish(front.name, RoleChanged(user=user, role=role))
+        if demoted(before, role) and role != "trusted":
+            await self._cut_off(user, front.private_chat(user))
+        return shown
+
+    async def _cut_off(self, user: str, private: str | None) -> None:
+        """Ends all that goes on in the user's private chat, and what they began in groups."""
+        for each in self.runner.running.values():
+            if each.run.channel == private or sent_by(each.run.started, user):
+                each.run.stop()
+        for end in self.on_cut_off:
+            await end(user, private)
+
+
+async def _greet(argument: str, run: Run) -> str:
+    return "Hello! I am listening to you. Write, send a file or a voice note, or see /help."
+
+
+def _asking_owner(run: Run) -> str:
+    """The id of the owner who gave the command. It is empty for whoever is at the host."""
+    started = run.started
+    if isinstance(started, TurnStarted):
+        return ""
+    if isinstance(started, MessageTurnStarted) and started.deliver:
+        asker = started.inputs[0]
+        if asker.role == "owner":
+            return asker.sender
+    raise UsageError("Only an owner can see or change who is admitted.")

@@ -1,0 +1,169 @@
+"""Decides what each update means, and stores it. Only then may its front confirm it."""
+
+import logging
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tamago.application.chat.chats import Chats
+from tamago.application.chat.front import Pressed, Reply, Said, Update
+from tamago.application.chat.inbox import Inbox
+from tamago.application.chat.outbox import REPEAT, Outbox
+from tamago.application.chat.questions import buttons, may_answer
+from tamago.application.chat.sender import Sender
+from tamago.application.chat.views import Delivery, KnownMessage
+from tamago.application.engine.runner import check_length
+from tamago.domain.agent.questions import AskPerson, understood
+from tamago.domain.chat.batching import since_mention, triggers
+from tamago.domain.chat.events import ChatMoved, MessageReceived, RoleChanged, UpdateIgnored
+from tamago.domain.chat.incoming import Incoming, Passage
+from tamago.domain.chat.people import ROLES, Pairing, Role
+
+logger = logging.getLogger(__name__)
+
+
+class Reception:
+    def __init__(self, chats: Chats, sender: Sender, inbox: Inbox, outbox: Outbox) -> None:
+        self._chats, self._sender, self._inbox, self._outbox = chats, sender, inbox, outbox
+        self._store, self._front = chats.store, sender.front
+        self.clock = self._store.clock
+        self._pairing: Pairing | None = None
+
+    async def pairing_code(self) -> str | None:
+        if await self._chats.people.has_owner(self._front):
+            return None
+        self._pairing = Pairing(secrets.token_hex(12))
+        return self._pairing.code
+
+    async def receive(self, updates: Sequence[Update]) -> None:
+        now = self.clock.now().timestamp()
+        async with self._inbox.intake:
+            for update in updates:
+                if not await self._used(update, now):
+                    await self._store.publish(self._front.name, UpdateIgnored(), stream=update.key)
+
+    async def _used(self, update: Update, now: float) -> bool:
+        people, redacted = self._chats.people, self._chats.redactor.value
+        match update.content:
+            case ChatMoved() as moved:
+                await self._sender.move(moved)
+            case Pressed() as pressed if role := await people.role(pressed.sender):
+                return await self._press(update.key, pressed, role)
+            case Said(message=message, reply=reply) as said:
+                if role := await people.role(message.sender) or await self._paired(message, now):
+                    check_length(message.text)
+                    message = redacted(message).but(key=update.key, role=role, received=now)
+                    reply = reply and replace(reply, quote=redacted(reply.quote))
+                    return await self._hear(replace(said, message=message, reply=reply))
+        return False
+
+    async def _paired(self, message: Incoming, now: float) -> Role | None:
+        user, command, people = message.sender, message.command, self._chats.people
+        if message.group:
+            return None
+        guess = command.argument if command and command.name == "start" else ""
+        if not (guess and self._pairing and self._pairing.admits(user, guess, now)):
+            shown = people.shown(user)
+            logger.info("Ignored a stranger. An owner can admit them with /allow %s", shown)
+            return None
+        if await people.has_owner(self._front):
+            return None
+        await self._store.publish(self._front.name, RoleChanged(user=user, role="owner"))
+        logger.info("Paired: user %s is the owner.", people.shown(user))
+        return "owner"
+
+    async def _hear(self, said: Said) -> bool:
+        message, channel = said.message, self._sender.channel(said.address)
+        if not message.addressed:
+            mention = await self._store.do_inline(lambda: self._chats.inbox.last_mention(channel))
+            message = message.but(since_mention=since_mention(mention, message))
+        if not triggers(message):
+            return False
+        if said.edited:
+            if not (edit := _edited(await self._known(message.id), message)):
+                return False
+            message = edit
+        elif said.reply:
+            target = await self._target(channel, said.reply)
+            if target and target.question and await self._answers(channel, target, message):
+                return True
+            message = _replying(message, said.reply, target)
+        if message.command and message.command.name == "start":
+            message = message.but(text=",start")
+        if await self._store.publish(channel, MessageReceived(message=message), stream=message.key):
+            self._inbox.add(channel, message)
+        return True
+
+    async def _press(self, key: str, pressed: Pressed, role: Role) -> bool:
+        """Answers an approval. The press's data comes from the user's client, unchecked."""
+        item = await self._question(pressed.data.partition(":")[0], pressed.address, role)
+        text, choice = "Only an owner can answer this.", None
+        if item and isinstance(asked := item.content, AskPerson):
+            data = buttons(item.key, asked).values()
+            if choice := dict(zip(data, asked.choices, strict=True)).get(pressed.data):
+                await self._chats.questions.answer(item, choice, key)
+        if role != "guest":
+            text = f"Answered: {choice}" if choice else "This is settled."
+        self._sender.spawn(self._front.acknowledge(pressed, text, close=role != "guest"))
+        return choice is not None
+
+    async def _answers(self, channel: str, target: KnownMessage, message: Incoming) -> bool:
+        """Takes a reply as the answer to a question, unless that question has buttons."""
+        item = await self._question(target.question, channel, message.role)
+        if not (item and isinstance(asked := item.content, AskPerson)) or message.command:
+            return False
+        answer = understood(asked, message.text)
+        if not answer or (asked.choices and self._front.limits.buttons):
+            return False
+        await self._chats.questions.answer(item, answer, message.key)
+        return True
+
+    async def _question(self, key: str, address: str, role: Role) -> Delivery | None:
+        """The open question with this key, if it is this chat's and this role may answer it."""
+        item = await self._store.do_inline(lambda: self._chats.outbox.item(key))
+        here = item and self._sender.chat(item.channel) == self._sender.chat(address)
+        return item if item and here and may_answer(item, role) else None
+
+    async def _target(self, channel: str, reply: Reply) -> KnownMessage | None:
+        if (known := await self._known(reply.id)) or not reply.own:
+            return known
+        # A quick reply can overtake the receipt of the message that it replies to.
+        await self._outbox.settle(1, channel)
+        if known := await self._known(reply.id):
+            return known
+        # The id of a send that was cut off was never learnt, so a question is known by its words.
+        words = reply.quote.text.removesuffix(REPEAT).strip()
+        for item in await self._store.do_inline(lambda: self._chats.outbox.questions_in(channel)):
+            if words and words in (await self._outbox.text(item)).text:
+                return KnownMessage(item.run, item.key)
+        return None
+
+    async def _known(self, id_: str) -> KnownMessage | None:
+        return await self._store.do_inline(lambda: self._chats.inbox.message(id_))
+
+
+def _edited(original: KnownMessage | None, edited: Incoming) -> Incoming | None:
+    """What an edit is heard as: a correction, a first mention, or nothing. Never a command."""
+    if edited.command or not edited.text:
+        return None
+    if not (original and (before := original.received)):
+        return edited if edited.group and edited.addressed else None
+    if edited.text in (before.text, *(passage.text for passage in before.passages)):
+        return None
+    correction = Passage(tag="edited-message", text=edited.text)
+    return edited.but(text="", passages=(correction,), attachments=())
+
+
+def _replying(message: Incoming, reply: Reply, target: KnownMessage | None) -> Incoming:
+    run = target.run if target else ""
+    if command := message.command:
+        name, argument = command
+        if name == "trace" and not argument:
+            return message.but(text=f",trace {run}".strip())
+        if name in ("allow", "remove") and argument.strip().lower() in ("", *ROLES):
+            return message.but(text=f",{name} {reply.sender} {argument}".strip())
+        return message.but(parent=run)
+    # The text of a whole run is read when the turn starts, and not copied here.
+    copied = reply.quote.text and (reply.excerpt or not run)
+    quotes = (reply.quote.but(run=run),) if copied else ()
+    return message.but(parent=run, passages=message.passages + quotes)

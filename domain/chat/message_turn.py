@@ -1,0 +1,133 @@
+"""The turn that answers a batch of messages: it opens what is attached, then converses."""
+
+from collections.abc import Sequence
+
+from tamago.domain.agent.messages import Image, UserMessage
+from tamago.domain.chat.batching import ALBUM_DEBOUNCE, next_batch, triggers
+from tamago.domain.chat.commands import user_command
+from tamago.domain.chat.incoming import Attachment, Incoming, Passage, as_one
+from tamago.domain.chat.turn import converse
+from tamago.domain.engine.events import Effect, Event, Note, RunEnded, RunStarted
+from tamago.domain.engine.flow import Flow
+from tamago.domain.errors import Failed
+from tamago.domain.text import block
+
+
+class MessageTurnStarted(RunStarted):
+    """`inputs` are the raw messages, and `sources` the streams that they arrived in."""
+
+    topic = "message-turn.started/1"
+    workflow = "messages"
+    front: str
+    inputs: tuple[Incoming, ...]
+    sources: tuple[str, ...]
+    parent: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.front
+
+    @classmethod
+    def of(cls, front: str, inputs: Sequence[Incoming]) -> "MessageTurnStarted":
+        return cls(
+            input=as_one(inputs).text,
+            front=front,
+            inputs=tuple(inputs),
+            sources=tuple(message.key for message in inputs if message.key),
+            parent=inputs[0].parent,
+            guest=inputs[0].role == "guest",
+            deliver=True,
+        )
+
+
+def sent_by(started: Event, user: str) -> bool:
+    inputs = started.inputs if isinstance(started, MessageTurnStarted) else ()
+    return any(message.sender == user for message in inputs)
+
+
+def reply_target(started: Event | None) -> str:
+    """The message that a run's answer points at: in a group, the last that it answers."""
+    last = started.inputs[-1] if isinstance(started, MessageTurnStarted) else None
+    return last.id if last and last.group else ""
+
+
+class InputsGrouped(Note):
+    """What the rules make of the inputs, so that replay notices a change in them."""
+
+    topic = "chat.grouped/1"
+    step = "batch"
+    count: int = 0
+    debounce: float = 0.0
+
+
+class QuoteRead(Event):
+    topic = "chat.quote-read/1"
+    passages: tuple[Passage, ...] = ()
+
+
+class ReadQuote(Effect[QuoteRead]):
+    """The exchange that a message replies to. It is read here so that `forget` can reach it."""
+
+    topic = "quote.asked/1"
+    step = "quote"
+    mode = "read"
+    parent: str
+
+
+class AttachmentOpened(Event):
+    """`data` is a picture or a recording, `path` a file in the workspace, `text` a transcript."""
+
+    topic = "chat.attachment-opened/1"
+    data: bytes = b""
+    path: str = ""
+    text: str = ""
+
+
+class OpenAttachment(Effect[AttachmentOpened]):
+    topic = "chat.attachment-asked/1"
+    step = "attachment"
+    mode = "call"
+    attachment: Attachment
+
+
+async def message_turn(flow: Flow, started: MessageTurnStarted) -> RunEnded:
+    flow.note(_grouped(started.inputs, ALBUM_DEBOUNCE if flow.since(2) else 0))
+    commands = user_command(started.input) is not None
+    message = as_one(started.inputs).but(text=started.input)
+    if started.parent and not commands:
+        quote = await flow.perform(ReadQuote(parent=started.parent))
+        message = _noted(message, *(passage.element for passage in quote.passages))
+    problems = []
+    for attachment in dict.fromkeys(a for each in started.inputs for a in each.attachments):
+        try:
+            opened = await flow.perform(OpenAttachment(attachment=attachment))
+            message = _with(message, attachment.but(foreign=attachment.foreign or commands), opened)
+        except Failed as error:
+            problems.append(f"I could not open {attachment.name}: {error}")
+            message = _noted(message, block("attachment-error", str(error), name=attachment.name))
+    ended = await converse(flow, started, message, commands=commands, parent=started.parent)
+    return ended.but(output="\n\n".join([ended.output, *problems]))
+
+
+def _grouped(inputs: Sequence[Incoming], album: float) -> InputsGrouped:
+    heard = [message for message in inputs if triggers(message)]
+    if not heard:
+        return InputsGrouped()
+    messages, due = next_batch(heard, album)
+    return InputsGrouped(count=len(messages), debounce=round(due - messages[-1].received, 3))
+
+
+def _with(message: UserMessage, attachment: Attachment, opened: AttachmentOpened) -> UserMessage:
+    if attachment.kind == "voice":
+        if attachment.foreign:
+            return _noted(message, block("transcript", opened.text))
+        spoken = message.but(text=f"{message.text}\n\n{opened.text}".strip())
+        return _noted(spoken, "<transcribed-from-voice/>")
+    if opened.data:
+        image = Image(mime=attachment.mime, data=opened.data)
+        message = message.but(images=(*message.images, image))
+    return _noted(message, block("attached-file", opened.path) if opened.path else "<photo/>")
+
+
+def _noted(message: UserMessage, *notes: str) -> UserMessage:
+    return message.but(note="\n".join(filter(None, [message.note, *notes])))

@@ -1,0 +1,160 @@
+"""What each chat is owed, and every question that is open."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    select,
+)
+
+from tamago.application.chat.views import Delivery
+from tamago.application.ports import EventLog
+from tamago.domain.agent.questions import AskPerson, PersonAnswered
+from tamago.domain.chat.events import (
+    AnswerGiven,
+    MessageSent,
+    SendAbandoned,
+    SendBegun,
+    SendRefused,
+)
+from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
+
+outbox = Table(
+    "outbox",
+    MetaData(),
+    Column("key", Text, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("run", Text, nullable=False, index=True),
+    Column("address", Text, nullable=False, default=""),
+    Column("start", Integer),
+    Column("content", Integer),
+    Column("due", Boolean, nullable=False, default=False),
+    Column("sent", Integer, nullable=False, default=0),
+    Column("unsure", Boolean, nullable=False, default=False),
+    Column("preview", Text, nullable=False, default=""),
+    Column("answer", Text),
+)
+"""`start` and `content` are positions in the log, and items go out in the order of `content`.
+
+A question has its step's `address`, and stays until that step ends. Any other item leaves once it
+is sent. A result's key is its run's id, and its row holds the run's one preview.
+"""
+
+_c = outbox.c
+_KEY, _RUN = _c.key == bindparam("item"), _c.run == bindparam("of")
+_AT, _TO = _c.address == bindparam("at"), _c.channel == bindparam("to")
+_CHANGE = outbox.update().where(_KEY)
+_SETTLE = outbox.delete().where(_KEY, _c.address == "")
+_CLOSE, _CLOSE_ALL = outbox.delete().where(_RUN, _AT), outbox.delete().where(_RUN, _c.address != "")
+_RUNS, _DUE = select(_c.run), select(_c.channel, _c.run).where(_c.due)
+
+_result = outbox.alias("result")
+_ITEMS = (
+    select(outbox, _result.c.preview.label("shown"))
+    .outerjoin(_result, _result.c.key == _c.run)
+    .order_by(_c.content)
+)
+_ITEM, _QUESTION = _ITEMS.where(_KEY), _ITEMS.where(_RUN, _AT)
+_QUESTIONS = _ITEMS.where(_TO, _c.address != "")
+_NEXT = _ITEMS.where(_TO, _c.due).limit(1)
+_NEXT_BUT_QUESTIONS = _NEXT.where(_c.address == "")
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    def change(item: str, **values: object) -> None:
+        connection.execute(_CHANGE, {"item": item, **values})
+
+    def settle(item: str) -> None:
+        if not connection.execute(_SETTLE, {"item": item}).rowcount:
+            change(item, due=False)
+
+    def add(entry: Entry, key: str, **values: object) -> None:
+        listed.add(entry.stream)
+        row = {"key": key, "channel": entry.channel, "run": entry.stream, **values}
+        connection.execute(outbox.insert(), row)
+
+    listed = set(connection.scalars(_RUNS))
+    for entry in entries:
+        run, step = entry.stream, {"of": entry.stream, "at": entry.address}
+        match event := entry.event:
+            case RunStarted(deliver=True):
+                add(entry, run, start=entry.position)
+            case RunEnded() if run in listed:
+                connection.execute(_CLOSE_ALL, {"of": run})
+                change(run, content=entry.position, due=True)
+            case AskPerson():
+                connection.execute(_CLOSE, step)
+                start = connection.scalar(select(_c.start).where(_KEY), {"item": run})
+                asked = {"address": entry.address, "content": entry.position, "start": start}
+                add(entry, f"{run}.{entry.version}", due=start is not None, **asked)
+            case PersonAnswered() | StepInterrupted() if run in listed:
+                connection.execute(_CLOSE, step)
+            case AnswerGiven():
+                change(event.question, answer=event.text, due=False)
+            case SendBegun() | SendRefused():
+                change(event.item, unsure=isinstance(event, SendBegun))
+            case SendAbandoned():
+                settle(event.item)
+            case MessageSent() if event.item:
+                if event.last:
+                    settle(event.item)
+                else:
+                    change(event.item, sent=event.part, unsure=False)
+                # A question too takes the preview away, or the result would appear above it.
+                change(event.run, preview="" if event.part else event.id)
+
+
+_KINDS = (
+    *(RunStarted, RunEnded, AskPerson, PersonAnswered, StepInterrupted),
+    *(AnswerGiven, SendBegun, SendRefused, MessageSent, SendAbandoned),
+)
+
+OUTBOX = Projection("outbox", 1, outbox.metadata, _KINDS, _apply)
+
+
+class StoredOutbox:
+    def __init__(self, database: Database, log: EventLog) -> None:
+        self._database = database
+        self._log = log
+
+    def due(self) -> Sequence[tuple[str, str]]:
+        with self._database.reading(OUTBOX) as connection:
+            return [(row.channel, row.run) for row in connection.execute(_DUE)]
+
+    def next_in(self, channel: str, *, questions: bool = True) -> Delivery | None:
+        return next(
+            iter(self._items(_NEXT if questions else _NEXT_BUT_QUESTIONS, to=channel)), None
+        )
+
+    def item(self, key: str) -> Delivery | None:
+        return next(iter(self._items(_ITEM, item=key)), None)
+
+    def question(self, run: str, address: str) -> Delivery | None:
+        return next(iter(self._items(_QUESTION, of=run, at=address)), None)
+
+    def questions_in(self, channel: str) -> list[Delivery]:
+        return self._items(_QUESTIONS, to=channel)
+
+    def _items(self, query: Select[Any], **values: str) -> list[Delivery]:
+        with self._database.reading(OUTBOX) as connection:
+            rows = connection.execute(query, values).all()
+        items = []
+        for row in rows:
+            entries = self._log.at(list(filter(None, (row.start, row.content))))
+            events = {entry.position: entry.event for entry in entries}
+            first, content = events.get(row.start), events.get(row.content)
+            started = first if isinstance(first, RunStarted) else None
+            state = (row.sent, row.unsure, row.shown or "", row.answer)
+            items.append(Delivery(row.key, row.channel, row.run, started, content, *state))
+        return items

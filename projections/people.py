@@ -1,0 +1,27 @@
+"""The role of each user whom an owner has admitted."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Column, Connection, MetaData, Table, Text
+
+from tamago.domain.chat.events import RoleChanged
+from tamago.domain.chat.people import Role
+from tamago.domain.engine.events import Entry
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection
+
+people = Table("people", MetaData(), Column("user", Text, primary_key=True), Column("role", Text))
+
+_ADMITTED = people.select().where(people.c.role.is_not(None))
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    connection.execute(people.insert().prefix_with("OR REPLACE"), [vars(e.event) for e in entries])
+
+
+PEOPLE = Projection("people", 1, people.metadata, (RoleChanged,), _apply)
+
+
+def admitted(database: Database) -> dict[str, Role]:
+    with database.reading(PEOPLE) as connection:
+        return {row.user: row.role for row in connection.execute(_ADMITTED)}
