@@ -60,7 +60,7 @@ class SqliteEraser:
     def erase(self, tombstones: Mapping[int, Event]) -> None:
         with self._connected() as connection:
             with _reading(connection) as reader:
-                left = [replace(e, event=tombstones[e.position]) for e in reader.at(tombstones)]
+                left = reader.replaced(tombstones)
             self.rebuild(_Erasure(connection, left).apply)
 
     def cut_out_damage(self) -> list[Entry]:

@@ -5,7 +5,7 @@ A damaged event is read as `Damaged`, and raises nothing, so that it costs only 
 
 import logging
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -120,6 +120,11 @@ class LogReader:
         select = self._recorder.select_notifications
         return [self.entry(p, row) for p in sorted(set(positions)) for row in select(p, 1, p)]
 
+    def replaced(self, events: Mapping[int, Event]) -> list[Entry]:
+        """The entries at some positions, with these events in the place of their own."""
+        select = self._recorder.select_notifications
+        return [self.entry(p, row, events[p]) for p in events for row in select(p, 1, p)]
+
     def rows(self, after: int = 0) -> Iterator[tuple[int, StoredEvent]]:
         """Every row past a position, unchecked and a page at a time."""
         while page := self._recorder.select_notifications(after + 1, PAGE):
@@ -127,9 +132,9 @@ class LogReader:
             after = max(page[-1].id, after + 1)
             self.contents.trim()
 
-    def entry(self, position: int, row: StoredEvent) -> Entry:
+    def entry(self, position: int, row: StoredEvent, event: Event | None = None) -> Entry:
         state = self.state(position, row)
-        event = (state and self._event(row, state)) or self._stand_in(row)
+        event = event or (state and self._event(row, state)) or self._stand_in(row)
         state = state or self._nearest(row)
         version = row.originator_version if type(row.originator_version) is int else 0
         stream = str(row.originator_id)

@@ -1,7 +1,7 @@
 """`forget`: finds what holds a run's or a channel's text, and erases it."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
@@ -66,13 +66,7 @@ class Forgetting:
         self._channels: set[str] = set()
         self._homes: set[str] = set()
         """The channels of the streams that were asked for."""
-        sources, records = set[str](), set[str]()
-        for entries in filter(None, map(log.stream, streams)):
-            self._homes.add(entries[0].channel)
-            self._seen = min(self._seen, entries[0].position)
-            sources |= sources_of(entries)
-            records |= {e.event.record.id for e in entries if isinstance(e.event, RecordImported)}
-        self._quotes = Quotes({*streams, *sources}, records)
+        self._quotes = self._quotes_of(streams)
         self._copies = FileCopies()
         self._survey()
 
@@ -95,6 +89,17 @@ class Forgetting:
             self._survey()
             if not self._tombstones:
                 return erased
+
+    def _quotes_of(self, streams: Sequence[str]) -> Quotes:
+        """Reads the chosen streams, and notes their channels and where they begin."""
+        sources, records = set[str](), set[str]()
+        for entries in filter(None, map(self._log.stream, streams)):
+            self._homes.add(entries[0].channel)
+            self._seen = min(self._seen, entries[0].position)
+            sources |= sources_of(entries)
+            records |= {e.event.record.id for e in entries if isinstance(e.event, RecordImported)}
+            entries.clear()  # Or two long runs would be in memory at once.
+        return Quotes({*streams, *sources}, records)
 
     def _quiet(self, deadline: float) -> ExitStack:
         """Waits until nothing is using the text, and gives the locks that keep it so."""
@@ -148,20 +153,21 @@ class Forgetting:
         self._seen = head
         self._tombstones, self._channels = dict(self._copies.tombstones), set()
         self.chosen, self.built_on, self.quoting = [], [], []
-        for entries in self._touched():
-            self._list(entries[0])
-            self._channels.add(entries[0].channel)
-            self._tombstones |= quotes.tombstones(entries)
-
-    def _touched(self) -> Iterator[list[Entry]]:
-        quotes = self._quotes
         pending = sorted({*quotes.whole, *quotes.partly}, reverse=True)
         while pending:
-            if entries := self._log.stream(pending.pop()):
-                if entries[0].stream in quotes.whole:
-                    pending += (sources := sources_of(entries) - quotes.whole)
-                    quotes.whole |= sources
-                yield entries
+            pending += self._examine(log.stream(pending.pop()))
+
+    def _examine(self, entries: Sequence[Entry]) -> set[str]:
+        """Notes what must go of one stream, and gives the further streams that go with it."""
+        if not entries:
+            return set()
+        quotes = self._quotes
+        sources = sources_of(entries) - quotes.whole if entries[0].stream in quotes.whole else set()
+        quotes.whole |= sources
+        self._list(entries[0])
+        self._channels.add(entries[0].channel)
+        self._tombstones |= quotes.tombstones(entries)
+        return sources
 
     def _list(self, first: Entry) -> None:
         if not isinstance(first.event, RunStarted | RunForgotten):
