@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol, TypeVar
 
 from tamago.domain.agent.messages import Answer, Request
+from tamago.domain.confinement import Reach
 from tamago.domain.engine.events import Entry, Event
 
 T = TypeVar("T")
@@ -80,6 +81,9 @@ class ShellCommand:
     cwd: str
     timeout: float | None = None
     background: bool = False
+    reach: Reach = "host"
+    workspace: str = ""
+    """What the command is confined to, unless its reach is the host."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,7 @@ class Exited:
     """The seconds after which it timed out."""
     cut_at: int | None = None
     """The offset from which `output` leaves something out."""
+    reach: Reach = "host"
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,10 @@ def settle(plan: Plan, *, evict: bool = False) -> list[str]:
         return changed
 
 
+def has_tools(plan: Plan) -> bool:
+    return _tool_processes(plan.uid) != []
+
+
 def give_back(plan: Plan) -> None:
     if plan.uid == BORROWER:
         chown(WORKSPACE, str(BORROWER), "0")

@@ -8,12 +8,14 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
-from boundary import LENT, PLAN, STATE, UNDONE, Plan, give_back, settle
+from boundary import LENT, PLAN, STATE, UNDONE, Plan, give_back, has_tools, settle
 from mounts import covers
 from prepare import adopt_new_files, prepare
 
 INTERVAL = 0.2
+RESTART_DELAY = 1
 
 
 def main() -> int:
@@ -25,14 +27,27 @@ def main() -> int:
         stale.unlink(missing_ok=True)
     UNDONE.write_text("")
     plan = prepare()
-    if sys.argv[1:] == ["tamago", "serve"]:
+    if serving := sys.argv[1:] == ["tamago", "serve"]:
         give_back(plan)
     plan.save()
-    program = subprocess.Popen(sys.argv[1:])
-    signal.signal(signal.SIGTERM, lambda *_: program.terminate())
+    program, stopping = subprocess.Popen(sys.argv[1:]), Event()
+
+    def stop(*_: object) -> None:
+        stopping.set()
+        program.terminate()
+
+    signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, lambda *_: None)
     try:
         _keep(plan, program)
+        # Leaving the restart to the engine would kill the commands and jobs that are running.
+        while serving and program.poll() and has_tools(plan):
+            time.sleep(RESTART_DELAY)
+            if stopping.is_set() or covers() != plan.covers:
+                break
+            print("Tamago ended while commands were running. Starting it again.", file=sys.stderr)
+            program = subprocess.Popen(sys.argv[1:])
+            _keep(plan, program)
     finally:
         PLAN.unlink()
         _report(settle(plan, evict=True))

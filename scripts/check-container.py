@@ -203,6 +203,37 @@ def a_workspace_that_holds_the_config_folder_is_refused(it, bot, model):
     assert "uid=" not in said
 
 
+def a_command_outlives_a_crash_and_a_job_is_stopped_whole(it, bot, model):
+    daemon = "(setsid sleep 4321 &); echo up; sleep 4321"
+    started = talk(bot, model, "Serve.", call("bash", command=daemon, background=True))
+    job = started.results[0].split()[2]
+    waiting = "echo once >> began; until [ -e go ]; do sleep 0.1; done; cat began"
+    model.will(call("bash", command=waiting), "Collected.")
+    bot.say("Work.")
+    until((it.workspace / "began").exists)
+    serving = it.compose("exec", "-T", "tamago", "pgrep", "-f", "python.*bin/tamago serve")
+    it.compose("exec", "-T", "tamago", "kill", "-9", serving.strip())
+    (it.workspace / "go").touch()
+    bot.wait_for(lambda: any("Collected." in sent for sent in bot.texts()), timeout=90)
+    assert model.requests[-1].results == ["once"], model.requests[-1].results
+    assert "Permission denied" in it.bash("ls /data/commands")
+    assert it.tamago("jobs", "read", job) == "up\n[running]\n"
+    assert it.bash("pgrep -cf '^sleep 4321'") == "2"
+    assert "Stopped" in it.tamago("jobs", "stop", job)
+    assert it.bash("pgrep -cf '^sleep 4321'") == "0"
+
+
+def the_filter_takes_the_network_away(it, bot, model):
+    assert "container works here" in it.compose(
+        "exec", "-T", "tamago", "tamago", "doctor", check=False
+    )
+    fetch = f"curl -s -o /dev/null {model.env['TAMAGO_LLM_API_BASE']}; echo $?"
+    assert it.bash(fetch) == "0"
+    assert it.bash(f"/opt/boundary/offline.py sh -c {shlex.quote(fetch)}") == "7"
+    udp = "import socket; socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)"
+    assert "unreachable" in it.bash(f"/opt/boundary/offline.py python -c '{udp}'")
+
+
 def the_time_zone_is_the_hosts(it, bot, model):
     here = subprocess.check_output(["date", "+%z"], env={"PATH": os.defpath}, text=True)
     assert it.bash("date +%z") == here.strip()
@@ -244,6 +275,8 @@ CHECKS = (
     an_env_file_saved_anew_is_covered_again,
     memory_and_packages_outlive_the_container,
     a_workspace_that_holds_the_config_folder_is_refused,
+    a_command_outlives_a_crash_and_a_job_is_stopped_whole,
+    the_filter_takes_the_network_away,
     the_time_zone_is_the_hosts,
     a_missing_env_file_is_made_before_it_is_covered,
     the_image_has_the_pinned_versions,

@@ -8,21 +8,23 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from tamago.adapters.commands.supervisor import ENDING, MAY_RUN
+from tamago.domain.confinement import Reach
 
 MOST_BYTES = 256 * 1024 * 1024
 MOST_FOLDERS = 500
 LONGEST_SECONDS = 7 * 24 * 3600
 
-_LOCK, _DEADLINE, _WANTED = "lock", "deadline", "wanted"
+_LOCK, _DEADLINE, _REACH, _WANTED = "lock", "deadline", "reach", "wanted"
 
 
 @dataclass(frozen=True)
 class CommandFolder:
     path: Path
 
-    def create(self, timeout: float | None) -> int:
+    def create(self, timeout: float | None, reach: Reach) -> int:
         """Makes the folder, and gives the open lock that its supervisor is to inherit."""
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.mkdir(mode=0o700)
@@ -30,6 +32,8 @@ class CommandFolder:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self._write(MAY_RUN)
+            if reach != "host":
+                self._write(_REACH, reach)
             if timeout:
                 self._write(_DEADLINE, f"{timeout!r} {time.time() + timeout:.0f}")
         except OSError:
@@ -61,6 +65,10 @@ class CommandFolder:
     @property
     def timeout(self) -> float | None:
         return next(map(float, self._words(_DEADLINE)), None)
+
+    @property
+    def reach(self) -> Reach:
+        return cast(Reach, next(iter(self._words(_REACH)), "host"))
 
     def ask_to_stop(self) -> None:
         (self.path / MAY_RUN).unlink(missing_ok=True)

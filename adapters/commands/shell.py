@@ -6,17 +6,23 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tamago.adapters.commands.environment import unattended
 from tamago.adapters.commands.folders import CommandFolder, prune
 from tamago.adapters.commands.output import KeptOutput
+from tamago.adapters.confinement.wrapping import Wrapper
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Exited, OutputPage, ShellCommand
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import MARKER
+
+if TYPE_CHECKING:
+    from tamago.adapters.confinement.confiner import Confiner
 
 POLL = 0.1
 """Seconds between looks at a command that another process began."""
@@ -25,14 +31,15 @@ _PYTHON = (sys.executable, "-ISc")
 # Imported and not run as a script, so that Python uses its compiled form.
 _SUPERVISE = (
     "import sys; sys.path.append(sys.argv[1]); import supervisor; sys.path.pop();"
-    "supervisor.main(int(sys.argv[2]))"
+    "supervisor.main(*map(int, sys.argv[2:]))"
 )
 
 
 class SupervisedShell:
     """`root` holds a folder for each command, named by its id."""
 
-    def __init__(self, launcher: Launcher, root: Path) -> None:
+    def __init__(self, launcher: Launcher, root: Path, confiner: Callable[[], "Confiner"]) -> None:
+        self._confiner = confiner
         self._launcher = launcher
         self._root = root
         self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
@@ -42,17 +49,25 @@ class SupervisedShell:
         if "\0" in command.text:
             raise Failed("Cannot run a command that holds a NUL character.")
         folder, launcher = self._folder(command.id), self._launcher
+        wrapper = Wrapper()
+        if command.reach != "host":
+            wrapper = await self._confiner().wrapper(command.reach, command.workspace, command.cwd)
         environment = launcher.environment()
+        shell = "bash" if shutil.which("bash") else "sh"
         order = {
             "folder": str(folder.path),
-            "argv": launcher.argv("bash" if shutil.which("bash") else "sh", "-c", command.text),
-            "environment": unattended(environment, command.id),
+            "argv": launcher.argv(*wrapper.argv, shell, "-c", command.text),
+            "environment": unattended(environment, command.id) | wrapper.environment,
             "timeout": command.timeout,
             "secrets": _spellings(launcher.redactor.secrets),
             "marker": MARKER.encode(),
             "libraries": [path for path in sys.path if Path(path).is_absolute()],
         }
-        supervisor = _spawn(folder, command, environment)
+        try:
+            supervisor = _spawn(folder, command, environment, wrapper.held)
+        finally:
+            for descriptor in wrapper.held:
+                os.close(descriptor)
         assert supervisor.stdin and supervisor.stdout  # noqa: PT018
         with suppress(BrokenPipeError), supervisor.stdin:
             supervisor.stdin.write(marshal.dumps(order))
@@ -110,14 +125,15 @@ class SupervisedShell:
             folder.keep_for_reading()
         if folder.ending[2:] == ["partial"]:
             text += "\n[The rest of the output is lost: it could not be written to disk.]"
+        exited = Exited(text, None, cut_at=cut_at, reach=folder.reach)
         match folder.ending:
             case ["exited", status, _]:
-                return Exited(text, int(status), cut_at=cut_at)
+                return replace(exited, status=int(status))
             case ["timeout", _, _]:
-                return Exited(text, None, cut_at=cut_at, timeout=folder.timeout)
+                return replace(exited, timeout=folder.timeout)
             case ["stopped", _, _]:
-                return Exited(text, None, cut_at=cut_at, interruption="stopped")
-        return Exited(text, None, cut_at=cut_at, interruption="lost")
+                return replace(exited, interruption="stopped")
+        return replace(exited, interruption="lost")
 
     def _folder(self, command_id: str) -> CommandFolder:
         return CommandFolder(self._root / command_id)
@@ -130,10 +146,10 @@ def _spellings(secrets: Collection[str]) -> list[bytes]:
 
 
 def _spawn(
-    folder: CommandFolder, command: ShellCommand, environment: dict[str, str]
+    folder: CommandFolder, command: ShellCommand, environment: dict[str, str], held: list[int]
 ) -> "subprocess.Popen[bytes]":
     try:
-        lock = folder.create(command.timeout)
+        lock = folder.create(command.timeout, command.reach)
     except FileExistsError:
         raise Failed("Nothing ran: this step has already run a command.") from None
     except OSError as error:
@@ -141,13 +157,13 @@ def _spawn(
     try:
         # Not asyncio's subprocess, which kills its process when the event loop closes.
         return subprocess.Popen(
-            [*_PYTHON, _SUPERVISE, Path(__file__).parent, str(lock)],
+            [*_PYTHON, _SUPERVISE, Path(__file__).parent, *map(str, [lock, *held])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=command.cwd,
             env=environment,
-            pass_fds=[lock],
+            pass_fds=[lock, *held],
             start_new_session=True,
         )
     except OSError as error:

@@ -205,11 +205,12 @@ class Supervisor:
         end_processes(name, ancestor=os.getpid(), session=session, pause=self._pump)
 
 
-def main(lock: int) -> None:
+def main(*locks: int) -> None:
     # The child belongs to no process that Tamago would have to wait for.
     if os.fork():
         os._exit(0)
-    os.set_inheritable(lock, False)
+    for lock in locks:
+        os.set_inheritable(lock, False)
     if sys.platform == "linux":
         import ctypes
 

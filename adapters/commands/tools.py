@@ -1,6 +1,7 @@
 """The `bash` tool."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from tamago.application.ports import Exited, Shell, ShellCommand
 from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.background.events import BackgroundJobStarted, step_id
+from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
 from tamago.domain.tools import CallTool, Risk, ToolReturned
 
@@ -29,6 +31,19 @@ class BashCall(Parameters):
     timeout: float | Null = None
     background: bool | Null = None
     network: bool | Null = None
+    host: SkipJsonSchema[bool | None] = None
+
+    @property
+    def asked_reach(self) -> Reach:
+        return "host" if self.host else "network" if self.network else "offline"
+
+
+ReachPolicy = Callable[[BashCall, Run, str], Awaitable[Reach]]
+"""Gives the reach of an allowed call at an address in a run."""
+
+
+async def unconfined(call: BashCall, run: Run, address: str) -> Reach:
+    return "host"
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,7 @@ class BashTool:
     jobs: BackgroundJobs
     job_tool: Tool
     upkeep: OutputUpkeep
+    reach: ReachPolicy = unconfined
     name: str = "bash"
 
     @cached_property
@@ -84,6 +100,8 @@ class BashTool:
             cwd=str(self._folder(call, run)),
             timeout=self.timeouts.of(call),
             background=bool(call.background),
+            reach=await self.reach(call, run, address),
+            workspace=run.started.workspace,
         )
         if command.background:
             await self.jobs.require_room(run.channel)
@@ -119,9 +137,9 @@ class BashTool:
         exited = await self.shell.wait(command_id)
         if exited.interruption == "lost":
             raise OutcomeUnknown
-        text = f"{shown_output(command_id, exited)}\n{self._last_line(exited)}"
+        lines = (shown_output(command_id, exited), self._last_line(exited))
         return ToolReturned(
-            text=text.removesuffix("\n") if exited.output else text.lstrip("\n"),
+            text="\n".join(filter(None, lines)),
             ok=exited.status == 0,
             unlocks=() if exited.cut_at is None else (self.job_tool.spec,),
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tamago.application.background.jobs import JobEnding
 from tamago.application.ports import Exited, Shell
 from tamago.domain.background.events import Outcome
+from tamago.domain.confinement import confinement_hint
 
 KIND = "command"
 
@@ -43,9 +44,10 @@ def how_it_ended(exited: Exited) -> str:
 
 
 def shown_output(command_id: str, exited: Exited) -> str:
-    """The command's output, and how to read what was cut from it."""
-    more = "" if exited.cut_at is None else f"\n{_read_on(command_id, exited.cut_at)}"
-    return exited.output.removesuffix("\n") + more
+    """The command's output, how to read what was cut, and whether confinement got in its way."""
+    more = "" if exited.cut_at is None else _read_on(command_id, exited.cut_at)
+    hint = confinement_hint(exited.reach, exited.output, exited.status)
+    return "\n".join(filter(None, [exited.output.removesuffix("\n"), more, hint]))
 
 
 def _read_on(command_id: str, offset: int) -> str:

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from tamago.adapters.commands.shell import SupervisedShell
 from tamago.adapters.commands.tools import BashTool, Timeouts
@@ -11,10 +13,14 @@ from tamago.application.background.commands import KIND, CommandJobs
 from tamago.application.background.controls import USAGE, JobTool, jobs_command
 from tamago.application.background.upkeep import OutputUpkeep
 from tamago.application.chat.commands import ChatCommand
+from tamago.application.confinement import Confinement
 from tamago.application.ports import Shell, ShellCommand
 from tamago.domain.errors import Failed, StoreError, TamagoError
 from tamago.projections.background_jobs import BACKGROUND_JOBS
 from tamago.wiring.workspace import launcher, places
+
+if TYPE_CHECKING:
+    from tamago.adapters.confinement.confiner import Confiner
 
 LONGEST_TIMEOUT = 3600
 """The most seconds that a command may ask for, unless the user has set a limit of their own."""
@@ -24,14 +30,23 @@ POLL_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
-def shell(app: App) -> Shell:
+def confiner(app: App) -> "Confiner":
+    """Keep the one that you make: it remembers its probe. It is imported only when it is used."""
+    from tamago.adapters.confinement.confiner import Confiner
+
+    config, log = app.settings.config_base, app.settings.database.resolve()
+    return Confiner(launcher(app), (config, log.parent), config / "skills")
+
+
+def shell(app: App, confining: Callable[[], "Confiner"]) -> Shell:
     # Beside the real file, so that every path to one database leads to the same commands.
     root = app.settings.database.resolve().with_name("commands")
-    return app.shell or SupervisedShell(launcher(app), root)
+    return app.shell or SupervisedShell(launcher(app), root, confining)
 
 
 def install(app: App) -> None:
-    commands, jobs, usual = shell(app), app.jobs, app.settings.command_timeout
+    confining = cache(partial(confiner, app))
+    commands, jobs, usual = shell(app, confining), app.jobs, app.settings.command_timeout
     timeouts = Timeouts(usual, app.settings.chosen_timeout or LONGEST_TIMEOUT)
     upkeep = OutputUpkeep(commands, jobs, lambda: [row.id for row in app.runs.unfinished()])
     job_tool = JobTool(jobs, usual, partial(_channel_of, app))
@@ -45,6 +60,7 @@ def install(app: App) -> None:
     app.side_erasers.append(upkeep.forget)
     app.closers.append(upkeep.close)
     app.checks.append(partial(_check_shell, app, commands))
+    app.checks.append(partial(_check_confinement, app, confining))
 
 
 async def _watch(app: App, upkeep: OutputUpkeep) -> None:
@@ -77,3 +93,10 @@ async def _check_shell(app: App, commands: Shell) -> list[Finding]:
         return [Finding("Shell", "error", exited.output.strip() or "A command did not end.")]
     text = f"commands run as {exited.output.strip()}, with approval {app.settings.approval}"
     return [Finding("Shell", "ok", text)]
+
+
+async def _check_confinement(app: App, confining: Callable[[], Confinement]) -> list[Finding]:
+    found = await confining().availability(str(app.settings.workspace))
+    # No approval mode needs it, so its absence is nothing to warn of.
+    text = f"{found.mechanism} works here" if found.mechanism else f"none. {found.problem}"
+    return [Finding("Confinement", "ok", text)]

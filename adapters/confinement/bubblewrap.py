@@ -1,0 +1,139 @@
+"""Confinement on Linux: a command gets namespaces of its own, and only the mounts that it needs."""
+
+import fcntl
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from tamago.adapters.confinement.layout import Layout
+from tamago.adapters.confinement.wrapping import Wrapper
+from tamago.adapters.workspace.places import real
+from tamago.domain.errors import Failed
+
+_APART = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL")
+
+# It waits in the new network for the last command to let go of the file `users`, and then ends.
+_HOLD_NETWORK = 'flock --exclusive "$1" rm "$2" </dev/null >/dev/null 2>&1 & echo $! > "$2"'
+
+
+class Bubblewrap:
+    name: Literal["bubblewrap"] = "bubblewrap"
+
+    def remedy(self) -> str:
+        return (
+            "Install the packages bubblewrap and util-linux, and allow unprivileged user "
+            "namespaces. On Ubuntu 24.04 and later, /usr/bin/bwrap needs an AppArmor profile that "
+            "allows `userns`. In a container, use Tamago's own image."
+        )
+
+    def wrapper(self, layout: Layout, cwd: str, *, network: bool) -> Wrapper:
+        _require_plain_mount_points(layout)
+        mounts = [str(word) for mount in _mounts(layout) for word in mount]
+        argv = [_program("bwrap"), *_APART, *mounts, "--chdir", cwd, "--"]
+        environment = {"TMPDIR": "/tmp", "XDG_CACHE_HOME": str(layout.home / ".cache")}
+        if network:
+            return Wrapper(argv, environment)
+        enter = [_program("nsenter"), "--user", "--net", "--preserve-credentials", "--target"]
+        holder, users = _join_network(layout.scratch)
+        return Wrapper([*enter, holder, *argv], environment, [users])
+
+
+def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
+    yield "--proc", "/proc", "--dev", "/dev", "--bind", layout.scratch / "tmp", "/tmp"
+    yield "--tmpfs", layout.home, "--bind", layout.scratch / "cache", layout.home / ".cache"
+    yield "--ro-bind", _git_identity(layout.scratch), layout.home / ".gitconfig"
+    for folder in layout.readable:
+        yield "--ro-bind", folder, folder
+    if not (resolver := real(Path("/etc/resolv.conf"))).is_relative_to("/etc"):
+        yield "--ro-bind-try", resolver, resolver
+    yield "--bind", layout.workspace, layout.workspace
+    # A mount point cannot be renamed, which keeps a command from putting another in its place.
+    above_hidden = {folder for path in layout.hidden for folder in path.parents}
+    for folder in sorted({*layout.files.repositories, *above_hidden}):
+        if layout.workspace in folder.parents:
+            yield "--bind", folder, folder
+    for path in layout.files.read_only:
+        yield "--ro-bind", path, path
+    hidden = {*layout.files.hidden, *layout.hidden}
+    outermost = sorted(path for path in hidden if hidden.isdisjoint(path.parents))
+    for path in outermost:
+        yield ("--tmpfs", path) if path.is_dir() else ("--ro-bind", "/dev/null", path)
+    if not layout.workspace.is_relative_to(layout.skills):
+        yield "--ro-bind-try", layout.skills, layout.skills
+    # Otherwise a write to these would seem to work, and be gone by the next command.
+    for folder in (*filter(Path.is_dir, outermost), layout.home, Path("/")):
+        yield "--remount-ro", folder
+
+
+def _require_plain_mount_points(layout: Layout) -> None:
+    """Mount points under /tmp are made in a folder where earlier commands could leave links."""
+    for path in (layout.home, layout.workspace, layout.skills, *layout.readable):
+        if path.is_relative_to("/tmp"):
+            point = layout.scratch / "tmp" / path.relative_to("/tmp")
+            if real(point) != point:
+                raise Failed(f"Nothing ran: a link leads away from {point}. Remove it.")
+
+
+def _join_network(scratch: Path) -> tuple[str, int]:
+    """Gives a process in the workspace's offline network, and the lock that keeps it there.
+
+    All offline commands share that network, so that one can reach the server of another.
+    """
+    users_path, holder_path = scratch / "users", scratch / "holder"
+    users = os.open(users_path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        with (scratch / "joining").open("w") as joining:
+            fcntl.flock(joining, fcntl.LOCK_EX)
+            fcntl.flock(users, fcntl.LOCK_SH)
+            with suppress(OSError):
+                holder = holder_path.read_text().strip()
+                if bytes(users_path) in Path("/proc", holder, "cmdline").read_bytes():
+                    return holder, users
+            apart = [_program("bwrap"), "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
+            made = subprocess.run(
+                [*apart, "sh", "-c", _HOLD_NETWORK, "sh", users_path, holder_path],
+                env={"PATH": str(Path(_program("flock")).parent) + os.pathsep + os.defpath},
+                cwd="/",
+                capture_output=True,
+                text=True,
+                start_new_session=True,
+            )
+            if made.returncode:
+                raise Failed(f"Nothing ran: {made.stderr.strip()}")
+            return holder_path.read_text().strip(), users
+    except BaseException:
+        os.close(users)
+        raise
+
+
+@cache
+def _program(name: str) -> str:
+    """Found once and only among the system's programs, since PATH may lead into the workspace."""
+    for folder in ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"):
+        if os.access(path := f"{folder}/{name}", os.X_OK):
+            return path
+    raise Failed(f"{name} is not installed.")
+
+
+def _git_identity(scratch: Path) -> Path:
+    """A git config with only the user's name and address, since the real one may hold tokens."""
+    path, text = scratch / "gitconfig", _git_user()
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+    return path
+
+
+@cache
+def _git_user() -> str:
+    lines = []
+    with suppress(Failed):
+        query = [_program("git"), "config", "--global", "--get-regexp", r"^user\.(name|email)$"]
+        found = subprocess.run(query, cwd="/", capture_output=True, text=True).stdout
+        for key, _, value in (line.partition(" ") for line in found.splitlines()):
+            quoted = value.replace("\\", "\\\\").replace('"', '\\"')
+            lines.append(f'{key.removeprefix("user.")} = "{quoted}"\n')
+    return "[user]\n" + "".join(lines)

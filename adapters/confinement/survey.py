@@ -1,0 +1,103 @@
+"""Finds the files of a workspace that a confined command may not read, or may not change."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tamago.adapters.workspace.places import real
+from tamago.domain import confinement as rules
+from tamago.domain.errors import Failed
+
+MOST_ENTRIES = 2_000_000
+KEY_BYTES = 16 * 1024
+"""How much of a file is searched for a private key."""
+
+
+@dataclass
+class Survey:
+    """All paths are real, and lie within the workspace."""
+
+    hidden: list[Path] = field(default_factory=list)
+    read_only: list[Path] = field(default_factory=list)
+    repositories: list[Path] = field(default_factory=list)
+    """Each `.git` folder. It must stay in place, or a new one could bring new hooks."""
+
+
+def is_secret(path: Path) -> bool:
+    return any(
+        not rules.SECRET_FOLDERS.isdisjoint(each.parts)
+        or (_is_secret_file(each.name, str(each)) and not each.is_dir())
+        for each in (path, real(path))
+    )
+
+
+def is_protected(path: Path, workspace: Path) -> bool:
+    in_project, target = _is_project(workspace), real(path)
+    # Both count, and so does the plainly named file to which a protected link leads.
+    return any(
+        rules.is_protected(each.relative_to(workspace).parts, in_project=in_project)
+        for each in (Path(os.path.normpath(path)), target)
+        if each.is_relative_to(workspace)
+    ) or any(target.is_relative_to(real(each)) for each in _top_level(workspace))
+
+
+def survey(workspace: Path) -> Survey:
+    """Walks every folder, `node_modules` too, since a command could move a secret into any."""
+    found, pending, seen = Survey(), [str(workspace)], 0
+    protected, secret = _top_level(workspace), []
+    while pending:
+        folder = pending.pop()
+        try:
+            entries = list(os.scandir(folder))
+        except FileNotFoundError:
+            continue
+        except OSError:
+            # The command could make it readable, and find there what the walk has missed.
+            secret.append(Path(folder))
+            continue
+        if (seen := seen + len(entries)) > MOST_ENTRIES:
+            raise Failed(
+                f"Nothing ran: a workspace of over {MOST_ENTRIES:,} files cannot be confined. "
+                "Set host to true, or have TAMAGO_WORKSPACE name a smaller folder."
+            )
+        for entry in entries:
+            name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
+            if name in rules.SECRET_FOLDERS:
+                secret.append(Path(entry.path))
+            elif is_folder:
+                pending.append(entry.path)
+            elif _is_secret_file(name, entry.path) and entry.is_file():
+                secret.append(Path(entry.path))
+            if name == ".git":
+                (found.repositories if is_folder else protected).append(Path(entry.path))
+            elif name in rules.GIT_SETTINGS and "/.git/" in entry.path:
+                path = Path(entry.path)
+                if rules.is_protected(path.relative_to(workspace).parts, in_project=False):
+                    protected.append(path)
+    found.hidden, found.read_only = _within(secret, workspace), _within(protected, workspace)
+    return found
+
+
+def _top_level(workspace: Path) -> list[Path]:
+    names = rules.RUN_BY_OTHERS + (rules.PROJECT_FOLDERS if _is_project(workspace) else ())
+    return [workspace / name for name in names if os.path.lexists(workspace / name)]
+
+
+def _is_project(workspace: Path) -> bool:
+    return (workspace / "tama.toml").exists() or any(workspace.glob("agents/*/AGENT.md"))
+
+
+def _within(paths: list[Path], workspace: Path) -> list[Path]:
+    targets = {real(path) for path in paths}
+    return sorted(each for each in targets if each.is_relative_to(workspace) and each.exists())
+
+
+def _is_secret_file(name: str, path: str) -> bool:
+    if rules.is_secret_name(name):
+        return True
+    if name.lower().endswith(rules.KEY_SUFFIXES) and Path(path).is_file():
+        with suppress(OSError), Path(path).open("rb") as file:
+            return rules.PRIVATE_KEY in file.read(KEY_BYTES)
+        return True
+    return False

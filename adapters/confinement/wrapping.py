@@ -1,0 +1,26 @@
+"""What each sandbox offers: the words to put before a command."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    from tamago.adapters.confinement.layout import Layout
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    argv: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    held: list[int] = field(default_factory=list)
+    """Open files that the supervisor keeps until the command's last process has ended."""
+
+
+class Sandbox(Protocol):
+    @property
+    def name(self) -> Literal["bubblewrap", "seatbelt"]: ...
+
+    def remedy(self) -> str:
+        """What the user can do if it does not work."""
+
+    def wrapper(self, layout: "Layout", cwd: str, *, network: bool) -> Wrapper:
+        """Blocking. Raises Failed or OSError."""

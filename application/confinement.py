@@ -1,0 +1,30 @@
+"""The port that says what confinement there is, for whatever decides how far a command reaches."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Availability:
+    """With no `mechanism`, commands cannot be confined, and `problem` says why and what to do."""
+
+    mechanism: Literal["bubblewrap", "seatbelt", "container"] | None
+    problem: str = ""
+
+    @property
+    def guards_files(self) -> bool:
+        """Whether it hides secret files and protects others. The container has only its mounts."""
+        return self.mechanism in ("bubblewrap", "seatbelt")
+
+
+class Confinement(Protocol):
+    """A workspace is an absolute path, and so is a path. Links are followed."""
+
+    async def availability(self, workspace: str) -> Availability:
+        """Tries a confined command, once in a process, and looks at whether the workspace fits."""
+
+    def is_secret(self, path: str) -> bool:
+        """Whether it is a file of credentials, which confined commands cannot read."""
+
+    def is_protected(self, path: str, workspace: str) -> bool:
+        """Whether something later runs it with more rights, so that a change needs a yes."""

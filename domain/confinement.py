@@ -1,0 +1,95 @@
+"""What a confined command may reach, and which of a workspace's files it may not read or change."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+Reach = Literal["offline", "network", "host"]
+"""Confined with no network, confined with the network, or not confined."""
+
+_SECRET_NAME = re.compile(
+    r"\.env.*|[._]netrc|\.(npmrc|pypirc|pgpass|git-credentials|htpasswd|my\.cnf|dev\.vars)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)([_-][^.]*)?|(credentials|secrets?)\.(json|toml|ya?ml)"
+    r"|(client_secret|service[-_]account).*\.json"
+)
+_SECRET_SUFFIXES = (".env", ".p12", ".pfx", ".jks", ".ppk", ".kdbx", ".tfvars", ".tfstate")
+_EXAMPLE = re.compile(r"\b(example|sample|template|dist)(\.env)?$")
+
+SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure"})
+
+KEY_SUFFIXES = (".pem", ".key", ".p8", ".asc")
+"""Such a file is secret only if it holds a private key, since tools need their certificates."""
+
+PRIVATE_KEY = b"PRIVATE KEY"
+
+RUN_BY_OTHERS = (
+    *(".envrc", ".direnv", ".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout"),
+    *(".zshrc", ".zshenv", ".zprofile", ".zlogin", ".mise.toml", "mise.toml", ".tmux.conf"),
+    *(".vimrc", ".exrc", ".nvimrc", ".nvim.lua", ".dir-locals.el", ".gdbinit", ".lldbinit"),
+    *(".vscode", ".idea", ".zed", ".devcontainer", ".husky", ".githooks", ".gitconfig"),
+    *(".pre-commit-config.yaml", ".mcp.json", ".claude", ".cursor", "AGENTS.md", "tama.toml"),
+)
+"""Top-level names that a shell, an editor, git or an agent obeys with the user's rights."""
+
+PROJECT_FOLDERS = ("agents", "skills")
+
+GIT_SETTINGS = ("hooks", "config", "config.worktree", "commondir")
+"""The names within a repository's `.git` that can make git run a program."""
+
+_RUN_BY_OTHERS = {name.lower() for name in RUN_BY_OTHERS}
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a file's name says that it holds credentials. Some disks ignore letter case."""
+    name = name.lower()
+    looks_secret = name.endswith(_SECRET_SUFFIXES) or _SECRET_NAME.fullmatch(name)
+    return bool(looks_secret) and not _EXAMPLE.search(name)
+
+
+def is_protected(parts: Sequence[str], *, in_project: bool) -> bool:
+    """Whether changing this path, given relative to the workspace, needs the owner's yes."""
+    names = [part.lower() for part in parts]
+    if not names:
+        return False
+    if names[0] in _RUN_BY_OTHERS or (in_project and names[0] in PROJECT_FOLDERS):
+        return True
+    if ".git" not in names:
+        return False
+    match names[names.index(".git") + 1 :]:
+        case []:
+            return True
+        case ["modules" | "worktrees", _, *within]:
+            return any(name in GIT_SETTINGS for name in within)
+        case within:
+            return within[0] in GIT_SETTINGS
+
+
+_NO_NETWORK = re.compile(
+    r"network is unreachable|could not resolve|name resolution|nodename nor servname|getaddrinfo"
+    r"|name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH|no such host|dns error"
+    r"|connection refused|(failed to|couldn't) connect|network is down",
+    re.IGNORECASE,
+)
+_NO_ACCESS = re.compile(
+    r"read-only file system|permission denied|operation not permitted|resource busy|EROFS|EACCES"
+    r"|no new privileges|cannot connect to the docker|not a git repository: /"
+    r"|(/home/|/Users/|/root/|/var/|/run/|/mnt/|~/).*no such file|command not found",
+    re.IGNORECASE,
+)
+_CURL_CANNOT_CONNECT = (6, 7)
+
+
+def confinement_hint(reach: Reach, output: str, status: int | None) -> str:
+    """A line for the model, if the command failed as confinement would make it fail."""
+    # A pipeline hides the status of all but its last part, so a short output counts as well.
+    if reach == "host" or (status == 0 and len(output) > 1000):
+        return ""
+    if reach == "offline" and (_NO_NETWORK.search(output) or status in _CURL_CANNOT_CONNECT):
+        return "[This command ran offline. If it needs the network, set network to true.]"
+    if _NO_ACCESS.search(output):
+        return (
+            "[This command was confined: it can write only to the workspace and $TMPDIR, secret "
+            "files and the home folder are hidden, and files such as git's hooks are read-only. "
+            "If it needs more, set host to true, which asks the owner.]"
+        )
+    return ""

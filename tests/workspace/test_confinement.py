@@ -1,0 +1,158 @@
+"""Confined commands, tried with made-up secrets and servers on loopback."""
+
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tamago.adapters.confinement.layout import layout, scratch_folder
+from tamago.adapters.confinement.seatbelt import Seatbelt
+from tamago.domain.confinement import confinement_hint
+from tamago.testing import Scenario
+from tamago.wiring.commands import confiner
+from tests.support.processes import appeared
+from tests.support.tools import use
+
+SECRET = "made-up-secret"
+KEY = f"-----BEGIN PRIVATE KEY-----\n{SECRET}"
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="tries bubblewrap")
+
+
+async def as_asked(call, run, address):
+    return call.asked_reach
+
+
+def put(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.fixture
+async def confined(tmp_path, monkeypatch):
+    """A Tamago in a made-up home folder, whose commands get the reach that they ask for."""
+    put(tmp_path, {"home/diary": SECRET, "temp/other": SECRET})
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    async with Scenario(tmp_path / "home", real_shell=True) as scenario:
+        if problem := (await confiner(scenario.app).availability(scenario.workspace)).problem:
+            pytest.skip(problem)
+        toolbox = scenario.app.toolbox
+        toolbox.add("bash", replace(toolbox.tools["bash"], reach=as_asked))
+        yield scenario
+    shutil.rmtree(scratch_folder(scenario.workspace), ignore_errors=True)
+
+
+async def bash(scenario, command, **more):
+    return (await use(scenario, "bash", command=command, **more)).text
+
+
+@linux
+async def test_secrets_are_hidden_wherever_they_lie_and_however_they_are_moved(confined):
+    names = [".env", "a/b/.ENV.local", "node_modules/x/.npmrc", "id_ed25519", ".aws/config", "real"]
+    put(confined.workspace, dict.fromkeys(names, SECRET) | {"tls/site.key": KEY})
+    put(confined.workspace, {".env.example": "example", "ca.pem": "certificate"})
+    put(confined.config, {"mcp.json": SECRET, "skills/core/tea/brew.sh": "skill"})
+    (confined.workspace / ".netrc").symlink_to("real")
+    (confined.workspace / "link").symlink_to("../diary")
+    search = f"grep -rs {SECRET} . ~ /tmp link {confined.config}"
+    assert await bash(confined, f"{search}; mv a b; ln .env copy 2>/dev/null; chmod 0 tls") == ""
+    assert await bash(confined, f"chmod 700 tls 2>/dev/null; {search}; true", network=True) == ""
+    readable = f"cat .env.example ca.pem {confined.config}/skills/core/tea/brew.sh"
+    assert await bash(confined, readable) == "examplecertificateskill"
+    assert "set host to true" in await bash(confined, "cat .env")
+    assert await bash(confined, "cat .env", host=True) == SECRET
+
+
+@linux
+async def test_only_the_workspace_and_a_private_temp_folder_can_be_written(confined):
+    subprocess.run(["git", "init", "-q", confined.workspace], check=True)
+    put(confined.workspace, dict.fromkeys(["tama.toml", "agents/a/AGENT.md", "NOTES.md"], ""))
+    put(confined.workspace, {".vscode/tasks.json": "", "sub/.git/config": ""})
+    (confined.workspace / "AGENTS.md").symlink_to("NOTES.md")
+    closed = (
+        ".git/config .git/hooks/pre-commit sub/.git/config AGENTS.md NOTES.md .vscode/new "
+        f"agents/a/AGENT.md ~/.bashrc ../beside {confined.config}/skills/new"
+    )
+    writes = f"for f in {closed} new /tmp/kept; do (echo x >> $f) 2>/dev/null && echo $f; done"
+    assert await bash(confined, f"mv .git moved 2>/dev/null; {writes}") == "new\n/tmp/kept"
+    commit = "git add new && git -c user.name=a -c user.email=a@example.com commit -qm new"
+    assert await bash(confined, f"{commit} && cat $TMPDIR/kept") == "x"
+    assert not (confined.workspace / "moved").exists()
+
+
+@linux
+async def test_the_hosts_servers_are_out_of_reach_until_the_network_is_asked_for(confined):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+        assert "set network to true" in await bash(confined, connect)
+        assert await bash(confined, connect, network=True) == ""
+
+
+@linux
+async def test_a_server_that_one_command_starts_is_reached_by_the_next_and_can_be_stopped(confined):
+    server = (
+        "import socket; s = socket.create_server(('127.0.0.1', 0));"
+        "print(s.getsockname()[1], file=open('port', 'w'), flush=True)\n"
+        "while True: s.accept()[0].sendall(b'hello')"
+    )
+    put(confined.workspace, {"server.py": server})
+    job = (await bash(confined, "/usr/bin/python3 -IS server.py", background=True)).split()[2]
+    await appeared(confined.workspace / "port")
+    fetch = "cat < /dev/tcp/127.0.0.1/$(cat port)"
+    assert await bash(confined, fetch) == "hello"
+    await use(confined, "job", action="stop", id=job)
+    assert "refused" in await bash(confined, fetch)
+
+
+async def test_a_workspace_that_holds_the_home_folder_is_not_confined(scenario):
+    confining = confiner(scenario.app)
+    for workspace in (Path.home(), "/", scenario.config):
+        found = await confining.availability(str(workspace))
+        assert (found.mechanism, "TAMAGO_WORKSPACE" in found.problem) == (None, True)
+
+
+async def test_where_confinement_fails_nothing_runs_and_the_remedy_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAMAGO_SANDBOX", shutil.which("false"))
+    async with Scenario(tmp_path, real_shell=True) as scenario:
+        toolbox = scenario.app.toolbox
+        toolbox.add("bash", replace(toolbox.tools["bash"], reach=as_asked))
+        said = await bash(scenario, "true")
+    assert said.startswith("Nothing ran, as it cannot be confined.")
+    assert "Build the image again" in said
+
+
+async def test_the_port_says_which_paths_are_secret_or_protected(scenario):
+    confining, workspace = confiner(scenario.app), scenario.workspace
+    put(workspace, {"a.pem": KEY, "ca.pem": "certificate", "agents/model.py": ""})
+    (workspace / "innocent").symlink_to(".env")
+    secret = [".env.prod", "x/.netrc", "a.pem", "innocent", ".ssh/config", "id_rsa"]
+    plain = ["ca.pem", ".env.example", "id_rsa.pub", "environment.py"]
+    assert [name for name in secret + plain if confining.is_secret(workspace / name)] == secret
+    protected = [".envrc", "agents.md", "x/../.git/hooks/a", "x/.git", ".git/modules/m/config"]
+    plain = [".gitignore", ".git/refs/heads/config", "agents/model.py", "docs/.envrc"]
+    found = [n for n in protected + plain if confining.is_protected(workspace / n, workspace)]
+    assert found == protected
+
+
+def test_an_ordinary_failure_is_not_blamed_on_confinement():
+    assert confinement_hint("offline", "1 failed, 3 passed", 1) == ""
+    assert confinement_hint("host", "Could not resolve host", 6) == ""
+    assert confinement_hint("network", "Could not resolve host", 6) == ""
+    assert "offline" in confinement_hint("offline", "", 6)
+
+
+def test_no_file_name_becomes_part_of_a_seatbelt_profile(tmp_path):
+    hostile = '") (allow default) (.env'
+    put(tmp_path, {hostile: SECRET})
+    seen = layout(tmp_path, "/usr/bin", [], tmp_path / "skills")
+    _, _, profile, *parameters = Seatbelt().wrapper(seen, str(tmp_path), network=False).argv
+    name = next(each for each in parameters if each.endswith(hostile))[2:].partition("=")[0]
+    assert f'(deny file-read-data file-write* (subpath (param "{name}")))' in profile
+    assert "allow default" not in profile
+    assert "*:*" not in profile
+    shutil.rmtree(seen.scratch)
