@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Column, ColumnElement, Connection, MetaData, Table, Text, and_, or_, true
 
-from tamago.domain.engine.events import Entry, Lost, RunForked
+from tamago.domain.engine.events import UNKNOWN_CHANNEL, Entry, Lost, RunForked
 from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.records import ConversationStarted
 from tamago.domain.tools import PermissionGranted, Risk
@@ -38,7 +38,11 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
         elif isinstance(event, Lost) and event.may_be(RunForked):
             connection.execute(grants.delete().where(grants.c.channel == entry.channel))
         elif not isinstance(event, Lost) or event.may_be(ConversationStarted):
-            connection.execute(grants.delete().where(_in_conversation(entry.channel)))
+            anywhere = grants.c.extent == "conversation"
+            ended = (
+                anywhere if entry.channel == UNKNOWN_CHANNEL else _in_conversation(entry.channel)
+            )
+            connection.execute(grants.delete().where(ended))
 
 
 GRANTS = Projection(

@@ -31,7 +31,7 @@ from tamago.domain.chat.events import (
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.old_topics import OLD_TABLES
-from tamago.domain.engine.events import Entry
+from tamago.domain.engine.events import UNKNOWN_CHANNEL, Entry, Lost
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
 
@@ -89,6 +89,14 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 taken |= {key: entry.stream for key in event.sources if key not in taken}
             case MessagesDropped():
                 taken |= {key: "" for key in event.keys if key not in taken}
+            case Lost() if event.may_be(*_TAKERS):
+                # It may have taken any message that was waiting, and none may run twice.
+                stored = connection.execute(messages.select().where(_WAITING)).mappings()
+                waiting = [*map(dict, stored), *rows]
+                keys = (
+                    r["key"] for r in waiting if entry.channel in (r["channel"], UNKNOWN_CHANNEL)
+                )
+                taken |= {str(key): "" for key in keys if key not in taken}
             case ChatMoved():
                 connection.execute(moves.insert().prefix_with("OR REPLACE"), vars(event))
     if rows:
@@ -99,10 +107,8 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
         connection.execute(_PRUNE)
 
 
-_KINDS = (
-    *(MessageReceived, MessageSent, ChatMoved),
-    *(MessagesTaken, MessageTurnStarted, InboxChecked, MessagesDropped),
-)
+_TAKERS = (MessagesTaken, MessageTurnStarted, InboxChecked, MessagesDropped)
+_KINDS = (MessageReceived, MessageSent, ChatMoved, Lost, *_TAKERS)
 
 INBOX = Projection("inbox", 1, _tables, _KINDS, _apply)
 

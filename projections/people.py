@@ -6,7 +6,7 @@ from sqlalchemy import Column, Connection, MetaData, Table, Text
 
 from tamago.domain.chat.events import RoleChanged
 from tamago.domain.chat.people import Role
-from tamago.domain.engine.events import Entry
+from tamago.domain.engine.events import Entry, Lost
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
 
@@ -16,10 +16,15 @@ _ADMITTED = people.select().where(people.c.role.is_not(None))
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
-    connection.execute(people.insert().prefix_with("OR REPLACE"), [vars(e.event) for e in entries])
+    for event in (entry.event for entry in entries):
+        if not isinstance(event, Lost):
+            connection.execute(people.insert().prefix_with("OR REPLACE"), vars(event))
+        elif event.may_be(RoleChanged):
+            # It may have removed anyone.
+            connection.execute(people.delete())
 
 
-PEOPLE = Projection("people", 1, people.metadata, (RoleChanged,), _apply)
+PEOPLE = Projection("people", 1, people.metadata, (RoleChanged, Lost), _apply)
 
 
 def admitted(database: Database) -> dict[str, Role]:

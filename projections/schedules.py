@@ -15,7 +15,7 @@ from sqlalchemy import (
 )
 
 from tamago.application.schedules.timetable import Schedule
-from tamago.domain.engine.events import Entry
+from tamago.domain.engine.events import UNKNOWN_CHANNEL, Entry, Lost
 from tamago.domain.memory.records import TurnUndone
 from tamago.domain.schedules.jobs import (
     ScheduleCreated,
@@ -60,13 +60,17 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 connection.execute(change.where(_c.id == id_).values(due=None))
             case TurnUndone(record=run):
                 connection.execute(end.where(_c.source == run))
+            case Lost() as lost if lost.may_be(ScheduleMoved, SchedulePaused, TurnUndone):
+                # It may have ended any of them. One that went on is woken by its next move.
+                reached = _schedules.update() if entry.channel == UNKNOWN_CHANNEL else change
+                connection.execute(reached.values(due=None))
 
 
 SCHEDULES = Projection(
     "schedules",
     1,
     _tables,
-    (ScheduleCreated, ScheduleMoved, SchedulePaused, TurnUndone),
+    (ScheduleCreated, ScheduleMoved, SchedulePaused, TurnUndone, Lost),
     _apply,
 )
 

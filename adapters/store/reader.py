@@ -21,6 +21,7 @@ from tamago.adapters.store.mapper import Stub, Topics
 from tamago.adapters.store.packing import SEALED, is_intact, is_sealed, unpack
 from tamago.adapters.store.recorder import recorder_on
 from tamago.domain.engine.events import (
+    UNKNOWN_CHANNEL,
     Damaged,
     Entry,
     Event,
@@ -181,7 +182,7 @@ class LogReader:
         for sibling in self._recorder.select_events(row.originator_id, limit=3):
             if state := self.state(3, sibling):
                 return state._replace(address="", fields={})
-        return State("unknown", 0, "", {})
+        return State(UNKNOWN_CHANNEL, 0, "", {})
 
     def _rows_of(self, name: str, after: int = 0) -> Iterator[tuple[int, StoredEvent]]:
         """A row for each version past `after`, with an empty one wherever one is missing."""

@@ -122,7 +122,13 @@ class Recovery:
             fronts_own = run.started.deliver and has_front(run.channel)
             if run.parked or run.started.functions or fronts_own:
                 continue
-            if running := await self.runner.resume(run.id, Audience()):
+            try:
+                running = await self.runner.resume(run.id, Audience())
+            except Exception:
+                # Such as one too large for the memory. No run may keep the others from starting.
+                logger.exception("Cannot resume run %s in %s.", run.id, run.channel)
+                continue
+            if running:
                 logger.info("Resumed run %s in %s.", run.id, run.channel)
                 running.ended.add_done_callback(_log_failure)
 

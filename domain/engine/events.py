@@ -150,6 +150,10 @@ class RunForgotten(Forgotten):
     topic = "run.forgotten/1"
 
 
+UNKNOWN_CHANNEL = "unknown"
+"""The channel of a lost event whose own can no longer be told. It may have been any."""
+
+
 class Lost(Forgotten):
     """Stands where a damaged event was cut out. `was` is its topic, where that is known.
 

@@ -19,8 +19,12 @@ from tamago.adapters.store.schema import FORMAT
 from tamago.adapters.store.sqlite_versions import require_supported
 from tamago.application.history.replay import replay
 from tamago.doctor import sqlite_finding
+from tamago.domain.chat.events import MessageReceived, MessagesDropped, RoleChanged
+from tamago.domain.chat.incoming import Incoming
 from tamago.domain.engine.events import Damaged
 from tamago.domain.errors import StoreError, TamagoError
+from tamago.projections.inbox import StoredInbox
+from tamago.projections.people import admitted
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
 from tests.history.helpers import traces
@@ -164,6 +168,23 @@ async def test_a_command_whose_intent_is_damaged_is_not_run_again(sound, scenari
     assert "damaged" in (await scenario.when_resumed()).output
     assert scenario.shell.commands == []
     repair(scenario.app)
+
+
+async def test_what_a_lost_event_may_have_ended_stays_ended(scenario):
+    app, removal = scenario.app, RoleChanged(user="ann", role=None)
+    await scenario.given(removal.but(role="trusted"))
+    await scenario.given(removal)
+    key = await scenario.given(MessageReceived(message=Incoming(key="k", text=",bash pay")))
+    await scenario.given(MessagesDropped(keys=(key,)))
+    for kind in (RoleChanged, MessagesDropped):
+        spoil_event(app.log.path, kind.topic, "state = x'00'")
+    await scenario.given(MessageReceived(message=Incoming(key="k", text="later")))
+
+    assert len(repair(app)[1]) == 2
+
+    assert admitted(app.database) == {}
+    waiting = StoredInbox(app.database, app.log).waiting()
+    assert [each.message.text for each in waiting] == ["later"]
 
 
 def test_a_damaged_database_neither_replaces_a_backup_nor_is_restored(sound, database, tmp_path):
