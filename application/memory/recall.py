@@ -30,16 +30,17 @@ async def recall(
         await run.save()
     now = access.store.clock.now()
     found = await access.read(run, lambda m: m.recollect(run.channel, effect, now), quick=True)
-    window = found.window
+    window, tokens = found.window, 0
     if effect.room and window:
         kept = await access.store.do_inline(lambda: transcripts.of([each.id for each in window]))
         # In a group, what an owner's tools showed is not for a guest's turn to repeat.
         seen = {id_: each for id_, each in kept.items() if each.guest or not run.started.guest}
-        window = with_transcripts(window, seen, effect.room, wording)
+        window, tokens = with_transcripts(window, seen, effect.room, wording)
     return Recalled(
         now=f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}",
         parents=(found.head,) if found.head else (),
         window=window,
+        window_tokens=tokens,
         related=tuple(glimpse(record, effect.query, zone) for record in found.related),
         facts=tuple(Memory(id=fact.run, input=fact.text, output="") for fact in found.facts),
     )

@@ -42,8 +42,8 @@ def cleared(turns: Sequence[Transcript], room: int, setup: Setup) -> Cleared:
     split = _split(turns, kept)
     originals = list(originals_in(split[-1][0]))
     old = [tuple(stubbed(message, setup) for message in part) for part, _ in split]
-    if sum(size_of(part) for part in old if _has_steps(part)) > room // 4:
-        stubs = _split(old, _latest_steps([m for part in old for m in part], room // 8))
+    if sum(size_of(part) for part in old if _has_steps(part)) > room // 8:
+        stubs = _split(old, _latest_steps([m for part in old for m in part], room // 16))
         folded = len(stubs[-1][0])
         originals += originals_in(_unstubbed(split[-1][0][:folded], setup), short_too=True)
         old = [(*_folded(oldest, room, setup), *rest) for oldest, rest in stubs]

@@ -48,8 +48,10 @@ class Loop:
         """The model calls made so far, and the most that may be."""
         self.stalls = Stalls()
         self.asker = Asker(tool_use.setup, tool_use.notices)
+        self.history_tokens = 0
+        """An estimate for `history`. It is worked out if nobody has set it."""
         self._counted = self._tokens = 0
-        """How many of `messages` are counted in the tokens of the conversation, and that sum."""
+        """How many of `messages` have been counted, and their tokens."""
 
     @property
     def request(self) -> Request:
@@ -132,7 +134,7 @@ class Loop:
             # A result that one model took and another refuses must not fail every later turn.
             if error.fault != "rejected" or (words := _words_of(self.history)) == self.history:
                 raise
-        self.history, self._counted = words, 0
+        self.history, self.history_tokens = words, 0
         self.tool_use.notices.append(self.setup.say("results-refused-notice"))
         return await self._ask(flow)
 
@@ -141,18 +143,18 @@ class Loop:
             return
         if window := await self.asker.window(flow):
             budget = min(budget, room(window, self.setup.model))
-        if not self._counted:
-            self._tokens = sum(map(size_of, self.history))
+        self.history_tokens = self.history_tokens or sum(map(size_of, self.history))
         self._tokens += size_of(self.messages[self._counted :])
         self._counted = len(self.messages)
         fixed = Request(model=self.setup.model, system=self.system).but(tools=self.tool_use.tools)
-        if self._tokens <= (free := budget - tokens(fixed)):
+        if self.history_tokens + self._tokens <= (free := budget - tokens(fixed)):
             return
         turns = [*self.history, tuple(self.messages)]
         batch = cleared(turns, free, self.setup)
         if batch.turns != turns:
             *self.history, own = batch.turns
-            self.messages, self._counted = list(own), 0
+            self.messages = list(own)
+            self.history_tokens = self._counted = self._tokens = 0
             flow.note(ContextCleared(originals=batch.originals, guest=self.tool_use.started.guest))
             if batch.originals and not self.tool_use.offers(REOPEN.name):
                 self.tool_use.tools += (REOPEN,)

@@ -26,6 +26,8 @@ class TranscriptKept(Note):
     step = "transcript"
 
     messages: tuple[Message, ...]
+    tokens: int
+    """An estimate for the messages, which spares every later turn from counting them."""
     unlocked: tuple[ToolSpec, ...] = ()
     guest: bool = False
 
@@ -45,8 +47,10 @@ def keep_transcript(flow: Flow, loop: Loop, recalled: Recalled, ending: str) -> 
     if recalled.related:
         # The first message showed older records, which are other turns' text and not this one's.
         messages = [messages[0].but(note=""), *messages[1:]]
+    whole = closed(messages, ending, setup)
     kept = TranscriptKept(
-        messages=closed(messages, ending, setup),
+        messages=whole,
+        tokens=size_of(whole),
         unlocked=tuple(spec for spec in loop.tool_use.tools if spec not in setup.tools),
         guest=loop.tool_use.started.guest,
     )
@@ -69,8 +73,8 @@ def closed(messages: Sequence[Message], ending: str, setup: Setup) -> Transcript
 
 def with_transcripts(
     window: Sequence[Memory], kept: Mapping[str, TranscriptKept], allowed: int, setup: Setup
-) -> tuple[Memory, ...]:
-    """Gives the window with its turns' transcripts, cleared to fit `allowed` tokens.
+) -> tuple[tuple[Memory, ...], int]:
+    """Gives the window with its turns' transcripts, cleared to `allowed` tokens, and its tokens.
 
     The turns are added oldest first, and cleared whenever they overflow. The same window with one
     more turn therefore begins in the same way, which keeps the provider's cache.
@@ -78,15 +82,17 @@ def with_transcripts(
     turns: list[Transcript] = []
     size = 0
     for memory in window:
-        turns.append(kept[memory.id].messages if memory.id in kept else transcript_of(memory))
-        size += size_of(turns[-1])
+        own = kept.get(memory.id)
+        turns.append(own.messages if own else transcript_of(memory))
+        size += own.tokens if own else size_of(turns[-1])
         if size > allowed:
             turns = cleared(turns, allowed, setup).turns
             size = sum(map(size_of, turns))
-    return tuple(
+    shown = tuple(
         memory.but(transcript=turn, unlocked=kept[memory.id].unlocked)
         if memory.id in kept
         else memory
         for memory, turn in zip(window, turns, strict=True)
         if turn
     )
+    return shown, size

@@ -103,6 +103,7 @@ class _Turn:
             history=history(recalled.window),
             messages=[situation(setup, recalled), self.message],
         )
+        self.loop.history_tokens = recalled.window_tokens
         await self.loop.run(self.flow)
         return self.loop.ending()
 

@@ -32,6 +32,7 @@ class RunState:
     steps: dict[str, Step] = field(default_factory=dict)
     ended: RunEnded | None = None
     resumes: int = 0
+    """How often it was resumed since a slow step last gave a result, which shows a crash loop."""
     stopped: bool = False
     forgotten: bool = False
 
@@ -59,7 +60,11 @@ class RunState:
             case Effect() | Note() if address:
                 self.steps.setdefault(address, Step()).intent = event
             case _ if address:
-                self.steps.setdefault(address, Step()).result = event
+                step = self.steps.setdefault(address, Step())
+                step.result = event
+                slow = isinstance(step.intent, Effect) and step.intent.mode != "read"
+                if slow and not isinstance(event, StepInterrupted):
+                    self.resumes = 0
                 self.stopped |= isinstance(event, StepInterrupted) and event.cause == "stopped"
             case RunStarted():
                 self.started = event

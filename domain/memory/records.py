@@ -60,6 +60,8 @@ class Recalled(Event):
     now: str
     parents: tuple[str, ...] = ()
     window: tuple[Memory, ...] = ()
+    window_tokens: int = 0
+    """An estimate for the window's messages, if it was made."""
     related: tuple[Memory, ...] = ()
     facts: tuple[Memory, ...] = ()
 

@@ -5,6 +5,8 @@ import pytest
 
 from tamago.application.history.replay import replay
 from tamago.domain.agent.model import AskModel, ModelError
+from tamago.domain.agent.stubs import ContextCleared
+from tamago.domain.chat.loop import LoopEnded
 from tamago.domain.engine.events import RunResumed
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario, ScriptedModel, calls
@@ -156,3 +158,42 @@ async def test_nobody_resumes_a_live_run_but_anybody_one_left_at_shutdown(tmp_pa
     scenario.model.will("Hello.")
     assert (await scenario.when_resumed()).output == "Hello."
     assert await scenario.app.runner.resume(owner.run_id) is None
+
+
+async def test_a_crash_at_any_event_of_a_long_turn_with_clearing_changes_nothing(tmp_path):
+    def long_plan(request):
+        assert_valid(request)
+        done = sum(message.role == "assistant" for message in request.messages)
+        return calls("bash", command=str(done)) if done < 5 else "All done."
+
+    def opened(name):
+        model, limits = (
+            ScriptedModel(otherwise=long_plan),
+            {"max_loop_iterations": 2, "max_loops": 9},
+        )
+        scenario = Scenario(tmp_path / name, model=model, context_tokens=4500, **limits)
+        scenario.shell.results.update({str(n): f"{n} " + "word " * 700 for n in range(5)})
+        return scenario
+
+    async with opened("whole") as whole:
+        await whole.when("do it")
+        entries = whole.entries
+        assert whole.then(ContextCleared)
+        assert len(whole.then(LoopEnded)) == 2
+    for count in range(1, len(entries)):
+        async with opened(str(count)) as after:
+            after.given_entries(entries[:count])
+            assert (await after.when_resumed()).output.startswith("All done.")
+            assert begun(entries[:count]) + after.shell.commands == list("01234")
+            assert (await replay(after.entries)).result == "identical"
+
+
+async def test_a_long_run_that_gets_on_between_crashes_is_never_given_up(tmp_path, scenario):
+    past = []
+    for entry in (await record(tmp_path))[:-4]:
+        past.append(entry)
+        if isinstance(entry.event, AskModel):
+            past += [replace(entry, address="", event=RunResumed())] * 2
+    scenario.given_entries([replace(e, version=n) for n, e in enumerate(past, 1)])
+    scenario.model.otherwise = plan
+    assert (await scenario.when_resumed()).output == "All done."
