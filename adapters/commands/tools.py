@@ -16,7 +16,7 @@ from tamago.application.engine.run import Run
 from tamago.application.ports import Exited, Shell, ShellCommand
 from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
 from tamago.domain.agent.messages import ToolSpec
-from tamago.domain.background.events import BackgroundJobStarted, step_id
+from tamago.domain.background.events import step_id
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
 from tamago.domain.tools import CallTool, Risk, ToolReturned
@@ -78,7 +78,7 @@ class BashTool:
     def spec(self) -> ToolSpec:
         description = (
             f"Run a shell command, with no input. timeout is in seconds ({self.timeouts.usual:g} "
-            "if unset). For servers and long work set background: you are told when it ends."
+            "if unset). For servers and long work set background."
         )
         return tool_spec(self.name, description, BashCall)
 
@@ -130,9 +130,7 @@ class BashTool:
 
     async def _result(self, command_id: str, call: BashCall, run: Run) -> ToolReturned:
         if call.background:
-            started = BackgroundJobStarted(job=command_id, kind=KIND, title=call.command)
-            await self.jobs.record_start(run.channel, started)
-            text = f"Started job {command_id} in the background."
+            text = await self.jobs.record_start(run, command_id, KIND, call.command)
             return ToolReturned(text=text, unlocks=(self.job_tool.spec,))
         exited = await self.shell.wait(command_id)
         if exited.interruption == "lost":

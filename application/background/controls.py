@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic.json_schema import SkipJsonSchema
 
 from tamago.application.background.commands import KIND
-from tamago.application.background.jobs import BackgroundJob, BackgroundJobs, JobEnding
+from tamago.application.background.jobs import BackgroundJob, BackgroundJobs, JobEnding, duration
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, parsed_arguments, tool_spec
 from tamago.domain.agent.messages import ToolSpec
@@ -77,7 +77,9 @@ class JobTool:
                 text = f"{ending.report}\n[{ending.summary}]".lstrip("\n")
                 return ToolReturned(text=text, ok=ending.outcome == "succeeded")
             except TimeoutError:
-                pass
+                # The job's age makes each result differ, so that waiting on is no stall.
+                age = duration(jobs.store.clock.now(), job.started)
+                return f"{await jobs.status(job, request.offset)}\n[It began {age} ago.]"
         return await jobs.status(job, request.offset)
 
     async def _ran_here(self, name: str, run: Run) -> bool:

@@ -1,13 +1,22 @@
 """Background jobs of every kind: recording them, finding them, and noticing that they end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
+from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
 from tamago.application.ports import Locks
-from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted, Outcome
+from tamago.domain.background.events import (
+    BackgroundJobEnded,
+    BackgroundJobStarted,
+    Outcome,
+    start_stream,
+)
+from tamago.domain.background.waking import end_message, job_of
+from tamago.domain.chat.events import MessageReceived
+from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed, UsageError
 from tamago.domain.text import brief
 
@@ -73,6 +82,8 @@ class BackgroundJobs:
     store: Store
     locks: Locks
     rows: JobRows
+    has_front: Callable[[str], object]
+    """Whether a front answers a channel's messages without a terminal being open."""
     kinds: dict[str, JobKind] = field(default_factory=dict)
 
     async def require_room(self, channel: str) -> None:
@@ -81,9 +92,15 @@ class BackgroundJobs:
         if sum(job.channel == channel and self._running(job) for job in jobs) >= MOST_RUNNING:
             raise Failed(f"Nothing ran: this chat has {MOST_RUNNING} jobs. Stop one first.")
 
-    async def record_start(self, channel: str, started: BackgroundJobStarted) -> None:
-        """Call it once the job is under way. Calling it again, after a crash, changes nothing."""
-        await self.store.publish(channel, started, stream=started.stream)
+    async def record_start(self, run: Run, job: str, kind: str, title: str) -> str:
+        """Records a job that is under way, and gives what the model is to be told.
+
+        Calling it again, after a crash, changes nothing.
+        """
+        started = job_of(run.started, run.channel, job=job, kind=kind, title=title)
+        await self.store.publish(run.channel, run.redactor.value(started), stream=started.stream)
+        then = "A message will tell you when it ends" if started.wakes else "Wait for it with job"
+        return f"Started job {job} in the background. {then}."
 
     async def find(self, text: str, channel: str | None) -> BackgroundJob:
         """Finds a job by its id, or by as much of the id's end as tells it from the others."""
@@ -135,11 +152,15 @@ class BackgroundJobs:
                 finally:
                     lock.release(for_good=True)
 
+    async def dismiss(self, job: BackgroundJob, summary: str) -> None:
+        """Closes a job whose end has been dealt with elsewhere, and wakes nobody."""
+        await self._record_end(job, JobEnding("lost", summary, ""), wake=False)
+
     def described(self, jobs: Sequence[BackgroundJob]) -> list[str]:
         """A line for each job: its id, its state, how long it ran, and what it is."""
         now = self.store.clock.now()
         return [
-            f"{job.id}  {job.summary}, {_duration((job.ended or now), job.started)}  "
+            f"{job.id}  {job.summary}, {duration(job.ended or now, job.started)}  "
             f"{brief(job.title)}"
             for job in jobs
         ]
@@ -149,10 +170,20 @@ class BackgroundJobs:
 
     async def _record_end(self, job: BackgroundJob, ending: JobEnding, *, wake: bool) -> None:
         ended = BackgroundJobEnded(job=job.id, outcome=ending.outcome, summary=ending.summary)
-        await self.store.publish(job.channel, ended, stream=ended.stream)
+        stream = await self.store.do(lambda: self.store.log.stream(start_stream(job.id)))
+        events: list[Event] = [ended]
+        started = stream[0].event if stream else None
+        if wake and isinstance(started, BackgroundJobStarted) and started.wakes:
+            message = end_message(started, ended, ending.report).but(
+                received=self.store.clock.now().timestamp(),
+                holder="" if self.has_front(job.channel) else job.id,
+            )
+            events.append(MessageReceived(message=message))
+        # One commit, in a stream that can be begun only once: the chat is woken exactly once.
+        await self.store.publish(job.channel, *events, stream=ended.stream)
 
 
-def _duration(end: datetime, start: datetime) -> str:
+def duration(end: datetime, start: datetime) -> str:
     seconds = max(round((end - start).total_seconds()), 0)
     if seconds < 120:
         return f"{seconds} s"

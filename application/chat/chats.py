@@ -42,14 +42,20 @@ class Chats:
         return (front := self.front_of(channel)) is not None and front.is_group(channel)
 
     def start_turn(
-        self, front: Front | None, channel: str, messages: Sequence[Incoming], audience: Audience
+        self,
+        front: Front | None,
+        channel: str,
+        messages: Sequence[Incoming],
+        audience: Audience,
+        *,
+        deliver: bool = False,
     ) -> Running:
         """Starts the run that answers these messages. With no front, its audience shows it."""
         first, attended = messages[0], front is None or front.limits.attended
         started: RunStarted = TurnStarted(input=first.text, guest=first.role == "guest")
         if not attended or first.attachments or first.passages:
             started = MessageTurnStarted.of(front.name if front else "chat", messages)
-            started = started.but(deliver=not attended)
+            started = started.but(deliver=deliver or not attended)
         if first.workspace:
             started = started.but(workspace=first.workspace, approval=first.approval)
         else:

@@ -9,7 +9,6 @@ from tamago.application.chat.recovery import Recovery
 from tamago.application.engine.run import Run
 from tamago.domain.agent.setup import Setup
 from tamago.domain.memory.records import ConversationStarted, ModelChosen
-from tamago.domain.text import brief
 
 _IDLE = "Nothing is running."
 
@@ -39,7 +38,7 @@ class Conversation:
             return _IDLE
         stopped, dropped = await self.recovery.end(run.channel)
         lines = [f"Stopped run {each.id}." for each in stopped]
-        lines += [f"Not run: `{brief(each.message.text)}`" for each in dropped]
+        lines += [f"Not run: `{each.message.title}`" for each in dropped]
         return "\n".join(lines) or _IDLE
 
     async def _status(self, argument: str, run: Run) -> str:

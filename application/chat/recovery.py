@@ -44,6 +44,12 @@ class Holder:
         # Read again under the locks, since their last holders may have answered some.
         return [each for name, each in await self._waiting() if name in self._held]
 
+    async def adopt_job_ends(self, channel: str) -> list[Waiting]:
+        """Takes over the messages about ended jobs that nobody holds yet, and gives just those."""
+        ends = (name for name, e in await self._waiting() if e.channel == channel and e.message.job)
+        fresh = {name for name in ends if name not in self._held and self.claim(name)}
+        return [each for name, each in await self._waiting() if name in fresh] if fresh else []
+
     async def release(self) -> None:
         """Leaves what still waits to the next chat. The runs that took messages must be saved."""
         needed = {name for name, _ in await self._waiting()} if self._held else set()

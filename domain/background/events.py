@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from tamago.domain.chat.people import Role
 from tamago.domain.engine.events import Event
 
 Outcome = Literal["succeeded", "failed", "stopped", "lost"]
@@ -22,17 +23,33 @@ def run_of(step: str) -> str:
     return step.rpartition("-")[0]
 
 
+def start_stream(job: str) -> str:
+    return f"background-start/{job}"
+
+
+def end_stream(job: str) -> str:
+    return f"background-end/{job}"
+
+
 class BackgroundJobStarted(Event):
-    """`kind` says what runs the job, such as `command`. `title` is the command or the task."""
+    """`kind` says what runs the job, such as `command`. `title` is the command or the task.
+
+    If it `wakes` its chat, that turn has the rights of the person and the run that started it.
+    """
 
     topic = "background-job.started/1"
     job: str
     kind: str
     title: str
+    wakes: bool = False
+    sender: str = ""
+    role: Role = "owner"
+    workspace: str = ""
+    approval: str = ""
 
     @property
     def stream(self) -> str:
-        return f"background-start/{self.job}"
+        return start_stream(self.job)
 
 
 class BackgroundJobEnded(Event):
@@ -46,7 +63,7 @@ class BackgroundJobEnded(Event):
 
     @property
     def stream(self) -> str:
-        return f"background-end/{self.job}"
+        return end_stream(self.job)
 
 
 EVENTS: tuple[type[Event], ...] = (BackgroundJobStarted, BackgroundJobEnded)

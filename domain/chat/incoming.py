@@ -6,7 +6,7 @@ from typing import Literal
 from tamago.domain.agent.messages import UserMessage
 from tamago.domain.chat.commands import Command, user_command
 from tamago.domain.chat.people import Role
-from tamago.domain.text import block
+from tamago.domain.text import block, brief
 from tamago.domain.values import Value
 
 
@@ -66,6 +66,12 @@ class Incoming(Value):
     """What it was written under. Without them its turn has those of the process that starts it."""
     holder: str = ""
     """The chat that alone may answer it, for as long as that chat's process lives."""
+    job: str = ""
+    """The background job whose end it reports. Nobody wrote such a message."""
+
+    @property
+    def title(self) -> str:
+        return f"the end of job {self.job}" if self.job else brief(self.text)
 
     @property
     def command(self) -> Command | None:

@@ -103,7 +103,7 @@ def open_app(
         toolbox=toolbox,
         commands=Commands(),
         setups=Setups(store, toolbox, _base_setup(settings)),
-        jobs=BackgroundJobs(store, locks, BackgroundJobRows(database)),
+        jobs=BackgroundJobs(store, locks, BackgroundJobRows(database), chats.front_of),
         chats=chats,
         gateways=Gateways(chats),
         provider=provider,

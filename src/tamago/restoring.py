@@ -8,6 +8,7 @@ from tamago.app import App
 from tamago.application.chat.views import Waiting
 from tamago.application.engine.journal import Journal
 from tamago.domain.agent.questions import InboxChecked
+from tamago.domain.background.events import end_stream
 from tamago.domain.chat.events import MessagesDropped
 from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.engine.events import Forgotten, RunEnded
@@ -18,6 +19,9 @@ from tamago.domain.history.quotes import sources_of
 async def end_overtaken_runs(app: App, replaced: Path) -> None:
     """What has gone on since the backup would repeat its commands if it were taken up again."""
     await app.chats.recovery.drop(*_answered_since(app, replaced))
+    for job in await app.store.do(app.jobs.rows.open):
+        if backups.stream_length(replaced, end_stream(job.id)):
+            await app.jobs.dismiss(job, "ended after the backup was made")
     output = "This run went on after the backup was made, so it was not resumed from there."
     for row in await app.chats.recovery.ownerless():
         entries = app.log.stream(row.id)

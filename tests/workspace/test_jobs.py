@@ -14,7 +14,7 @@ from tests.support.tools import use
 
 async def start(scenario, command):
     started = await use(scenario, "bash", command=command, background=True)
-    return re.fullmatch(r"Started job (\S+) in the background\.", started.text)[1]
+    return re.match(r"Started job (\S+) in the background\.", started.text)[1]
 
 
 async def test_jobs_are_listed_with_their_state(scenario):
@@ -51,7 +51,8 @@ async def test_jobs_and_output_are_closed_to_other_chats_and_to_guests(scenario)
 async def test_waiting_gives_the_result_or_gives_up_and_leaves_the_job(tmp_path):
     async with Scenario(tmp_path, command_timeout=0.02) as scenario:
         job = await start(scenario, "make")
-        assert (await use(scenario, "job", action="wait", id=job)).text.endswith("[running]")
+        gave_up = await use(scenario, "job", action="wait", id=job)
+        assert gave_up.text.endswith("[running]\n[It began 0 s ago.]")
         scenario.shell.finish("make", "built")
         waited = await use(scenario, "job", action="wait", id=job)
         assert waited == ToolReturned(text="built\n[exit status 0]")

@@ -16,7 +16,6 @@ from tamago.domain.chat.commands import Command, user_command
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.errors import TamagoError
-from tamago.domain.text import brief
 
 OWN_COMMANDS = {
     "later": "Set an agent's question aside",
@@ -134,9 +133,9 @@ class TerminalChat(Front):
         for message in self.waiting:
             if stop and message.command:
                 await self.core.recovery.drop(Waiting(self.channel, message))
-                self.screen.note(f"Not run: {brief(message.text)}")
+                self.screen.note(f"Not run: {message.title}")
             else:
-                self.screen.note(f"Kept for the next chat: {brief(message.text)}")
+                self.screen.note(f"Kept for the next chat: {message.title}")
         if self.questions:
             self.screen.note("A question is still open. `tamago resume` asks it again.")
 

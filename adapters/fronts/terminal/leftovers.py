@@ -7,7 +7,7 @@ from tamago.adapters.fronts.terminal.chat import TerminalChat
 from tamago.adapters.fronts.terminal.screen import Screen
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.recovery import Recovery
-from tamago.domain.text import brief
+from tamago.domain.chat.incoming import Incoming
 
 
 async def take_up(chat: TerminalChat) -> None:
@@ -25,7 +25,7 @@ async def take_up(chat: TerminalChat) -> None:
     if held_up:
         await mention_lines(recovery, channel, chat.screen)
     for _, message in left:
-        chat.screen.note(f"Typed earlier: {brief(message.text)}")
+        chat.screen.note(f"{_kind(message)}: {message.title}")
         gateway.inbox.add(channel, message)
 
 
@@ -38,7 +38,7 @@ async def answer_lines(core: Chats, audience: Callable[[], TerminalAudience]) ->
             if not left:
                 return status
             (channel, message), shown = left[0], audience()
-            shown.screen.note(f"Typed earlier in {channel}: {brief(message.text)}")
+            shown.screen.note(f"{_kind(message)} in {channel}: {message.title}")
             running = core.start_turn(None, channel, [message], shown)
             status |= await follow(running)
         if running.run.stopped:
@@ -55,4 +55,8 @@ async def mention_unfinished(recovery: Recovery, channel: str, screen: Screen) -
 async def mention_lines(recovery: Recovery, channel: str, screen: Screen) -> None:
     for _, message in await recovery.unanswered(channel):
         ways = "`tamago resume` answers it, and the message `,stop` drops it"
-        screen.note(f"Unanswered: “{brief(message.text)}”. {ways}.")
+        screen.note(f"Unanswered: “{message.title}”. {ways}.")
+
+
+def _kind(message: Incoming) -> str:
+    return "Answering" if message.job else "Typed earlier"

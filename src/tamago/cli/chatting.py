@@ -12,6 +12,7 @@ from tamago.adapters.fronts.terminal.keyboard import Keyboard
 from tamago.adapters.fronts.terminal.leftovers import mention_unfinished, take_up
 from tamago.adapters.fronts.terminal.screen import Screen, open_screen
 from tamago.app import App
+from tamago.application.background.waking import Waking, every_second
 from tamago.bootstrap import open_app
 from tamago.domain.channels import checked_channel
 from tamago.domain.chat.turn import TurnStarted
@@ -29,9 +30,14 @@ LONGEST_IN_HISTORY = 20_000
 async def chat_by_line(app: App, channel: str, *, yes: bool) -> int:
     keyboard = Keyboard()
     chat = await open_chat(app, channel, open_screen(), yes=yes, piped=not keyboard.interactive)
+    watching = asyncio.create_task(_watch_jobs(app, chat))
     reading = asyncio.create_task(read_pipe(chat, keyboard))
     with on_signal(signal.SIGINT, lambda: chat.stop() or reading.cancel()):
         await asyncio.wait([reading])
+        watching.cancel()
+        await asyncio.wait([watching])
+        # A job's end may have begun a turn while the last line was read.
+        await chat.until(lambda: chat.over or reading.cancelled() or not chat.busy or chat.question)
     await chat.leave(stop=True)
     return int(chat.failed)
 
@@ -44,7 +50,9 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
         prompt.commands = {c.name: c.summary for c in app.commands.table.values()} | OWN_COMMANDS
         prompt.remember(await _history(app, channel))
         chat = await open_chat(app, channel, screen, yes=yes, piped=False)
-        services = asyncio.gather(chat.gateway.serve(), scheduler(app).run(channel))
+        services = asyncio.gather(
+            chat.gateway.serve(), scheduler(app).run(channel), _watch_jobs(app, chat)
+        )
         reading = asyncio.create_task(read_prompt(chat, prompt, screen.drawn))
         with (
             on_signal(signal.SIGINT, chat.stop),
@@ -73,8 +81,14 @@ async def open_chat(
     if advice := key_advice(app):
         screen.note(advice, "question")
     chat = TerminalChat(app.gateways, checked_channel(channel), here, screen, piped)
+    await app.jobs.notice_endings(chat.channel)
     await take_up(chat)
     return chat
+
+
+async def _watch_jobs(app: App, chat: TerminalChat) -> None:
+    waking = Waking(app.jobs, app.chats)
+    await every_second(partial(waking.in_open_chat, chat.gateway, chat.channel))
 
 
 async def _history(app: App, channel: str) -> list[str]:

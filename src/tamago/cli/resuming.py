@@ -15,6 +15,7 @@ from tamago.domain.patterns.events import TaskStarted
 async def resume_runs(app: App, prefix: str | None) -> int:
     screen, keyboard, recovery = open_screen(), Keyboard(), app.chats.recovery
     if prefix is None:
+        await app.jobs.notice_endings()
         runs = await recovery.ownerless()
         if not runs and not await recovery.unanswered():
             screen.note("There is nothing to resume.")

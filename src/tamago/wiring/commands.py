@@ -1,7 +1,5 @@
 """Wires shell commands and background jobs: `bash`, `job`, `,jobs`, and the watch for endings."""
 
-import asyncio
-import logging
 from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -12,10 +10,11 @@ from tamago.app import App, Finding
 from tamago.application.background.commands import KIND, CommandJobs
 from tamago.application.background.controls import USAGE, JobTool, jobs_command
 from tamago.application.background.upkeep import OutputUpkeep
+from tamago.application.background.waking import Waking, every_second
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.confinement import Confinement
 from tamago.application.ports import Shell, ShellCommand
-from tamago.domain.errors import Failed, StoreError, TamagoError
+from tamago.domain.errors import Failed, TamagoError
 from tamago.projections.background_jobs import BACKGROUND_JOBS
 from tamago.wiring.workspace import launcher, places
 
@@ -24,10 +23,6 @@ if TYPE_CHECKING:
 
 LONGEST_TIMEOUT = 3600
 """The most seconds that a command may ask for, unless the user has set a limit of their own."""
-
-POLL_SECONDS = 1
-
-logger = logging.getLogger(__name__)
 
 
 def confiner(app: App) -> "Confiner":
@@ -56,21 +51,11 @@ def install(app: App) -> None:
     app.toolbox.add("job", job_tool)
     summary = "List, read or stop background jobs"
     app.commands.add(ChatCommand("jobs", summary, partial(jobs_command, jobs), USAGE))
-    app.services.append(partial(_watch, app, upkeep))
+    app.services.append(partial(every_second, Waking(jobs, app.chats).unattended, upkeep.when_due))
     app.side_erasers.append(upkeep.forget)
     app.closers.append(upkeep.close)
     app.checks.append(partial(_check_shell, app, commands))
     app.checks.append(partial(_check_confinement, app, confining))
-
-
-async def _watch(app: App, upkeep: OutputUpkeep) -> None:
-    while True:
-        try:
-            await app.jobs.notice_endings()
-            await upkeep.when_due()
-        except (StoreError, OSError) as error:
-            logger.error("Could not check the background jobs: %s", error)
-        await asyncio.sleep(POLL_SECONDS)
 
 
 def _channel_of(app: App, run: str) -> str | None:

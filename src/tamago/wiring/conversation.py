@@ -25,7 +25,6 @@ from tamago.domain.chat.message_turn import OpenAttachment, ReadQuote
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
 from tamago.domain.redaction import Redactor
-from tamago.domain.text import brief
 from tamago.domain.tools import Risk
 from tamago.projections.database import Database
 from tamago.projections.inbox import INBOX, StoredInbox
@@ -114,6 +113,6 @@ def _usable_model(app: App, name: str) -> str:
 
 async def _check(app: App) -> list[Finding]:
     left = await app.chats.recovery.unanswered()
-    listed = "".join(f"\n{channel}  {brief(message.text)}" for channel, message in left[:10])
+    listed = "".join(f"\n{channel}  {message.title}" for channel, message in left[:10])
     text = f"{len(left)} waiting. `tamago resume` answers them.{listed}"
     return [Finding("Typed lines", "warning", text)] if left else []
