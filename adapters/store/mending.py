@@ -28,10 +28,10 @@ _MEND_EVENT = (
 
 # Tables are struck from the schema, since dropping them would read their damaged pages.
 _SET_ASIDE = """
+    PRAGMA writable_schema = ON;
     BEGIN IMMEDIATE;
     CREATE TEMP TABLE old_events AS SELECT * FROM stored_events NOT INDEXED;
     CREATE TEMP TABLE old_contents AS SELECT * FROM contents NOT INDEXED;
-    PRAGMA writable_schema = ON;
     DELETE FROM main.sqlite_master WHERE tbl_name != 'erasures';
     PRAGMA writable_schema = RESET;
 """

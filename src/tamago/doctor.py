@@ -70,9 +70,7 @@ def _database(path: Path) -> Finding:
 
 
 def _unusable(cause: str) -> Finding:
-    return Finding(
-        "Database", "error", f"{cause}\n`tamago restore FILE` puts a backup in its place."
-    )
+    return Finding("Database", "error", f"{cause}\n{_REMEDIES}")
 
 
 async def _runs(app: App) -> list[Finding]:
