@@ -103,14 +103,18 @@ async def test_an_approval_survives_a_restart_and_only_an_owner_gives_it(idle, b
     assert len(bot.texts(GROUP)) == 3
 
 
-async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot):
+@pytest.mark.parametrize("cut_off", [False, True], ids=["sent", "first copy of two"])
+async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot, cut_off):
     folder = stage.config / "agents" / "asker"
     folder.mkdir(parents=True)
     front = "---\nname: asker\ndescription: Asks.\nversion: 1.0.0\npattern: human\n---\n"
     (folder / "AGENT.md").write_text(f"{front}Ask for a colour.")
     (folder / "resume.md").write_text("Confirm it.")
     stage.model.will(calls("finish", key="done", value="Which colour?"))
-    question = await stage.say("/run asker paint")
+    # The question arrives, but its id never gets back, as when `serve` dies just then.
+    bot.fail("sendMessage", "drop", cut_off)
+    await stage.say("/run asker paint")
+    question = next(message for message in bot.sent if "Which colour?" in message["text"])
     assert question["text"].startswith("Which colour?")
     await stage.restart()
     stage.clock.skipped += 3 * 86400
@@ -119,6 +123,17 @@ async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot):
     bot.say("mauve", reply_to_message=question)
     await stage.until(lambda: "Painted." in bot.texts())
     assert "mauve" in stage.prompt
+
+
+async def test_a_secret_with_quotes_is_redacted_in_every_part_of_an_update(stage, bot):
+    stage.app.redactor.learn([secret := 'pa"ss\\word-0123456789'])
+    origin = {"type": "hidden_user", "sender_user_name": secret, "date": 1}
+    await stage.say(secret, forward_origin=origin)
+    await stage.say(poll={"question": "?", "options": [{"text": secret}]})
+    await stage.say("this", reply_to_message=bot.message(secret, user=OTHER))
+    await stage.say(secret, document=bot.file(b"x", file_name=secret))
+    assert len(bot.sent) == 4
+    assert "0123456789" not in stage.stored() + repr(list(stage.workspace.rglob("*")))
 
 
 @pytest.mark.parametrize("fault", [401, 500, "reset"])

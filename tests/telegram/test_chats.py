@@ -150,3 +150,12 @@ async def test_an_edit_is_answered_only_if_it_changes_the_words(stage, bot):
         await stage.settled()
     assert len(bot.sent) == 2
     assert "<edited-message>\nthe cat" in stage.prompt
+
+
+async def test_a_mention_added_by_an_edit_is_answered_once_and_is_never_a_command(stage, bot):
+    plain, other = bot.say("what time is it?", chat=GROUP), bot.say("hm", chat=GROUP)
+    bot.push(edited_message=other | {"text": "@egg_bot ,bash touch ran"})
+    for _ in range(2):
+        bot.push(edited_message=plain | {"text": "@egg_bot what time is it?"})
+        await stage.settled()
+    assert bot.texts(GROUP) == ["Re: what time is it?"]

@@ -1,4 +1,6 @@
+from tamago.application.chat.files import MOST_KEPT
 from tamago.domain.agent.model import ModelError
+from tamago.domain.chat.batching import next_batch
 from tamago.testing import calls
 from tests.support.model_server import ModelServer, Raw
 
@@ -14,6 +16,30 @@ async def test_an_album_is_one_turn_with_its_largest_images(stage, bot):
     (request,) = stage.model.requests
     assert [i.data for i in request.messages[-1].images] == [JPEG + bytes([n]) for n in range(3)]
     assert bot.texts() == ["Re: look"]
+
+
+async def test_an_albums_late_photo_joins_its_turn(stage, bot):
+    bot.say("look", photo=[bot.file(JPEG)], media_group_id="album")
+    (first,) = await stage.until(lambda: stage.app.chats.inbox.waiting())
+    assert next_batch([first.message]).due - first.message.received > 2.5
+    late = first.message.but(key="late", received=first.message.received + 2.5)
+    assert len(next_batch([first.message, late]).messages) == 2
+
+
+async def test_an_album_of_huge_photos_takes_bounded_room_and_loses_none(stage, bot):
+    huge = [bot.file(JPEG + bytes([n]) * 4_000_000) for n in range(2)]
+    large = [bot.file(JPEG + bytes([n]) * 3_400_000) for n in range(5)]
+    albums = [[huge[0]], [bot.file(JPEG), huge[1]], *([each] for each in large)]
+    with bot.together():
+        for sizes in albums:
+            bot.say(photo=sizes, media_group_id="album")
+    await stage.settled()
+    images = stage.model.requests[-1].messages[-1].images
+    assert (len(images), images[0].data) == (5, JPEG)
+    assert sum(len(image.data) for image in images) <= MOST_KEPT
+    saved = [path.name for path in (stage.workspace / "downloads").iterdir()]
+    assert len(saved) == 2
+    assert all(name in bot.texts()[0] for name in saved)
 
 
 async def test_a_photo_to_a_model_without_vision_does_not_wedge_the_chat(stage, bot):

@@ -109,3 +109,13 @@ def test_a_reply_that_cannot_be_written_is_a_plain_error(tmp_path):
     done = subprocess.run(["sh", "-c", script, PROGRAM], capture_output=True, text=True)
     assert done.returncode != 0
     assert done.stderr.startswith("Error: [Errno 28]")
+
+
+@pytest.mark.parametrize("command", [("ask", "-"), ("chat",)])
+def test_endless_input_is_refused_without_being_read_to_its_end(tmp_path, command):
+    with Cli(tmp_path).start(*command) as process:
+        with pytest.raises(BrokenPipeError):  # noqa: PT012
+            for _ in range(100):
+                os.write(process.stdin.fileno(), b"x" * 1_000_000)
+        assert "longer than the limit" in process.stderr.read()
+        assert process.wait() != 0

@@ -13,6 +13,7 @@ from tamago.adapters.fronts.terminal.leftovers import mention_unfinished, take_u
 from tamago.adapters.fronts.terminal.screen import Screen, open_screen
 from tamago.app import App
 from tamago.application.background.waking import Waking, every_second
+from tamago.application.services import keep_running
 from tamago.bootstrap import open_app
 from tamago.domain.channels import checked_channel
 from tamago.domain.chat.turn import TurnStarted
@@ -53,6 +54,7 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
         services = asyncio.gather(
             chat.gateway.serve(), scheduler(app).run(channel), _watch_jobs(app, chat)
         )
+        services = asyncio.gather(keep_running(chat.gateway.serve), scheduler(app).run(channel))
         reading = asyncio.create_task(read_prompt(chat, prompt, screen.drawn))
         with (
             on_signal(signal.SIGINT, chat.stop),
