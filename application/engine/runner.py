@@ -117,13 +117,6 @@ class Runner:
         journal.add(RunResumed(counted=not record.parked))
         return self._launch(journal, lock, audience, functions)
 
-    def stop(self, channel: str) -> int:
-        """Stops this process's runs in a channel, and says how many there were."""
-        runs = [each.run for each in self.running.values() if each.run.channel == channel]
-        for run in runs:
-            run.stop()
-        return len(runs)
-
     async def close(self) -> None:
         """Lets stopped runs end, and leaves the others to be resumed."""
         # A run's task must have begun, or cancelling it would leave no record.

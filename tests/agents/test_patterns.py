@@ -251,7 +251,7 @@ async def test_a_question_waits_through_any_number_of_restarts(scenario):
 
 async def test_stopping_a_run_ends_every_branch(scenario, run):
     async def hang(request):
-        scenario.app.runner.stop("cli")
+        scenario.app.chats.stop("cli")
         await asyncio.Event().wait()
 
     assert (await run(PAIR, a=hang, b=hang)).status == "stopped"

@@ -16,11 +16,9 @@ from tests.fixtures.make_unfinished import APPROVAL, KILLED, UNSENT
 FIXTURE = Path(__file__).parents[1] / "fixtures/unfinished-0.2.0"
 
 
-def tables(app):
+def rows(app, *tables):
     with app.database.reading() as connection:
-        query = "SELECT name FROM sqlite_master WHERE type = 'table'"
-        names = connection.exec_driver_sql(query).scalars().all()
-        return {n: connection.exec_driver_sql(f"SELECT * FROM {n}").all() for n in names}
+        return [connection.exec_driver_sql(f"SELECT * FROM {name}").all() for name in tables]
 
 
 async def verdicts(app):
@@ -40,12 +38,12 @@ async def test_each_kind_of_unfinished_work_is_carried_on_once(rig, tmp_path, mo
     rig.shell.results = {"echo waiting": "waiting", "echo typed": "typed"}
     await rig.start(config_base=tmp_path / "old")
 
-    # Nothing is awaited until these checks are done, so the front has yet to begin.
-    opened = tables(rig.app)
-    assert opened.keys().isdisjoint(OLD_TABLES)
+    # The log is read before anything is awaited, so the front has yet to begin.
+    (schema,) = rows(rig.app, "sqlite_master")
+    assert {row.name for row in schema}.isdisjoint(OLD_TABLES)
+    opened = rows(rig.app, "runs", "chat_messages", "outbox")
     rig.app.database.rebuild()
-    rebuilt = tables(rig.app)
-    assert all(rebuilt[name] == opened[name] for name in ("runs", "chat_messages", "outbox"))
+    assert rows(rig.app, "runs", "chat_messages", "outbox") == opened
     old = [rig.app.log.stream(run.id) for run in rig.app.runs.latest()]
     results = [(await replay(entries)).result for entries in old]
     assert sorted(results) == ["identical", *["unfinished"] * 3]

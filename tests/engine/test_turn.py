@@ -121,7 +121,7 @@ async def test_stopping_amid_several_calls_leaves_a_working_chat(scenario):
     scenario.model.will(calls("bash", calls("bash", command="second"), command="first"), "Here.")
     turn = asyncio.create_task(scenario.when("go"))
     await running.wait()
-    assert scenario.app.runner.stop("cli") == 1
+    assert scenario.app.chats.stop("cli")
     assert (await turn).status == "stopped"
     assert scenario.then(TurnRemembered)[0].actions == ("bash: first (stopped)",)
     assert (await scenario.when("still there?")).output == "Here."

@@ -52,9 +52,8 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
         prompt.remember(await _history(app, channel))
         chat = await open_chat(app, channel, screen, yes=yes, piped=False)
         services = asyncio.gather(
-            chat.gateway.serve(), scheduler(app).run(channel), _watch_jobs(app, chat)
+            keep_running(chat.gateway.serve), scheduler(app).run(channel), _watch_jobs(app, chat)
         )
-        services = asyncio.gather(keep_running(chat.gateway.serve), scheduler(app).run(channel))
         reading = asyncio.create_task(read_prompt(chat, prompt, screen.drawn))
         with (
             on_signal(signal.SIGINT, chat.stop),
