@@ -24,6 +24,7 @@ from tamago.domain.tools import CallTool
 REPEAT = "\n\n(This may be a repeat: the first try was not confirmed.)"
 
 PREVIEW_ATTEMPTS = 4
+DELETE_PATIENCE = 1
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +116,9 @@ class Outbox:
                 return preview
             item = replace(item, unsure=item.unsure or "unknown" in faults)
         if preview:
-            await self._change(channel, lambda at: front.delete(at, preview))
+            # Trouble with deleting a preview must not hold up what replaces it.
+            deleting = self._change(channel, lambda at: front.delete(at, preview))
+            await asyncio.wait([self._sender.spawn(deleting)], timeout=DELETE_PATIENCE)
         return await self._send(item, message)
 
     async def _change(self, channel: str, call: Callable[[str], Awaitable[None]]) -> list[Fault]:

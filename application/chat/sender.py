@@ -27,7 +27,7 @@ class Sender:
         self._store, self._moves = store, moves
         self._hints = Pace(store.clock, front)
         self._typed: dict[str, float] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def chat(self, channel: str) -> str:
         """The chat that the channel's messages go to today."""
@@ -86,7 +86,7 @@ class Sender:
         self._typed.pop(channel, None)
         await self._store.publish(channel, sent)
 
-    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    def spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
