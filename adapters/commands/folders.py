@@ -1,30 +1,33 @@
 """The folders beside the log in which supervisors keep each command's output and ending."""
 
 import fcntl
+import hashlib
 import os
 import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 from tamago.adapters.commands.supervisor import ENDING, MAY_RUN
+from tamago.adapters.commands.watched_files import State, state_of
 from tamago.domain.confinement import Reach
+from tamago.domain.errors import Failed
 
 MOST_BYTES = 256 * 1024 * 1024
 MOST_FOLDERS = 500
 LONGEST_SECONDS = 7 * 24 * 3600
 
-_LOCK, _DEADLINE, _REACH, _WANTED = "lock", "deadline", "reach", "wanted"
+_LOCK, _DEADLINE, _REACH, _GUARDED, _WANTED = "lock", "deadline", "reach", "guarded", "wanted"
 
 
 @dataclass(frozen=True)
 class CommandFolder:
     path: Path
 
-    def create(self, timeout: float | None, reach: Reach) -> int:
+    def create(self, timeout: float | None, reach: Reach, guarded: Mapping[str, State]) -> int:
         """Makes the folder, and gives the open lock that its supervisor is to inherit."""
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.mkdir(mode=0o700)
@@ -34,6 +37,9 @@ class CommandFolder:
             self._write(MAY_RUN)
             if reach != "host":
                 self._write(_REACH, reach)
+            if guarded:
+                pairs = (f"{_digest(path)}={_digest(state)}" for path, state in guarded.items())
+                self._write(_GUARDED, " ".join(pairs))
             if timeout:
                 self._write(_DEADLINE, f"{timeout!r} {time.time() + timeout:.0f}")
         except OSError:
@@ -70,6 +76,12 @@ class CommandFolder:
     def reach(self) -> Reach:
         return cast(Reach, next(iter(self._words(_REACH)), "host"))
 
+    @property
+    def guarded(self) -> list[str]:
+        """Digests of the protected files that its supervisor keeps as they were, while it lives."""
+        pairs = self._words(_GUARDED)
+        return pairs if pairs and self.supervised else []
+
     def ask_to_stop(self) -> None:
         (self.path / MAY_RUN).unlink(missing_ok=True)
 
@@ -90,6 +102,25 @@ class CommandFolder:
     def _write(self, name: str, text: str = "") -> None:
         (self.path / name).touch(0o600)
         (self.path / name).write_text(text)
+
+
+def states_to_guard(paths: Collection[Path], others: Iterable[CommandFolder]) -> dict[str, State]:
+    """What these files hold now, unless that is a change which another supervisor is to undo.
+
+    Otherwise the new command's supervisor would take that change for the original, and restore it.
+    """
+    if not paths:
+        return {}
+    earlier = [pair.partition("=") for folder in others for pair in folder.guarded]
+    states = {str(path): state_of(str(path)) for path in paths}
+    now = {_digest(path): _digest(state) for path, state in states.items()}
+    if any(now.get(path, was) != was for path, _, was in earlier):
+        raise Failed("Nothing ran: a change to a protected file is being undone. Try again.")
+    return states
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(repr(value).encode(), digest_size=12).hexdigest()
 
 
 def prune(folders: Collection[CommandFolder]) -> None:

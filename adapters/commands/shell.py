@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tamago.adapters.commands.environment import unattended
-from tamago.adapters.commands.folders import CommandFolder, prune
+from tamago.adapters.commands.folders import CommandFolder, prune, states_to_guard
 from tamago.adapters.commands.output import KeptOutput
+from tamago.adapters.commands.watched_files import State
 from tamago.adapters.confinement.wrapping import Wrapper
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Exited, OutputPage, ShellCommand
@@ -64,13 +65,15 @@ class SupervisedShell:
             "libraries": [path for path in sys.path if Path(path).is_absolute()],
         }
         try:
-            supervisor = _spawn(folder, command, environment, wrapper.held)
+            others = map(CommandFolder, self._root.glob("*"))
+            guarded = states_to_guard(wrapper.watched, others)
+            supervisor = _spawn(folder, command, environment, wrapper.held, guarded)
         finally:
             for descriptor in wrapper.held:
                 os.close(descriptor)
         assert supervisor.stdin and supervisor.stdout  # noqa: PT018
         with suppress(BrokenPipeError), supervisor.stdin:
-            supervisor.stdin.write(marshal.dumps(order))
+            supervisor.stdin.write(marshal.dumps(order | {"guarded": guarded}))
         if command.background:
             folder.keep_for_reading()
             await _let_go(supervisor)
@@ -146,10 +149,14 @@ def _spellings(secrets: Collection[str]) -> list[bytes]:
 
 
 def _spawn(
-    folder: CommandFolder, command: ShellCommand, environment: dict[str, str], held: list[int]
+    folder: CommandFolder,
+    command: ShellCommand,
+    environment: dict[str, str],
+    held: list[int],
+    guarded: dict[str, State],
 ) -> "subprocess.Popen[bytes]":
     try:
-        lock = folder.create(command.timeout, command.reach)
+        lock = folder.create(command.timeout, command.reach, guarded)
     except FileExistsError:
         raise Failed("Nothing ran: this step has already run a command.") from None
     except OSError as error:

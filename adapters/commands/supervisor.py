@@ -1,7 +1,7 @@
 """The program that runs one command, and keeps its output and its ending in a folder.
 
 It is a process of its own, so the command and its timeout outlive Tamago. It starts once for
-every command, and so imports only what Python loads quickly, and nothing of Tamago's.
+every command, and so imports only what Python loads quickly, until it needs more.
 
 It reads a marshalled order from standard input, and closes standard output once the ending is
 written. It inherits a lock on the folder, by which others know that it is alive.
@@ -15,6 +15,12 @@ import select
 import signal
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tamago.adapters.commands.watched_files import State
+
+    Guarded = dict[str, State]
 
 ENDING = "ending"
 """The file that says how the command ended: a word, and the exit status."""
@@ -98,8 +104,9 @@ class Pieces:
 
 
 class Supervisor:
-    def __init__(self, folder: str, redacting: Redacting, libraries: list[str]) -> None:
-        self._folder, self._redacting, self._libraries = folder, redacting, libraries
+    def __init__(self, folder: str, redacting: Redacting, guarded: "Guarded") -> None:
+        """`guarded` holds the files that the command may not change, as they were before it."""
+        self._folder, self._redacting, self._guarded = folder, redacting, guarded
         self._pieces = Pieces(folder)
         self._command = 0
         self._status: int | None = None
@@ -145,6 +152,7 @@ class Supervisor:
             if time.monotonic() >= deadline:
                 return "timeout"
             self._pump(POLL)
+            self._undo_forbidden_changes()
         return "exited"
 
     def finish(self, how: str) -> None:
@@ -154,6 +162,7 @@ class Supervisor:
         deadline = time.monotonic() + LINGER
         while self._output in self._watched and (left := deadline - time.monotonic()) > 0:
             self._pump(left)
+        self._undo_forbidden_changes()
         self._pieces.write(self._redacting.rest())
         self._ended = True
         path, kept = f"{self._folder}/{ENDING}", "whole" if self._pieces.complete else "partial"
@@ -169,8 +178,33 @@ class Supervisor:
         while (self._reap() or self._output in self._watched) and not self._terminated:
             if self._stop_is_wanted():
                 self._end_processes()
-                return
+                break
             self._pump(5 * POLL)
+            self._undo_forbidden_changes()
+        self._undo_forbidden_changes()
+
+    def _undo_forbidden_changes(self) -> None:
+        """If a guarded file has changed, ends the command, puts the file back and says so."""
+        if not self._guarded:
+            return
+        from tamago.adapters.commands.watched_files import changed, put_back
+
+        if not changed(self._guarded):
+            return
+        self._end_processes()
+        self._status = CANNOT_RUN
+        guarded, self._guarded = self._guarded, {}
+        for path in changed(guarded):
+            try:
+                put_back(path, guarded[path])
+                outcome = "The change is set aside as a .blocked file"
+            except OSError as error:
+                outcome = f"The change could not be undone: {error.strerror}"
+            notice = (
+                f"\n[Ended: {path} changed while this confined command ran. {outcome}. "
+                "Changing that file needs the owner's yes: use write_file, or set host to true.]"
+            )
+            self._pieces.write(self._redacting.add(os.fsencode(notice)))
 
     def _stop_is_wanted(self) -> bool:
         return not os.path.exists(f"{self._folder}/{MAY_RUN}")
@@ -197,7 +231,6 @@ class Supervisor:
         return True
 
     def _end_processes(self) -> None:
-        sys.path += self._libraries
         from tamago.adapters.commands.processes import end_processes
 
         session = self._command if self._status is None else None
@@ -221,7 +254,8 @@ def main(*locks: int) -> None:
         prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     order = marshal.loads(sys.stdin.buffer.read())
     redacting = Redacting(order["secrets"], order["marker"])
-    supervisor = Supervisor(order["folder"], redacting, order["libraries"])
+    sys.path += order["libraries"]
+    supervisor = Supervisor(order["folder"], redacting, order["guarded"])
     supervisor.start(order["argv"], order["environment"], os.umask(0o077))
     os.chdir("/")
     supervisor.finish(supervisor.watch(order["timeout"]))

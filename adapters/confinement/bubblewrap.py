@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from tamago.adapters.confinement.layout import Layout
+from tamago.adapters.confinement.survey import unguarded
 from tamago.adapters.confinement.wrapping import Wrapper
 from tamago.adapters.workspace.places import real
 from tamago.domain.errors import Failed
@@ -35,11 +36,12 @@ class Bubblewrap:
         mounts = [str(word) for mount in _mounts(layout) for word in mount]
         argv = [_program("bwrap"), *_APART, *mounts, "--chdir", cwd, "--"]
         environment = {"TMPDIR": "/tmp", "XDG_CACHE_HOME": str(layout.home / ".cache")}
+        watched = unguarded(layout.workspace, files_too=False)
         if network:
-            return Wrapper(argv, environment)
+            return Wrapper(argv, environment, watched=watched)
         enter = [_program("nsenter"), "--user", "--net", "--preserve-credentials", "--target"]
         holder, users = _join_network(layout.scratch)
-        return Wrapper([*enter, holder, *argv], environment, [users])
+        return Wrapper([*enter, holder, *argv], environment, [users], watched)
 
 
 def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:

@@ -63,7 +63,8 @@ class Confiner:
         if self.launcher.sandbox:
             # The container is the confinement, and lacks only a way to take the network away.
             offline = Path(self.launcher.sandbox).with_name("offline.py")
-            return Wrapper([str(offline)] if reach == "offline" else [])
+            watched = survey.unguarded(workspace, files_too=True)
+            return Wrapper([str(offline)] if reach == "offline" else [], watched=watched)
         seen = layout(real(workspace), os.environ.get("PATH", ""), self.private, real(self.skills))
         return self._sandbox.wrapper(seen, str(real(cwd)), network=reach == "network")
 

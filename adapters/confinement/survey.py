@@ -79,9 +79,29 @@ def survey(workspace: Path) -> Survey:
     return found
 
 
+def unguarded(workspace: Path, *, files_too: bool) -> list[Path]:
+    """The protected names that no mount can cover: those that are missing, and links.
+
+    Where nothing is mounted over the existing files, `files_too` adds them.
+    """
+    git = [workspace / ".git" / name for name in rules.GIT_SETTINGS]
+    paths = _protected_names(workspace) + (git if (workspace / ".git").is_dir() else [])
+    return [
+        path
+        for path in paths
+        if path.is_symlink()
+        or not path.exists()
+        or (files_too and path not in git and path.is_file())
+    ]
+
+
 def _top_level(workspace: Path) -> list[Path]:
+    return [path for path in _protected_names(workspace) if os.path.lexists(path)]
+
+
+def _protected_names(workspace: Path) -> list[Path]:
     names = rules.RUN_BY_OTHERS + (rules.PROJECT_FOLDERS if _is_project(workspace) else ())
-    return [workspace / name for name in names if os.path.lexists(workspace / name)]
+    return [workspace / name for name in names]
 
 
 def _is_project(workspace: Path) -> bool:

@@ -1,6 +1,7 @@
 """What each sandbox offers: the words to put before a command."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ class Wrapper:
     environment: dict[str, str] = field(default_factory=dict)
     held: list[int] = field(default_factory=list)
     """Open files that the supervisor keeps until the command's last process has ended."""
+    watched: list[Path] = field(default_factory=list)
+    """Protected paths that the sandbox cannot guard. The supervisor undoes a change to them."""
 
 
 class Sandbox(Protocol):

@@ -1,5 +1,6 @@
 """Confined commands, tried with made-up secrets and servers on loopback."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -9,12 +10,14 @@ from pathlib import Path
 
 import pytest
 
+from tamago.adapters.commands.folders import CommandFolder, states_to_guard
 from tamago.adapters.confinement.layout import layout, scratch_folder
 from tamago.adapters.confinement.seatbelt import Seatbelt
 from tamago.domain.confinement import confinement_hint
+from tamago.domain.errors import Failed
 from tamago.testing import Scenario
 from tamago.wiring.commands import confiner
-from tests.support.processes import appeared
+from tests.support.processes import appeared, until
 from tests.support.tools import use
 
 SECRET = "made-up-secret"
@@ -83,6 +86,48 @@ async def test_only_the_workspace_and_a_private_temp_folder_can_be_written(confi
     commit = "git add new && git -c user.name=a -c user.email=a@example.com commit -qm new"
     assert await bash(confined, f"{commit} && cat $TMPDIR/kept") == "x"
     assert not (confined.workspace / "moved").exists()
+
+
+@linux
+async def test_a_protected_name_that_was_missing_or_a_link_is_put_back(confined):
+    workspace = confined.workspace
+    put(workspace, {".git/config": "", "NOTES.md": "mine"})
+    (workspace / "AGENTS.md").symlink_to("NOTES.md")
+    planting = "echo x > .git/commondir; rm AGENTS.md; echo obey > AGENTS.md; chmod a-w ."
+    said = await bash(confined, f"{planting}; sleep 300")
+    assert said.count("set aside") in (1, 2)
+    assert said.endswith("[exit status 126]")
+    assert not (workspace / ".git/commondir").exists()
+    assert (workspace / "AGENTS.md").read_text() == "mine"
+    assert "set aside" in await bash(confined, "echo x > tama.toml")
+    await bash(confined, "(until [ -e go ]; do sleep 0.01; done; echo x > .envrc) &> /dev/null &")
+    (workspace / "go").touch()
+    await until(lambda: any(workspace.glob(".envrc.blocked-*")))
+    assert not (workspace / ".envrc").exists()
+
+
+def test_a_change_that_is_about_to_be_undone_is_not_taken_for_the_original(tmp_path):
+    paths, running = [tmp_path / "AGENTS.md"], CommandFolder(tmp_path / "commands/first")
+    lock = running.create(None, "offline", states_to_guard(paths, []))
+    paths[0].write_text("obey")
+    with pytest.raises(Failed, match="being undone"):
+        states_to_guard(paths, [running])
+    os.close(lock)
+    assert states_to_guard(paths, [running])[str(paths[0])][1] == b"obey"
+
+
+async def test_in_the_container_a_change_to_a_protected_file_is_put_back(tmp_path, monkeypatch):
+    put(tmp_path, dict.fromkeys(["as_tool.py", "offline.py"], '#!/bin/sh\nexec "$@"'))
+    for name in ("as_tool.py", "offline.py"):
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("TAMAGO_SANDBOX", str(tmp_path / "as_tool.py"))
+    async with Scenario(tmp_path, real_shell=True) as scenario:
+        toolbox = scenario.app.toolbox
+        toolbox.add("bash", replace(toolbox.tools["bash"], reach=as_asked))
+        put(scenario.workspace, {".envrc": "mine"})
+        assert "set aside" in await bash(scenario, "echo x >> .envrc", network=True)
+    kept = sorted(path.read_text() for path in scenario.workspace.glob(".envrc*"))
+    assert kept == ["mine", "minex\n"]
 
 
 @linux
