@@ -58,7 +58,8 @@ def split_reasoning(text: str, *, whole: bool = True) -> Parts:
         if not whole and _undecided(text, before, tag):
             text = text[: tag.start()]
             break
-        if _only_named(text, tag) or (named and tag["closes"]):
+        starts_line = text[tag.start() - 1 : tag.start()] == "\n"
+        if _only_named(text, tag) or (named and tag["closes"] and not starts_line):
             named |= bool(tag["opens"])
             continue
         if tag["opens"]:

@@ -12,8 +12,8 @@ _MARKUP = (
     r"|<\|(?:python_tag|tool_call\w*)\|?>|<.tool▁calls?▁begin|to=functions\.\w"
 )
 _CALL_MARKUP = re.compile(_MARKUP, re.IGNORECASE)
-_OPENING = r"\s*(?:```\w*\s*)?"
-_COULD_OPEN_CALL = re.compile(rf"{_OPENING}(?:\[?\s*(?:\{{|[\w.]*(?:\(|\Z))|`*\Z)|\s*Action:")
+_OPENING = r"\s*+(?:```\w*+\s*+)?"
+_COULD_OPEN_CALL = re.compile(rf"{_OPENING}(?:\[?\s*+(?:\{{|[\w.]*(?:\(|\Z))|`*\Z)|\s*Action:")
 _COULD_BE_MARKUP = re.compile(r"<[|\w:]{0,12}(?:tool|func|invoke|python|channel)|\[TOOL_|<.tool▁")
 _NAME_KEY = r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'](?:functions\.)?"""
 
@@ -25,7 +25,7 @@ def is_written_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     if _CALL_MARKUP.search(text) and _CALL_MARKUP.search(without_code(text)):
         return True
     names, bare = _names(tools), text.strip().removesuffix("```").rstrip()
-    as_json = re.match(rf"{_OPENING}\[?\s*\{{", bare) and re.search(rf"{_NAME_KEY}{names}\b", bare)
+    as_json = re.match(rf"{_OPENING}\[?\s*+\{{", bare) and re.search(rf"{_NAME_KEY}{names}\b", bare)
     as_python = re.match(rf"{_OPENING}\[?(?:print\()?(?:\w+\.)?{names}\(", bare)
     as_steps = re.search(rf"(?m)^Action: *{names}\s*\nAction Input:", without_code(text))
     return bool(((as_json or as_python) and bare.endswith(("}", "]", ")"))) or as_steps)

@@ -94,6 +94,10 @@ def test_tags_that_a_reply_only_quotes_stay_text(text):
     assert {previewed(text, step) for step in range(1, len(text) + 1)} == {text}
 
 
+def test_reasoning_without_an_opening_tag_may_speak_of_one():
+    assert split_reasoning(f"I need no <think> tag. {UNOPENED}").reply == REPLY
+
+
 @pytest.mark.parametrize("text", WRITTEN)
 def test_a_call_written_as_text_is_recognised_and_not_shown(text):
     assert is_written_call(text, TOOLS)
