@@ -90,7 +90,8 @@ class User:
 def tool_turn(user: User, model: str, server: str) -> str:
     (user.workspace / "note.txt").write_text("The door code is 4721.\n")
     user.use(model, server)
-    reply = user.run("ask", "Use the read_file tool to read note.txt. What is the door code?")
+    # A small model makes up a folder unless it is given the arguments.
+    reply = user.run("ask", 'Call read_file with {"path": "note.txt"}, and tell me the door code.')
     expect("4721" in reply, f"the reply lacks what only the file held: {reply!r}")
     return repr(reply)
 
