@@ -35,7 +35,7 @@ services:
     environment:
       - TAMAGO_CONFIG_BASE=/data
       - TAMAGO_WORKSPACE=/app/workspace
-      - TAMAGO_APPROVAL=${TAMAGO_APPROVAL:-off}
+      - TAMAGO_APPROVAL=${TAMAGO_APPROVAL:-auto}
       - TAMAGO_LLM_API_KEY
       - TAMAGO_LLM_API_BASE
       - TAMAGO_LLM_MODEL

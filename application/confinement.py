@@ -1,5 +1,6 @@
 """The port that says what confinement there is, for whatever decides how far a command reaches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -16,6 +17,12 @@ class Availability:
         """Whether it hides secret files and protects others. The container has only its mounts."""
         return self.mechanism in ("bubblewrap", "seatbelt")
 
+    def described(self, approval: str) -> str:
+        """Says what holds for the model's commands in an approval mode."""
+        if approval != "auto":
+            return f"none, since approval is {approval}"
+        return self.mechanism or f"none, so every command asks. {self.problem}"
+
 
 class Confinement(Protocol):
     """A workspace is an absolute path, and so is a path. Links are followed."""
@@ -28,3 +35,7 @@ class Confinement(Protocol):
 
     def is_protected(self, path: str, workspace: str) -> bool:
         """Whether something later runs it with more rights, so that a change needs a yes."""
+
+
+Confining = Callable[[], Confinement]
+"""Gives the process's confinement, which is loaded only when it is first needed."""

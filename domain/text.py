@@ -27,3 +27,12 @@ def block(tag: str, body: str, **attributes: str) -> str:
     """An XML element that its body cannot break out of."""
     named = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
     return f"<{tag}{named}>\n{escape(body, quote=False)}\n</{tag}>"
+
+
+def code(text: str) -> str:
+    """Gives the text as one line of Markdown code, so that none of it is hidden or formatted."""
+    line = " ".join(text.split())
+    ticks = "`"
+    while ticks in line:
+        ticks += "`"
+    return f"`{line}`" if ticks == "`" else f"{ticks} {line} {ticks}"

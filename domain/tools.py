@@ -2,10 +2,25 @@
 
 from typing import Literal
 
+from tamago.domain.confinement import Reach
 from tamago.domain.engine.events import Effect, Event, Note
 from tamago.domain.values import Value
 
 APPROVAL_CHOICES = ("once", "conversation", "always", "no")
+
+ActKind = Literal["risky", "instructions", "offline", "network", "remote", "fetch", "plant"]
+"""What kind of act a call is, which decides when `auto` asks.
+
+- `risky`: unless a grant covers it.
+- `instructions`: every time. It changes what Tamago or the owner's programs will obey.
+- `offline`: a command without the network. Only where it cannot be confined.
+- `network`, `remote`: a command with the network, and a tool that runs other people's code. On a
+  host they are risky; in the container they ask once the request holds outside text or output.
+- `fetch`: the same, if the model composed the address, which is the subject's first line.
+- `plant`: while the request holds outside text. It makes something that acts later or elsewhere.
+
+`ask` asks for every kind but the last two.
+"""
 
 
 class Image(Value):
@@ -30,6 +45,10 @@ class ToolReturned(Event):
     ok: bool = True
     unlocks: tuple[ToolSpec, ...] = ()
     images: tuple[Image, ...] = ()
+    lasting: tuple[str, ...] = ()
+    """Lines for the user on what the call has made or changed that outlasts the conversation."""
+    outside: bool = False
+    """Whether the result shows a file that came from outside."""
 
 
 class CallTool(Effect[ToolReturned]):
@@ -50,11 +69,24 @@ class Risk(Value):
 
     action: str
     subject: str
+    kind: ActKind = "risky"
 
 
 class RiskAssessed(Event):
+    """What the guards made of a call. With a `risk`, the owner is asked."""
+
     topic = "risk.assessed/1"
     risk: Risk | None = None
+    preview: str = ""
+    """What the call would do, such as a diff, where the subject does not show it."""
+    reason: str = ""
+    choices: tuple[str, ...] = APPROVAL_CHOICES
+    holder: str = ""
+    """The schedule or the run that takes the conversation's place in a grant."""
+    reach: Reach = "host"
+    """How far a command may reach. It is recorded, so a resumed run cannot widen it."""
+    composed: bool = False
+    """Whether the call sends data in an address that the model composed."""
 
 
 class AssessRisk(Effect[RiskAssessed]):
@@ -65,10 +97,24 @@ class AssessRisk(Effect[RiskAssessed]):
 
 
 class PermissionGranted(Note):
-    """`conversation` allows the action until `,new`; `always` allows it on this very subject."""
+    """A yes that outlasts its call.
+
+    `always` allows the action on this very subject. `conversation` allows it on any, for the
+    `holder` if there is one, and else until `,new` or an hour's silence.
+    """
 
     topic = "permission.granted/1"
     step = "grant"
     risk: Risk
     extent: Literal["conversation", "always"]
     workspace: str
+    holder: str = ""
+
+
+class GrantRevoked(Event):
+    """Names the event that gave the grant, so that it holds no copy of the grant's text."""
+
+    topic = "grant.revoked/1"
+    kept = True
+    run: str
+    version: int

@@ -15,6 +15,7 @@ from tamago.application.background.upkeep import OutputUpkeep
 from tamago.application.engine.run import Run
 from tamago.application.ports import Exited, Shell, ShellCommand
 from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
+from tamago.domain.agent.approval import assessment_of
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.background.events import step_id
 from tamago.domain.confinement import Reach
@@ -31,7 +32,7 @@ class BashCall(Parameters):
     timeout: float | Null = None
     background: bool | Null = None
     network: bool | Null = None
-    host: SkipJsonSchema[bool | None] = None
+    host: bool | Null = None
 
     @property
     def asked_reach(self) -> Reach:
@@ -42,8 +43,15 @@ ReachPolicy = Callable[[BashCall, Run, str], Awaitable[Reach]]
 """Gives the reach of an allowed call at an address in a run."""
 
 
-async def unconfined(call: BashCall, run: Run, address: str) -> Reach:
-    return "host"
+async def as_assessed(call: BashCall, run: Run, address: str) -> Reach:
+    return assessment_of(run.entries, address).reach
+
+
+_RISKS: dict[Reach, Risk] = {
+    "offline": Risk(action="run a command", subject="", kind="offline"),
+    "network": Risk(action="run a command with the network", subject="", kind="network"),
+    "host": Risk(action="run a command", subject=""),
+}
 
 
 @dataclass(frozen=True)
@@ -71,14 +79,15 @@ class BashTool:
     jobs: BackgroundJobs
     job_tool: Tool
     upkeep: OutputUpkeep
-    reach: ReachPolicy = unconfined
+    reach: ReachPolicy = as_assessed
     name: str = "bash"
 
     @cached_property
     def spec(self) -> ToolSpec:
         description = (
             f"Run a shell command, with no input. timeout is in seconds ({self.timeouts.usual:g} "
-            "if unset). For servers and long work set background."
+            "if unset). For servers and long work set background. Set network if it needs that, "
+            "and host to leave the sandbox."
         )
         return tool_spec(self.name, description, BashCall)
 
@@ -87,7 +96,8 @@ class BashTool:
         where = real(self._folder(call, run))
         elsewhere = "" if where == Path(run.started.workspace) else f"\n(in {where})"
         lasting = "\n(in the background)" if call.background else ""
-        return Risk(action="run a command", subject=call.command + elsewhere + lasting)
+        reach = call.asked_reach if run.started.approval == "auto" else "host"
+        return _RISKS[reach].but(subject=call.command + elsewhere + lasting)
 
     async def call(self, arguments: str, run: Run) -> ToolReturned:
         raise Failed("A command runs only as a step of a run.")

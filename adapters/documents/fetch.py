@@ -1,6 +1,5 @@
 """The `fetch` tool, which reads web pages, and documents and pictures on the web."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -15,7 +14,8 @@ from tamago.adapters.workspace.paging import Wanted
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
-from tamago.domain.tools import ToolReturned
+from tamago.domain.guards.links import request_risk, whole_url
+from tamago.domain.tools import Risk, ToolReturned
 
 if TYPE_CHECKING:
     from tamago.adapters.web.client import Fetched
@@ -27,25 +27,29 @@ class Fetch(Parameters):
     page: int = Field(0, ge=0)
 
 
+def _risk(asked: Fetch, run: Run) -> Risk:
+    return request_risk(asked.url)
+
+
 @dataclass(frozen=True)
 class Fetcher:
     documents: Documents
-    guard_for: Callable[[Run], Guard]
+    guard_for: Callable[..., Guard]
     _downloaded: "Recent[Fetched]" = field(default_factory=Recent)
 
     def tool(self) -> Tool:
         text = "Read a web page (no JavaScript), document or image, 16 KB a call."
-        return TypedTool("fetch", text, Fetch, self._fetch, repeatable=True)
+        return TypedTool("fetch", text, Fetch, self._fetch, _risk, repeatable=True)
 
     async def _fetch(self, asked: Fetch, run: Run) -> str | ToolReturned:
         from tamago.adapters.web.pages import get_page, page_text
         from tamago.adapters.web.readable import part
 
-        url = asked.url if re.match(r"\s*\w+://", asked.url) else f"https://{asked.url}"
+        url = whole_url(asked.url)
         # A document's later pages come from the same download. Its first is always fresh.
         key = (run.channel, run.started.guest, url)
         earlier = self._downloaded.get(key) if asked.page > 1 or asked.start else None
-        fetched = earlier or await get_page(url, self.guard_for(run))
+        fetched = earlier or await get_page(url, self.guard_for(run, url=url))
         if fetched.document is None:
             if asked.page > 1:
                 raise Failed("`page` is for documents. Read on in a web page with `start`.")

@@ -14,6 +14,7 @@ from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.output import shown
 from tamago.adapters.workspace.paging import Wanted, Window, page, span_around, window_of
 from tamago.adapters.workspace.places import Places
+from tamago.adapters.workspace.risks import FileRisks
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
@@ -40,6 +41,7 @@ class FileReader:
     files: Files
     places: Places
     documents: Documents
+    risks: FileRisks
 
     def tool(self) -> Tool:
         text = (
@@ -49,7 +51,7 @@ class FileReader:
         return TypedTool("read_file", text, Reading, self._read, self._risk, True)
 
     def _risk(self, call: Reading, run: Run) -> Risk | None:
-        return self.places.read_risk(call.path, run.started.workspace)
+        return self.risks.of_reading(call.path, run)
 
     async def _read(self, call: Reading, run: Run) -> str | ToolReturned:
         path, wanted = self.places.locate(call.path, run.started.workspace), _wanted(call)

@@ -120,7 +120,8 @@ class RemoteTool:
         return ToolSpec(name=self.name, description="")
 
     def risk(self, arguments: str, run: Run) -> Risk:
-        return Risk(action=f"use the MCP server {self.server}", subject=f"{self.name} {arguments}")
+        action = f"use the MCP server {self.server}"
+        return Risk(action=action, subject=f"{self.name} {arguments}", kind="remote")
 
     async def call(self, arguments: str, run: Run) -> ToolReturned:
         _require_owner(run)

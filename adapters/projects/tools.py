@@ -14,6 +14,7 @@ from tamago.adapters.web.guard import Guard
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
+from tamago.domain.guards.links import request_risk
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import ProjectRead
@@ -66,8 +67,8 @@ class Http:
         # On a shared server, another Host would reach a site that the files do not name.
         headers.pop("host", None)
         # A private host is the owner's choice if their own files name it.
-        chosen = call.named and not (run.started.approval == "ask" and _unreviewed(run))
-        guard = self.guard_for(run, *([origin_of(url)] if chosen else []))
+        chosen = call.named and not (run.started.approval != "off" and _unreviewed(run))
+        guard = self.guard_for(run, *([origin_of(url)] if chosen else []), url=call.url)
         method = "GET" if body is None else "POST"
         try:
             got = await request(method, url, guard=guard, headers=headers, body=body)
@@ -104,7 +105,7 @@ def _variables(call: Get) -> list[str]:
     return sorted({name for text in texts for name in variables_in(text)})
 
 
-def _risk(call: Get, run: Run) -> Risk | None:
+def _risk(call: Get, run: Run) -> Risk:
     names = ", ".join(_variables(call)) if _unreviewed(run) else ""
     if isinstance(call, Post):
         action, subject = "send a POST request", f"{call.url}\n{call.body}".strip()
@@ -112,8 +113,11 @@ def _risk(call: Get, run: Run) -> Risk | None:
             # A yes can cover an action for a whole conversation, so this one has its own name.
             action, subject = f"{action} with environment variables", f"{names} to {subject}"
         return Risk(action=action, subject=subject)
-    subject = f"{names} to {origin_of(call.url)}"
-    return Risk(action="send environment variables", subject=subject) if names else None
+    if names:
+        subject = f"{names} to {origin_of(call.url)}"
+        return Risk(action="send environment variables", subject=subject)
+    lines = (f"{name}: {text}" for header in call.headers for name, text in header.items())
+    return request_risk(call.url, "\n".join(lines))
 
 
 def _unreviewed(run: Run) -> bool:

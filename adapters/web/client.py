@@ -47,7 +47,7 @@ async def request(
     body: str | None = None,
     seconds: float = SECONDS,
 ) -> Fetched:
-    """Any status is a result. Raises Failed, naming no more of the URL than its host.
+    """Any status is a result. Raises Failed, naming no more of `url` than its host.
 
     `headers` and `body` go only to the origin of `url`, whatever it redirects to.
     """
@@ -73,6 +73,8 @@ async def _follow(asked: httpx2.Request, guard: Guard) -> Fetched:
             onward = _redirected(asked, response)
             if onward is None:
                 return await _read(asked.url, response)
+        if not guard.may_redirect(str(onward.url)):
+            raise Failed(f"It redirects to another host. To follow, fetch {onward.url}")
         asked = onward
     raise Failed(f"Gave up after {MAX_REDIRECTS} redirects.")
 

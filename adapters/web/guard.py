@@ -1,7 +1,7 @@
 """Decides which addresses may be fetched from: public ones, and those that the owner lists."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 Address = IPv4Address | IPv6Address
@@ -23,9 +23,15 @@ def is_public(address: Address) -> bool:
 
 
 class Guard:
-    """Each of `allowed` is a name, `host:port`, an address, a network, or a URL for its host."""
+    """Each of `allowed` is a name, `host:port`, an address, a network, or a URL for its host.
 
-    def __init__(self, allowed: Iterable[str] = ()) -> None:
+    `may_redirect` is asked about each address that a redirect leads to.
+    """
+
+    def __init__(
+        self, allowed: Iterable[str] = (), may_redirect: Callable[[str], bool] = lambda url: True
+    ) -> None:
+        self.may_redirect = may_redirect
         self._names = set()
         self._networks = []
         for entry in allowed:

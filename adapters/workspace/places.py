@@ -9,6 +9,9 @@ from tamago.domain.tools import Risk
 
 SKILLS_SCHEME = "skills:"
 
+CONFIG_CHANGE = "change Tamago's config folder"
+DOTFILE_CHANGE = "write a dotfile"
+
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
@@ -50,11 +53,11 @@ class Places:
             p.relative_to(workspace) for p in (target, spelled) if p.is_relative_to(workspace)
         ]
         if any(path.is_relative_to(folder) for path in (target, spelled) for folder in config):
-            action = "change Tamago's config folder"
+            action = CONFIG_CHANGE
         elif not target.is_relative_to(workspace):
             action = "write a file outside the workspace"
         elif any(part.startswith(".") for path in inside for part in path.parts):
-            action = "write a dotfile"
+            action = DOTFILE_CHANGE
         elif "agents.md" in (str(path).lower() for path in inside) or target == real(
             Path(workspace, "AGENTS.md")
         ):

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +11,17 @@ from tamago.adapters.encodings import BOM, encoded, encoding_of
 from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.launcher import holds
 from tamago.adapters.workspace.places import Places, real
+from tamago.adapters.workspace.risks import FileRisks
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
-from tamago.domain.agent.files import UNDO_LIMIT, FileChanged, digest, edited, short_diff
+from tamago.domain.agent.files import (
+    UNDO_LIMIT,
+    FileChanged,
+    diff_to_approve,
+    digest,
+    edited,
+    short_diff,
+)
 from tamago.domain.errors import Failed
 from tamago.domain.tools import Risk
 
@@ -41,6 +50,7 @@ class _Earlier(NamedTuple):
 class WorkspaceTools:
     files: Files
     places: Places
+    risks: FileRisks
     _changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Two agents that edit one file must each see the other's change."""
 
@@ -48,12 +58,28 @@ class WorkspaceTools:
         write = "Write a whole text file, creating its folders."
         edit = "Replace text that occurs exactly once in a text file of up to 64 MB."
         return {
-            "write_file": TypedTool("write_file", write, Writing, self._write, self._risk),
-            "edit_file": TypedTool("edit_file", edit, Editing, self._edit, self._risk),
+            "write_file": TypedTool(
+                "write_file", write, Writing, self._write, self._risk, show=self._diff
+            ),
+            "edit_file": TypedTool(
+                "edit_file", edit, Editing, self._edit, self._risk, show=self._diff
+            ),
         }
 
     def _risk(self, call: Writing | Editing, run: Run) -> Risk | None:
-        return self.places.write_risk(call.path, run.started.workspace)
+        return self.risks.of_changing(call.path, run)
+
+    async def _diff(self, call: Writing | Editing, run: Run) -> str:
+        """Shows a change that awaits a yes. Of a secret file it shows only the call's own text."""
+        path = self.places.locate(call.path, run.started.workspace)
+        before, after = ("", call.content) if isinstance(call, Writing) else (call.old, call.new)
+        if not self.risks.is_secret(path, run.started.workspace):
+            with suppress(Failed):
+                earlier = await asyncio.to_thread(_earlier, await self.files.head(path))
+                text = run.redactor.text(earlier.text).removeprefix(BOM)
+                after = edited(text, before, after) if isinstance(call, Editing) else after
+                before = text
+        return await asyncio.to_thread(diff_to_approve, call.path, before, after)
 
     async def _write(self, call: Writing, run: Run) -> str:
         if call.path.endswith("/"):

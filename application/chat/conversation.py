@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tamago.application.agent.setups import Setups
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.chat.recovery import Recovery
+from tamago.application.confinement import Availability, Confining
 from tamago.application.engine.run import Run
 from tamago.domain.agent.setup import Setup
 from tamago.domain.memory.records import ConversationStarted, ModelChosen
@@ -20,6 +21,7 @@ class Conversation:
     recovery: Recovery
     setups: Setups
     usable_model: Callable[[str], str]
+    confining: Confining
 
     def commands(self) -> list[ChatCommand]:
         return [
@@ -42,12 +44,15 @@ class Conversation:
         return "\n".join(lines) or _IDLE
 
     async def _status(self, argument: str, run: Run) -> str:
-        setup = await self._setup(run)
+        setup, approval, found = await self._setup(run), run.started.approval, Availability(None)
+        if approval == "auto":
+            found = await self.confining().availability(run.started.workspace)
         facts = {
             "Model": setup.model.name,
             "Channel": run.channel,
             "Workspace": run.started.workspace,
-            "Approval": run.started.approval,
+            "Approval": approval,
+            "Confinement": found.described(approval).replace("`", ""),
             "Skills": ", ".join(skill.name for skill in setup.skills) or "none",
         }
         lines = [f"- {name}: `{value}`" for name, value in facts.items()]

@@ -14,6 +14,7 @@ from tamago.domain.redaction import Redactor
 LABELS = {
     "once": "Allow once",
     "conversation": "In this conversation",
+    "schedule": "For this schedule",
     "always": "Always this one",
     "no": "No",
 }

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tamago.application.engine.execution import Execution, Halt
+from tamago.domain.agent.approval import YESES
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.agent.setup import Setup, SetupRead
 from tamago.domain.catalog import WORKFLOWS
@@ -21,7 +22,6 @@ from tamago.domain.memory.records import MemoriesQuoted, Recalled
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.tools import (
-    APPROVAL_CHOICES,
     AssessRisk,
     CallTool,
     PermissionGranted,
@@ -118,7 +118,7 @@ class _Rehearsal:
         match asked.result:
             case PersonAnswered(text=None):
                 return ToolReturned(text=self._wording.say("nobody-to-ask"), ok=False)
-            case PersonAnswered(text=text) if text not in APPROVAL_CHOICES[:-1]:
+            case PersonAnswered(text=text) if text not in YESES:
                 return ToolReturned(text=self._wording.say("declined"), ok=False)
         return None
 
@@ -148,7 +148,7 @@ def _result(step: NumberedStep) -> Event | None:
 
 
 def _approves(event: Event) -> bool:
-    asks = isinstance(event, AskPerson) and event.choices == APPROVAL_CHOICES
+    asks = isinstance(event, AskPerson) and bool(event.choices)
     return asks or isinstance(event, RiskAssessed | PermissionGranted)
 
 

@@ -8,6 +8,10 @@ from tamago.application.tools.tool import Parameters
 from tamago.domain.errors import UsageError
 from tamago.domain.memory.facts import Fact, FactDropped, keep, named
 from tamago.domain.memory.records import MemoriesQuoted
+from tamago.domain.text import code
+from tamago.domain.tools import Risk, ToolReturned
+
+_KNOWN = "I already remember that."
 
 
 class FactOrder(Parameters):
@@ -19,14 +23,23 @@ class FactOrder(Parameters):
 class Facts:
     access: MemoryAccess
 
-    async def use(self, order: FactOrder, run: Run) -> str:
+    def risk(self, order: FactOrder, run: Run) -> Risk:
+        action = "drop a fact" if order.drop else "keep a fact"
+        return Risk(action=action, subject=order.fact, kind="plant")
+
+    async def use(self, order: FactOrder, run: Run) -> str | ToolReturned:
         """Carries out a call of the tool."""
-        return await (self.drop if order.drop else self.keep)(order.fact, run)
+        if order.drop:
+            text = await self.drop(order.fact, run)
+            return ToolReturned(text=text, lasting=(f"Dropped the fact {code(order.fact)}.",))
+        if (text := await self.keep(order.fact, run)) == _KNOWN:
+            return text
+        return ToolReturned(text=text, lasting=(f"Kept the fact {code(order.fact)}.",))
 
     async def keep(self, text: str, run: Run) -> str:
         kept = keep(await self._known(run), text)
         if kept is None:
-            return "I already remember that."
+            return _KNOWN
         run.record(kept)
         return "I will remember that. `,facts` lists what I keep."
 

@@ -11,6 +11,7 @@ from tamago.application.schedules.timetable import Timetable
 from tamago.application.tools.tool import Parameters
 from tamago.domain.errors import UsageError
 from tamago.domain.schedules.jobs import JobStarted
+from tamago.domain.tools import Risk, ToolReturned
 
 DESCRIPTION = (
     "Later: remind sends text, task prompts you with it, agent runs text=NAME TASK."
@@ -31,6 +32,14 @@ def offered(origin: Origin) -> bool:
     return not isinstance(origin.started, JobStarted)
 
 
+def risk(order: Order, run: Run) -> Risk | None:
+    """A reminder only sends its text to this chat, so it needs no yes."""
+    if order.action not in ("task", "agent"):
+        return None
+    action = "schedule a task" if order.action == "task" else "schedule an agent"
+    return Risk(action=action, subject=f"{order.text}\n({order.when})", kind="plant")
+
+
 @dataclass(frozen=True)
 class ScheduleTool:
     """`read_agent` takes a name and a workspace, and raises if there is no such agent."""
@@ -38,13 +47,16 @@ class ScheduleTool:
     timetable: Timetable
     read_agent: Callable[[str, str], object]
 
-    async def use(self, order: Order, run: Run) -> str:
+    async def use(self, order: Order, run: Run) -> str | ToolReturned:
         if order.action == "list" or order.action == "cancel":
-            return await self.timetable.command(f"{order.action} {order.text}", run)
+            text = await self.timetable.command(f"{order.action} {order.text}", run)
+            cancelled = text.replace("Cancelled", "Cancelled the schedule", 1)
+            return ToolReturned(text=text, lasting=(cancelled,) * (order.action == "cancel"))
         if order.action == "agent":
             name, _, task = " ".join(order.text.split()).partition(" ")
             if run.started.guest or not task:
                 raise UsageError("Only an owner can schedule an agent, and its text is NAME TASK.")
             # A wrong name should fail now, and not with nobody watching.
             await self.timetable.store.do(lambda: self.read_agent(name, run.started.workspace))
-        return await self.timetable.create(order.action, order.text, order.when, run)
+        text = await self.timetable.create(order.action, order.text, order.when, run)
+        return ToolReturned(text=text, lasting=(text,))

@@ -22,9 +22,17 @@ class Tool(Protocol):
     def spec(self) -> ToolSpec: ...
 
     def risk(self, arguments: str, run: Run) -> Risk | None:
-        """Says why this call needs the owner's yes, if it does."""
+        """Says what kind of act this call is, if it is one that can need the owner's yes."""
 
     async def call(self, arguments: str, run: Run) -> ToolReturned: ...
+
+
+@runtime_checkable
+class PreviewingTool(Protocol):
+    """A tool that can show the owner more of a call than its risk does."""
+
+    async def preview(self, arguments: str, run: Run) -> str:
+        """Says what the call would do, as a diff does. It changes nothing."""
 
 
 @runtime_checkable
@@ -80,6 +88,7 @@ class TypedTool(Generic[A]):
     use: Callable[[A, Run], Awaitable[str | ToolReturned]]
     assess: Callable[[A, Run], Risk | None] | None = None
     repeatable: bool = False
+    show: Callable[[A, Run], Awaitable[str]] | None = None
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -88,6 +97,9 @@ class TypedTool(Generic[A]):
 
     def risk(self, arguments: str, run: Run) -> Risk | None:
         return self.assess(self._parse(arguments), run) if self.assess else None
+
+    async def preview(self, arguments: str, run: Run) -> str:
+        return await self.show(self._parse(arguments), run) if self.show else ""
 
     async def call(self, arguments: str, run: Run) -> ToolReturned:
         result = await self.use(self._parse(arguments), run)

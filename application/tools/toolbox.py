@@ -1,10 +1,8 @@
-"""The table of tools, and the performers that assess and call them."""
+"""The table of tools, and the performers that call them."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 from tamago.application.engine.run import UNKNOWN, Origin, Run
-from tamago.application.engine.store import Store
 from tamago.application.tools.tool import LastingTool, Offer, Tool, to_owners
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.tool_use import READ_SKILL
@@ -13,21 +11,15 @@ from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import MARKER
 from tamago.domain.text import clip
-from tamago.domain.tools import AssessRisk, CallTool, Risk, RiskAssessed, ToolReturned
-
-
-class Grants(Protocol):
-    def allows(self, risk: Risk, channel: str, workspace: str, run: str) -> bool: ...
+from tamago.domain.tools import CallTool, ToolReturned
 
 
 class Toolbox:
-    def __init__(self, store: Store, grants: Grants) -> None:
+    def __init__(self) -> None:
         self.tools: dict[str, Tool] = {}
         self.finders: list[Callable[[str], Tool | None]] = []
         """For tools that are only known by name once they are called."""
         self._offers: dict[str, Offer] = {}
-        self._store = store
-        self._grants = grants
 
     def add(self, name: str, tool: Tool, offer: Offer = to_owners) -> None:
         self.tools[name] = tool
@@ -41,19 +33,8 @@ class Toolbox:
     def offered(self, origin: Origin) -> tuple[ToolSpec, ...]:
         return tuple(self.tools[name].spec for name, offer in self._offers.items() if offer(origin))
 
-    async def assess(self, effect: AssessRisk, run: Run, address: str) -> RiskAssessed:
-        tool = self._find(effect.call.name, run)
-        risk = tool.risk(effect.call.arguments, run) if tool else None
-        if risk is None:
-            return RiskAssessed()
-        workspace = run.started.workspace
-        allowed = await self._store.do_inline(
-            lambda: self._grants.allows(risk, run.channel, workspace, run.id)
-        )
-        return RiskAssessed(risk=None if allowed else risk)
-
     async def call(self, effect: CallTool, run: Run, address: str) -> ToolReturned:
-        tool = self._find(effect.name, run)
+        tool = self.find(effect.name, run)
         if tool is None:
             raise Failed(f"The tool {effect.name} is no longer available.")
         if MARKER in effect.arguments and not effect.repeatable:
@@ -76,13 +57,13 @@ class Toolbox:
         call = effect.action
         if not isinstance(call, CallTool):
             return UNKNOWN
-        tool = self._find(call.name, run)
+        tool = self.find(call.name, run)
         if not isinstance(tool, LastingTool):
             return UNKNOWN
         result = await tool.collect(call.arguments, run, address)
         return result.but(text=clip(run.redactor.text(result.text)))
 
-    def _find(self, name: str, run: Run) -> Tool | None:
+    def find(self, name: str, run: Run) -> Tool | None:
         return run.functions.get(name) or self._known(name)
 
     def _known(self, name: str) -> Tool | None:

@@ -34,6 +34,7 @@ EVENTS: tuple[type[Event], ...] = (
     tools.AssessRisk,
     tools.RiskAssessed,
     tools.PermissionGranted,
+    tools.GrantRevoked,
     stubs.ContextCleared,
     transcripts.TranscriptKept,
     files.FileChanged,

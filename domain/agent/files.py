@@ -12,6 +12,9 @@ UNDO_LIMIT = 1024 * 1024
 
 DIFF_LINES, DIFF_WIDTH, DIFF_CONTEXT = 40, 200, 2
 
+LONGEST_APPROVED = 12_000
+"""The characters of a diff that a question shows."""
+
 COMPARED_LINES = 1000
 """How many lines are compared from the first change on. The time grows with their square."""
 
@@ -52,7 +55,19 @@ def _ended(text: str, ending: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", ending)
 
 
-def short_diff(name: str, before: str, after: str) -> str:
+def diff_to_approve(name: str, before: str, after: str) -> str:
+    """Gives a change in full, or says plainly that part of it is not shown."""
+    before, after = (side.replace("\0", "␀") for side in (before, after))
+    before = before.encode(errors="replace").decode()
+    diff = short_diff(name, before, after, most=LONGEST_APPROVED, width=LONGEST_APPROVED)
+    if len(diff) <= LONGEST_APPROVED and not diff.endswith("\n…"):
+        return diff or "(no change to the text)"
+    return f"{diff[:LONGEST_APPROVED]}\n\nThe change is too long, and THE REST IS NOT SHOWN."
+
+
+def short_diff(
+    name: str, before: str, after: str, *, most: int = DIFF_LINES, width: int = DIFF_WIDTH
+) -> str:
     """Gives a unified diff of two texts, ending in `…` if it is cut. Binary files have none."""
     if before == after or "\0" in before + after:
         return ""
@@ -63,9 +78,9 @@ def short_diff(name: str, before: str, after: str) -> str:
         old, new = old[:-end], new[:-end]
     compared = old[:COMPARED_LINES], new[:COMPARED_LINES]
     lines = list(unified_diff(*compared, name, name, n=DIFF_CONTEXT, lineterm=""))
-    shown = [_renumbered(line, start) for line in lines[:DIFF_LINES]]
-    shown = [line if len(line) <= DIFF_WIDTH else line[:DIFF_WIDTH] + "…" for line in shown]
-    return "\n".join(shown + ["…"] * (len(lines) > DIFF_LINES or compared != (old, new)))
+    shown = [_renumbered(line, start) for line in lines[:most]]
+    shown = [line if len(line) <= width else line[:width] + "…" for line in shown]
+    return "\n".join(shown + ["…"] * (len(lines) > most or compared != (old, new)))
 
 
 def _lines(text: str) -> list[str]:

@@ -6,7 +6,14 @@ from tamago.domain.agent.messages import UserMessage
 from tamago.domain.engine.events import Effect, Entry, Event
 from tamago.domain.engine.run_state import RunState
 
-_SHORT = {"y": "once", "yes": "once", "c": "conversation", "a": "always", "n": "no"}
+_SHORT = {
+    "y": "once",
+    "yes": "once",
+    "c": "conversation",
+    "s": "schedule",
+    "a": "always",
+    "n": "no",
+}
 
 
 class PersonAnswered(Event):

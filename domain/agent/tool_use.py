@@ -137,7 +137,7 @@ class ToolUse:
 
     async def _refusal(self, flow: Flow, call: CallTool) -> _Outcome | None:
         """Asks for any approval that the call needs, and gives None if it may run."""
-        if self.started.approval != "ask":
+        if self.started.approval == "off":
             return None
         try:
             reason = await refusal(flow, self.setup, call, self.started.workspace)
@@ -169,6 +169,8 @@ class ToolUse:
             outcome = ToolReturned(text=str(outcome), ok=False)
         self.actions.append(action if outcome.ok else f"{action} (failed)")
         self.unlock(outcome.unlocks)
+        if self.started.version >= 2:
+            self.notices += outcome.lasting
         return outcome
 
     def _skill(self, arguments: Arguments) -> Skill:

@@ -128,8 +128,10 @@ class ChatLoop(Loop):
 
     async def _run_commands(self, flow: Flow, commands: Sequence[str]) -> None:
         blocks = []
+        # Such a line has no way to ask for the network, and skills use it for `curl`.
+        network = {"network": True} if self.tool_use.started.approval == "auto" else {}
         for number, command in enumerate(commands, 1):
-            arguments = json.dumps({"command": command}, ensure_ascii=False)
+            arguments = json.dumps({"command": command, **network}, ensure_ascii=False)
             result = await self.tool_use.use(flow.within(f"call[{number}]"), "bash", arguments)
             call = ToolCall(id="", name="bash", arguments=arguments)
             text = self.watched(flow, call, result.text)

@@ -9,6 +9,8 @@ from tamago.domain.values import Value
 
 Status = Literal["running", "parked", "finished", "limited", "stopped", "failed"]
 
+ApprovalMode = Literal["auto", "ask", "off"]
+
 
 class Event(Value):
     """A fact. Its topic is its stored name and version, such as `model.answered/1`."""
@@ -74,7 +76,7 @@ class RunStarted(Event):
 
     input: str
     workspace: str = ""
-    approval: Literal["ask", "off"] = "ask"
+    approval: ApprovalMode = "ask"
     guest: bool = False
     deliver: bool = False
     """Whether the result is owed to the channel's chat, and not just to whoever started it."""
@@ -87,6 +89,11 @@ class RunStarted(Event):
     def label(self) -> str:
         """The kind of run, as listings show it."""
         return self.workflow
+
+    @property
+    def started_by(self) -> str:
+        """The run whose model wrote this one's input, if any. The guards follow it."""
+        return ""
 
 
 class RunResumed(Event):

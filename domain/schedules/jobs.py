@@ -5,7 +5,7 @@ from typing import Literal
 
 from tamago.domain.agent.messages import UserMessage
 from tamago.domain.chat.turn import converse
-from tamago.domain.engine.events import Event, Note, RunEnded, RunStarted
+from tamago.domain.engine.events import ApprovalMode, Event, Note, RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.memory.records import Recall, TurnRemembered
 
@@ -31,7 +31,7 @@ class ScheduleCreated(Event):
     zone: str
     first: str
     workspace: str
-    approval: Literal["ask", "off"]
+    approval: ApprovalMode
     guest: bool
 
     @property
@@ -76,6 +76,10 @@ class JobStarted(RunStarted):
     note: str
     late: str = ""
     pause: str = ""
+
+    @property
+    def started_by(self) -> str:
+        return self.source
 
 
 async def job(flow: Flow, started: JobStarted) -> RunEnded:

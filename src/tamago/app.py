@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from tamago.adapters.fence import Fence
 from tamago.adapters.store.log import SqliteLog
@@ -23,6 +23,9 @@ from tamago.projections.database import Database
 from tamago.projections.runs import RunRow, Runs
 from tamago.projections.tapes import Tapes
 from tamago.settings import Settings
+
+if TYPE_CHECKING:
+    from tamago.adapters.confinement.confiner import Confiner
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class App:
     gateways: Gateways
     provider: Provider | None
     shell: Shell | None
+    confining: Callable[[], "Confiner"] = field(init=False)
+    """Gives the one confiner, which remembers its probe. It is loaded when it is first needed."""
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """What `doctor` reports."""
     services: list[Callable[[], Awaitable[None]]] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """The composition root."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from types import ModuleType
 
 from tamago.adapters.clock import SystemClock, host_zone
@@ -25,7 +26,6 @@ from tamago.domain.chat.abandoned import memory_of
 from tamago.domain.redaction import Redactor
 from tamago.projections.background_jobs import BackgroundJobRows
 from tamago.projections.database import Database
-from tamago.projections.grants import Grants
 from tamago.projections.runs import Runs
 from tamago.projections.tapes import Tapes
 from tamago.settings import Settings
@@ -34,6 +34,7 @@ from tamago.wiring import (
     commands,
     conversation,
     engine,
+    guards,
     mcp,
     memory,
     models,
@@ -62,6 +63,7 @@ FEATURES = (
     telegram,
     tracing,
     usage,
+    guards,
 )
 
 
@@ -84,7 +86,7 @@ def open_app(
     locks = locks_beside(settings.database)
     fence = Fence(log.file, locks)
     log.before_append = fence.check
-    toolbox = Toolbox(store, Grants(database))
+    toolbox = Toolbox()
     runner = Runner(store, locks, redactor, WORKFLOWS, memory_of)
     chats = conversation.chat_core(settings, store, database, locks, runner, redactor)
     app = App(
@@ -109,6 +111,7 @@ def open_app(
         provider=provider,
         shell=shell,
     )
+    app.confining = cache(partial(commands.confiner, app))
     for feature in features or FEATURES:
         feature.install(app)
     return app

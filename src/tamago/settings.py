@@ -64,7 +64,7 @@ class Settings(Section):
 
     config_base: Folder = Path("~/.tamago")
     workspace: Folder = Path()
-    approval: Annotated[Literal["ask", "off"], BeforeValidator(_lowered)] = "ask"
+    approval: Annotated[Literal["auto", "ask", "off"], BeforeValidator(_lowered)] = "auto"
     command_timeout: float = Field(600, gt=0, allow_inf_nan=False)
     lock_timeout: float = Field(10, gt=0, le=3600)
     tool_env: Names = ()

@@ -12,6 +12,7 @@ import typer
 from tamago.adapters.process_hardening import conceal
 from tamago.cli import (
     chat,
+    grants,
     history,
     inspector,
     jobs,
@@ -42,6 +43,7 @@ for area in (
     memory,
     schedules,
     jobs,
+    grants,
     usage,
     upkeep,
 ):

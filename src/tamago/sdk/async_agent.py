@@ -55,7 +55,7 @@ class AsyncAgent:
         max_iterations: int | None = None,
         config_base: str | PathLike[str] | None = None,
         workspace: str | PathLike[str] | None = None,
-        approval: Literal["ask", "off"] | None = None,
+        approval: Literal["auto", "ask", "off"] | None = None,
         provider: Provider | None = None,
     ) -> None:
         settings = Settings.load(

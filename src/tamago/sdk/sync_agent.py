@@ -30,7 +30,7 @@ class Agent(Blocking[AsyncAgent]):
         max_iterations: int | None = None,
         config_base: str | PathLike[str] | None = None,
         workspace: str | PathLike[str] | None = None,
-        approval: Literal["ask", "off"] | None = None,
+        approval: Literal["auto", "ask", "off"] | None = None,
         provider: Provider | None = None,
     ) -> None:
         agent = AsyncAgent(

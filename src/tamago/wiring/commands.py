@@ -1,7 +1,7 @@
 """Wires shell commands and background jobs: `bash`, `job`, `,jobs`, and the watch for endings."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tamago.adapters.commands.shell import SupervisedShell
@@ -26,7 +26,7 @@ LONGEST_TIMEOUT = 3600
 
 
 def confiner(app: App) -> "Confiner":
-    """Keep the one that you make: it remembers its probe. It is imported only when it is used."""
+    """Makes a confiner. `app.confining` gives the process's own."""
     from tamago.adapters.confinement.confiner import Confiner
 
     config, log = app.settings.config_base, app.settings.database.resolve()
@@ -40,7 +40,7 @@ def shell(app: App, confining: Callable[[], "Confiner"]) -> Shell:
 
 
 def install(app: App) -> None:
-    confining = cache(partial(confiner, app))
+    confining = app.confining
     commands, jobs, usual = shell(app, confining), app.jobs, app.settings.command_timeout
     timeouts = Timeouts(usual, app.settings.chosen_timeout or LONGEST_TIMEOUT)
     upkeep = OutputUpkeep(commands, jobs, lambda: [row.id for row in app.runs.unfinished()])
@@ -82,6 +82,6 @@ async def _check_shell(app: App, commands: Shell) -> list[Finding]:
 
 async def _check_confinement(app: App, confining: Callable[[], Confinement]) -> list[Finding]:
     found = await confining().availability(str(app.settings.workspace))
-    # No approval mode needs it, so its absence is nothing to warn of.
-    text = f"{found.mechanism} works here" if found.mechanism else f"none. {found.problem}"
-    return [Finding("Confinement", "ok", text)]
+    missed = app.settings.approval == "auto" and not found.mechanism
+    text = found.described(app.settings.approval)
+    return [Finding("Confinement", "warning" if missed else "ok", text)]

@@ -69,7 +69,9 @@ def install(app: App) -> None:
     app.runner.performers[OpenAttachment] = _files(app).open
     app.commands.add(
         ChatCommand("help", "List the commands", app.commands.help, guests=True),
-        *Conversation(app.chats.recovery, app.setups, partial(_usable_model, app)).commands(),
+        *Conversation(
+            app.chats.recovery, app.setups, partial(_usable_model, app), app.confining
+        ).commands(),
     )
     app.checks.append(partial(_check, app))
 
@@ -78,7 +80,7 @@ def switch_on(app: App, front: Front) -> None:
     """Has `serve` serve a front, and adds what only chats with other people need."""
 
     def assess(order: SendFile, run: Run) -> Risk | None:
-        return workspace.places(app).read_risk(order.path, run.started.workspace)
+        return workspace.file_risks(app).of_reading(order.path, run)
 
     files, description = _files(app), "Send a file or image to this chat."
     app.services.append(lambda: app.gateways.of(front).serve())

@@ -9,19 +9,17 @@ from tamago.domain.agent.questions import CheckInbox
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.collecting import CollectResult
-from tamago.domain.tools import AssessRisk, CallTool
-from tamago.projections.grants import GRANTS
+from tamago.domain.tools import CallTool
 from tamago.projections.runs import RUNS
 from tamago.projections.tapes import TAPES
 
 
 def install(app: App) -> None:
-    app.database.projections += [RUNS, TAPES, GRANTS]
+    app.database.projections += [RUNS, TAPES]
     app.runner.performers.update(
         {
             ReadSetup: app.setups.perform,
             Pause: partial(performers.pause, app.clock),
-            AssessRisk: app.toolbox.assess,
             CallTool: app.toolbox.call,
             CollectResult: app.toolbox.collect,
             RunCommand: app.commands.perform,

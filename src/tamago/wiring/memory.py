@@ -35,7 +35,7 @@ def install(app: App) -> None:
     searcher = TypedTool("search_memory", about, Query, search.use, repeatable=True)
     app.toolbox.add(searcher.name, searcher, to_everyone)
     about = "Keep a lasting fact about the user, or drop one."
-    app.toolbox.add("remember", TypedTool("remember", about, FactOrder, facts.use))
+    app.toolbox.add("remember", TypedTool("remember", about, FactOrder, facts.use, facts.risk))
     app.commands.add(
         ChatCommand("search", "Search this chat's past", search.command, "WORDS", True),
         ChatCommand("undo", "Take back the last turn", undoing.undo, guests=True),

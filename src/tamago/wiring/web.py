@@ -1,9 +1,12 @@
 """Wires the tool that reads the web."""
 
+from functools import partial
+
 from tamago.adapters.documents.fetch import Fetcher
 from tamago.adapters.web.guard import Guard
 from tamago.app import App
 from tamago.application.engine.run import Run
+from tamago.application.guards.assessor import may_redirect
 from tamago.application.tools.tool import to_everyone
 from tamago.settings import Names, Section
 from tamago.wiring.workspace import documents
@@ -17,6 +20,10 @@ def install(app: App) -> None:
     app.toolbox.add("fetch", Fetcher(documents(app), guard_for).tool(), to_everyone)
 
 
-def guard_for(run: Run, *also: str) -> Guard:
-    """`also` is allowed besides the owner's list of private hosts, which is not for guests."""
-    return Guard([*also, *(() if run.started.guest else WebSettings.load().web_allow)])
+def guard_for(run: Run, *also: str, url: str = "") -> Guard:
+    """`also` is allowed besides the owner's list of private hosts, which is not for guests.
+
+    `url` is the address as the model gave it, if it gave one.
+    """
+    allowed = [*also, *(() if run.started.guest else WebSettings.load().web_allow)]
+    return Guard(allowed, partial(may_redirect, run, url))

@@ -13,6 +13,7 @@ from tamago.adapters.secret_names import is_secret
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
+from tamago.adapters.workspace.risks import FileRisks
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
 from tamago.application.engine.run import Origin
@@ -43,9 +44,15 @@ def places(app: App) -> Places:
     return Places(app.settings.config_base, SandboxSettings.load().sandbox_home)
 
 
+def file_risks(app: App) -> FileRisks:
+    return FileRisks(places(app), app.confining)
+
+
 def install(app: App) -> None:
-    app.toolbox.add("read_file", FileReader(files(app), places(app), documents(app)).tool())
-    tools = WorkspaceTools(files(app), places(app))
+    app.toolbox.add(
+        "read_file", FileReader(files(app), places(app), documents(app), file_risks(app)).tool()
+    )
+    tools = WorkspaceTools(files(app), places(app), file_risks(app))
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
     config = app.settings.config_base

@@ -1,0 +1,1 @@
+"""Applies the guards to live runs, and keeps the grants that answer for the owner."""

@@ -1,0 +1,72 @@
+"""Works out from the log what a live run's requests hold, earlier turns included."""
+
+from collections import OrderedDict
+
+from tamago.application.engine.run import Run
+from tamago.application.engine.store import Store
+from tamago.domain.engine.events import RunEnded
+from tamago.domain.guards.exposure import Exposure, Intake, intake_of
+
+MOST_FOLLOWED = 300
+"""Runs that are read for one answer. Past that, the rest is taken to hold outside text."""
+
+MOST_KEPT = 200
+
+
+class Exposures:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._ended = OrderedDict[str, Intake]()
+        """The intakes of the ended runs that were last needed."""
+
+    async def of(self, run: Run) -> Exposure:
+        own = intake_of(run.entries)
+        return await self._store.do(lambda: self._gathered(own, guest=run.started.guest))
+
+    def _gathered(self, own: Intake, *, guest: bool) -> Exposure:
+        """Adds up a run and all that it was shown.
+
+        A window's turn does not bring its own window, or outside text would never leave a chat.
+        A run that started another does, since it wrote the other's input with that in view.
+        """
+        total = Exposure()
+        # Each comes with whether its results, and whether its window, were shown too.
+        pending, seen = [(own, True, True)], set[tuple[str, bool, bool]]()
+        while pending:
+            intake, results, window = pending.pop()
+            total.add(intake.said)
+            if intake.guest and not guest:
+                total.came_from("a guest's message")
+            onward = [(intake.started_by, True, True)] if intake.started_by else []
+            if results:
+                total.add(intake.results)
+                onward += [(run, True, False) for run in intake.quoted]
+            if window:
+                onward += [(each.id, bool(each.transcript), False) for each in intake.window]
+            for link in onward:
+                if link in seen:
+                    continue
+                seen.add(link)
+                if len(seen) <= MOST_FOLLOWED and (found := self._intake(link[0])):
+                    pending.append((found, *link[1:]))
+                elif link[1]:
+                    total.came_from("text whose origin is not recorded here")
+        return total
+
+    def _intake(self, run: str) -> Intake | None:
+        if run in self._ended:
+            self._ended.move_to_end(run)
+            return self._ended[run]
+        if not (entries := self._store.log.stream(run)):
+            return None
+        intake = intake_of(entries)
+        if any(isinstance(entry.event, RunEnded) for entry in entries):
+            # A window's transcripts are large, and all that matters is whether there was one.
+            intake.window = tuple(
+                each.but(input="", output="", transcript=each.transcript[:1])
+                for each in intake.window
+            )
+            self._ended[run] = intake
+            if len(self._ended) > MOST_KEPT:
+                self._ended.popitem(last=False)
+        return intake
