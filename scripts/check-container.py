@@ -223,6 +223,15 @@ def a_command_outlives_a_crash_and_a_job_is_stopped_whole(it, bot, model):
     assert it.bash("pgrep -cf '^sleep 4321'") == "0"
 
 
+def the_end_of_a_job_wakes_its_chat(it, bot, model):
+    waiting = "until [ -e finish ]; do sleep 0.1; done; echo 7 passed"
+    talk(bot, model, "Test.", call("bash", command=waiting, background=True))
+    model.will("They pass.")
+    (it.workspace / "finish").touch()
+    bot.wait_for(lambda: "They pass." in bot.texts(), timeout=90)
+    assert "exit status 0.\n7 passed" in model.requests[-1].turns[-1][1]
+
+
 def the_filter_takes_the_network_away(it, bot, model):
     assert "container works here" in it.compose(
         "exec", "-T", "tamago", "tamago", "doctor", check=False
@@ -276,6 +285,7 @@ CHECKS = (
     memory_and_packages_outlive_the_container,
     a_workspace_that_holds_the_config_folder_is_refused,
     a_command_outlives_a_crash_and_a_job_is_stopped_whole,
+    the_end_of_a_job_wakes_its_chat,
     the_filter_takes_the_network_away,
     the_time_zone_is_the_hosts,
     a_missing_env_file_is_made_before_it_is_covered,
