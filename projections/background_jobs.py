@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Column, Connection, Float, Index, MetaData, Table, Text
 
 from tamago.application.background.jobs import BackgroundJob
-from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted
-from tamago.domain.engine.events import Entry
+from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted, end_stream
+from tamago.domain.engine.events import Entry, Lost
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
 
@@ -42,10 +42,17 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             case BackgroundJobEnded(job=job, outcome=outcome, summary=summary):
                 ending = {"ended": at, "outcome": outcome, "summary": summary}
                 connection.execute(_jobs.update().where(_c.id == job).values(ending))
+            case Lost() if entry.stream.startswith(end_stream("")):
+                # Its end cannot be recorded again, so it would be listed as running for ever.
+                job = entry.stream.removeprefix(end_stream(""))
+                ending = {"ended": at, "outcome": "lost", "summary": "its record was damaged"}
+                connection.execute(
+                    _jobs.update().where(_c.id == job, _c.ended.is_(None)).values(ending)
+                )
 
 
 BACKGROUND_JOBS = Projection(
-    "background_jobs", 1, _tables, (BackgroundJobStarted, BackgroundJobEnded), _apply
+    "background_jobs", 1, _tables, (BackgroundJobStarted, BackgroundJobEnded, Lost), _apply
 )
 
 

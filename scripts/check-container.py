@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -82,12 +83,15 @@ def until(condition):
 
 
 def talk(bot, model, text, *calls):
-    """A turn in which the model makes these calls. Gives the last request."""
+    """Has the model make these calls. Gives the last request, less earlier turns' results."""
     reply = f"Answer {len(model.requests)}"
     model.will(*calls, reply)
     bot.say(text)
     bot.wait_for(lambda: any(reply in sent for sent in bot.texts()), timeout=90)
-    return model.requests[-1]
+    seen = model.requests[-1]
+    asked = max(n for n, (role, _) in enumerate(seen.turns) if role == "user")
+    turns = [turn for n, turn in enumerate(seen.turns) if turn[0] != "tool" or n > asked]
+    return replace(seen, turns=turns)
 
 
 def the_logged_link_pairs_its_user(it, bot, model):
@@ -215,7 +219,7 @@ def a_command_outlives_a_crash_and_a_job_is_stopped_whole(it, bot, model):
     it.compose("exec", "-T", "tamago", "kill", "-9", serving.strip())
     (it.workspace / "go").touch()
     bot.wait_for(lambda: any("Collected." in sent for sent in bot.texts()), timeout=90)
-    assert model.requests[-1].results == ["once"], model.requests[-1].results
+    assert model.requests[-1].results[-1] == "once", model.requests[-1].results
     assert "Permission denied" in it.bash("ls /data/commands")
     assert it.tamago("jobs", "read", job) == "up\n[running]\n"
     assert it.bash("pgrep -cf '^sleep 4321'") == "2"

@@ -4,7 +4,9 @@ import re
 
 from tamago.application.background.jobs import MOST_RUNNING
 from tamago.application.ports import Exited
+from tamago.domain.background.events import end_stream
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import Lost
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario, calls
 from tests.support.cli import Cli
@@ -76,6 +78,12 @@ async def test_a_job_that_began_just_before_a_crash_is_recorded_on_resume(tmp_pa
     assert (await scenario.when_resumed()).output == "It is up."
     assert [each.id for each in await scenario.app.jobs.listed("cli")] == [job]
     assert scenario.shell.commands == []
+
+
+async def test_a_job_whose_end_was_cut_out_as_damaged_is_not_listed_as_running(scenario):
+    job = await start(scenario, "make")
+    await scenario.app.store.publish("cli", Lost(), stream=end_stream(job))
+    assert [each.outcome for each in await scenario.app.jobs.listed("cli")] == ["lost"]
 
 
 async def test_a_server_outlives_its_chat_and_the_timeout_until_the_cli_stops_it(tmp_path):
