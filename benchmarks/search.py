@@ -54,7 +54,7 @@ async def measure(scenario: Scenario, count: int) -> None:
         "stop words only": lambda: "the of a to is in and if for be",
     }
     for name, query in queries.items():
-        report(name, lambda query=query: memories.search(query(), "cli", 10, now))
+        report(name, lambda query=query: memories.search(query(), {"cli"}, 10, now))
     report("a question, all channels", lambda: memories.search(prose(60, chance), None, 10, now))
     for name, size in (("window alone", 0), ("window and automatic recall", MESSAGE)):
         asked = (Recall(query=prose(MESSAGE, chance)[:size]) for _ in range(200))

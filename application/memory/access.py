@@ -1,6 +1,6 @@
 """Gives a run the memory that it may read: its channel's, or for a fork the original's."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -35,7 +35,7 @@ class Memories(Protocol):
     def facts(self, channel: str) -> list[Fact]: ...
 
     def search(
-        self, query: str, channel: str | None, limit: int, now: datetime
+        self, query: str, scope: Set[str] | None, limit: int, now: datetime
     ) -> list[MemoryRecord]: ...
 
 

@@ -29,9 +29,8 @@ class MemorySearch:
         if not 0 <= limit <= MOST_RESULTS:
             raise UsageError(f"The limit must lie between 0 and {MOST_RESULTS:,}.")
         now, clean, live = self._now(), self.redactor.value, self.access.live
-        return await self.access.store.do(
-            lambda: live.search(clean(query), clean(channel), limit, now)
-        )
+        scope = None if channel is None else {clean(channel)}
+        return await self.access.store.do(lambda: live.search(clean(query), scope, limit, now))
 
     async def use(self, asked: Query, run: Run) -> str:
         """Carries out a call of the `search_memory` tool."""
@@ -42,7 +41,7 @@ class MemorySearch:
         if not query.strip():
             raise UsageError("Say what to look for, as in `,search dentist`.")
         now, query = self._now(), self.redactor.text(query)
-        records = await self.access.read(run, lambda m: m.search(query, run.channel, limit, now))
+        records = await self.access.read(run, lambda m: m.search(query, {run.channel}, limit, now))
         if not records:
             return "Nothing in this chat's memory matches."
         run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))

@@ -1,7 +1,7 @@
 """Reads a channel's memory: its window, its facts, and the records that a search finds."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import lru_cache
@@ -52,7 +52,7 @@ class Memories:
             window = _window(connection, state, asked.parent, now)
             related = []
             if state.count > len(window):
-                related = Search(connection, state).related(asked.query, window, MOST_RELATED)
+                related = Search(connection, [state]).related(asked.query, window, MOST_RELATED)
             branches = asked.parent and any(each.id == asked.parent for each in window.values())
             head = asked.parent if branches else state.head
             facts = facts_of(connection, channel)
@@ -63,11 +63,11 @@ class Memories:
             return facts_of(connection, channel)
 
     def search(
-        self, query: str, channel: str | None, limit: int, now: datetime
+        self, query: str, scope: Set[str] | None, limit: int, now: datetime
     ) -> list[MemoryRecord]:
         with self._database.reading(MEMORY) as connection:
-            state = None if channel is None else ChannelState.of(connection, channel)
-            return Search(connection, state).best(query, limit, now)
+            states = None if scope is None else [ChannelState.of(connection, c) for c in scope]
+            return Search(connection, states).best(query, limit, now)
 
     def last(self, channel: str) -> MemoryRecord | None:
         """The present conversation's latest record that is not undone. It may be hidden."""

@@ -40,19 +40,18 @@ _POSTINGS = text("""
 
 
 class Search:
-    """Within one channel's `state`, or else everywhere."""
+    """Within the channels whose `states` are given, or else everywhere."""
 
-    def __init__(self, connection: Connection, state: ChannelState | None) -> None:
+    def __init__(self, connection: Connection, states: Sequence[ChannelState] | None) -> None:
         self._connection = connection
-        self._channels = [state.channel] if state else select(channels.c.channel)
-        if state:
-            self._range = state.slot >> CHANNEL_BITS << CHANNEL_BITS, state.slot + 1
-            count, self._last_at = state.count, state.last_at
+        if states is None:
+            self._ranges = [(0, (1 << 63) - 1)]
+            states = [ChannelState(*row) for row in connection.execute(channels.select())]
         else:
-            self._range = 0, (1 << 63) - 1
-            totals = select(func.sum(channels.c.count), func.max(channels.c.last_at))
-            count, self._last_at = connection.execute(totals).one()
-        self._utterances = 2 * (count or 0)
+            self._ranges = [(s.slot >> CHANNEL_BITS << CHANNEL_BITS, s.slot + 1) for s in states]
+        self._channels = [state.channel for state in states]
+        self._last_at = max((state.last_at for state in states), default=0)
+        self._utterances = 2 * sum(state.count for state in states)
 
     def best(self, query: str, limit: int, now: datetime) -> list[MemoryRecord]:
         asked = terms(sought(query))[:MOST_TERMS]
@@ -95,10 +94,12 @@ class Search:
         return clues
 
     def _clues(self, expressions: list[str], most: int) -> list[Clue]:
-        first, last = self._range
-        asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
-        lists = self._connection.execute(_POSTINGS, asked)
-        return [Clue.of(from_json(each), self._utterances, most) for (each,) in lists]
+        holders: list[list[int]] = [[] for _ in expressions]
+        for first, last in self._ranges:
+            asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
+            for held, (more,) in zip(holders, self._connection.execute(_POSTINGS, asked)):  # noqa: B905
+                held += from_json(more)
+        return [Clue.of(held, self._utterances, most) for held in holders]
 
     def _date_clues(self, query: str, now: datetime) -> list[Clue]:
         most = MOST_POSTINGS // 16

@@ -50,7 +50,7 @@ async def test_any_text_is_a_query(scenario):
     @settings(max_examples=100)
     @given(st.lists(st.text() | pieces, max_size=3).map("".join))
     def finds_it(noise):
-        assert [r.input for r in search(f"okafor {noise}", "cli", 10, now)] == [DENTIST]
+        assert [r.input for r in search(f"okafor {noise}", {"cli"}, 10, now)] == [DENTIST]
 
     finds_it()
     for query in ("", " ", "?!", "\ud800", "x" * 100_000, "unheard"):
@@ -121,7 +121,7 @@ async def test_a_date_in_the_query_favours_records_of_that_time(scenario, when, 
     await imported(
         scenario, *({"input": "pasta", "id": d, "timestamp": f"{d}T08:00"} for d in days)
     )
-    best = Memories(scenario.app.database).search(f"pasta {when}", "cli", 1, scenario.clock.now())
+    best = Memories(scenario.app.database).search(f"pasta {when}", {"cli"}, 1, scenario.clock.now())
     assert best[0].id == day
 
 
