@@ -7,6 +7,7 @@ from tamago.domain.background import events as background
 from tamago.domain.chat import catalog as chat
 from tamago.domain.chat.old_topics import OLD_TOPICS
 from tamago.domain.engine import events
+from tamago.domain.history import holds
 from tamago.domain.memory import catalog as memory
 from tamago.domain.patterns import catalog as patterns
 from tamago.domain.schedules import catalog as schedules
@@ -34,6 +35,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     *agent.EVENTS,
     *background.EVENTS,
     *chat.EVENTS,
+    *holds.EVENTS,
     *memory.EVENTS,
     *schedules.EVENTS,
     *patterns.EVENTS,

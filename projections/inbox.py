@@ -33,6 +33,7 @@ from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.old_topics import OLD_TABLES
 from tamago.domain.engine.events import UNKNOWN_CHANNEL, Entry, Lost
 from tamago.projections.database import Database
+from tamago.projections.holds import HOLDS, not_held
 from tamago.projections.projection import Projection
 
 _tables = MetaData()
@@ -68,7 +69,8 @@ _PRUNE = messages.delete().where(_c.id == "", _c.run.is_not(None))
 _NEWEST = select(_c.position, _c.run, _c.key).order_by(_c.position.desc()).limit(1)
 _BY_ID = _NEWEST.where(_c.id == bindparam("id"))
 _MENTION = _NEWEST.where(_c.channel == bindparam("channel"), _MENTIONS)
-_INBOX = select(_c.position).where(_WAITING)
+_WHOLE_INBOX = select(_c.position).where(_WAITING)
+_INBOX = _WHOLE_INBOX.where(not_held(_c.key))
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
@@ -118,9 +120,9 @@ class StoredInbox:
         self._database = database
         self._log = log
 
-    def waiting(self) -> list[Waiting]:
-        with self._database.reading(INBOX) as connection:
-            positions = connection.scalars(_INBOX).all()
+    def waiting(self, *, held_too: bool = False) -> list[Waiting]:
+        with self._database.reading(INBOX, HOLDS) as connection:
+            positions = connection.scalars(_WHOLE_INBOX if held_too else _INBOX).all()
         return [
             Waiting(entry.channel, entry.event.message.but(key=entry.stream))
             for entry in self._log.at(positions)

@@ -28,6 +28,7 @@ from tamago.domain.chat.events import (
 )
 from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.projections.database import Database
+from tamago.projections.holds import HOLDS, not_held
 from tamago.projections.projection import Projection
 
 outbox = Table(
@@ -57,7 +58,7 @@ _AT, _TO = _c.address == bindparam("at"), _c.channel == bindparam("to")
 _CHANGE = outbox.update().where(_KEY)
 _SETTLE = outbox.delete().where(_KEY, _c.address == "")
 _CLOSE, _CLOSE_ALL = outbox.delete().where(_RUN, _AT), outbox.delete().where(_RUN, _c.address != "")
-_RUNS, _DUE = select(_c.run), select(_c.channel, _c.run).where(_c.due)
+_RUNS, _DUE = select(_c.run), select(_c.channel, _c.run).where(_c.due, not_held(_c.run))
 
 _result = outbox.alias("result")
 _ITEMS = (
@@ -67,7 +68,7 @@ _ITEMS = (
 )
 _ITEM, _QUESTION = _ITEMS.where(_KEY), _ITEMS.where(_RUN, _AT)
 _QUESTIONS = _ITEMS.where(_TO, _c.address != "")
-_NEXT = _ITEMS.where(_TO, _c.due).limit(1)
+_NEXT = _ITEMS.where(_TO, _c.due, not_held(_c.run)).limit(1)
 _NEXT_BUT_QUESTIONS = _NEXT.where(_c.address == "")
 
 
@@ -129,8 +130,12 @@ class StoredOutbox:
         self._log = log
 
     def due(self) -> Sequence[tuple[str, str]]:
-        with self._database.reading(OUTBOX) as connection:
+        with self._database.reading(OUTBOX, HOLDS) as connection:
             return [(row.channel, row.run) for row in connection.execute(_DUE)]
+
+    def unsent(self) -> list[Delivery]:
+        """Every item that is ready to be sent, held or not, except for questions."""
+        return self._items(_ITEMS.where(_c.due, _c.address == ""))
 
     def next_in(self, channel: str, *, questions: bool = True) -> Delivery | None:
         return next(
@@ -147,7 +152,7 @@ class StoredOutbox:
         return self._items(_QUESTIONS, to=channel)
 
     def _items(self, query: Select[Any], **values: str) -> list[Delivery]:
-        with self._database.reading(OUTBOX) as connection:
+        with self._database.reading(OUTBOX, HOLDS) as connection:
             rows = connection.execute(query, values).all()
         items = []
         for row in rows:

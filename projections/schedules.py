@@ -23,6 +23,7 @@ from tamago.domain.schedules.jobs import (
     SchedulePaused,
 )
 from tamago.projections.database import Database
+from tamago.projections.holds import not_held
 from tamago.projections.projection import Projection
 
 _tables = MetaData()
@@ -83,7 +84,7 @@ class Schedules:
         return self._rows(channel, true())
 
     def due(self, now: datetime, channel: str | None) -> list[Schedule]:
-        return self._rows(channel, _c.due <= now.timestamp())
+        return self._rows(channel, (_c.due <= now.timestamp()) & not_held(_c.id))
 
     def get(self, id_: str) -> Schedule | None:
         return next(iter(self._rows(None, _c.id == id_)), None)

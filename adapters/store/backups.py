@@ -1,11 +1,13 @@
 """Copies the database while it is in use, checks a copy, and puts one back."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from tamago.adapters.store.damage import (
     DamageError,
@@ -14,11 +16,11 @@ from tamago.adapters.store.damage import (
     structural_fault,
 )
 from tamago.adapters.store.file import connect
-from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.schema import FORMAT
 from tamago.domain.errors import StoreError, TamagoError, UsageError
 
 _COMPANIONS = ("", "-wal", "-shm")
+_STAGE = ".restoring"
 
 
 def back_up(database: Path, target: Path, *, overwrite: bool = False) -> int:
@@ -44,27 +46,48 @@ def back_up(database: Path, target: Path, *, overwrite: bool = False) -> int:
     return events
 
 
-def restore(backup: Path, database: Path, kept: Path) -> int:
-    """Checks the backup, saves the database as `kept` and replaces it. Gives the events."""
+class Staged(NamedTuple):
+    """`copy` is the backup, alone in a folder. `replaced` is a copy of the database, if any."""
+
+    copy: Path
+    replaced: Path | None
+    events: int
+
+
+@contextmanager
+def restoring(backup: Path, database: Path, kept: Path) -> Iterator[Staged]:
+    """Lends a checked copy of the backup to be changed, and then makes that copy the database.
+
+    The database is locked meanwhile, is saved as `kept`, and changes all at once or not at all.
+    The caller sees to it that only one restore runs at a time.
+    """
     if not backup.is_file():
         raise UsageError(f"There is no file {backup}.")
     if backup.resolve() == database.resolve():
         raise UsageError(f"{backup} is the database itself. Name a backup.")
-    with (
-        _explained(f"Cannot restore {backup}"),
-        _connect(backup, "ro") as source,
-        _snapshot(source, database.parent) as copy,
-    ):
-        events = check(copy)
-        if database.exists() and _overwrite(database, copy, kept):
-            return events
-        for old, new in zip(_files(database), _files(kept), strict=True):
-            if old.exists():
-                old.replace(new)
-        with _connect(copy) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")
+    with _explained(f"Cannot restore {backup}"), ExitStack() as stack:
+        folder = database.with_name(_STAGE)
+        stack.enter_context(_emptied(folder))
+        copy, old = folder / database.name, folder / "replaced.db"
+        with _connect(backup, "ro") as source, _snapshot(source, folder) as snapshot:
+            events = check(snapshot)
+            snapshot.replace(copy)
+        current = _locked(database, stack) if database.exists() else None
+        readable = current is not None and _unless_damaged(lambda: _copy(current, old))
+        yield Staged(copy, old if readable else None, events)
+        with _connect(copy) as source:
+            source.executescript("PRAGMA journal_mode = WAL; PRAGMA wal_checkpoint(TRUNCATE)")
+            if current is not None and readable:
+                _copy(current, kept)
+                if _unless_damaged(lambda: source.backup(current)):
+                    return
+        if current is not None:
+            current.close()
+        # The database goes first: without its WAL it could pass for a sound one, from earlier.
+        for path, aside in zip(_files(database), _files(kept), strict=True):
+            if path.exists():
+                path.replace(aside)
         copy.replace(database)
-    return events
 
 
 def check(path: Path) -> int:
@@ -86,47 +109,49 @@ def check(path: Path) -> int:
         raise StoreError(str(error)) from None
 
 
-def stream_length(path: Path, stream: str) -> int:
-    """How many events of a stream another database holds, or 0 if it cannot be read."""
-    query = "SELECT count(*) FROM stored_events WHERE originator_id = ?"
-    try:
-        with _connect(path, "ro") as connection:
-            return int(connection.execute(query, [stream]).fetchone()[0])
-    except sqlite3.Error:
-        return 0
-
-
 @contextmanager
-def log_of(path: Path) -> Iterator[SqliteLog]:
-    """Reads a copy, since opening a log writes to its file. Raises StoreError."""
-    with (
-        _explained(f"Cannot read {path}"),
-        _connect(path, "ro") as source,
-        _snapshot(source, path.parent) as copy,
-        closing(SqliteLog(copy)) as log,
-    ):
-        yield log
-
-
-def _overwrite(database: Path, copy: Path, kept: Path) -> bool:
-    """Replaces the content in one transaction. False if the file is too damaged for that."""
+def _emptied(folder: Path) -> Iterator[None]:
+    """A private folder. What a killed restore left in it is removed first."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
     try:
-        with _connect(database, timeout=1) as current, _connect(copy) as source:
-            # In WAL mode even an idle connection holds a shared lock, which this runs into.
-            current.execute("PRAGMA locking_mode = EXCLUSIVE")
-            current.executescript("BEGIN EXCLUSIVE; COMMIT; PRAGMA journal_mode = WAL")
-            with _snapshot(current, kept.parent) as old:
-                old.replace(kept)
-            source.backup(current)
-    except sqlite3.DatabaseError as error:
+        yield
+    finally:
+        shutil.rmtree(folder)
+
+
+def _locked(database: Path, stack: ExitStack) -> sqlite3.Connection | None:
+    """The only connection to the database, or None if the file is too damaged for one."""
+    current = stack.enter_context(_connect(database, timeout=1))
+    # In WAL mode even an idle connection holds a shared lock, which this runs into.
+    script = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT; PRAGMA journal_mode = WAL"
+    try:
+        if _unless_damaged(lambda: current.executescript(script)):
+            return current
+    except sqlite3.OperationalError as error:
         if error.sqlite_errorname.startswith("SQLITE_BUSY"):
             raise StoreError(
                 f"another process has {database} open. Stop `tamago serve` and any chat first"
             ) from None
-        if error.sqlite_errorname not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+        raise
+    current.close()
+    return None
+
+
+def _unless_damaged(work: Callable[[], object]) -> bool:
+    """Does the work, and says False if damage to a database kept it from being done."""
+    try:
+        work()
+    except sqlite3.DatabaseError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
             raise
         return False
     return True
+
+
+def _copy(source: sqlite3.Connection, target: Path) -> None:
+    with _snapshot(source, target.parent) as snapshot:
+        snapshot.replace(target)
 
 
 @contextmanager

@@ -105,7 +105,7 @@ class Quotes:
                 if entry.version in quoting or isinstance(entry.event, copies)
             ]
         stored = (entry for entry in entries if entry.position)
-        return {e.position: left for e in stored if (left := _remains(e.event)) != e.event}
+        return {e.position: left for e in stored if (left := remains(e.event)) != e.event}
 
     def _quotes(self, value: Value) -> bool:
         if isinstance(value, Memory) and value.transcript and value.id in self._transcripts:
@@ -127,7 +127,8 @@ class Quotes:
         return not self.whole.isdisjoint(_RUN_ID.findall(item))
 
 
-def _remains(event: Event) -> Event:
+def remains(event: Event) -> Event:
+    """Gives what `forget` leaves of an event."""
     match event:
         case Damaged():
             return tombstone_of(event)

@@ -50,6 +50,7 @@ class ProjectTrusted(Event):
     """The user lets their own keys go to a base URL that this project names."""
 
     topic = "project.trusted/1"
+    kept = True
     root: str
     url: str
     revoked: bool = False

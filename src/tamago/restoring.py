@@ -1,56 +1,71 @@
-"""Keeps a restored backup from doing again what was done after it was made."""
+"""Wires a restore. It stands above `bootstrap`, since it opens Tamago on a copy of the backup."""
 
-from contextlib import suppress
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
 
+from tamago.adapters.clock import SystemClock
+from tamago.adapters.config_folder import prepare_config_folder
+from tamago.adapters.locks import locks_beside
 from tamago.adapters.store import backups
+from tamago.adapters.store.log import SqliteLog
 from tamago.app import App
-from tamago.application.chat.views import Waiting
-from tamago.application.engine.journal import Journal
-from tamago.domain.agent.questions import InboxChecked
-from tamago.domain.background.events import end_stream
-from tamago.domain.chat.events import MessagesDropped
-from tamago.domain.chat.message_turn import MessageTurnStarted
-from tamago.domain.engine.events import Forgotten, RunEnded
-from tamago.domain.errors import StoreError
-from tamago.domain.history.quotes import sources_of
+from tamago.application.ports import Clock
+from tamago.application.upkeep.restoring import Report, Restoring
+from tamago.bootstrap import open_app
+from tamago.domain.errors import StoreError, TamagoError
+from tamago.projections.trust import trusted
+from tamago.settings import Settings
+from tamago.wiring.guards import grants
+from tamago.wiring.holds import backlog
 
 
-async def end_overtaken_runs(app: App, replaced: Path) -> None:
-    """What has gone on since the backup would repeat its commands if it were taken up again."""
-    await app.chats.recovery.drop(*_answered_since(app, replaced))
-    for job in await app.store.do(app.jobs.rows.open):
-        if backups.stream_length(replaced, end_stream(job.id)):
-            await app.jobs.dismiss(job, "ended after the backup was made")
-    output = "This run went on after the backup was made, so it was not resumed from there."
-    for row in await app.chats.recovery.ownerless():
-        entries = app.log.stream(row.id)
-        if backups.stream_length(replaced, row.id) > len(entries):
-            journal = Journal(app.store, row.id, row.channel, entries)
-            journal.add(RunEnded(status="failed", output=output, abandoned=True))
-            await journal.flush(project=True)
+@dataclass(frozen=True)
+class Restored:
+    """`kept` is where the replaced database now is. `rights` are those in force afterwards."""
+
+    events: int
+    kept: Path | None
+    report: Report
+    rights: list[str]
 
 
-async def drop_overtaken_lines(app: App, replaced: Path) -> list[Waiting]:
-    """Drops the typed lines that the replaced database had, and so may have answered."""
-    async with app.chats.recovery.adopted() as left:
-        overtaken = [each for each in left if backups.stream_length(replaced, each.message.key)]
-        await app.chats.recovery.drop(*overtaken)
-    return overtaken
+async def restore(settings: Settings, backup: Path, clock: Clock | None = None) -> Restored:
+    clock, database = clock or SystemClock(), settings.database
+    prepare_config_folder(settings.config_base)
+    kept = settings.config_base / f"before-restore-{clock.new_id()}.db"
+    with ExitStack() as stack:
+        if (lock := locks_beside(database).claim("restore")) is None:
+            raise TamagoError(f"Another `tamago restore` is already replacing {database}.")
+        stack.callback(lock.release)
+        staged = stack.enter_context(backups.restoring(backup, database, kept))
+        replaced, doubt = _opened(staged.replaced, stack)
+        on_copy = settings.model_copy(update={"config_base": staged.copy.parent})
+        async with open_app(on_copy, clock=clock) as app:
+            doubt = doubt if database.exists() else "is missing"
+            report = await Restoring(backlog(app)).prepare(replaced, doubt)
+            rights = await rights_in(app)
+    return Restored(staged.events, kept if kept.exists() else None, report, rights)
 
 
-def _answered_since(app: App, replaced: Path) -> list[Waiting]:
-    """The messages that wait in the backup, but have had their turn."""
-    waiting = {e.message.key: e for e in app.chats.inbox.waiting() if not e.message.holder}
-    if not waiting:
-        return []
-    with suppress(StoreError), backups.log_of(replaced) as log:
-        arrivals = [entry for key in waiting for entry in log.stream(key)[:1]]
-        since = min((entry.position for entry in arrivals), default=log.head())
-        later = log.between(since, log.head(), (MessageTurnStarted, InboxChecked, MessagesDropped))
-        taken = sources_of(later)
-        # After an earlier restore, a drop is all that shows that a message had its turn.
-        taken.update(*(e.event.keys for e in later if isinstance(e.event, MessagesDropped)))
-        taken |= {entry.stream for entry in arrivals if isinstance(entry.event, Forgotten)}
-        return [each for key, each in waiting.items() if key in taken]
-    return []
+async def rights_in(app: App) -> list[str]:
+    """A line for each person who is admitted, each lasting approval and each trusted address."""
+    people = await app.chats.people.everyone()
+    lines = [f"{user} is admitted as {role}" for user, role in people.items()]
+    lines += [f"grant {grant.described}" for grant in await grants(app).listed()]
+    with app.database.reading() as connection:
+        rows = connection.execute(trusted.select())
+        return lines + [f"{row.root} may send keys to {row.url}" for row in rows]
+
+
+def _opened(path: Path | None, stack: ExitStack) -> tuple[SqliteLog | None, str]:
+    """The replaced log if it opens at all, and what is wrong with it."""
+    log = None
+    try:
+        if path is not None:
+            log = stack.enter_context(closing(SqliteLog(path)))
+            backups.check(path)
+            return log, ""
+    except StoreError:
+        pass
+    return log, "is damaged"

@@ -13,7 +13,6 @@ from tamago.domain.chat.events import MessageReceived, MessagesTaken
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.history.describing import said
 from tamago.domain.redaction import MARKER
-from tamago.restoring import drop_overtaken_lines
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs, forks
 from tests.support.cli import Cli
@@ -220,7 +219,6 @@ async def test_a_line_that_waited_in_a_backup_is_not_run_again_after_a_restore(t
     cli = Cli(tmp_path)
     back_up(cli.config / "tamago.db", tmp_path / "backup")
     async with Scenario(tmp_path) as scenario:
-        assert await drop_overtaken_lines(scenario.app, tmp_path / "no-earlier-database") == []
         scenario.model.will("One.")
         await resume_runs(scenario.app, None)
         assert scenario.shell.commands == ["pay"]

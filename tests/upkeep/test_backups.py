@@ -4,15 +4,15 @@ from contextlib import closing
 
 import pytest
 
-from tamago.adapters.store.backups import back_up, check, restore
+from tamago.adapters.store.backups import back_up, check, restoring
 from tamago.doctor import diagnose
-from tamago.domain.chat.events import MessageReceived
-from tamago.domain.chat.incoming import Incoming
-from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.restoring import end_overtaken_runs
-from tamago.testing import Scenario, calls
-from tamago.wiring.history import forgetting_runs
+from tamago.testing import Scenario
+
+
+def restore(backup, database, kept):
+    with restoring(backup, database, kept):
+        pass
 
 
 async def talked(folder, *messages):
@@ -107,49 +107,3 @@ async def test_a_bad_backup_is_refused_and_changes_nothing(tmp_path, spoil, caus
     with pytest.raises(TamagoError, match=cause):
         restore(tmp_path / "backup", database, tmp_path / "kept")
     assert database.read_bytes() == before
-
-
-async def test_a_run_that_went_on_after_the_backup_is_not_resumed_from_it(tmp_path):
-    database, backup, kept = tmp_path / "config/tamago.db", tmp_path / "backup", tmp_path / "kept"
-    async with Scenario(tmp_path) as scenario:
-        scenario.model.will(
-            lambda _: back_up(database, backup) and calls("bash", command="pay"), "Paid."
-        )
-        await scenario.when("pay")
-    restore(backup, database, kept)
-    async with Scenario(tmp_path) as restored:
-        await end_overtaken_runs(restored.app, tmp_path / "no-earlier-database")
-        assert len(await restored.app.chats.recovery.ownerless()) == 1
-        await end_overtaken_runs(restored.app, kept)
-        assert await restored.app.chats.recovery.ownerless() == []
-
-
-@pytest.mark.parametrize("forgotten", [False, True])
-async def test_a_message_that_was_answered_after_the_backup_gets_no_second_turn(
-    tmp_path, forgotten
-):
-    database, backup, kept = tmp_path / "config/tamago.db", tmp_path / "backup", tmp_path / "kept"
-    place, channel = {"sender": "telegram:1", "role": "owner"}, "telegram/chat/1"
-    queued = [Incoming(key=f"update/{n}", id=str(n), text=",bash pay", **place) for n in (1, 2)]
-    async with Scenario(tmp_path) as scenario:
-        for message in queued:
-            received = MessageReceived(message=message)
-            await scenario.app.store.publish(channel, received, stream=message.key)
-        back_up(database, backup)
-        await scenario.when(MessageTurnStarted.of("telegram", queued[:1]), channel=channel)
-        if forgotten:
-            forgetting_runs(scenario.app, [scenario.run_id]).erase()
-    restore(backup, database, kept)
-    (tmp_path / "damaged").write_text("junk" * 999)
-    async with Scenario(tmp_path) as restored:
-        inbox = restored.app.chats.inbox
-        for unreadable in ("damaged", "missing"):
-            await end_overtaken_runs(restored.app, tmp_path / unreadable)
-        assert [message for _, message in inbox.waiting()] == queued
-        await end_overtaken_runs(restored.app, kept)
-        assert [message for _, message in inbox.waiting()] == queued[1:]
-    restore(backup, database, tmp_path / "kept-again")
-    async with Scenario(tmp_path) as again:
-        await end_overtaken_runs(again.app, tmp_path / "kept-again")
-        inbox = again.app.chats.inbox
-        assert [message for _, message in inbox.waiting()] == queued[1:]

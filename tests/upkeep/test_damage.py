@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tamago.adapters.store.backups import back_up, check, restore
+from tamago.adapters.store.backups import back_up, check, restoring
 from tamago.adapters.store.damage import DamageError
 from tamago.adapters.store.erasure import SqliteEraser
 from tamago.adapters.store.log import SqliteLog
@@ -192,8 +192,11 @@ def test_a_damaged_database_neither_replaces_a_backup_nor_is_restored(sound, dat
     spoil_text(database, LEASE)
     with pytest.raises(StoreError, match="tamago repair"):
         back_up(database, good, overwrite=True)
-    with pytest.raises(StoreError, match="is damaged"):
-        restore(database, good, tmp_path / "kept")
+    with (
+        pytest.raises(StoreError, match="is damaged"),
+        restoring(database, good, tmp_path / "kept"),
+    ):
+        pass
     assert good.read_bytes() == sound[0].read_bytes()
 
 

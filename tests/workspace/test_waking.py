@@ -7,7 +7,6 @@ from tamago.application.ports import Exited
 from tamago.domain.agent.sdk_calls import CallStarted
 from tamago.domain.background.waking import job_of
 from tamago.domain.chat.turn import TurnStarted
-from tamago.restoring import end_overtaken_runs
 from tamago.testing import Scenario, ScriptedModel
 from tamago.wiring.history import forgetting_runs
 from tests.support.processes import until
@@ -107,14 +106,3 @@ async def test_forgetting_a_run_erases_its_jobs_end_and_the_answer_to_it(scenari
     forgetting_runs(scenario.app, [origin]).erase()
     log = scenario.app.log
     assert "private words" not in repr(log.at(range(1, log.head() + 1)))
-
-
-async def test_a_restored_backup_does_not_wake_for_a_job_again(tmp_path):
-    async with Scenario(tmp_path / "live") as live, Scenario(tmp_path / "restored") as restored:
-        await start(live)
-        restored.given_entries(live.app.log.at(range(1, live.app.log.head() + 1)))
-        live.shell.finish("pytest")
-        await live.app.jobs.notice_endings()
-        await end_overtaken_runs(restored.app, live.app.settings.database)
-        await restored.app.jobs.notice_endings()
-        assert restored.app.chats.inbox.waiting() == []

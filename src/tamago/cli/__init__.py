@@ -18,6 +18,7 @@ from tamago.cli import (
     jobs,
     memory,
     projects,
+    restore,
     runs,
     schedules,
     serve,
@@ -46,6 +47,7 @@ for area in (
     grants,
     usage,
     upkeep,
+    restore,
 ):
     app.add_typer(area.app)
 

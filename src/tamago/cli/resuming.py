@@ -10,6 +10,7 @@ from tamago.adapters.fronts.terminal.screen import open_screen
 from tamago.app import App
 from tamago.domain.errors import TamagoError
 from tamago.domain.patterns.events import TaskStarted
+from tamago.wiring import holds
 
 
 async def resume_runs(app: App, prefix: str | None) -> int:
@@ -19,8 +20,12 @@ async def resume_runs(app: App, prefix: str | None) -> int:
         runs = await recovery.ownerless()
         if not runs and not await recovery.unanswered():
             screen.note("There is nothing to resume.")
+        if notice := await holds.notice(app):
+            screen.note(notice)
     else:
         row = app.runs.find(prefix)
+        if any(work.id == row.id for work in await holds.backlog(app).held()):
+            raise TamagoError(f"A restore holds it. `tamago held release {row.id}` lets it go on.")
         if not (runs := [run for run in await recovery.unfinished() if run.id == row.id]):
             screen.note(f"{row.id} has already ended: it is {row.status}.")
     status, plain = 0, partial(TerminalAudience, screen, keyboard)

@@ -14,7 +14,7 @@ from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError
 from tamago.domain.redaction import Redactor
 from tamago.settings import Section
-from tamago.wiring import models, telegram
+from tamago.wiring import holds, models, telegram
 
 GRACE = 3
 """Seconds that runs get to end after SIGTERM. The rest are resumed at the next start."""
@@ -42,6 +42,8 @@ async def serve(app: App) -> None:
     logger.info("Serving, with the workspace %s.%s", app.settings.workspace, off)
     if advice := models.key_advice(app):
         logger.warning("%s", advice)
+    if notice := await holds.notice(app):
+        logger.warning("%s", notice)
     await app.chats.recovery.resume_unattended(app.chats.front_of)
     services = [asyncio.create_task(keep_running(service)) for service in app.services]
     # Once the services have loaded, collect at the usual pace, or a daemon piles up garbage.

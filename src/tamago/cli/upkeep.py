@@ -80,32 +80,6 @@ def backup(
 
 
 @app.command()
-def restore(file: Path) -> None:
-    """Replace the database with a backup, keeping the old one."""
-    from tamago.adapters.clock import SystemClock
-    from tamago.adapters.config_folder import prepare_config_folder
-    from tamago.adapters.store import backups
-    from tamago.restoring import drop_overtaken_lines, end_overtaken_runs
-    from tamago.settings import Settings
-
-    async def settle(tamago: "App") -> None:
-        await end_overtaken_runs(tamago, kept)
-        for _, line in await drop_overtaken_lines(tamago, kept):
-            notice = f"Not run, since it may have been answered after the backup: {line.text}"
-            typer.echo(printable(notice), err=True)
-
-    with reported():
-        settings = Settings.load()
-        prepare_config_folder(settings.config_base)
-        kept = settings.config_base / f"before-restore-{SystemClock().new_id()}.db"
-        events = backups.restore(file, settings.database, kept)
-    with_app(settle)
-    typer.echo(f"Restored {events:,} events from {file}.")
-    if kept.exists():
-        typer.echo(f"The database it replaced is kept as {kept}.")
-
-
-@app.command()
 def doctor(json: Json = False) -> None:
     """Check the settings, the database and each feature."""
     import asyncio

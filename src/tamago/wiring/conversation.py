@@ -27,6 +27,7 @@ from tamago.domain.errors import UsageError
 from tamago.domain.redaction import Redactor
 from tamago.domain.tools import Risk
 from tamago.projections.database import Database
+from tamago.projections.holds import held_ids
 from tamago.projections.inbox import INBOX, StoredInbox
 from tamago.projections.memory.reading import Memories
 from tamago.projections.outbox import OUTBOX, StoredOutbox
@@ -45,12 +46,9 @@ def chat_core(
     redactor: Redactor,
 ) -> Chats:
     def unfinished() -> list[UnfinishedRun]:
-        rows = Runs(database).unfinished()
-        return [
-            UnfinishedRun(row.id, row.channel, row.title, row.status == "parked", first.event)
-            for row, first in zip(rows, store.log.at([row.position for row in rows]), strict=True)
-            if isinstance(first.event, RunStarted)
-        ]
+        runs = unfinished_runs(database, store)
+        held = held_ids(database) if runs else set()
+        return [run for run in runs if run.id not in held]
 
     inbox, outbox = StoredInbox(database, store.log), StoredOutbox(database, store.log)
     fronts: dict[str, Front] = {}
@@ -59,6 +57,16 @@ def chat_core(
     recovery = Recovery(store, locks, runner, inbox, unfinished)
     here = partial(placed, settings)
     return Chats(store, runner, redactor, inbox, outbox, people, questions, recovery, fronts, here)
+
+
+def unfinished_runs(database: Database, store: Store) -> list[UnfinishedRun]:
+    """Blocks, and gives the held runs too."""
+    rows = Runs(database).unfinished()
+    return [
+        UnfinishedRun(row.id, row.channel, row.title, row.status == "parked", first.event)
+        for row, first in zip(rows, store.log.at([row.position for row in rows]), strict=True)
+        if isinstance(first.event, RunStarted)
+    ]
 
 
 def install(app: App) -> None:

@@ -10,12 +10,13 @@ from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.tools import CallTool
+from tamago.projections.holds import HOLDS
 from tamago.projections.runs import RUNS
 from tamago.projections.tapes import TAPES
 
 
 def install(app: App) -> None:
-    app.database.projections += [RUNS, TAPES]
+    app.database.projections += [RUNS, TAPES, HOLDS]
     app.runner.performers.update(
         {
             ReadSetup: app.setups.perform,

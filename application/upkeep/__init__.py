@@ -1,0 +1,1 @@
+"""Restoring a backup, and the work that a restore holds back."""
