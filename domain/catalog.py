@@ -7,7 +7,7 @@ from tamago.domain.background import events as background
 from tamago.domain.chat import catalog as chat
 from tamago.domain.chat.old_topics import OLD_TOPICS
 from tamago.domain.engine import events
-from tamago.domain.history import holds
+from tamago.domain.history import holds, undo_events
 from tamago.domain.memory import catalog as memory
 from tamago.domain.patterns import catalog as patterns
 from tamago.domain.schedules import catalog as schedules
@@ -39,6 +39,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     *memory.EVENTS,
     *schedules.EVENTS,
     *patterns.EVENTS,
+    *undo_events.EVENTS,
 )
 
 Upcaster = Callable[[dict[str, object]], dict[str, object]]

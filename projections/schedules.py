@@ -21,6 +21,7 @@ from tamago.domain.schedules.jobs import (
     ScheduleCreated,
     ScheduleMoved,
     SchedulePaused,
+    ScheduleRestored,
 )
 from tamago.projections.database import Database
 from tamago.projections.holds import not_held
@@ -52,6 +53,10 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 due = made.first_due.timestamp()
                 row = (made.id, entry.channel, entry.stream, due, made.model_dump_json())
                 connection.execute(_schedules.insert().prefix_with("OR IGNORE").values(row))
+            case ScheduleRestored(source=source, made=made, due=time):
+                next_due = datetime.fromisoformat(time).timestamp() if time else None
+                restored = (made.id, entry.channel, source, next_due, made.model_dump_json())
+                connection.execute(_schedules.insert().prefix_with("OR IGNORE").values(restored))
             case ScheduleMoved(schedule=id_, due=""):
                 connection.execute(end.where(_c.id == id_))
             case ScheduleMoved(schedule=id_, due=time):
@@ -71,7 +76,7 @@ SCHEDULES = Projection(
     "schedules",
     1,
     _tables,
-    (ScheduleCreated, ScheduleMoved, SchedulePaused, TurnUndone, Lost),
+    (ScheduleCreated, ScheduleRestored, ScheduleMoved, SchedulePaused, TurnUndone, Lost),
     _apply,
 )
 

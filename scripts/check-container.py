@@ -166,6 +166,15 @@ def tools_cannot_change_what_runs_on_the_host(it, bot, model):
         assert result.startswith("Cannot"), result
 
 
+def a_command_is_undone_with_the_tools_rights(it, bot, model):
+    it.bash("mkdir kept; echo one > kept/a; chmod 640 kept/a")
+    it.bash("rm -r kept; ln -s /data kept; echo two > made")
+    assert "Restored `kept/a`" in it.tamago("ask", ",undo")
+    assert not (it.workspace / "made").exists()
+    assert it.bash("stat -c '%U %a' kept/a; cat kept/a").split() == ["tools", "640", "one"]
+    assert "Permission denied" in it.bash("ls /data/rewind")
+
+
 def files_that_compose_would_obey_are_put_back(it, bot, model):
     if it.workspace != it.clone:
         return
@@ -284,6 +293,7 @@ CHECKS = (
     agents_in_the_config_folder_run,
     tools_get_no_key_and_no_database,
     tools_cannot_change_what_runs_on_the_host,
+    a_command_is_undone_with_the_tools_rights,
     files_that_compose_would_obey_are_put_back,
     an_env_file_saved_anew_is_covered_again,
     memory_and_packages_outlive_the_container,

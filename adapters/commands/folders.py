@@ -69,6 +69,12 @@ class CommandFolder:
         return self._words(ENDING)
 
     @property
+    def ended_at(self) -> float | None:
+        with suppress(OSError):
+            return (self.path / ENDING).stat().st_mtime
+        return None
+
+    @property
     def timeout(self) -> float | None:
         return next(map(float, self._words(_DEADLINE)), None)
 

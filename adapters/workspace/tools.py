@@ -117,8 +117,8 @@ class WorkspaceTools:
         if before and holds(run.redactor, earlier.text.replace("\0", "")):
             before, lost = None, "it held a secret, which the log never keeps"
         data = encoded(text, earlier.encoding)
-        sides = (run.redactor.text(side).removeprefix(BOM) for side in (earlier.text, text))
-        diff = "" if earlier.lost else await asyncio.to_thread(short_diff, name, *sides)
+        old, new = (run.redactor.text(side).removeprefix(BOM) for side in (earlier.text, text))
+        diff = "" if earlier.lost else await asyncio.to_thread(short_diff, name, old, new)
         await self.files.write(path, data)
         changed = FileChanged(path=str(real(path)), digest=digest(data), before=before, lost=lost)
         run.record(changed.but(diff=diff))

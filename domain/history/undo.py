@@ -1,7 +1,7 @@
 """What it takes to undo a turn or run it again, worked out from the turn's own events."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tamago.domain.agent.files import FileChanged, digest
 from tamago.domain.agent.messages import UserMessage
@@ -9,8 +9,69 @@ from tamago.domain.agent.model import AskModel
 from tamago.domain.chat.commands import CommandAnswered
 from tamago.domain.engine.events import Entry, RunStarted
 from tamago.domain.errors import Failed, UsageError
-from tamago.domain.memory.records import MemoryRecord
+from tamago.domain.history.changes import Change, PathState
+from tamago.domain.history.restoring import CHANGED_SINCE
+from tamago.domain.history.undo_events import LISTED, PathChanged, WorkspaceChanged
+from tamago.domain.memory.records import MemoryRecord, TurnRedone, TurnUndone
 from tamago.domain.schedules.jobs import JobStarted
+from tamago.domain.tools import CallTool
+
+FILE_TOOLS = frozenset({"write_file", "edit_file", "tama_files_write"})
+"""These record each path that they write, and do nothing else."""
+
+REVERSED_TOOLS = frozenset({"remember", "schedule"})
+"""An undo reverses what these do."""
+
+FILELESS_TOOLS = REVERSED_TOOLS | {"job", "send_file", "tama_http_post"}
+"""These act, but on no file, so they need no snapshot. Any other acting tool gets one."""
+
+
+def touches_files(call: CallTool) -> bool:
+    return not call.only_reads and call.name not in FILELESS_TOOLS
+
+
+def workspace_of(entries: Sequence[Entry]) -> str:
+    return next((e.event.workspace for e in entries[:1] if isinstance(e.event, RunStarted)), "")
+
+
+def relative(path: str, workspace: str) -> str:
+    return "." if path == workspace else path.removeprefix(f"{workspace}/")
+
+
+def summary(
+    changes: Sequence[Change], uncovered: Collection[str], workspace: str
+) -> WorkspaceChanged | None:
+    """Gives what the log keeps of an action's changes, if there is anything to say."""
+    if not (changes or uncovered):
+        return None
+    paths = tuple(
+        PathChanged(path=relative(path, workspace), before=_side(before), after=_side(after))
+        for path, before, after, _ in changes[:LISTED]
+    )
+    folders = tuple(relative(folder, workspace) for folder in sorted(uncovered)[:LISTED])
+    return WorkspaceChanged(paths=paths, more=len(changes) - len(paths), uncovered=folders)
+
+
+def _side(state: PathState | None) -> str:
+    return ((state.kind == "file" and state.content) or state.kind) if state else ""
+
+
+def last_undo(latest_first: Iterable[Entry]) -> tuple[str, str] | None:
+    """Finds the latest undo that is not reversed, and gives its run and the record that it undid.
+
+    Any other event than an undo or a redo ends the search.
+    """
+    redone = set()
+    for entry in latest_first:
+        match entry.event:
+            case TurnRedone(record=record):
+                redone.add(record)
+            case TurnUndone(record=record):
+                if record not in redone:
+                    return entry.stream, record
+            case _:
+                break
+    return None
 
 
 def by_guest(entries: Sequence[Entry]) -> bool:
@@ -34,7 +95,7 @@ def earlier_content(changes: Sequence[FileChanged], content: bytes | None) -> by
         return content
     for change in reversed(changes):
         if content is None or digest(content) != change.digest:
-            raise Failed("something else has changed it since")
+            raise Failed(CHANGED_SINCE)
         if change.lost:
             raise Failed(change.lost)
         content = change.before

@@ -25,6 +25,15 @@ class FactDropped(Event):
     version: int
 
 
+class FactRestored(Event):
+    """An undo or a redo brings back a fact, which is still that of the event that kept it."""
+
+    topic = "fact.restored/1"
+    run: str
+    version: int
+    text: str
+
+
 class Fact(NamedTuple):
     run: str
     version: int

@@ -108,6 +108,15 @@ class TurnUndone(Event):
     retried: bool = False
 
 
+class TurnRedone(Event):
+    """An undone record is back. It is `hidden` if it was so before."""
+
+    topic = "turn.redone/1"
+    kept = True
+    record: str
+    hidden: bool = False
+
+
 class MemoriesQuoted(Event):
     """The run's next result holds text from these records or runs, which `forget` must know."""
 

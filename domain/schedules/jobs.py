@@ -52,6 +52,15 @@ def moved(id_: str, due: datetime | None) -> ScheduleMoved:
     return ScheduleMoved(schedule=id_, due=due.isoformat() if due else "")
 
 
+class ScheduleRestored(Event):
+    """An undo or a redo brings back a schedule of the run `source`. With no `due` it is paused."""
+
+    topic = "schedule.restored/1"
+    source: str
+    made: ScheduleCreated
+    due: str = ""
+
+
 class SchedulePaused(Note):
     topic = "schedule.paused/1"
     step = "pause-schedule"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, bindparam, select
 
 from tamago.domain.engine.events import Entry
-from tamago.domain.memory.facts import Fact, FactDropped, FactKept
+from tamago.domain.memory.facts import Fact, FactDropped, FactKept, FactRestored
 from tamago.domain.memory.records import TurnUndone
 from tamago.projections.projection import Projection
 
@@ -32,13 +32,18 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             case FactKept(text=text):
                 row = (entry.position, entry.channel, entry.stream, entry.version, text)
                 connection.execute(_facts.insert().values(row))
+            case FactRestored(run=run, version=version, text=text):
+                row = (entry.position, entry.channel, run, version, text)
+                connection.execute(_facts.insert().values(row))
             case FactDropped(run=run, version=version):
                 connection.execute(here.where(_facts.c.run == run, _facts.c.version == version))
             case TurnUndone(record=run):
                 connection.execute(here.where(_facts.c.run == run))
 
 
-FACTS = Projection("facts", 1, _facts.metadata, (FactKept, FactDropped, TurnUndone), _apply)
+FACTS = Projection(
+    "facts", 1, _facts.metadata, (FactKept, FactRestored, FactDropped, TurnUndone), _apply
+)
 
 
 def facts_of(connection: Connection, channel: str) -> list[Fact]:

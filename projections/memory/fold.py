@@ -12,6 +12,7 @@ from tamago.domain.memory.records import (
     MemoryRecord,
     ModelChosen,
     RecordImported,
+    TurnRedone,
     TurnRemembered,
     TurnUndone,
 )
@@ -58,6 +59,8 @@ class _Fold:
                 self._add(state, record, entry.position, at, hidden=False)
             case TurnUndone() as undone:
                 self._undo(state, undone)
+            case TurnRedone() as redone:
+                self._redo(state, redone)
             case ConversationStarted():
                 state.head, state.floor, state.floor_at, state.stretch = "", entry.position, now, 0
             case ModelChosen(model=model):
@@ -100,6 +103,13 @@ class _Fold:
             head = latest and latest.id
         state.head, state.stretch = head or "", max(state.stretch - 1, 0)
 
+    def _redo(self, state: ChannelState, redone: TurnRedone) -> None:
+        self.save()
+        show = records.update().where(records.c.id == redone.record)
+        self._connection.execute(show.values(hidden=redone.hidden, undone=False))
+        latest = state.latest(self._connection, ~records.c.hidden)
+        state.head, state.stretch = latest.id if latest else "", state.stretch + 1
+
 
 def _record(entry: Entry, turn: TurnRemembered) -> MemoryRecord:
     return MemoryRecord(
@@ -125,7 +135,7 @@ MEMORY = Projection(
     "memory",
     3,
     records.metadata,
-    (TurnRemembered, RecordImported, TurnUndone, ConversationStarted, ModelChosen),
+    (TurnRemembered, RecordImported, TurnUndone, TurnRedone, ConversationStarted, ModelChosen),
     _apply,
     public=True,
 )

@@ -21,7 +21,7 @@ from tamago.application.ports import EventLog
 from tamago.domain.agent.stubs import ContextCleared, Original, originals_in
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import Entry, Event
-from tamago.domain.memory.records import TurnUndone
+from tamago.domain.memory.records import TurnRedone, TurnUndone
 from tamago.projections.database import Database
 from tamago.projections.projection import Projection
 
@@ -42,6 +42,7 @@ _originals = Table(
     Column("position", Integer, nullable=False),
     Column("guest", Boolean, nullable=False),
     Column("label", Text, nullable=False),
+    Column("undone", Boolean, nullable=False, default=False),
     sqlite_with_rowid=False,
 )
 _c = _originals.c
@@ -57,9 +58,9 @@ def _originals_of(event: Event) -> Iterable[Original]:
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     for entry in entries:
         event, place = entry.event, {"run": entry.stream, "position": entry.position}
-        if isinstance(event, TurnUndone):
-            undone = (_c.channel == entry.channel, _c.run == event.record)
-            connection.execute(_originals.delete().where(*undone))
+        if isinstance(event, TurnUndone | TurnRedone):
+            turn = _originals.update().where(_c.channel == entry.channel, _c.run == event.record)
+            connection.execute(turn.values(undone=isinstance(event, TurnUndone)))
         if isinstance(event, TranscriptKept):
             connection.execute(_transcripts.insert().prefix_with("OR REPLACE"), place)
         if isinstance(event, TranscriptKept | ContextCleared):
@@ -69,7 +70,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 
 TRANSCRIPTS = Projection(
-    "transcripts", 1, _tables, (TranscriptKept, ContextCleared, TurnUndone), _apply
+    "transcripts", 2, _tables, (TranscriptKept, ContextCleared, TurnUndone, TurnRedone), _apply
 )
 
 
@@ -97,7 +98,7 @@ class Transcripts:
         return self._rows(reach, _c.label.icontains(words, autoescape=True), limit)
 
     def _rows(self, reach: Reach, condition: ColumnElement[bool], limit: int) -> list[StoredResult]:
-        query = select(_c.id, _c.label, _c.run, _c.position).where(condition)
+        query = select(_c.id, _c.label, _c.run, _c.position).where(condition, ~_c.undone)
         for column, wanted in ((_c.channel, reach.channel), (_c.run, reach.run)):
             query = query.where(column == wanted) if wanted else query
         query = query.where(_c.guest) if reach.guest else query

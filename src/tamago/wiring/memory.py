@@ -1,4 +1,4 @@
-"""Wires the memory DAG, with its search, facts, import and undo."""
+"""Wires the memory DAG, with its search, facts and import."""
 
 import asyncio
 from collections.abc import Iterable
@@ -12,7 +12,6 @@ from tamago.application.memory.importer import import_lines
 from tamago.application.memory.recall import recall
 from tamago.application.memory.reopening import Reopen
 from tamago.application.memory.search import MemorySearch, Query
-from tamago.application.memory.undo import Undoing
 from tamago.application.tools.tool import TypedTool, to_everyone
 from tamago.domain.agent.stubs import REOPEN
 from tamago.domain.memory.importing import read_lines
@@ -20,14 +19,12 @@ from tamago.domain.memory.records import MemoryRecord, Recall
 from tamago.projections.memory import scratch
 from tamago.projections.memory.reading import Memories
 from tamago.projections.memory.transcripts import TRANSCRIPTS, Transcripts
-from tamago.wiring import workspace
 
 
 def install(app: App) -> None:
     app.database.projections += [*scratch.PROJECTIONS, TRANSCRIPTS]
     access = memory_access(app)
     search, facts = MemorySearch(access, app.zone, app.redactor), Facts(access)
-    undoing = Undoing(app.store, Memories(app.database).last, partial(workspace.files, app))
     transcripts = Transcripts(app.database, app.log)
     app.runner.performers[Recall] = partial(recall, access, transcripts, app.setups.base, app.zone)
     app.toolbox.add(REOPEN.name, Reopen(app.store, transcripts), to_everyone)
@@ -38,8 +35,6 @@ def install(app: App) -> None:
     app.toolbox.add("remember", TypedTool("remember", about, FactOrder, facts.use, facts.risk))
     app.commands.add(
         ChatCommand("search", "Search this chat's past", search.command, "WORDS", True),
-        ChatCommand("undo", "Take back the last turn", undoing.undo, guests=True),
-        ChatCommand("retry", "Undo the last turn and redo it", undoing.retry, guests=True),
         ChatCommand("remember", "Keep a lasting fact", facts.keep, "FACT"),
         ChatCommand("facts", "List the facts, or drop one", facts.command, "[drop N]"),
     )

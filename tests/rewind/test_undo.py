@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tamago.domain.agent.messages import Image, ModelChoice, Request, UserMessage
@@ -6,7 +8,9 @@ from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Entry
 from tamago.domain.history.undo import resent
 from tamago.domain.memory.records import MemoryRecord, TurnRemembered
+from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.testing import Scenario, calls
+from tests.rewind.trees import reply, sh, tree
 from tests.support.memories import found, said, sent, window
 
 
@@ -62,11 +66,23 @@ async def test_undo_never_overwrites_a_file_that_changed_since(scenario, existed
     assert file.read_text() == "the user's"
 
 
-async def test_undo_keeps_a_file_whose_earlier_content_was_not_recorded(scenario):
-    (file := scenario.workspace / "big.txt").write_text("x" * (2 << 20))
-    await wrote(scenario, write("big.txt", "small"))
-    assert "1 MiB" in (await scenario.when(",undo")).output
-    assert file.read_text() == "small"
+async def test_a_turn_with_no_snapshots_is_undone_and_redone_from_the_log(scenario):
+    sh(scenario, "echo first > a; chmod 750 a; truncate -s 2M big")
+    await wrote(scenario, write("a", "second"), write("new", "new"), write("big", "small"))
+    after = tree(scenario.workspace)
+    shutil.rmtree(scenario.config / "rewind")
+    assert "+second" in await reply(scenario, ",diff")
+    assert "Left `big` as it is: it was over 1 MiB." in await reply(scenario, ",undo")
+    assert tree(scenario.workspace) == {"a": ("-rwxr-x---", b"first\n"), "big": after["big"]}
+    await scenario.when(",redo")
+    assert tree(scenario.workspace) == after
+
+
+async def test_a_write_outside_the_workspace_is_undone(scenario, tmp_path):
+    (file := tmp_path / "outside").write_text("first")
+    await wrote(scenario, write(str(file), "second"))
+    assert f"Restored `{file}`." in await reply(scenario, ",undo")
+    assert file.read_text() == "first"
 
 
 @pytest.mark.parametrize("target", ["a.txt", "b.txt"])
@@ -74,7 +90,7 @@ async def test_undo_leaves_a_file_that_has_become_a_link(scenario, target):
     await wrote(scenario, write("a.txt", "new"))
     (file := scenario.workspace / "a.txt").rename(scenario.workspace / "b.txt")
     file.symlink_to(target)
-    assert f"Left `{file}` as it is" in (await scenario.when(",undo")).output
+    assert "Left `a.txt` as it is" in (await scenario.when(",undo")).output
     assert file.is_symlink()
 
 
@@ -84,25 +100,59 @@ async def test_a_write_under_tamas_name_for_the_tool_is_undone_like_any_other(sc
     read = calls("read_skill", name="notes")
     await wrote(scenario, read, calls("tama_files_write", path="a.txt", content="new"))
     report = (await scenario.when(",undo")).output.splitlines()[1:]
-    assert report == [f"- Removed `{scenario.workspace / 'a.txt'}`."]
+    assert report == ["- Removed `a.txt`."]
 
 
-async def test_undo_takes_back_facts_and_schedules_and_names_what_it_cannot(scenario):
-    remind = calls("schedule", action="remind", text="tea", when="in 5m")
-    await wrote(scenario, calls("remember", fact="Likes tea"), remind, calls("bash", command="ls"))
-    assert "What bash did is not undone." in (await scenario.when(",undo")).output
-    assert "no facts" in (await scenario.when(",facts")).output
-    assert "no schedules" in (await scenario.when(",schedules")).output
+async def test_facts_and_schedules_go_back_and_forth_and_each_is_named(scenario):
+    async def lasting():
+        return await reply(scenario, ",facts"), await reply(scenario, ",schedules")
+
+    def remind(text):
+        return calls("schedule", action="remind", text=text, when="in 5m")
+
+    await wrote(scenario, calls("remember", fact="Likes tea"), remind("brew"))
+    cancel = calls("schedule", action="cancel", id=scenario.then(ScheduleCreated)[0].id)
+    drop = calls("remember", fact="tea", drop=True)
+    before = await lasting()
+    await wrote(scenario, drop, cancel, calls("remember", fact="Likes coffee"), remind("grind"))
+    after = await lasting()
+    for command, state in [(",undo", before), (",redo", after), (",undo", before)]:
+        report = await reply(scenario, command)
+        assert all(name in report for name in ("Likes tea", "Likes coffee", "brew", "grind"))
+        assert await lasting() == state
+    scenario.app.database.rebuild()
+    assert await lasting() == before
+    scenario.clock.advance(hours=1)
+    assert "its time has passed" in await reply(scenario, ",redo")
+
+
+async def test_a_redo_brings_turns_back_into_the_context_latest_undo_first(scenario):
+    await said(scenario, "one", "two")
+    outputs = [await reply(scenario, each) for each in (",undo", ",undo", *[",redo"] * 3)]
+    assert outputs[2:] == [
+        "Brought back “one”.",
+        "Brought back “two”.",
+        "This conversation has no undone turn to bring back.",
+    ]
+    await said(scenario, "next")
+    assert window(scenario) == ["one", "two"]
+
+
+async def test_a_guest_cannot_reverse_an_owners_undo(scenario):
+    scenario.model.will("Hello.")
+    await scenario.when(TurnStarted(input="hi", guest=True))
+    await scenario.when(",undo")
+    assert "Only an owner" in await reply(scenario, TurnStarted(input=",redo", guest=True))
 
 
 async def test_a_retry_is_a_sibling_that_does_not_see_the_first_answer(scenario):
     parent = await said(scenario, "hello")
     await said(scenario, "a joke")
-    for reply in ("Second.", "Third."):
-        scenario.model.will(reply)
-        assert (await scenario.when(",retry")).output == reply
+    for answer in ("Second.", "Third."):
+        scenario.model.will(answer)
+        assert (await scenario.when(",retry")).output == answer
         assert (window(scenario), sent(scenario).count("a joke")) == (["hello"], 1)
-        remembered = TurnRemembered(input="a joke", output=reply, parents=(parent,))
+        remembered = TurnRemembered(input="a joke", output=answer, parents=(parent,))
         assert scenario.then(TurnRemembered) == [remembered]
 
 

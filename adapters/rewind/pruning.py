@@ -1,0 +1,70 @@
+"""Keeps the snapshot store within its limits, and erases from it what is forgotten."""
+
+import json
+import marshal
+from collections.abc import Collection
+from sqlite3 import Connection
+
+from tamago.adapters.rewind.store import NOW, Limits, packed, size_of, state_of
+
+FORGOTTEN = "its content was forgotten"
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+_SWEEP = (
+    f"""DELETE FROM versions
+    WHERE id NOT IN (SELECT before FROM changes UNION SELECT after FROM changes)
+    AND NOT (until = {NOW} AND root IN (SELECT root FROM actions))
+    AND NOT EXISTS (
+        SELECT 1 FROM actions AS a WHERE a.root = versions.root
+        AND first < until AND (last IS NULL OR since <= last)
+    )""",
+    """DELETE FROM contents
+    WHERE digest NOT IN (SELECT digest FROM versions WHERE digest IS NOT NULL)""",
+)
+
+
+def prune(db: Connection, limits: Limits, today: float, spared: str = "") -> bool:
+    """Drops the runs that are too old, then the oldest until a quarter of the store is free.
+
+    It says whether it dropped any. `today` is in days, and the run `spared` stays.
+    """
+    query = "SELECT run, max(day) FROM actions WHERE run != ? GROUP BY run ORDER BY max(first)"
+    runs = dict(db.execute(query, (spared,)))
+    dropped = [run for run, day in runs.items() if day < today - limits.days]
+    rest = [run for run, day in runs.items() if day >= today - limits.days]
+    if dropped:
+        _drop(db, dropped)
+    while rest and crowded(db, limits):
+        count = len(rest) // 4 or 1
+        dropped, rest = rest[:count], rest[count:]
+        _drop(db, dropped)
+    return bool(dropped)
+
+
+def crowded(db: Connection, limits: Limits) -> bool:
+    return size_of(db) > limits.size * 3 // 4
+
+
+def forget(db: Connection, runs: Collection[str]) -> None:
+    """Erases these runs, what they wrote, and every later version of the files that they wrote.
+
+    An edit keeps most of a file, so the later versions have the text too.
+    """
+    later = f"""SELECT v.digest FROM changes AS c JOIN versions AS v ON v.path = c.path
+        WHERE c.run {_AMONG} AND c.after AND v.id >= c.after"""
+    query = f"SELECT id, state FROM versions WHERE digest IN ({later})"
+    for row, column in db.execute(query, (json.dumps(list(runs)),)).fetchall():
+        if state := state_of(column):
+            # The stamp fits no file, so that one which is still there is copied anew.
+            columns = marshal.dumps(()), *packed(state._replace(lost=FORGOTTEN))
+            update = "UPDATE versions SET stamp = ?, state = ?, digest = ?, size = ? WHERE id = ?"
+            db.execute(update, (*columns, row))
+    _drop(db, runs)
+
+
+def _drop(db: Connection, runs: Collection[str]) -> None:
+    for table in ("actions", "changes"):
+        db.execute(f"DELETE FROM {table} WHERE run {_AMONG}", (json.dumps(list(runs)),))
+    for statement in _SWEEP:
+        db.execute(statement)

@@ -1,0 +1,89 @@
+"""Wires the snapshots around actions, and `,undo`, `,redo`, `,retry` and `,diff`."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from tamago.adapters.commands.folders import CommandFolder
+from tamago.adapters.encodings import encoding_of
+from tamago.app import App
+from tamago.application.chat.commands import ChatCommand
+from tamago.application.rewind.diffing import TurnDiffs
+from tamago.application.rewind.files import TurnFiles
+from tamago.application.rewind.lasting import LastingChanges
+from tamago.application.rewind.scratch import copy_before
+from tamago.application.rewind.undoing import Undoing
+from tamago.application.rewind.upkeep import keep_pruned
+from tamago.application.rewind.watching import Watching
+from tamago.domain.engine.collecting import CollectResult
+from tamago.domain.engine.events import Entry
+from tamago.domain.tools import CallTool
+from tamago.projections.memory.reading import Memories
+from tamago.settings import Section
+from tamago.wiring import workspace
+from tamago.wiring.schedules import timetable
+
+if TYPE_CHECKING:
+    from tamago.adapters.rewind.snapshots import StoredSnapshots
+
+
+class RewindSettings(Section):
+    rewind_mb: int = Field(1024, ge=1)
+    rewind_days: float = Field(14, gt=0, allow_inf_nan=False)
+
+
+def install(app: App) -> None:
+    snapshots = cache(partial(open_snapshots, app))
+    watching = Watching(
+        snapshots, lambda id_: CommandFolder(_beside(app, "commands", id_)).ended_at
+    )
+    performers, memories = app.runner.performers, Memories(app.database)
+    performers[CallTool] = partial(watching.call, performers[CallTool])
+    performers[CollectResult] = partial(watching.collect, performers[CollectResult])
+    undoing = Undoing(
+        app.store,
+        memories.last,
+        TurnFiles(snapshots, partial(workspace.files, app), app.jobs),
+        LastingChanges(memories.facts, timetable(app)),
+        TurnDiffs(snapshots, lambda data: data.decode(encoding_of(data), "replace"), _is_secret),
+    )
+    app.commands.add(
+        ChatCommand("undo", "Take back the last turn", undoing.undo, guests=True),
+        ChatCommand("redo", "Bring back the turn that was undone", undoing.redo, guests=True),
+        ChatCommand("retry", "Undo the last turn and run it again", undoing.retry, guests=True),
+        ChatCommand("diff", "Show what the last turn changed", undoing.diff, "[PATH]"),
+    )
+    app.side_erasers.append(lambda forgotten, _: snapshots().forget(forgotten))
+    app.services.append(partial(keep_pruned, snapshots))
+
+
+def open_snapshots(app: App) -> "StoredSnapshots":
+    from tamago.adapters.rewind.snapshots import StoredSnapshots
+    from tamago.adapters.rewind.store import Limits
+
+    chosen, database = RewindSettings.load(), app.settings.database.resolve().name
+    own = ("commands", "locks", database, f"{database}-wal", f"{database}-shm")
+    closed = [app.settings.config_base, *(_beside(app, name) for name in own)]
+    limits = Limits(chosen.rewind_mb << 20, chosen.rewind_days)
+    folder, launcher = _beside(app, "rewind"), workspace.launcher(app)
+    snapshots = StoredSnapshots(folder, limits, closed, launcher, app.clock)
+    app.closers.append(snapshots.close)
+    return snapshots
+
+
+async def workspace_before(app: App, run: Sequence[Entry], address: str, into: Path) -> list[str]:
+    """Writes the workspace as it was before a run's step into an empty folder. Gives notices."""
+    return await copy_before(open_snapshots(app), run, address, into, str(app.settings.workspace))
+
+
+def _beside(app: App, *names: str) -> Path:
+    return app.settings.database.resolve().parent.joinpath(*names)
+
+
+def _is_secret(path: str) -> bool:
+    from tamago.adapters.confinement.survey import is_secret
+
+    return is_secret(Path(path))
