@@ -38,6 +38,8 @@ class SqliteFile:
     def __init__(self, path: Path, lock_timeout: float) -> None:
         self.path = path
         self.hurried = False
+        self.expendable = False
+        """Whether the file is a scratch one, whose commits need not wait for the disk."""
         self._lock = threading.RLock()
         self._patience = self._waits = round(lock_timeout * 1000)
         with self:
@@ -92,6 +94,7 @@ class SqliteFile:
     @contextmanager
     def transaction(self, *, durable: bool) -> Iterator[None]:
         execute = self.connection.execute
+        durable = durable and not self.expendable
         try:
             if not durable:
                 execute("PRAGMA synchronous = NORMAL")

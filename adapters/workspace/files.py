@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from tamago.adapters.workspace import disk
 from tamago.adapters.workspace.launcher import Launcher
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.domain.errors import Failed
 
 INLINE = 64 * 1024
@@ -41,9 +42,12 @@ class Piece(NamedTuple):
 
 
 class Files:
-    def __init__(self, launcher: Launcher, database: Path) -> None:
+    def __init__(
+        self, launcher: Launcher, database: Path, scratch: ScratchDisk | None = None
+    ) -> None:
         self._launcher = launcher
         self._database = database
+        self._scratch = scratch
 
     async def piece(self, path: Path, offset: int, length: int) -> Piece:
         quick = length <= INLINE
@@ -108,14 +112,15 @@ class Files:
         quick: bool = False,
     ) -> bytes:
         try:
+            place = self._scratch.place_of(path) if self._scratch else path
             if self._launcher.sandbox:
-                return await self._sandboxed(data, operation.__name__, path, *numbers)
+                return await self._sandboxed(data, operation.__name__, place, *numbers)
             # Closing any handle on the database would drop this process's SQLite locks.
-            if _identity(path) in self._database_files:
+            if _identity(place) in self._database_files:
                 raise OSError(errno.EPERM, "It is Tamago's database; use `tamago runs`")
             if quick:
-                return operation(str(path), data, *numbers)
-            return await asyncio.to_thread(operation, str(path), data, *numbers)
+                return operation(str(place), data, *numbers)
+            return await asyncio.to_thread(operation, str(place), data, *numbers)
         except OSError as error:
             raise FileError(verb, path, error.errno, error.strerror or "It took too long") from None
         except ValueError:

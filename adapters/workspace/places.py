@@ -1,6 +1,7 @@
 """Where a model's path leads, and whether going there needs the owner's yes."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,14 +24,15 @@ class Places:
 
     config: Path
     home: Path | None = None
+    resolve: Callable[[Path], Path] = real
 
     def locate(self, text: str, workspace: str) -> Path:
         """An absolute path, from one relative to the workspace, `~/…` or a `skills:` URI."""
         if "\0" in text:
             raise Failed("A path cannot hold a NUL character.")
         if text.startswith(SKILLS_SCHEME):
-            skills = real(self.config / "skills")
-            path = real(skills / text.removeprefix(SKILLS_SCHEME))
+            skills = self.resolve(self.config / "skills")
+            path = self.resolve(skills / text.removeprefix(SKILLS_SCHEME))
             if not path.is_relative_to(skills):
                 raise Failed(f"{text} leads out of the skills folder.")
             return path

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tamago.adapters.encodings import BOM, encoded, encoding_of
 from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.launcher import holds
-from tamago.adapters.workspace.places import Places, real
+from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.risks import FileRisks
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
@@ -120,7 +120,8 @@ class WorkspaceTools:
         old, new = (run.redactor.text(side).removeprefix(BOM) for side in (earlier.text, text))
         diff = "" if earlier.lost else await asyncio.to_thread(short_diff, name, old, new)
         await self.files.write(path, data)
-        changed = FileChanged(path=str(real(path)), digest=digest(data), before=before, lost=lost)
+        target = str(self.places.resolve(path))
+        changed = FileChanged(path=target, digest=digest(data), before=before, lost=lost)
         run.record(changed.but(diff=diff))
         return len(data)
 

@@ -30,6 +30,9 @@ Aftermath = Callable[[RunState, RunEnded], Event | None]
 """Gives the event that an abandoned run still owes, such as a turn's memory record."""
 
 
+Christening = Callable[[RunStarted], tuple[str, RunStarted]]
+
+
 class Named(Protocol):
     @property
     def name(self) -> str: ...
@@ -68,6 +71,8 @@ class Runner:
         self.rules: dict[type[Event], Rule] = {}
         """By effect: what stands around its performer, whichever feature supplies that."""
         self.running: dict[str, Running] = {}
+        self.christen: Christening = lambda started: (store.clock.new_id(), started)
+        """Gives a new run its id. A rerun gives it the recorded one, and the recorded start."""
         self._store = store
         self._locks = locks
         self._redactor = redactor
@@ -87,7 +92,8 @@ class Runner:
             version=VERSION,
             functions=tuple(tool.spec.name for tool in functions),
         )
-        return self._begin(channel, [("", started)], audience, functions)
+        id_, started = self.christen(started)
+        return self._begin(id_, channel, [("", started)], audience, functions)
 
     def fork(
         self, copied: Sequence[Entry], marker: RunForked, channel: str, audience: Audience = NOBODY
@@ -95,7 +101,8 @@ class Runner:
         """Starts a new run that takes `copied` as its past and goes on live."""
         cleaned = self._redactor.values(entry.event for entry in copied)
         events = [(entry.address, event) for entry, event in zip(copied, cleaned, strict=True)]
-        return self._begin(channel, [*events, ("", marker)], audience, ())
+        id_ = self._store.clock.new_id()
+        return self._begin(id_, channel, [*events, ("", marker)], audience, ())
 
     async def resume(
         self, run_id: str, audience: Audience = NOBODY, functions: Sequence[Function] = ()
@@ -129,12 +136,13 @@ class Runner:
 
     def _begin(
         self,
+        id_: str,
         channel: str,
         events: Sequence[tuple[str, Event]],
         audience: Audience,
         functions: Sequence[Function],
     ) -> Running:
-        journal = Journal(self._store, self._store.clock.new_id(), checked_channel(channel))
+        journal = Journal(self._store, id_, checked_channel(channel))
         lock = self._locks.claim(f"run {journal.stream}")
         if lock is None:
             raise StoreError(f"Another process has taken the run id {journal.stream}.")

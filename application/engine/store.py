@@ -32,6 +32,8 @@ class Store:
     def __init__(self, log: EventLog, clock: Clock, views: Views) -> None:
         self.log = log
         self.clock = clock
+        self.threadless = False
+        """Whether all work is done in place, which makes its order the same every time."""
         self._views = views
         self._jobs = 0
         self._wary_until = 0.0
@@ -53,6 +55,12 @@ class Store:
             else:
                 result.set_result(job.result())
 
+        if self.threadless:
+            try:
+                result.set_result(self._in_order(work))
+            except Exception as error:
+                result.set_exception(error)
+            return result
         job = self._worker.submit(self._in_order, work)
         self._jobs += 1
         job.add_done_callback(lambda job: loop.call_soon_threadsafe(settle, job))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from tamago.adapters.fence import Fence
 from tamago.adapters.store.log import SqliteLog
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.agent.setups import Setups
 from tamago.application.background.jobs import BackgroundJobs
 from tamago.application.chat.chats import Chats
@@ -45,7 +46,7 @@ def placed(settings: Settings, started: RunStarted, *, yes: bool = False) -> Run
 
 @dataclass
 class App:
-    """`provider` and `shell` are None unless the caller brought its own."""
+    """`provider`, `shell` and `disk` are None unless the caller brought its own."""
 
     settings: Settings
     clock: Clock
@@ -67,6 +68,7 @@ class App:
     gateways: Gateways
     provider: Provider | None
     shell: Shell | None
+    disk: ScratchDisk | None
     confining: Callable[[], "Confiner"] = field(init=False)
     """Gives the one confiner, which remembers its probe. It is loaded when it is first needed."""
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)

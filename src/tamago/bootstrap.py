@@ -10,6 +10,7 @@ from tamago.adapters.fence import Fence
 from tamago.adapters.locks import locks_beside
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.store.log import SqliteLog
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.app import App
 from tamago.application.agent.setups import Setups
 from tamago.application.background.jobs import BackgroundJobs
@@ -77,6 +78,7 @@ def open_app(
     provider: Provider | None = None,
     shell: Shell | None = None,
     clock: Clock | None = None,
+    disk: ScratchDisk | None = None,
     features: Sequence[ModuleType] | None = None,
 ) -> App:
     """Opens the config folder, creating it on a first start. It opens no connection."""
@@ -114,6 +116,7 @@ def open_app(
         gateways=Gateways(chats),
         provider=provider,
         shell=shell,
+        disk=disk,
     )
     app.confining = cache(partial(commands.confiner, app))
     for feature in features or FEATURES:

@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tamago.adapters.secret_names import is_secret, secrets_within
@@ -50,6 +50,12 @@ class Section(BaseSettings):
             raise UsageError("\n".join(faults)) from None
 
 
+S = TypeVar("S", bound=Section)
+
+_NO_VARIABLES = {"_env_prefix": "="}
+"""No variable's name holds this character."""
+
+
 class Settings(Section):
     llm_model: str = "openai:gpt-6.2-sol"
     llm_effort: Annotated[Effort, BeforeValidator(_lowered)] = ""
@@ -71,6 +77,19 @@ class Settings(Section):
     timezone: ZoneInfo | None = None
 
     telegram_token: Secret = None
+
+    _given: dict[str, Any] | None = PrivateAttr(None)
+
+    @classmethod
+    def alone(cls, **given: Any) -> Self:
+        """Settings that ignore the `TAMAGO_*` variables. `given` may be those of any section."""
+        settings = _from_given(cls, given)
+        settings._given = given
+        return settings
+
+    def section(self, kind: type[S]) -> S:
+        """A feature's own settings, from where these came from."""
+        return kind.load() if self._given is None else _from_given(kind, self._given)
 
     @property
     def chosen_timeout(self) -> float | None:
@@ -94,3 +113,7 @@ class Settings(Section):
             v.strip() for n, v in os.environ.items() if is_secret(n, v) or n in self.tool_env
         ]
         return own + ambient + [inner for value in ambient for inner in secrets_within(value)]
+
+
+def _from_given(kind: type[S], given: dict[str, Any]) -> S:
+    return kind.load(**_NO_VARIABLES, **{n: v for n, v in given.items() if n in kind.model_fields})

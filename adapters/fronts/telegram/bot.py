@@ -9,6 +9,7 @@ from typing import Any
 
 import telegram
 from telegram import error as errors
+from telegram.request import BaseRequest
 from telegram.warnings import PTBUserWarning
 
 from tamago.adapters.fronts.telegram.addresses import Address
@@ -32,13 +33,15 @@ _UPDATES = ["message", "edited_message", "callback_query", "stopped_message_gene
 class BotApi:
     """Each method makes one attempt, and raises FrontError with no token in its text."""
 
-    def __init__(self, token: str, base: str, poll_timeout: int) -> None:
+    def __init__(
+        self, token: str, base: str, poll_timeout: int, http: BaseRequest | None = None
+    ) -> None:
         number, _, self._secret = token.partition(":")
         self.id = int(number)
         self._base = base.rstrip("/")
         self._poll_timeout = poll_timeout
         self._hints = asyncio.Semaphore(HINTS_AT_ONCE)
-        self._http = Http(self._base)
+        self._http = http or Http(self._base)
         self._api = telegram.Bot(
             token, f"{self._base}/bot", request=self._http, get_updates_request=self._http
         )

@@ -36,7 +36,7 @@ def install(app: App) -> None:
     if app.provider:
         performers[AskModel] = ModelCalls(app.provider).perform
         return
-    own = ModelSettings.load()
+    own = app.settings.section(ModelSettings)
     _validate(app.settings, own)
     provider = LocalProvider(endpoints(app.settings), own.llm_timeout, own.ollama_context)
     app.closers.append(provider.close)
@@ -63,7 +63,7 @@ def key_advice(app: App) -> str | None:
 
 async def transcribe(app: App, audio: bytes, filename: str) -> str:
     """The words in a recording. Raises Failed, with a message that is fit to show."""
-    own = ModelSettings.load()
+    own = app.settings.section(ModelSettings)
     places = endpoints(app.settings)
     if "transcription_model" not in own.model_fields_set and not places.base:
         # Nobody chose this provider, so a key that was set for another must not go to it.

@@ -61,7 +61,7 @@ def order(app: App, own: SearchSettings) -> Sequence[str]:
 
 
 async def _search(app: App, asked: Search, run: Run) -> str:
-    own = SearchSettings.load()
+    own = app.settings.section(SearchSettings)
     backends: dict[str, Backend] = {
         name: partial(_ask, name, app, own, run) for name in order(app, own)
     }

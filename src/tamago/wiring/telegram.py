@@ -27,7 +27,7 @@ class TelegramSettings(Section):
 
 def install(app: App) -> None:
     def owners() -> tuple[int, ...]:
-        return TelegramSettings.load().telegram_allow_users
+        return app.settings.section(TelegramSettings).telegram_allow_users
 
     token, health = app.settings.telegram_token, HealthFile(app.settings.database)
     front = TelegramFront(partial(_connect, app), owners, app.commands, health)
@@ -41,7 +41,10 @@ def install(app: App) -> None:
 
 def check_settings(app: App) -> None:
     """Raises UsageError for what no retry would mend."""
-    base, token = TelegramSettings.load().telegram_api_base, app.settings.telegram_token
+    base, token = (
+        app.settings.section(TelegramSettings).telegram_api_base,
+        app.settings.telegram_token,
+    )
     if not token:
         return
     from tamago.adapters.http import proxy_for
@@ -56,7 +59,7 @@ def _connect(app: App) -> "BotApi":
     from tamago.adapters.fronts.telegram.bot import BotApi
 
     check_settings(app)
-    settings, token = TelegramSettings.load(), app.settings.telegram_token
+    settings, token = app.settings.section(TelegramSettings), app.settings.telegram_token
     if token is None:
         raise UsageError("Telegram is off, as TAMAGO_TELEGRAM_TOKEN is empty.")
     api = BotApi(

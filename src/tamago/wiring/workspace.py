@@ -14,6 +14,7 @@ from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.risks import FileRisks
+from tamago.adapters.workspace.scratch_disk import spelled_out
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
 from tamago.application.engine.run import Origin
@@ -29,11 +30,16 @@ class SandboxSettings(Section):
 
 
 def launcher(app: App) -> Launcher:
-    return Launcher(app.redactor, is_secret, app.settings.tool_env, SandboxSettings.load().sandbox)
+    return Launcher(
+        app.redactor,
+        is_secret,
+        app.settings.tool_env,
+        app.settings.section(SandboxSettings).sandbox,
+    )
 
 
 def files(app: App) -> Files:
-    return Files(launcher(app), app.settings.database)
+    return Files(launcher(app), app.settings.database, app.disk)
 
 
 def documents(app: App) -> Documents:
@@ -41,7 +47,9 @@ def documents(app: App) -> Documents:
 
 
 def places(app: App) -> Places:
-    return Places(app.settings.config_base, SandboxSettings.load().sandbox_home)
+    if app.disk:
+        return Places(app.disk.config, app.disk.home, spelled_out)
+    return Places(app.settings.config_base, app.settings.section(SandboxSettings).sandbox_home)
 
 
 def file_risks(app: App) -> FileRisks:
