@@ -18,6 +18,7 @@ from sqlalchemy import (
 
 from tamago.application.chat.views import Delivery
 from tamago.application.ports import EventLog
+from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.chat.events import (
     AnswerGiven,
@@ -26,6 +27,7 @@ from tamago.domain.chat.events import (
     SendBegun,
     SendRefused,
 )
+from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.projections.database import Database
 from tamago.projections.holds import HOLDS, not_held
@@ -99,6 +101,10 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 start = connection.scalar(select(_c.start).where(_KEY), {"item": run})
                 asked = {"address": entry.address, "content": entry.position, "start": start}
                 add(entry, f"{run}.{entry.version}", due=start is not None, **asked)
+            case Remarked() | LoopEnded() | OutageAnnounced() if run in listed:
+                if start := connection.scalar(select(_c.start).where(_KEY), {"item": run}):
+                    said = {"content": entry.position, "start": start}
+                    add(entry, f"{run}.{entry.version}", due=True, **said)
             case PersonAnswered() | StepInterrupted() if run in listed:
                 connection.execute(_CLOSE, step)
             case AnswerGiven():
@@ -112,12 +118,13 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                     settle(event.item)
                 else:
                     change(event.item, sent=event.part, unsure=False)
-                # A question too takes the preview away, or the result would appear above it.
+                # Any item takes the preview away, or the result would appear above it.
                 change(event.run, preview="" if event.part else event.id)
 
 
 _KINDS = (
     *(RunStarted, RunEnded, AskPerson, PersonAnswered, StepInterrupted),
+    *(Remarked, LoopEnded, OutageAnnounced),
     *(AnswerGiven, SendBegun, SendRefused, MessageSent, SendAbandoned),
 )
 

@@ -34,6 +34,7 @@ _schedules = Table(
     _tables,
     Column("id", Text, primary_key=True),
     Column("channel", Text, nullable=False),
+    Column("target", Text, nullable=False),
     Column("source", Text, nullable=False),
     Column("due", Float),
     Column("made", Text, nullable=False),
@@ -43,19 +44,26 @@ _schedules = Table(
 _c = _schedules.c
 
 
+def _of(channel: str) -> ColumnElement[bool]:
+    """A schedule belongs to the chat that made it, and to the one that its jobs run in."""
+    return (_c.channel == channel) | (_c.target == channel)
+
+
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     for entry in entries:
         # A fork's events name the original's schedule, but lie in a channel of their own.
-        here = _c.channel == entry.channel
+        here = _of(entry.channel)
         change, end = _schedules.update().where(here), _schedules.delete().where(here)
         match entry.event:
             case ScheduleCreated() as made:
                 due = made.first_due.timestamp()
-                row = (made.id, entry.channel, entry.stream, due, made.model_dump_json())
+                places = (entry.channel, made.to or entry.channel)
+                row = (made.id, *places, entry.stream, due, made.model_dump_json())
                 connection.execute(_schedules.insert().prefix_with("OR IGNORE").values(row))
             case ScheduleRestored(source=source, made=made, due=time):
                 next_due = datetime.fromisoformat(time).timestamp() if time else None
-                restored = (made.id, entry.channel, source, next_due, made.model_dump_json())
+                places = (entry.channel, made.to or entry.channel)
+                restored = (made.id, *places, source, next_due, made.model_dump_json())
                 connection.execute(_schedules.insert().prefix_with("OR IGNORE").values(restored))
             case ScheduleMoved(schedule=id_, due=""):
                 connection.execute(end.where(_c.id == id_))
@@ -74,7 +82,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 SCHEDULES = Projection(
     "schedules",
-    1,
+    2,
     _tables,
     (ScheduleCreated, ScheduleRestored, ScheduleMoved, SchedulePaused, TurnUndone, Lost),
     _apply,
@@ -97,7 +105,7 @@ class Schedules:
     def _rows(self, channel: str | None, condition: ColumnElement[bool]) -> list[Schedule]:
         query = _schedules.select().where(condition).order_by(_c.due.nulls_last(), _c.id)
         if channel is not None:
-            query = query.where(_c.channel == channel)
+            query = query.where(_of(channel))
         with self._database.reading() as connection:
             return [
                 Schedule(

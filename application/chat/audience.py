@@ -8,8 +8,11 @@ from tamago.application.chat.outbox import Outbox
 from tamago.application.chat.progress import Progress
 from tamago.application.chat.sender import Sender
 from tamago.application.engine.audience import Audience
+from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
+from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson, InboxChecked
+from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.engine.events import Entry, RunEnded
 
 
@@ -35,6 +38,10 @@ class ChatAudience(Audience):
         if isinstance(entry.event, RunEnded) and run.started.deliver:
             # The store works in order, so the courier reads only after this is saved.
             self._outbox.wake(run.channel)
+        elif (
+            isinstance(entry.event, Remarked | LoopEnded | OutageAnnounced) and run.started.deliver
+        ):
+            self._sender.spawn(self._deliver_now(run))
 
     def text(self, address: str, piece: str) -> None:
         self._view.text(address, piece)
@@ -49,6 +56,10 @@ class ChatAudience(Audience):
 
     async def inbox(self) -> InboxChecked:
         return await self._inbox.take(self.running.run)
+
+    async def _deliver_now(self, run: Run) -> None:
+        await run.save()
+        self._outbox.wake(run.channel)
 
     def _leave(self, _: object) -> None:
         # The run refers to its audience, and the pair would keep all its events for a long time.

@@ -1,8 +1,9 @@
 """What all fronts share: the stored inbox and outbox, people, questions and recovery."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from tamago.application.chat.commands import Commands
 from tamago.application.chat.front import Front
 from tamago.application.chat.people import People
 from tamago.application.chat.questions import Questions
@@ -34,6 +35,7 @@ class Chats:
     recovery: Recovery
     fronts: dict[str, Front]
     here: Callable[[RunStarted], RunStarted]
+    commands: Commands = field(default_factory=Commands)
 
     def front_of(self, channel: str) -> Front | None:
         return next((front for front in self.fronts.values() if front.serves(channel)), None)
@@ -56,6 +58,10 @@ class Chats:
         if not attended or first.attachments or first.passages:
             started = MessageTurnStarted.of(front.name if front else "chat", messages)
             started = started.but(deliver=deliver or not attended)
+        started = started.but(
+            patient=deliver or (front is not None and front.waits_out_outages),
+            overtakes=self.commands.at_once(first.command),
+        )
         if first.workspace:
             started = started.but(workspace=first.workspace, approval=first.approval)
         else:

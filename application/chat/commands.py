@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from tamago.application.engine.run import Run
-from tamago.domain.chat.commands import CommandAnswered, RunCommand
+from tamago.domain.chat.commands import Command, CommandAnswered, RunCommand
 from tamago.domain.errors import Failed, UsageError
 from tamago.domain.text import brief
 
@@ -14,13 +15,17 @@ Handler = Callable[[str, Run], Awaitable[str | CommandAnswered]]
 
 @dataclass(frozen=True)
 class ChatCommand:
-    """Without a handler it is only listed: the turn itself carries it out."""
+    """Without a handler it is only listed: the turn itself carries it out.
+
+    One that is `at_once` answers while a turn is under way: `always`, or when it is `bare`.
+    """
 
     name: str
     summary: str
     handler: Handler | None = None
     argument: str = ""
     guests: bool = False
+    at_once: Literal["never", "bare", "always"] = "never"
 
 
 class Commands:
@@ -29,6 +34,19 @@ class Commands:
 
     def add(self, *commands: ChatCommand) -> None:
         self.table.update((command.name, command) for command in commands)
+
+    def at_once(self, command: Command | None) -> bool:
+        """Tells whether a command need not wait for the turn under way."""
+        if not (command and (known := self.table.get(command.name))):
+            return False
+        return known.at_once == "always" or (known.at_once == "bare" and not command.argument)
+
+    def is_change(self, command: Command | None) -> bool:
+        """Tells whether a command changes what those that answer at once would show."""
+        known = self.table.get(command.name) if command else None
+        # A retry lasts as long as a turn does.
+        quick = known is not None and known.handler is not None and known.name != "retry"
+        return quick and not self.at_once(command)
 
     async def perform(self, effect: RunCommand, run: Run, address: str) -> CommandAnswered:
         command = self.table.get(effect.name)

@@ -28,8 +28,12 @@ class Conversation:
             ChatCommand("bash", "Run a shell command", argument="COMMAND"),
             ChatCommand("stop", "Stop the current run", self._stop, guests=True),
             ChatCommand("new", "Start a new conversation", _new, guests=True),
-            ChatCommand("status", "Show the model, workspace and skills", self._status),
-            ChatCommand("model", "Show or change this chat's model", self._model, "[NAME]"),
+            ChatCommand(
+                "status", "Show the model, workspace and skills", self._status, at_once="always"
+            ),
+            ChatCommand(
+                "model", "Show or change this chat's model", self._model, "[NAME]", at_once="bare"
+            ),
             ChatCommand("quit", "Leave the chat", _quit, guests=True),
             ChatCommand("exit", "The same as ,quit", _quit, guests=True),
         ]

@@ -24,6 +24,7 @@ MOST_KEPT = 15_000_000
 """The bytes of pictures and recordings that one turn holds in memory and in the log."""
 
 ATTEMPTS = 5
+REMARK_SECONDS = 10
 FOLDER = "downloads"
 _VIEWABLE = ("image/jpeg", "image/png", "image/webp", "image/gif")
 
@@ -82,7 +83,11 @@ class ChatFiles:
 
     async def _upload(self, front: Front, run: Run, call: Callable[[str], Awaitable[str]]) -> None:
         """Tries again only when the file has certainly not arrived."""
-        sender, channel = self.gateways.of(front).sender, run.channel
+        gateway, channel = self.gateways.of(front), run.channel
+        sender = gateway.sender
+        # What the model said beside the call comes before the file.
+        gateway.outbox.wake(channel)
+        await gateway.outbox.settle(REMARK_SECONDS, channel)
         async with sender.order[channel]:
             for attempt in range(1, ATTEMPTS + 1):
                 await sender.wait_for_turn(channel)

@@ -152,6 +152,11 @@ class Front(ABC):
         """The users whom the setting `owners_setting` makes owners."""
         return ()
 
+    @property
+    def waits_out_outages(self) -> bool:
+        """Whether a turn waits for a model that is down. A script would rather have the error."""
+        return True
+
     def serves(self, channel: str) -> bool:
         return channel.startswith(f"{self.name}/")
 

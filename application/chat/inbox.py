@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from tamago.application.agent.outages import awaits_model
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import Waiting
@@ -11,6 +12,7 @@ from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
 from tamago.domain.agent.questions import InboxChecked, awaits_approval
 from tamago.domain.chat.batching import ALBUM_DEBOUNCE, Batch, next_batch, overheard
+from tamago.domain.chat.commands import user_command
 from tamago.domain.chat.events import MessagesDropped, MessagesTaken
 from tamago.domain.chat.incoming import Incoming, as_one
 from tamago.domain.chat.message_turn import MessageTurnStarted
@@ -52,7 +54,7 @@ class Inbox:
     def add(self, channel: str, message: Incoming) -> None:
         self._queues.setdefault(channel, _Queue()).messages.append(message)
         self.wake(channel)
-        if not (message.command or self._chats.runs_in(channel)):
+        if message.expects_reply and not (message.command or self._chats.runs_in(channel)):
             self._sender.show_typing(channel)
 
     def wake(self, channel: str) -> None:
@@ -72,7 +74,8 @@ class Inbox:
         heard = overheard(self.waiting(run.channel), inputs[0].role if inputs else "owner", started)
         self._remove(run.channel, heard)
         messages = tuple(as_one([message]) for message in heard)
-        return InboxChecked(messages=messages, sources=self._chats.hand_over(heard, run))
+        sources, asks = self._chats.hand_over(heard, run), any(m.expects_reply for m in heard)
+        return InboxChecked(messages=messages, sources=sources, expects_reply=asks)
 
     async def sweep(self) -> None:
         """Finds the messages that a crash or a failed write left, or another process stored."""
@@ -100,16 +103,34 @@ class Inbox:
             alone = Batch((queue.messages[0],), 0)
             messages, due = alone if self._limits.attended else next_batch(queue.messages)
             delay = min(due - self._store.clock.now().timestamp(), ALBUM_DEBOUNCE)
-            if busy := [each.ended for each in self._chats.runs_in(channel) if self._blocks(each)]:
-                await _change_or(queue, *busy)
+            busy = [each for each in self._chats.runs_in(channel) if self._blocks(each)]
+            if busy and (command := self._overtaker(queue, busy)):
+                if await self._stays_quiet(channel, queue, 0):
+                    await self._start(channel, queue, [command])
+            elif busy:
+                await _change_or(queue, *(each.ended for each in busy))
             elif await self._stays_quiet(channel, queue, delay):
                 await self._start(channel, queue, messages)
         if not queue.messages:
             del self._queues[channel]
 
+    def _overtaker(self, queue: _Queue, busy: Sequence[Running]) -> Incoming | None:
+        """Gives the first command that answers at once, unless a change is due before it."""
+        commands = self._chats.commands
+        for run in (each.run for each in busy):
+            if (
+                run.stopped
+                or run.started.overtakes
+                or commands.is_change(user_command(run.started.input))
+            ):
+                return None
+        return next((m for m in queue.messages if commands.at_once(m.command)), None)
+
     def _blocks(self, running: Running) -> bool:
         run = running.run
         if run.parked and not run.stopped:
+            if awaits_model(run):
+                return run.started.ordered and not run.started.unprompted
             return not self._limits.buttons and awaits_approval(run.entries)
         return run.stopped or run.started.ordered
 

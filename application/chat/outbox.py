@@ -13,9 +13,11 @@ from tamago.application.chat.views import Delivery, OutboxView
 from tamago.application.engine.store import Store
 from tamago.application.services import backoff
 from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.chat.commands import user_command
 from tamago.domain.chat.events import MessageSent, SendAbandoned, SendBegun
+from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.message_turn import reply_target
 from tamago.domain.chat.styled import Styled, split, verbatim
 from tamago.domain.engine.events import RunEnded
@@ -62,11 +64,16 @@ class Outbox:
             case AskPerson(question=question, choices=choices) as asked:
                 text = Styled(question) if choices else self._front.render(question)
                 return text.then(how_to_answer(asked, self._limits))
-            case RunEnded(output=output, status="finished"):
+            case Remarked(text=remark):
+                return self._front.render(remark)
+            case LoopEnded(text=line) | OutageAnnounced(text=line):
+                return Styled(line)
+            case RunEnded(status="finished") as ended:
+                output = ended.unsent or ""
                 shell = await self._from_shell(item)
                 return verbatim(output) if shell else self._front.render(output)
-            case RunEnded(output=output):
-                return Styled(output)
+            case RunEnded() as ended:
+                return Styled(ended.unsent or "")
         return Styled("(This was forgotten.)")
 
     async def _drain(self, channel: str) -> None:
@@ -81,13 +88,21 @@ class Outbox:
             del self._couriers[channel]
 
     async def _deliver(self, item: Delivery) -> None:
+        if isinstance(item.content, RunEnded) and item.content.unsent is None:
+            await self._close_in_silence(item)
+            return
         parts = split(await self.text(item), self._limits.length, self._limits.spans)
         parts = parts or [Styled("(no output)")]
         try:
             for part in range(min(item.sent + 1, len(parts)), len(parts) + 1):
                 last = part == len(parts)
                 target = reply_target(item.started) if part == 1 else ""
-                message = Outgoing(f"{item.key}/{part}", parts[part - 1], target)
+                message = Outgoing(
+                    f"{item.key}/{part}",
+                    parts[part - 1],
+                    target,
+                    quiet=isinstance(item.content, LoopEnded),
+                )
                 if last and isinstance(item.content, AskPerson):
                     keys = buttons(item.key, item.content) if self._limits.buttons else None
                     message = replace(message, buttons=keys, invites_reply=True)
@@ -98,6 +113,11 @@ class Outbox:
         except FrontError as error:
             logger.error("A message for %s is refused for good: %s", item.channel, error)
             await self._store.publish(item.channel, SendAbandoned(item=item.key, reason=str(error)))
+
+    async def _close_in_silence(self, item: Delivery) -> None:
+        if preview := item.preview:
+            await self._change(item.channel, lambda at: self._front.delete(at, preview))
+        await self._store.publish(item.channel, MessageSent(run=item.run, item=item.key, last=True))
 
     async def _from_shell(self, item: Delivery) -> bool:
         if not (item.started and user_command(item.started.input)):

@@ -37,7 +37,7 @@ class People:
             ChatCommand("start", "Say hello", _greet, guests=True),
             ChatCommand("allow", "Admit someone", self._allow, "ID [guest|trusted|owner]"),
             ChatCommand("remove", "Remove someone", self._remove, "ID"),
-            ChatCommand("users", "List who is admitted", self._list),
+            ChatCommand("users", "List who is admitted", self._list, at_once="always"),
         ]
 
     async def everyone(self) -> dict[str, Role]:

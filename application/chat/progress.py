@@ -8,11 +8,14 @@ from tamago.application.chat.front import FrontError, Outgoing
 from tamago.application.chat.sender import Sender
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.runner import Running
-from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.model import AskModel, ModelAnswered
+from tamago.domain.agent.outages import WaitOutOutage
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.tool_use import describe
 from tamago.domain.chat.events import MessageSent, SendBegun, SendRefused
+from tamago.domain.chat.loop import Remarked
 from tamago.domain.chat.message_turn import reply_target
+from tamago.domain.chat.silence import Repeats
 from tamago.domain.chat.styled import Styled, split
 from tamago.domain.engine.events import Effect, Entry, RunEnded
 from tamago.domain.patterns.events import AgentStarted
@@ -41,7 +44,10 @@ class Progress(Audience):
             self._sender.drafts_in(self._channel),
             self._front.limits.edits,
         )
-        self._delivered, self._paused, self._drafted = running.run.started.deliver, True, False
+        # A run that may end in silence shows no sign of itself.
+        self._visible = running.run.started.deliver and not running.run.started.unprompted
+        self._paused, self._drafted, self._repeats = True, False, Repeats()
+        self._down = False
         self._showing: asyncio.Task[None] | None = None
         running.ended.add_done_callback(self._pause)
 
@@ -49,13 +55,24 @@ class Progress(Audience):
         match entry.event:
             case AskModel() if "/" not in entry.address:
                 self._text, self._activity = "", ""
+                self._repeats.begin_reply()
+            case Remarked(text=remark):
+                self._text, self._drafted = "", False
+                self._repeats.remarks.append(remark)
+            case WaitOutOutage():
+                # The tries that follow are no news, and typing for hours would mislead.
+                self._pause()
+                self._down = True
+            case ModelAnswered():
+                self._down = False
             case CallTool(name=name, arguments=arguments):
                 self._activity = describe(name, arguments)
             case AgentStarted(name=name):
                 self._activity = name
             case RunEnded():
                 self._pause()
-        if isinstance(entry.event, Effect) and entry.event.mode != "wait" and self._delivered:
+        working = isinstance(entry.event, Effect) and entry.event.mode != "wait"
+        if working and self._visible and not self._down:
             self._paused = False
             if self._showing is None or self._showing.done():
                 self._showing = self._sender.spawn(self._show())
@@ -63,7 +80,7 @@ class Progress(Audience):
     def text(self, address: str, piece: str) -> None:
         # Steps below the top belong to agents, whose text is not the reply.
         if "/" not in address and len(self._text) < LONGEST_TEXT:
-            self._text += piece
+            self._text += self._repeats.news(piece)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
         self._pause()

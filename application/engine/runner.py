@@ -155,7 +155,8 @@ class Runner:
     ) -> Running:
         record = RunState.of(journal.entries)
         assert record.started is not None
-        ticket = ChannelTicket(self._channels, journal.channel) if record.started.ordered else None
+        queues = record.started.ordered and not record.started.overtakes
+        ticket = ChannelTicket(self._channels, journal.channel) if queues else None
         run = Run(
             journal,
             record.started,

@@ -124,6 +124,8 @@ class Scheduler:
             approval=made.approval,
             guest=made.guest,
             deliver=True,
+            patient=True,
+            overtakes=made.job == "remind",
             schedule=made.id,
             source=schedule.source,
             job=made.job,
@@ -132,7 +134,8 @@ class Scheduler:
             pause=say("pause", id=made.id) if following else "",
         )
         self._rewound.pop(made.id, None)
-        running = self.runner.start(started, schedule.channel, self.audience(schedule.channel))
+        channel = made.to or schedule.channel
+        running = self.runner.start(started, channel, self.audience(channel))
         # Saved in one commit with the start: after a crash the job is either still due or resumed.
         running.run.record(moved(made.id, following))
         await running.ended

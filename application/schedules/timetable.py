@@ -1,7 +1,7 @@
 """Makes, lists and changes schedules."""
 
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from typing import Protocol
 from zoneinfo import ZoneInfo
@@ -23,6 +23,9 @@ from tamago.domain.schedules.jobs import (
 from tamago.domain.schedules.timing import Cron, Timing
 from tamago.domain.text import brief
 
+MOMENT = timedelta(minutes=1)
+"""Two single times that are closer than this count as the same."""
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -32,6 +35,12 @@ class Schedule:
     source: str
     due: datetime | None
     made: ScheduleCreated
+
+    @property
+    def purpose(self) -> tuple[object, ...]:
+        """What it does and where, whenever that is."""
+        made, words = self.made, self.made.text.casefold().split()
+        return made.job, words, made.to or self.channel, made.workspace, made.guest
 
 
 class Schedules(Protocol):
@@ -61,7 +70,8 @@ class Timetable:
     def described(self, schedule: Schedule) -> str:
         made, due = schedule.made, schedule.due
         state = f"next {self.timing(made).local(due)} {made.zone}" if due else "paused"
-        return f"`{made.id}` {made.job}: {brief(made.text, 200)} (`{made.when}`, {state})"
+        to = f" to {made.to}" if made.to else ""
+        return f"`{made.id}` {made.job}{to}: {brief(made.text, 200)} (`{made.when}`, {state})"
 
     async def listed(self, channel: str | None) -> list[Schedule]:
         return await self.store.do(lambda: self.schedules.listed(channel))
@@ -82,10 +92,11 @@ class Timetable:
         """Cancels the schedules in a user's private chat, and those that they made elsewhere."""
         for schedule in await self.listed(None):
             source = await self.store.do(partial(self.store.log.stream, schedule.source))
-            if schedule.channel == private or any(sent_by(entry.event, user) for entry in source):
+            theirs = private in (schedule.channel, schedule.made.to)
+            if theirs or any(sent_by(entry.event, user) for entry in source):
                 await self.cancel(schedule)
 
-    async def create(self, job: Kind, text: str, when: str, run: Run) -> str:
+    async def create(self, job: Kind, text: str, when: str, run: Run, to: str = "") -> str:
         text, when, clock = text.strip(), " ".join(when.split()), self.store.clock
         if not 0 < len(text) <= LONGEST_TEXT or len(when) > LONGEST_WHEN:
             raise UsageError(
@@ -94,8 +105,6 @@ class Timetable:
         if run.channel.startswith(FORKS):
             raise UsageError("Nothing was scheduled, since this run is a fork.")
         first = Timing(when, self.zone, self.cron).first(clock.now().replace(microsecond=0))
-        if len(await self.listed(run.channel)) >= MOST_SCHEDULES:
-            raise UsageError(f"This chat has {MOST_SCHEDULES} schedules. Cancel one first.")
         made = ScheduleCreated(
             id=clock.new_id()[-6:],
             job=job,
@@ -106,9 +115,28 @@ class Timetable:
             workspace=run.started.workspace,
             approval=run.started.approval,
             guest=run.started.guest,
+            to=to,
         )
+        new, others = Schedule(run.channel, run.id, first, made), await self.listed(run.channel)
+        if twin := next((each for each in others if self._repeats(new, each)), None):
+            run.record(MemoriesQuoted(ids=(twin.source,)))
+            return f"Already scheduled, so not made again: {self.described(twin)}"
+        if len(others) >= MOST_SCHEDULES:
+            raise UsageError(f"This chat has {MOST_SCHEDULES} schedules. Cancel one first.")
         run.record(made)
-        return f"Scheduled {self.described(Schedule(run.channel, run.id, first, made))}"
+        return f"Scheduled {self.described(new)}"
+
+    def _repeats(self, new: Schedule, old: Schedule) -> bool:
+        """Tells whether two schedules do the same at the same times."""
+        if old.due is None or new.purpose != old.purpose:
+            return False
+        made, first = new.made, new.made.first_due
+        recurs = [
+            self.timing(each).next(each.first_due, first + MOMENT) for each in (made, old.made)
+        ]
+        if made.when.lower() == old.made.when.lower() and (any(recurs) or new.source == old.source):
+            return True
+        return not any(recurs) and abs(first - old.due) < MOMENT
 
     async def command(self, argument: str, run: Run) -> str:
         """Carries out `,schedules`, which lists, cancels or resumes those of the run's channel."""

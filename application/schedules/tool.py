@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
-from tamago.application.engine.run import Origin, Run
+from tamago.application.engine.run import Run
 from tamago.application.schedules.timetable import Timetable
 from tamago.application.tools.tool import Parameters
 from tamago.domain.errors import UsageError
-from tamago.domain.schedules.jobs import JobStarted
+from tamago.domain.schedules.jobs import JobStarted, moved
 from tamago.domain.tools import Risk, ToolReturned
 
 DESCRIPTION = (
@@ -27,14 +27,9 @@ class Order(Parameters):
     )
 
 
-def offered(origin: Origin) -> bool:
-    """Jobs do not get the tool, or they could multiply with nobody watching."""
-    return not isinstance(origin.started, JobStarted)
-
-
 def risk(order: Order, run: Run) -> Risk | None:
     """A reminder only sends its text to this chat, so it needs no yes."""
-    if order.action not in ("task", "agent"):
+    if order.action not in ("task", "agent") or isinstance(run.started, JobStarted):
         return None
     action = "schedule a task" if order.action == "task" else "schedule an agent"
     return Risk(action=action, subject=f"{order.text}\n({order.when})", kind="plant")
@@ -48,6 +43,8 @@ class ScheduleTool:
     read_agent: Callable[[str, str], object]
 
     async def use(self, order: Order, run: Run) -> str | ToolReturned:
+        if isinstance(run.started, JobStarted):
+            return self._end_own(order, run.started.schedule, run)
         if order.action == "list" or order.action == "cancel":
             text = await self.timetable.command(f"{order.action} {order.text}", run)
             cancelled = text.replace("Cancelled", "Cancelled the schedule", 1)
@@ -60,3 +57,11 @@ class ScheduleTool:
             await self.timetable.store.do(lambda: self.read_agent(name, run.started.workspace))
         text = await self.timetable.create(order.action, order.text, order.when, run)
         return ToolReturned(text=text, lasting=(text,))
+
+    def _end_own(self, order: Order, own: str, run: Run) -> ToolReturned:
+        """A job may only cancel its own schedule, or jobs could multiply with nobody watching."""
+        if order.action != "cancel" or not own.startswith(order.text.strip(" `").lower()):
+            raise UsageError(f"A scheduled job can only cancel its own schedule, `{own}`.")
+        run.record(moved(own, None))
+        text = f"Cancelled the schedule `{own}`."
+        return ToolReturned(text=f"{text} This is its last run.", lasting=(text,))

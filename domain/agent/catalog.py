@@ -4,6 +4,7 @@ from tamago.domain import tools
 from tamago.domain.agent import (
     files,
     model,
+    outages,
     questions,
     sdk_calls,
     setup,
@@ -29,6 +30,9 @@ EVENTS: tuple[type[Event], ...] = (
     spending.SearchBilled,
     model.Pause,
     model.PauseEnded,
+    outages.WaitOutOutage,
+    outages.OutageWaited,
+    outages.OutageAnnounced,
     tools.CallTool,
     tools.ToolReturned,
     tools.AssessRisk,

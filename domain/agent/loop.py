@@ -47,7 +47,7 @@ class Loop:
         self.steps, self.limit = 0, self.setup.max_iterations
         """The model calls made so far, and the most that may be."""
         self.stalls = Stalls()
-        self.asker = Asker(tool_use.setup, tool_use.notices)
+        self.asker = Asker(tool_use.setup, tool_use.notices, patient=tool_use.started.patient)
         self.history_tokens = 0
         """An estimate for `history`. It is worked out if nobody has set it."""
         self._counted = self._tokens = 0

@@ -32,6 +32,10 @@ class UserMessage(Value):
     note: str = ""
     images: tuple[Image, ...] = ()
 
+    def noted(self, *notes: str) -> "UserMessage":
+        """Gives the message with more notes after its own."""
+        return self.but(note="\n".join(filter(None, [self.note, *notes])))
+
     @property
     def content(self) -> str:
         return f"{self.text}\n\n{self.note}" if self.note else self.text

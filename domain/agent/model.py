@@ -6,10 +6,12 @@ from tamago.domain.agent.messages import (
     Answer,
     AssistantMessage,
     Message,
+    ModelChoice,
     Request,
     ToolMessage,
     UserMessage,
 )
+from tamago.domain.agent.outages import PATIENCE_HOURS, WaitOutOutage, next_wait
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import fit, fit_tokens, room, size, tokens, without_images
 from tamago.domain.agent.toolless import refuses_tools, without_tools
@@ -87,15 +89,20 @@ class Asker:
     """Asks for one conversation, and keeps what failures taught it for the next call.
 
     It adds to `notices` what the user must hear: that a request was cut, or tools were off.
+    A `patient` one waits when every model is down, and then begins again with the first.
     """
 
-    def __init__(self, setup: Setup, notices: list[str] | None = None) -> None:
+    def __init__(
+        self, setup: Setup, notices: list[str] | None = None, *, patient: bool = False
+    ) -> None:
         self.spent = 0.0
         """The US dollars that its answers have cost, as far as that is known."""
-        self._setup = setup
+        self.caveats: set[str] = set()
+        """The notices that it has added, which mean nothing without a reply."""
+        self._setup, self._patient = setup, patient
         self._notices = [] if notices is None else notices
         self._models = [setup.model, *setup.fallbacks]
-        self._given_up: list[str] = []
+        self._given_up: list[ModelFailed] = []
         measured = setup.window and setup.window.model == setup.model.name
         self._window = setup.window.tokens if setup.window and measured else None
         self._limit: int | None = None
@@ -144,7 +151,7 @@ class Asker:
         return AssistantMessage(text=text), UserMessage(text=self._setup.say("written-call"))
 
     async def _answered(self, flow: Flow, request: Request) -> ModelAnswered:
-        retries = 0
+        retries, waited = 0, 0.0
         while True:
             whole = self._reworded(request)
             sent = self._fitted(flow, whole)
@@ -154,30 +161,53 @@ class Asker:
             if isinstance(result, ModelAnswered):
                 self.spent += result.cost or 0
                 self._report(flow, cut=sent != whole, toolless=sent.tools != request.tools)
-                self._notices += [n for n in result.answer.notices if n not in self._notices]
+                self._add_notices(*result.answer.notices)
                 return result
             wait = result.retry_after or min(0.5 * 2**retries, 8.0)
-            patient = retries < self._setup.max_retries and wait <= LONGEST_WAIT
+            retry = retries < self._setup.max_retries and wait <= LONGEST_WAIT and not waited
             if flow.since(2) and sent.tools and refuses_tools(result.message):
                 self._toolless = True
             elif result.fault == "overflow" and new_window:
                 continue
-            elif result.fault == "temporary" and patient:
+            elif result.fault == "temporary" and retry:
                 retries += 1
                 await flow.perform(Pause(seconds=wait))
             elif result.fault in ("temporary", "unavailable") and len(self._models) > 1:
                 retries = 0
-                self._fall_back(flow, result)
+                self._given_up.append(result)
+                self._turn_to(flow, self._models[1:])
+            elif result.fault in ("temporary", "unavailable") and self._patient:
+                waited += await self._wait_out(flow, result, waited)
             else:
                 if result.fault == "overflow":
                     self._limit = _halved(sent) if flow.since(2) else size(sent) // 2
                 self._blind |= result.fault == "rejected"
                 if self._fitted(flow, self._reworded(request)) == sent:
-                    raise ModelError(result.fault, "\n".join([*self._given_up, result.message]))
+                    raise self._error(result.fault, result.message)
 
-    def _fall_back(self, flow: Flow, failure: ModelFailed) -> None:
-        self._given_up.append(failure.message)
-        del self._models[0]
+    async def _wait_out(self, flow: Flow, failure: ModelFailed, waited: float) -> float:
+        """Waits for the next try of all models, and gives the seconds. Raises to give up."""
+        error, say = self._error(failure.fault, failure.message), self._setup.say
+        down = [each for each in (*self._given_up, failure) if each.fault == "temporary"]
+        if not down:
+            raise error
+        if not (seconds := next_wait(waited, min(each.retry_after or 0 for each in down))):
+            raise ModelError("temporary", say("outage-failure", cause=error, hours=PATIENCE_HOURS))
+        notice = say("outage-notice", cause=down[0].message, hours=PATIENCE_HOURS)
+        try:
+            await flow.perform(WaitOutOutage(seconds=seconds, notice=notice))
+        except Failed:
+            raise error from None
+        if self._given_up:
+            self._given_up = []
+            self._turn_to(flow, [self._setup.model, *self._setup.fallbacks])
+        return seconds
+
+    def _error(self, fault: Fault, message: str) -> ModelError:
+        return ModelError(fault, "\n".join([*(each.message for each in self._given_up), message]))
+
+    def _turn_to(self, flow: Flow, models: list[ModelChoice]) -> None:
+        self._models = models
         if flow.since(2):
             self._window = self._limit = None
             self._blind = self._toolless = False
@@ -210,15 +240,17 @@ class Asker:
         if self._window and (needed := tokens(fitted) + SHORTEST_ANSWER) > self._window:
             numbers = {"needed": f"{needed:,}", "window": f"{self._window:,}"}
             message = self._setup.say("window-failure", model=request.model.name, **numbers)
-            raise ModelError("overflow", "\n".join([*self._given_up, message]))
+            raise self._error("overflow", message)
         return fitted
 
     def _report(self, flow: Flow, *, cut: bool, toolless: bool) -> None:
         for prompt, applies in (("cut-notice", cut), ("no-tools-notice", toolless)):
             if applies and flow.since(2):
-                notice = self._setup.say(prompt, model=self._models[0].name)
-                if notice not in self._notices:
-                    self._notices.append(notice)
+                self._add_notices(self._setup.say(prompt, model=self._models[0].name))
+
+    def _add_notices(self, *notices: str) -> None:
+        self.caveats.update(notices)
+        self._notices += [notice for notice in notices if notice not in self._notices]
 
 
 def _follows_tool(request: Request) -> bool:

@@ -52,6 +52,7 @@ class InboxChecked(Event):
     topic = "inbox.checked/1"
     messages: tuple[UserMessage, ...] = ()
     sources: tuple[str, ...] = ()
+    expects_reply: bool = False
 
 
 class CheckInbox(Effect[InboxChecked]):

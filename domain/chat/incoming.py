@@ -78,6 +78,11 @@ class Incoming(Value):
         return user_command(self.text)
 
     @property
+    def expects_reply(self) -> bool:
+        """Whether a person said this to Tamago. A job's end and a group's chatter need none."""
+        return self.command is not None or (self.addressed and not self.job)
+
+    @property
     def stops(self) -> bool:
         return self.command is not None and self.command.name in ("stop", "quit", "exit")
 

@@ -27,6 +27,10 @@ class MessageTurnStarted(RunStarted):
     def label(self) -> str:
         return self.front
 
+    @property
+    def unprompted(self) -> bool:
+        return not any(message.expects_reply for message in self.inputs)
+
     @classmethod
     def of(cls, front: str, inputs: Sequence[Incoming]) -> "MessageTurnStarted":
         return cls(
@@ -96,7 +100,7 @@ async def message_turn(flow: Flow, started: MessageTurnStarted) -> RunEnded:
     message = as_one(started.inputs).but(text=started.input)
     if started.parent and not commands:
         quote = await flow.perform(ReadQuote(parent=started.parent))
-        message = _noted(message, *(passage.element for passage in quote.passages))
+        message = message.noted(*(passage.element for passage in quote.passages))
     problems = []
     for attachment in dict.fromkeys(a for each in started.inputs for a in each.attachments):
         try:
@@ -104,8 +108,15 @@ async def message_turn(flow: Flow, started: MessageTurnStarted) -> RunEnded:
             message = _with(message, attachment.but(foreign=attachment.foreign or commands), opened)
         except Failed as error:
             problems.append(f"I could not open {attachment.name}: {error}")
-            message = _noted(message, block("attachment-error", str(error), name=attachment.name))
-    ended = await converse(flow, started, message, commands=commands, parent=started.parent)
+            message = message.noted(block("attachment-error", str(error), name=attachment.name))
+    hint = ""
+    if started.unprompted and flow.since(2):
+        hint = "job-ended" if all(each.job for each in started.inputs) else "unaddressed"
+    ended = await converse(
+        flow, started, message, commands=commands, parent=started.parent, hint=hint
+    )
+    if hint and ended.unsent is None:
+        return ended
     return ended.but(output="\n\n".join([ended.output, *problems]))
 
 
@@ -120,14 +131,10 @@ def _grouped(inputs: Sequence[Incoming], album: float) -> InputsGrouped:
 def _with(message: UserMessage, attachment: Attachment, opened: AttachmentOpened) -> UserMessage:
     if attachment.kind == "voice":
         if attachment.foreign:
-            return _noted(message, block("transcript", opened.text))
+            return message.noted(block("transcript", opened.text))
         spoken = message.but(text=f"{message.text}\n\n{opened.text}".strip())
-        return _noted(spoken, "<transcribed-from-voice/>")
+        return spoken.noted("<transcribed-from-voice/>")
     if opened.data:
         image = Image(mime=attachment.mime, data=opened.data)
         message = message.but(images=(*message.images, image))
-    return _noted(message, block("attached-file", opened.path) if opened.path else "<photo/>")
-
-
-def _noted(message: UserMessage, *notes: str) -> UserMessage:
-    return message.but(note="\n".join(filter(None, [message.note, *notes])))
+    return message.noted(block("attached-file", opened.path) if opened.path else "<photo/>")

@@ -10,6 +10,7 @@ from tamago.domain.agent.transcripts import keep_transcript, room_for_history
 from tamago.domain.agent.window import history
 from tamago.domain.chat.commands import Command, RunCommand, user_command
 from tamago.domain.chat.loop import ChatLoop, command_block
+from tamago.domain.chat.silence import NO_REPLY, spoken
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
@@ -35,19 +36,26 @@ async def converse(
     commands: bool = True,
     parent: str = "",
     out_channel: str = "",
+    schedule: str = "",
+    hint: str = "",
 ) -> RunEnded:
     """A whole turn, for any workflow that has a message to answer.
 
     `commands` is false for text that the user did not type, such as a forwarded message.
+    `schedule` is the one that fired the turn. `hint` names a prompt to show beside the message.
     """
     setup = (await flow.perform(ReadSetup())).setup
-    this = _Turn(flow, started, ChatToolUse(setup, started), message, parent)
+    this = _Turn(flow, started, ChatToolUse(setup, started), message, parent, schedule)
+    if hint:
+        this.message = message.noted(setup.say(hint))
     try:
         command = user_command(message.text) if commands else None
         ended = await (this.obey(command) if command else this.answer())
     except Stopped as stop:
         ended = RunEnded.by(stop)
     except Failed as error:
+        if this.loop:
+            this.loop.release_remarks(flow)
         fault = error.fault if isinstance(error, ModelError) else ""
         ended = RunEnded(status="failed", output=f"{this.failure}\n\n{error}".strip(), key=fault)
         if this.tool_use.actions and not this.failure:
@@ -65,9 +73,12 @@ class _Turn:
         tool_use: ChatToolUse,
         message: UserMessage,
         parent: str,
+        schedule: str,
     ) -> None:
         self.flow, self.started, self.tool_use = flow, started, tool_use
         self.message, self.parent = message, parent
+        self.schedule = schedule if flow.since(2) else ""
+        self.may_be_silent = flow.since(2) and started.unprompted
         self.heard = [message.content]
         self.failure = ""
         """The output of the user's own command, if it failed."""
@@ -88,6 +99,8 @@ class _Turn:
                 again = user_command(self.message.text) if answer.resend_obeys else None
                 return await (self.obey(again) if again else self.answer())
             result = ToolReturned(text=answer.text, ok=answer.ok)
+        if result.ok and self.may_be_silent and not spoken(result.text).strip():
+            return RunEnded(said_already=0)
         if result.ok:
             return RunEnded(output=result.text)
         self.failure = result.text
@@ -102,21 +115,24 @@ class _Turn:
             system=system_prompt(setup, recalled, workspace=self.started.workspace),
             history=history(recalled.window),
             messages=[situation(setup, recalled), self.message],
+            may_be_silent=self.may_be_silent,
         )
         self.loop.history_tokens = recalled.window_tokens
         await self.loop.run(self.flow)
-        return self.loop.ending()
+        return self.loop.ending(self.flow)
 
     def remember(self, ended: RunEnded, out_channel: str) -> None:
         """Notes the turn's memory record and its transcript, however the turn ended."""
         if self.recalled is None:
             return
         loop, note = self.loop, self.flow.note
+        reply = self._reply_to_remember(ended)
         record = TurnRemembered(
             input="\n\n".join(self.heard),
-            output=ended.output,
+            output=reply,
             parents=self.recalled.parents,
             out_channel=out_channel,
+            schedule=self.schedule,
         )
         # Left in the window, what the provider has refused would fail every later turn.
         refused = ended.key in ("rejected", "overflow")
@@ -127,14 +143,21 @@ class _Turn:
             note(record.but(output=ending))
             return
         if loop and not refused:
-            keep_transcript(self.flow, loop, self.recalled, ended.output)
+            keep_transcript(self.flow, loop, self.recalled, reply)
         if loop:
-            remarks = [each for each in loop.remarks if each not in ended.output]
+            remarks = [each for each in loop.remarks if each not in reply]
             record = record.but(
                 input="\n\n".join([*self.heard, *loop.heard]),
-                output="\n\n".join([*remarks, ended.output]),
+                output="\n\n".join([*remarks, reply] if ended.output else remarks or [reply]),
             )
-        note(record.but(actions=self.tool_use.latest_actions, hidden=refused))
+        silent = ended.said_already == 0 and record.output == NO_REPLY
+        note(record.but(actions=self.tool_use.latest_actions, hidden=refused, silent=silent))
+
+    def _reply_to_remember(self, ended: RunEnded) -> str:
+        """A model that found a provider's error among its own replies would take it for one."""
+        if ended.status == "failed" and self.loop and self.flow.since(2):
+            return f"{self.failure}\n\n{self.loop.setup.say('unanswered')}".strip()
+        return (ended.output.strip() or NO_REPLY) if ended.said_already == 0 else ended.output
 
     async def _act(self, command: Command) -> ToolReturned:
         flow = self.flow.within("command[1]")
@@ -147,6 +170,8 @@ class _Turn:
 
     async def _recall(self) -> Recalled:
         room = room_for_history(self.tool_use.setup)
-        recall = Recall(query=self.message.text, parent=self.parent, room=room)
+        recall = Recall(
+            query=self.message.text, parent=self.parent, room=room, schedule=self.schedule
+        )
         self.recalled = self.recalled or await self.flow.perform(recall)
         return self.recalled

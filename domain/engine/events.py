@@ -32,7 +32,7 @@ class Effect(Event, Generic[R_co]):
     - `read`: local and instant. It shares its result's commit, and is left out if it is `plain`.
     - `call`: slow but harmless. An unfinished one is repeated.
     - `act`: changes the world. An unfinished one is never repeated.
-    - `wait`: needs a person. The run is parked meanwhile.
+    - `wait`: needs a person, or a model that is down. The run is parked meanwhile.
     """
 
     step: ClassVar[str]
@@ -80,6 +80,10 @@ class RunStarted(Event):
     guest: bool = False
     deliver: bool = False
     """Whether the result is owed to the channel's chat, and not just to whoever started it."""
+    patient: bool = False
+    """Whether it waits for a model that is down, where any other run fails."""
+    overtakes: bool = False
+    """Whether this run of an `ordered` workflow goes ahead while another holds the channel."""
     functions: tuple[str, ...] = ()
     """The tools that exist only in the program that started the run."""
     version: int = 1
@@ -94,6 +98,11 @@ class RunStarted(Event):
     def started_by(self) -> str:
         """The run whose model wrote this one's input, if any. The guards follow it."""
         return ""
+
+    @property
+    def unprompted(self) -> bool:
+        """Whether nobody has just asked for a reply, so that the run may end in silence."""
+        return False
 
 
 class RunResumed(Event):
@@ -123,12 +132,21 @@ class RunEnded(Event):
     output: str = ""
     key: str = ""
     abandoned: bool = False
+    said_already: int | None = None
+    """If set, so many characters of the output need no sending: a repeated remark, or silence."""
 
     @classmethod
     def by(cls, error: Stopped | Failed) -> "RunEnded":
         if isinstance(error, Stopped):
             return cls(status="stopped", output="Stopped.")
         return cls(status="failed", output=str(error))
+
+    @property
+    def unsent(self) -> str | None:
+        """Gives what the user is still to be sent, or None if no message is owed."""
+        if self.said_already is None:
+            return self.output
+        return self.output[self.said_already :].strip() or None
 
     @property
     def succeeded(self) -> bool:

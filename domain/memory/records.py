@@ -10,6 +10,12 @@ LATEST = 10
 ANCESTOR_LEVELS = 3
 LARGEST_WINDOW = 32
 
+LATEST_JOBS = 5
+"""How many of the scheduled jobs that said something a window holds, beside people's turns."""
+
+OWN_FIRINGS = 2
+"""How many of its schedule's latest firings a job sees, beside the last that said something."""
+
 BUSY_GAP = timedelta(hours=1)
 """After a longer silence no provider still caches the prefix, so the window starts small again."""
 
@@ -79,10 +85,16 @@ class Recall(Effect[Recalled]):
     parent: str = ""
     room: int = 0
     """The tokens that the window may take with its transcripts. With 0 it has none."""
+    schedule: str = ""
+    """The schedule whose job is asking."""
 
 
 class TurnRemembered(Note):
-    """A memory record, whose id is its run's. A `hidden` one never enters a window."""
+    """A memory record, whose id is its run's. A `hidden` one never enters a window.
+
+    One with a `schedule` stands beside the line of people's turns, and takes no place from them.
+    If it is `silent` too, only that schedule's later jobs see it.
+    """
 
     topic = "turn.remembered/1"
     step = "memory"
@@ -92,6 +104,8 @@ class TurnRemembered(Note):
     actions: tuple[str, ...] = ()
     out_channel: str = ""
     hidden: bool = False
+    schedule: str = ""
+    silent: bool = False
 
 
 class RecordImported(Event):

@@ -33,6 +33,8 @@ class ScheduleCreated(Event):
     workspace: str
     approval: ApprovalMode
     guest: bool
+    to: str = ""
+    """The channel that its jobs run in, if that is another than the one it was made in."""
 
     @property
     def first_due(self) -> datetime:
@@ -90,16 +92,24 @@ class JobStarted(RunStarted):
     def started_by(self) -> str:
         return self.source
 
+    @property
+    def unprompted(self) -> bool:
+        return True
+
 
 async def job(flow: Flow, started: JobStarted) -> RunEnded:
     if started.job == "remind":
         output = f"{started.input}\n\n{started.late}".strip()
         recalled = await flow.perform(Recall(query=""))
-        flow.note(TurnRemembered(input=started.note, output=output, parents=recalled.parents))
+        record = TurnRemembered(input=started.note, output=output, parents=recalled.parents)
+        flow.note(record.but(schedule=started.schedule) if flow.since(2) else record)
         return RunEnded(output=output)
     message = UserMessage(text=started.input, note=f"{started.note} {started.late}".strip())
     # A model wrote the text, so it may start the agent that it names and obeys nothing else.
-    ended = await converse(flow, started, message, commands=started.job == "agent")
+    obeys = started.job == "agent"
+    ended = await converse(flow, started, message, commands=obeys, schedule=started.schedule)
+    if ended.unsent is None:
+        return ended
     pause = started.pause if ended.key == "budget" else ""
     if pause:
         flow.note(SchedulePaused(schedule=started.schedule))

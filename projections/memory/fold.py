@@ -1,7 +1,7 @@
 """The fold that fills the memory DAG and its search index."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, func, text
@@ -29,6 +29,7 @@ _ADOPT = (
     .values(children=func.json_insert(_c.children, "$[#]", bindparam("child")))
 )
 _INDEX = text("INSERT INTO memory_index (rowid, words) VALUES (:slot, :words)")
+_UNMARKED = {"hidden": False, "undone": False, "silent": False, "schedule": ""}
 _SAVE_STATE = channels.insert().prefix_with("OR REPLACE")
 
 
@@ -47,16 +48,22 @@ class _Fold:
         now = max(milliseconds(entry.at), state.last_at, state.floor_at)
         match entry.event:
             case TurnRemembered() as turn:
-                if not turn.hidden:
+                if not (turn.hidden or turn.schedule):
                     state.head, state.stretch = entry.stream, state.stretch_at(entry.at) + 1
                 state.last_at = now
-                self._add(state, _record(entry, turn), entry.position, now, hidden=turn.hidden)
+                silent = turn.silent and bool(turn.schedule)
+                marks = {
+                    "hidden": turn.hidden or silent,
+                    "silent": silent,
+                    "schedule": turn.schedule,
+                }
+                self._add(state, _record(entry, turn), entry.position, now, marks)
             case RecordImported(record=record):
                 at = min(milliseconds(datetime.fromisoformat(record.timestamp)), now)
                 if at >= max(state.last_at, state.floor_at):
                     state.head = record.id
                 state.last_at = max(state.last_at, at)
-                self._add(state, record, entry.position, at, hidden=False)
+                self._add(state, record, entry.position, at, {})
             case TurnUndone() as undone:
                 self._undo(state, undone)
             case TurnRedone() as redone:
@@ -76,14 +83,19 @@ class _Fold:
         self._rows, self._links, self._texts = [], [], []
 
     def _add(
-        self, state: ChannelState, record: MemoryRecord, position: int, at: int, *, hidden: bool
+        self,
+        state: ChannelState,
+        record: MemoryRecord,
+        position: int,
+        at: int,
+        marks: Mapping[str, object],
     ) -> None:
         slot = state.next_slot(position, at)
         row = {
             name: json.dumps(value, ensure_ascii=False) if type(value) is tuple else value
             for name, value in vars(record).items()
         }
-        row |= {"position": position, "at": at, "slot": slot, "hidden": hidden, "undone": False}
+        row |= {"position": position, "at": at, "slot": slot, **_UNMARKED, **marks}
         self._rows.append(row)
         self._links += [
             {"child": record.id, "parent": parent, "before": position} for parent in record.parents
@@ -99,7 +111,7 @@ class _Fold:
         )
         head = self._connection.scalar(hide.returning(func.json_extract(records.c.parents, "$[0]")))
         if not undone.retried:
-            latest = state.latest(self._connection, ~records.c.hidden)
+            latest = state.latest(self._connection, ~records.c.hidden & (records.c.schedule == ""))
             head = latest and latest.id
         state.head, state.stretch = head or "", max(state.stretch - 1, 0)
 
@@ -107,7 +119,7 @@ class _Fold:
         self.save()
         show = records.update().where(records.c.id == redone.record)
         self._connection.execute(show.values(hidden=redone.hidden, undone=False))
-        latest = state.latest(self._connection, ~records.c.hidden)
+        latest = state.latest(self._connection, ~_c.hidden & (_c.schedule == ""))
         state.head, state.stretch = latest.id if latest else "", state.stretch + 1
 
 
@@ -133,7 +145,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 MEMORY = Projection(
     "memory",
-    3,
+    4,
     records.metadata,
     (TurnRemembered, RecordImported, TurnUndone, TurnRedone, ConversationStarted, ModelChosen),
     _apply,

@@ -1,11 +1,11 @@
 """Reads a channel's memory: its window, its facts, and the records that a search finds."""
 
 import json
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
 from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
@@ -13,23 +13,37 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple
 from tamago.application.memory.access import Recollection
 from tamago.application.memory.recall import MOST_RELATED
 from tamago.domain.memory.facts import Fact
-from tamago.domain.memory.records import ANCESTOR_LEVELS, Memory, MemoryRecord, Recall, latest_count
+from tamago.domain.memory.records import (
+    ANCESTOR_LEVELS,
+    LATEST_JOBS,
+    OWN_FIRINGS,
+    Memory,
+    MemoryRecord,
+    Recall,
+    latest_count,
+)
 from tamago.projections.memory.facts import FACTS, facts_of
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
-from tamago.projections.memory.tables import WHOLE, ChannelState, record_of, records
+from tamago.projections.memory.tables import (
+    JOBS_THAT_SPOKE,
+    WHOLE,
+    ChannelState,
+    record_of,
+    records,
+)
 from tamago.projections.projection import Projection
 
 _c = records.c
-_VISIBLE = select(
+_RECORDS = select(
     _c.id, _c.at, _c.position, _c.parents, _c.input, _c.output, _c.compacted_actions, _c.slot
-).where(~_c.hidden, _c.in_channel == bindparam("channel"))
-_LATEST = (
-    _VISIBLE.where(tuple_(_c.at, _c.position) > tuple_(bindparam("floor_at"), bindparam("floor")))
-    .order_by(_c.at.desc(), _c.position.desc())
-    .limit(bindparam("most"))
-)
-_BY_ID = _VISIBLE.where(_c.id == bindparam("id"))
+).where(_c.in_channel == bindparam("channel"))
+_NEWEST = _RECORDS.order_by(_c.at.desc(), _c.position.desc()).limit(bindparam("most"))
+_PRESENT = tuple_(_c.at, _c.position) > tuple_(bindparam("floor_at"), bindparam("floor"))
+_LATEST = _NEWEST.where(_PRESENT, _c.schedule == "", ~_c.hidden)
+_LATEST_JOBS = _NEWEST.where(_PRESENT, JOBS_THAT_SPOKE)
+_FIRINGS = _NEWEST.where(_c.schedule == bindparam("schedule"), ~_c.hidden | _c.silent)
+_BY_ID = _RECORDS.where(_c.id == bindparam("id"), ~_c.hidden)
 
 
 class Tables(Protocol):
@@ -49,7 +63,7 @@ class Memories:
     def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection:
         with self._database.reading(MEMORY, FACTS) as connection:
             state = ChannelState.of(connection, channel)
-            window = _window(connection, state, asked.parent, now)
+            window = _window(connection, state, asked, now)
             related = []
             if state.count > len(window):
                 related = Search(connection, [state]).related(asked.query, window, MOST_RELATED)
@@ -70,9 +84,9 @@ class Memories:
             return Search(connection, states).best(query, limit, now)
 
     def last(self, channel: str) -> MemoryRecord | None:
-        """The present conversation's latest record that is not undone. It may be hidden."""
+        """The present conversation's latest record that is neither undone nor a silent job's."""
         with self._database.reading(MEMORY) as connection:
-            return ChannelState.of(connection, channel).latest(connection, ~records.c.undone)
+            return ChannelState.of(connection, channel).latest(connection, ~_c.undone & ~_c.silent)
 
     def resembling(self, imported: Collection[MemoryRecord]) -> list[MemoryRecord]:
         """Every record that one of these could repeat."""
@@ -88,15 +102,17 @@ def _among(column: ColumnElement[str], values: set[str]) -> ColumnElement[bool]:
 
 
 def _window(
-    connection: Connection, state: ChannelState, parent: str, now: datetime
+    connection: Connection, state: ChannelState, asked: Recall, now: datetime
 ) -> dict[int, Memory]:
     """By slot, oldest first."""
     count = latest_count(state.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
     rows = connection.execute(_LATEST, vars(state) | {"most": count + ANCESTOR_LEVELS})
     loaded = {row[0]: row for row in rows}
+    # Jobs that are older than all of people's turns in a full window have left it with them.
+    oldest = list(loaded.values())[-1].at if len(loaded) > count else state.floor_at
     chosen: set[str] = set()
-    level = {*list(loaded)[:count], parent, state.head} - {""}
+    level = {*list(loaded)[:count], asked.parent, state.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
             rows = connection.execute(_BY_ID, {"id": missing, "channel": state.channel})
@@ -104,11 +120,27 @@ def _window(
         level &= loaded.keys()
         chosen |= level
         level = {up for id_ in level for up in from_json(loaded[id_][3])} - chosen
-    ordered = sorted((loaded[id_] for id_ in chosen), key=lambda row: row[1:3])
+    jobs = _jobs(connection, state, asked.schedule, oldest)
+    ordered = sorted(
+        (jobs | {id_: loaded[id_] for id_ in chosen}).values(), key=lambda row: (row[1], row[2])
+    )
     return {
         slot: _memory(id_, said, reply, actions)
         for id_, _, _, _, said, reply, actions, slot in ordered
     }
+
+
+def _jobs(
+    connection: Connection, state: ChannelState, schedule: str, since: int
+) -> dict[str, Sequence[Any]]:
+    """Gives by id what jobs have said lately, and for a job what its schedule found before."""
+    latest = connection.execute(_LATEST_JOBS, vars(state) | {"most": LATEST_JOBS})
+    rows = [row for row in latest if row.at >= since]
+    if schedule:
+        own = {"channel": state.channel, "schedule": schedule}
+        rows += connection.execute(_FIRINGS, own | {"most": OWN_FIRINGS})
+        rows += connection.execute(_FIRINGS.where(~_c.silent), own | {"most": 1})
+    return {row.id: row for row in rows}
 
 
 @lru_cache(maxsize=256)

@@ -19,6 +19,7 @@ from sqlalchemy import (
     bindparam,
     event,
     select,
+    text,
     tuple_,
 )
 
@@ -28,6 +29,8 @@ from tamago.domain.memory.records import BUSY_GAP, MemoryRecord
 
 CHANNEL_BITS = 32
 """Slots above these bits tell the channel, so one channel's search reads one range of the index."""
+
+JOBS_THAT_SPOKE = text("schedule != '' AND hidden = 0")
 
 _tables = MetaData()
 
@@ -50,7 +53,12 @@ records = Table(
     Column("slot", Integer, nullable=False, unique=True),
     Column("hidden", Boolean, nullable=False),
     Column("undone", Boolean, nullable=False),
+    Column("schedule", Text, nullable=False),
+    # A job that said nothing. It is hidden too, from all but its schedule's later jobs.
+    Column("silent", Boolean, nullable=False),
     Index("records_by_time", "in_channel", "at"),
+    Index("records_by_schedule", "in_channel", "schedule", "at"),
+    Index("records_of_jobs", "in_channel", "at", sqlite_where=JOBS_THAT_SPOKE),
 )
 
 channels = Table(

@@ -14,7 +14,6 @@ from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.app import App
 from tamago.application.agent.setups import Setups
 from tamago.application.background.jobs import BackgroundJobs
-from tamago.application.chat.commands import Commands
 from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
@@ -109,7 +108,7 @@ def open_app(
         tapes=Tapes(database, log),
         runner=runner,
         toolbox=toolbox,
-        commands=Commands(),
+        commands=chats.commands,
         setups=Setups(store, toolbox, _base_setup(settings)),
         jobs=BackgroundJobs(store, locks, BackgroundJobRows(database), chats.front_of),
         chats=chats,

@@ -151,7 +151,7 @@ async def test_a_task_has_its_creators_rights_and_is_never_a_command(scenario):
         [job] = scenario.then(JobStarted)
         assert (job.guest, job.workspace) == (guest, str(scenario.workspace))
         offered = {tool.name for tool in scenario.model.requests[-1].tools}
-        assert offered & {"bash", "schedule"} == (set() if guest else {"bash"})
+        assert ("bash" in offered) != guest
     assert scenario.shell.commands == []
 
 

@@ -128,7 +128,7 @@ async def test_twins_in_one_response_are_warned_of_but_do_not_end_the_turn(scena
 
 
 async def test_an_answer_beside_a_call_is_the_reply_and_is_remembered_once(scenario):
-    scenario.model.will(saying("It is 42.", calls("remember", fact="Likes 42")), "")
+    scenario.model.will(saying("It is 42.", calls("bash", command="note 42")), "")
     assert (await scenario.when("What is it?")).output == "It is 42."
     assert scenario.then(Remarked) == [Remarked(text="It is 42.")]
     assert scenario.then(TurnRemembered)[0].output == "It is 42."

@@ -12,11 +12,14 @@ from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
 from tamago.domain.agent.files import FileChanged
-from tamago.domain.agent.model import ModelAnswered, ModelFailed, Pause
+from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed, Pause
+from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson, understood
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.tool_use import describe
 from tamago.domain.chat.commands import user_command
+from tamago.domain.chat.loop import LoopEnded, Remarked
+from tamago.domain.chat.silence import Repeats, same_words
 from tamago.domain.engine.events import Entry, RunEnded, StepInterrupted
 from tamago.domain.patterns.events import AgentStarted
 from tamago.domain.text import brief
@@ -34,7 +37,9 @@ class TerminalAudience(Audience):
         self.keyboard = keyboard or Keyboard()
         self.named: set[str] = set()
         """The files that were reported as not loaded."""
-        self._streamed = ""
+        self.streams = True
+        """It is switched off for a run that may end in silence, or whose words go to the outbox."""
+        self._streamed, self._repeats = "", Repeats()
         self.turn_to_ask = asyncio.Lock()
 
     def saw(self, entry: Entry) -> None:
@@ -51,9 +56,18 @@ class TerminalAudience(Audience):
                 self.screen.note(_gist(text), "quiet" if ok else "error")
             case FileChanged(diff=diff) if diff:
                 self._show_diff(diff)
+            case AskModel() if "/" not in entry.address:
+                self._streamed = ""
+                self._repeats.begin_reply()
             case ModelAnswered(answer=answer) if "/" not in entry.address:
                 self.screen.end_stream()
-                self._streamed = answer.message.text if self.screen.streams else ""
+                self._streamed = answer.message.text if self._streamed else ""
+            case Remarked(text=remark):
+                self._repeats.remarks.append(remark)
+                if not same_words(remark, self._streamed):
+                    self.screen.remark(remark)
+            case LoopEnded(text=line) | OutageAnnounced(text=line):
+                self.screen.note(line)
             case ModelFailed() | StepInterrupted() if "/" not in entry.address:
                 self.screen.end_stream()
             case AgentStarted(name=name, pattern=pattern):
@@ -68,8 +82,9 @@ class TerminalAudience(Audience):
 
     def text(self, address: str, piece: str) -> None:
         # Deeper steps belong to agents, whose text is not the reply and may interleave.
-        if "/" not in address:
-            self.screen.stream(piece)
+        if "/" not in address and self.streams and (news := self._repeats.news(piece)):
+            self._streamed = self._streamed or (news if self.screen.streams else "")
+            self.screen.stream(news)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
         """A pipe can answer a question, but only a person at a terminal can approve."""
@@ -95,6 +110,10 @@ class TerminalAudience(Audience):
         command = user_command(run.started.input)
         if not ended.succeeded:
             self.screen.note(ended.output, "error" if ended.status == "failed" else "quiet")
+        elif ended.said_already is not None and (self.screen.streams or not ended.said_already):
+            # A pipe has had the remark only on standard error, and still gets the whole result.
+            if ended.unsent:
+                self.screen.markdown(ended.unsent)
         elif self._streamed and ended.output.startswith(self._streamed):
             self.screen.markdown(ended.output.removeprefix(self._streamed))
         elif command and command.name == "bash":

@@ -53,6 +53,10 @@ class TerminalChat(Front):
         return f"{self.name} {self.channel}"
 
     @property
+    def waits_out_outages(self) -> bool:
+        return not self.piped
+
+    @property
     def waiting(self) -> list[Incoming]:
         return self.gateway.inbox.waiting(self.channel)
 
@@ -109,7 +113,8 @@ class TerminalChat(Front):
                     await self._answer(question, answer)
                 case _:
                     await self._submit(line)
-                    if question and question.asked.choices:
+                    at_once = self.core.commands.at_once(user_command(line))
+                    if question and question.asked.choices and not at_once:
                         self.screen.note(f"That line will wait. First: {hint(question.asked)}")
         except TamagoError as error:
             self.report(error)

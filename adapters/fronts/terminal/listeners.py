@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from tamago.adapters.fronts.terminal.audience import TerminalAudience
 from tamago.application.engine.run import Run
+from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson
-from tamago.domain.engine.events import RunResumed
+from tamago.domain.chat.loop import LoopEnded, Remarked
+from tamago.domain.engine.events import Entry, RunResumed
 
 if TYPE_CHECKING:
     from tamago.adapters.fronts.terminal.chat import TerminalChat
@@ -26,18 +28,21 @@ class Question:
 
 
 class Listener(TerminalAudience):
-    """A job's text is not streamed, since its result comes through the outbox."""
+    """Leaves out what a job says, since that comes through the outbox."""
 
     def __init__(self, chat: "TerminalChat", run: Run) -> None:
         super().__init__(chat.screen)
         self.named = chat.named
-        self._chat, self._streams = chat, not run.started.deliver
+        self._chat, self._delivered = chat, run.started.deliver
+        self.streams = not (run.started.deliver or run.started.unprompted)
         was_parked = run.entries[-1].event == RunResumed(counted=False)
         self._aside = run.started.deliver or was_parked
 
-    def text(self, address: str, piece: str) -> None:
-        if self._streams:
-            super().text(address, piece)
+    def saw(self, entry: Entry) -> None:
+        if not (
+            self._delivered and isinstance(entry.event, Remarked | LoopEnded | OutageAnnounced)
+        ):
+            super().saw(entry)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
         chat = self._chat

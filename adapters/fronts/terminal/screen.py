@@ -37,6 +37,10 @@ class Screen:
     def markdown(self, text: str) -> None:
         self.verbatim(text)
 
+    def remark(self, text: str) -> None:
+        """Shows what the model said on its way, which is no part of the result."""
+        self.note(text)
+
     def stream(self, piece: str) -> None:
         """More of the Markdown that is being written."""
 

@@ -28,6 +28,9 @@ class MarkdownScreen(Screen):
         if text.strip():
             self.console.print(laid_out(text, self.console) + "\n", soft_wrap=True)
 
+    def remark(self, text: str) -> None:
+        self.markdown(text)
+
     def stream(self, piece: str) -> None:
         self._rest += piece
         # Parsing again only after it has grown by a tenth keeps a huge block's cost linear.

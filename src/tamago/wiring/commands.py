@@ -50,7 +50,9 @@ def install(app: App) -> None:
     app.toolbox.add("bash", BashTool(commands, places(app), timeouts, jobs, job_tool, upkeep))
     app.toolbox.add("job", job_tool)
     summary = "List, read or stop background jobs"
-    app.commands.add(ChatCommand("jobs", summary, partial(jobs_command, jobs), USAGE))
+    app.commands.add(
+        ChatCommand("jobs", summary, partial(jobs_command, jobs), USAGE, at_once="always")
+    )
     app.services.append(partial(every_second, Waking(jobs, app.chats).unattended, upkeep.when_due))
     app.side_erasers.append(upkeep.forget)
     app.closers.append(upkeep.close)

@@ -76,7 +76,7 @@ def install(app: App) -> None:
     app.runner.performers[ReadQuote] = partial(read_quote, app.store)
     app.runner.performers[OpenAttachment] = _files(app).open
     app.commands.add(
-        ChatCommand("help", "List the commands", app.commands.help, guests=True),
+        ChatCommand("help", "List the commands", app.commands.help, guests=True, at_once="always"),
         *Conversation(
             app.chats.recovery, app.setups, partial(_usable_model, app), app.confining
         ).commands(),

@@ -15,7 +15,7 @@ def install(app: App) -> None:
     assessor = Assessor(app.store, app.toolbox, Exposures(app.store), view, app.confining)
     app.runner.performers[AssessRisk] = assessor.perform
     summary = "List or revoke the approvals that still hold"
-    app.commands.add(ChatCommand("grants", summary, grants(app).command, USAGE))
+    app.commands.add(ChatCommand("grants", summary, grants(app).command, USAGE, at_once="always"))
 
 
 def grants(app: App) -> Grants:

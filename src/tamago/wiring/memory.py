@@ -34,9 +34,11 @@ def install(app: App) -> None:
     about = "Keep a lasting fact about the user, or drop one."
     app.toolbox.add("remember", TypedTool("remember", about, FactOrder, facts.use, facts.risk))
     app.commands.add(
-        ChatCommand("search", "Search this chat's past", search.command, "WORDS", True),
+        ChatCommand("search", "Search this chat's past", search.command, "WORDS", True, "always"),
         ChatCommand("remember", "Keep a lasting fact", facts.keep, "FACT"),
-        ChatCommand("facts", "List the facts, or drop one", facts.command, "[drop N]"),
+        ChatCommand(
+            "facts", "List the facts, or drop one", facts.command, "[drop N]", at_once="bare"
+        ),
     )
 
 

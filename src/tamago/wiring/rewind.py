@@ -54,7 +54,9 @@ def install(app: App) -> None:
         ChatCommand("undo", "Take back the last turn", undoing.undo, guests=True),
         ChatCommand("redo", "Bring back the turn that was undone", undoing.redo, guests=True),
         ChatCommand("retry", "Undo the last turn and run it again", undoing.retry, guests=True),
-        ChatCommand("diff", "Show what the last turn changed", undoing.diff, "[PATH]"),
+        ChatCommand(
+            "diff", "Show what the last turn changed", undoing.diff, "[PATH]", at_once="always"
+        ),
     )
     app.side_erasers.append(lambda forgotten, _: snapshots().forget(forgotten))
     app.services.append(partial(keep_pruned, snapshots))

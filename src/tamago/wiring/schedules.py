@@ -8,8 +8,8 @@ from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.schedules.scheduler import Scheduler
 from tamago.application.schedules.timetable import Timetable
-from tamago.application.schedules.tool import DESCRIPTION, Order, ScheduleTool, offered, risk
-from tamago.application.tools.tool import TypedTool
+from tamago.application.schedules.tool import DESCRIPTION, Order, ScheduleTool, risk
+from tamago.application.tools.tool import TypedTool, to_everyone
 from tamago.projections.schedules import SCHEDULES, Schedules
 from tamago.wiring.agents import read_project
 
@@ -20,9 +20,11 @@ def install(app: App) -> None:
     app.services.append(lambda: scheduler(app).run())
     app.chats.people.on_cut_off.append(table.cancel_those_of)
     use = ScheduleTool(table, partial(read_project, app)).use
-    app.toolbox.add("schedule", TypedTool("schedule", DESCRIPTION, Order, use, risk), offered)
+    app.toolbox.add("schedule", TypedTool("schedule", DESCRIPTION, Order, use, risk), to_everyone)
     summary = "List, cancel or resume schedules"
-    app.commands.add(ChatCommand("schedules", summary, table.command, "[cancel|resume ID]", True))
+    app.commands.add(
+        ChatCommand("schedules", summary, table.command, "[cancel|resume ID]", True, "always")
+    )
 
 
 def timetable(app: App) -> Timetable:

@@ -12,4 +12,4 @@ def install(app: App) -> None:
         app.store, lambda name: runs.matching(Filter(channel=name), app.log), runs.find
     )
     summary = "Show the id and steps of the last run"
-    app.commands.add(ChatCommand("trace", summary, tracing.command, "[RUN]"))
+    app.commands.add(ChatCommand("trace", summary, tracing.command, "[RUN]", at_once="always"))

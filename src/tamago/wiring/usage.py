@@ -17,7 +17,9 @@ def install(app: App) -> None:
     app.database.projections.append(usage_projection(app.log))
     daily = budget(app)
     app.runner.rules[AskModel] = daily.rule
-    app.commands.add(ChatCommand("usage", "Show tokens and cost", daily.command, "[DAYS]"))
+    app.commands.add(
+        ChatCommand("usage", "Show tokens and cost", daily.command, "[DAYS]", at_once="always")
+    )
 
 
 def budget(app: App) -> Budget:
