@@ -7,6 +7,7 @@ from tamago.domain.background import events as background
 from tamago.domain.chat import catalog as chat
 from tamago.domain.chat.old_topics import OLD_TOPICS
 from tamago.domain.engine import events
+from tamago.domain.guards.events import OutsideWrote
 from tamago.domain.history import holds, undo_events
 from tamago.domain.memory import catalog as memory
 from tamago.domain.patterns import catalog as patterns
@@ -40,6 +41,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     *schedules.EVENTS,
     *patterns.EVENTS,
     *undo_events.EVENTS,
+    OutsideWrote,
 )
 
 Upcaster = Callable[[dict[str, object]], dict[str, object]]

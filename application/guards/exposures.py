@@ -1,11 +1,13 @@
 """Works out from the log what a live run's requests hold, earlier turns included."""
 
 from collections import OrderedDict
+from weakref import WeakKeyDictionary
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
 from tamago.domain.engine.events import RunEnded
-from tamago.domain.guards.exposure import Exposure, Intake, intake_of
+from tamago.domain.guards.exposure import Exposure
+from tamago.domain.guards.intake import Intake, IntakeFold
 
 MOST_FOLLOWED = 300
 """Runs that are read for one answer. Past that, the rest is taken to hold outside text."""
@@ -16,11 +18,12 @@ MOST_KEPT = 200
 class Exposures:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._live = WeakKeyDictionary[Run, IntakeFold]()
         self._ended = OrderedDict[str, Intake]()
         """The intakes of the ended runs that were last needed."""
 
     async def of(self, run: Run) -> Exposure:
-        own = intake_of(run.entries)
+        own = self._live.setdefault(run, IntakeFold()).of(run.entries)
         return await self._store.do(lambda: self._gathered(own, guest=run.started.guest))
 
     def _gathered(self, own: Intake, *, guest: bool) -> Exposure:
@@ -59,7 +62,7 @@ class Exposures:
             return self._ended[run]
         if not (entries := self._store.log.stream(run)):
             return None
-        intake = intake_of(entries)
+        intake = IntakeFold().of(entries)
         if any(isinstance(entry.event, RunEnded) for entry in entries):
             # A window's transcripts are large, and all that matters is whether there was one.
             intake.window = tuple(

@@ -1,0 +1,35 @@
+"""The times at which files may have been written from outside."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Column, Connection, Integer, MetaData, Table
+
+from tamago.domain.engine.events import Entry
+from tamago.domain.guards.events import OutsideWrote
+from tamago.projections.database import Database
+from tamago.projections.projection import Projection, execute_many
+
+_spans = Table(
+    "outside_writes",
+    MetaData(),
+    Column("first", Integer, nullable=False),
+    Column("last", Integer, nullable=False, index=True),
+)
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    execute_many(connection, _spans.insert(), [vars(entry.event) for entry in entries])
+
+
+OUTSIDE_WRITES = Projection("outside_writes", 1, _spans.metadata, (OutsideWrote,), _apply)
+
+
+def written_from_outside(database: Database, times: Iterable[int]) -> bool:
+    """Tells whether any of the times at which files changed lies in a recorded span."""
+    with database.reading(OUTSIDE_WRITES) as connection:
+        return any(
+            connection.execute(
+                _spans.select().where(_spans.c.last >= time, _spans.c.first <= time).limit(1)
+            ).first()
+            for time in times
+        )
