@@ -36,3 +36,13 @@ def code(text: str) -> str:
     while ticks in line:
         ticks += "`"
     return f"`{line}`" if ticks == "`" else f"{ticks} {line} {ticks}"
+
+
+def exact(text: str) -> str:
+    """The text with nothing dropped or invisible, for what a person is asked to approve."""
+    return "".join(c if c.isprintable() or c in "\n\t" else spelled(c) for c in text)
+
+
+def spelled(character: str) -> str:
+    """Gives a character as its escape, such as `\\u202e`."""
+    return character.encode("unicode_escape").decode()

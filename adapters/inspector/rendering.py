@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tamago.adapters.fronts.terminal.text import exact, printable
+from tamago.adapters.fronts.terminal.text import printable
 from tamago.domain.agent.tool_use import parse_arguments
 from tamago.domain.history.describing import fields_of, name_of
-from tamago.domain.text import brief
+from tamago.domain.text import brief, exact
 
 
 def templates(root: str, zone: tzinfo) -> Environment:

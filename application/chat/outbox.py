@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from tamago.application.chat.front import Fault, FrontError, Outgoing
-from tamago.application.chat.questions import buttons, how_to_answer
+from tamago.application.chat.questions import LABELS, buttons, how_to_answer
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import Delivery, OutboxView
 from tamago.application.engine.store import Store
@@ -21,6 +21,7 @@ from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.message_turn import reply_target
 from tamago.domain.chat.styled import Styled, split, verbatim
 from tamago.domain.engine.events import RunEnded
+from tamago.domain.text import exact
 from tamago.domain.tools import CallTool
 
 REPEAT = "\n\n(This may be a repeat: the first try was not confirmed.)"
@@ -62,7 +63,7 @@ class Outbox:
         """An item as the chat sees it. Each kind of outgoing message has its case here."""
         match item.content:
             case AskPerson(question=question, choices=choices) as asked:
-                text = Styled(question) if choices else self._front.render(question)
+                text = Styled(exact(question)) if choices else self._front.render(question)
                 return text.then(how_to_answer(asked, self._limits))
             case Remarked(text=remark):
                 return self._front.render(remark)
@@ -75,6 +76,13 @@ class Outbox:
             case RunEnded() as ended:
                 return Styled(ended.unsent or "")
         return Styled("(This was forgotten.)")
+
+    async def show_answer(self, item: Delivery, id_: str, choice: str) -> None:
+        """Writes the decision under an approval, in the message `id_` that had its buttons."""
+        last = split(await self.text(item), self._limits.length, self._limits.spans)[-1]
+        text = last.then(f"\n\nAnswered: {LABELS.get(choice, choice)}")
+        await self._sender.wait_for_turn(item.channel)
+        await self._change(item.channel, lambda at: self._front.edit(at, id_, text))
 
     async def _drain(self, channel: str) -> None:
         next_item = partial(self._view.next_in, channel, questions=not self._limits.attended)

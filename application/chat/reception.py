@@ -102,6 +102,7 @@ class Reception:
             data = buttons(item.key, asked).values()
             if choice := dict(zip(data, asked.choices, strict=True)).get(pressed.data):
                 await self._chats.questions.answer(item, choice, key)
+                self._sender.spawn(self._outbox.show_answer(item, pressed.id, choice))
         if role != "guest":
             text = f"Answered: {choice}" if choice else "This is settled."
         self._sender.spawn(self._front.acknowledge(pressed, text, close=role != "guest"))

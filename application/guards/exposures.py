@@ -41,6 +41,7 @@ class Exposures:
             if intake.guest and not guest:
                 total.came_from("a guest's message")
             onward = [(intake.started_by, True, True)] if intake.started_by else []
+            onward += [(run, False, False) for run in intake.heard]
             if results:
                 total.add(intake.results)
                 onward += [(run, True, False) for run in intake.quoted]

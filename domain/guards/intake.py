@@ -19,7 +19,7 @@ from tamago.domain.guards.exposure import (
     Exposure,
 )
 from tamago.domain.guards.links import links_given
-from tamago.domain.memory.records import MemoriesQuoted, Memory, Recalled
+from tamago.domain.memory.records import MemoriesQuoted, Memory, Recalled, TurnUndone
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 
@@ -44,7 +44,10 @@ class Intake:
     guest: bool = False
     started_by: str = ""
     window: tuple[Memory, ...] = ()
+    heard: list[str] = field(default_factory=list)
+    """The runs whose messages came with its own: those that it replies to, or tries again."""
     quoted: list[str] = field(default_factory=list)
+    """The runs whose text its tools showed again."""
 
 
 class IntakeFold:
@@ -73,7 +76,9 @@ class IntakeFold:
             case PersonAnswered(text=str(text)):
                 intake.said.words.append(text)
             case QuoteRead(passages=passages):
-                intake.quoted += [passage.run for passage in passages]
+                intake.heard += [passage.run for passage in passages]
+            case TurnUndone(record=record, retried=True):
+                intake.heard.append(record)
             case MemoriesQuoted(ids=ids):
                 intake.quoted += ids
             case Recalled() as recalled:
@@ -103,7 +108,7 @@ def _hear_message(intake: Intake, message: Incoming) -> None:
     intake.guest |= message.role == "guest"
     for passage in message.passages:
         if passage.run:
-            intake.quoted.append(passage.run)
+            intake.heard.append(passage.run)
         if not (passage.run and passage.tag == "quoted"):
             _hear_note(intake.said, [passage.tag], passage.text)
     if any(each.foreign or each.kind != "voice" for each in message.attachments):

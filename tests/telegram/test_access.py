@@ -98,7 +98,9 @@ async def test_an_approval_survives_a_restart_and_only_an_owner_gives_it(idle, b
     with bot.together():
         bot.press(question, "once")
         bot.press(question, "always")
-    await idle.until(lambda: "Done." in bot.texts(GROUP) and not question["reply_markup"])
+    await idle.until(lambda: "Done." in bot.texts(GROUP) and "Answered" in question["text"])
+    assert question["text"].endswith("ran\n\nAnswered: Allow once")
+    assert not question["reply_markup"]
     assert (idle.workspace / "ran").read_text() == "*x*\n"
     assert len(bot.texts(GROUP)) == 3
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from tamago.adapters.fronts.terminal.streaming import MarkdownScreen
-from tamago.adapters.fronts.terminal.text import exact, printable
+from tamago.adapters.fronts.terminal.text import printable
+from tamago.domain.text import exact
 
 PIECES = ["a", "Bé", " ", "\n", "\n\n", "*", "**", "_", "`", "```", "# ", "- ", "1. ", "> ", "|"]
 PIECES += ["|-|\n", "<", ">", "[x]", "(y)", "!", "\\", "&#27;", "\x1b", "\r", "\x9b", "    ", ":"]

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 from tamago.adapters.fronts.terminal.keyboard import Keyboard
 from tamago.adapters.fronts.terminal.screen import Screen, Tone, open_screen
-from tamago.adapters.fronts.terminal.text import exact
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
@@ -22,7 +21,7 @@ from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.silence import Repeats, same_words
 from tamago.domain.engine.events import Entry, RunEnded, StepInterrupted
 from tamago.domain.patterns.events import AgentStarted
-from tamago.domain.text import brief
+from tamago.domain.text import brief, exact
 from tamago.domain.tools import APPROVAL_CHOICES, CallTool, ToolReturned
 
 _APPROVAL_HINT = "[y] yes, once   [c] all such in this conversation   [a] always this one   [n] no"

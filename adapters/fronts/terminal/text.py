@@ -2,6 +2,8 @@
 
 import re
 
+from tamago.domain.text import spelled
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -9,13 +11,4 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def printable(text: str) -> str:
     """The text without colour codes, and with every other control character spelled out."""
     lines = _COLOUR.sub("", text).replace("\r\n", "\n")
-    return _CONTROL.sub(lambda match: _spelled(match[0]), lines)
-
-
-def exact(text: str) -> str:
-    """The text with nothing dropped or invisible, for what a person is asked to approve."""
-    return "".join(c if c.isprintable() or c in "\n\t" else _spelled(c) for c in text)
-
-
-def _spelled(character: str) -> str:
-    return character.encode("unicode_escape").decode()
+    return _CONTROL.sub(lambda match: spelled(match[0]), lines)

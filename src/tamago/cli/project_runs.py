@@ -7,7 +7,6 @@ import typer
 
 from tamago.adapters.fronts.terminal.agent_tree import Progress
 from tamago.adapters.fronts.terminal.debugger import Debugger
-from tamago.adapters.fronts.terminal.text import exact
 from tamago.adapters.projects.problems import suggestion
 from tamago.adapters.providers.faults import missing_key
 from tamago.app import App
@@ -15,6 +14,7 @@ from tamago.cli.project_files import project_root
 from tamago.domain.errors import UsageError
 from tamago.domain.patterns.events import ProjectTrusted
 from tamago.domain.patterns.project import Project
+from tamago.domain.text import exact
 from tamago.projections.trust import trusted_urls
 from tamago.wiring.agents import open_folder, read_project, task_for
 from tamago.wiring.models import endpoints

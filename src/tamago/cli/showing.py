@@ -9,9 +9,10 @@ from datetime import datetime, tzinfo
 import typer
 from pydantic_core import to_json
 
-from tamago.adapters.fronts.terminal.text import exact, printable
+from tamago.adapters.fronts.terminal.text import printable
 from tamago.domain.engine.events import Event
 from tamago.domain.history.diffs import diff
+from tamago.domain.text import exact
 
 COLOURS = {
     "finished": "green",
