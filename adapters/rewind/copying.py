@@ -8,19 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tamago.adapters.locks import identity
 from tamago.adapters.rewind.placing import KINDS, folder_of
 from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, keep, packed, size_of, state_of
-from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, now, opened, walk
+from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk, opened, settled
 from tamago.domain.history.changes import PathState
-
-TICK, COARSE_TICK = 50_000_000, 2_000_000_000
-"""Nanoseconds within which a file may change again and keep its time. FAT counts in seconds."""
 
 NO_TIME = "there was no time to copy it"
 FULL = "the snapshot store was full"
+TOO_MANY = "the workspace holds more than half of TAMAGO_REWIND_MB"
 UNREADABLE = "it could not be read"
 
 
@@ -35,6 +33,7 @@ class _Known:
 
     epoch: int
     listing: Listing = field(default_factory=lambda: defaultdict(dict))
+    listed: dict[str, Stamp] = field(default_factory=dict)
     size: int = 0
 
 
@@ -47,40 +46,22 @@ class Copier:
         self._store, self._limits, self._closed, self._guarded = store, limits, closed, guarded
         self._last: tuple[str, _Known] | None = None
 
-    def snapshot(self, db: Connection, root: str) -> Snapshot:
-        limits, known, began = self._limits, self._known(db, root), now()
+    def snapshot(self, db: Connection, root: str, *, thorough: bool) -> Snapshot:
+        """A `thorough` one lists every folder, as some file systems keep no times for them.
+
+        That is for the start of an action, which would else be blamed for a file that was missed.
+        """
+        known = self._known(db, root)
         closed = set(filter(None, (identity(str(path)) for path in self._closed)))
-        walked = walk(root, known.listing, closed, limits.paths, limits.seconds)
+        walk = Walk(known.listing, {} if thorough else known.listed, closed, self._limits.paths)
+        walk.over(root, self._limits.seconds)
+        known.listed = walk.listed
         db.execute("INSERT INTO walks SELECT 0 WHERE NOT EXISTS (SELECT * FROM walks)")
         ((number,),) = db.execute("UPDATE walks SET number = number + 1 RETURNING number")
-        allowance, room = Allowance(limits.seconds), limits.size - size_of(db)
-        for path, stamp in walked.changed.items():
-            folder, _, name = path.rpartition("/")
-            key = os.fsencode(root), os.fsencode(path)
-            query = (
-                "SELECT id, state, size FROM versions WHERE +root = ? AND path = ? AND until = ?"
-            )
-            row, old, old_size = db.execute(query, (*key, NOW)).fetchone() or (0, None, 0)
-            known.size -= old_size
-            if stamp is None:
-                db.execute("UPDATE versions SET until = ? WHERE id = ?", (number, row))
-                del known.listing[folder][name]
-                continue
-            # Half of the store is left for what files held earlier.
-            fits = min(room, limits.size // 2 - known.size)
-            state = self._read(db, root, path, stamp, state_of(old), fits, allowance)
-            known.listing[folder][name] = stamp = _trusted(stamp, state, began)
-            columns = marshal.dumps(stamp), *packed(state)
-            known.size += columns[-1]
-            room -= max(columns[-1] - old_size, 0) if _goes_on(old, state) else columns[-1]
-            if _goes_on(old, state):
-                update = "UPDATE versions SET stamp = ?, state = ?, digest = ?, size = ?"
-                db.execute(f"{update} WHERE id = ?", (*columns, row))
-            else:
-                db.execute("UPDATE versions SET until = ? WHERE id = ?", (number, row))
-                insert = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
-                db.execute(insert, (*key, number, NOW, *columns))
-        return Snapshot(number, walked.uncovered)
+        copying = _Copying(db, root, known, self._limits, guarded=self._guarded)
+        for path, stamp in walk.changed.items():
+            copying.note(path, stamp, number, walk.began)
+        return Snapshot(number, walk.uncovered)
 
     def _known(self, db: Connection, root: str) -> _Known:
         if self._last and (self._last[0], self._last[1].epoch) == (root, self._store.epoch):
@@ -94,60 +75,87 @@ class Copier:
         self._last = root, known
         return known
 
-    def _read(
-        self,
-        db: Connection,
-        root: str,
-        path: str,
-        stamp: Stamp,
-        old: PathState | None,
-        room: int,
-        allowance: Allowance,
-    ) -> PathState:
+
+class _Copying:
+    """Stores what one walk found, while time and room last."""
+
+    def __init__(
+        self, db: Connection, root: str, known: _Known, limits: Limits, *, guarded: bool
+    ) -> None:
+        self._db, self._root, self._known, self._limits = db, os.fsencode(root), known, limits
+        self._allowance, self._room = Allowance(limits.seconds), limits.size - size_of(db)
+        self._tools_user = Path(root).stat().st_uid if guarded else None
+
+    def note(self, path: str, stamp: Stamp | None, walk: int, began: int) -> None:
+        db, known, key = self._db, self._known, (self._root, os.fsencode(path))
+        folder, _, name = path.rpartition("/")
+        row, old, old_size = 0, None, 0
+        if known.listing[folder].pop(name, None) is not None:
+            query = (
+                "SELECT id, state, size FROM versions WHERE +root = ? AND path = ? AND until = ?"
+            )
+            row, column, old_size = db.execute(query, (*key, NOW)).fetchone()
+            old = state_of(column)
+        known.size -= old_size
+        state = stamp and self._read(path, stamp, old)
+        goes_on = old and state and _goes_on(old, state)
+        if old and not goes_on:
+            db.execute("UPDATE versions SET until = ? WHERE id = ?", (walk, row))
+        if not (stamp and state):
+            return
+        known.listing[folder][name] = stamp = _trusted(stamp, state, began)
+        columns = marshal.dumps(stamp), *packed(state)
+        known.size += columns[-1]
+        self._room -= columns[-1] - (old_size if goes_on else 0)
+        if goes_on:
+            update = "UPDATE versions SET stamp = ?, state = ?, digest = ?, size = ? WHERE id = ?"
+            db.execute(update, (*columns, row))
+        else:
+            insert = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+            db.execute(insert, (*key, walk, NOW, *columns))
+
+    def _read(self, path: str, stamp: Stamp, old: PathState | None) -> PathState:
         mode, size, modified, _, inode = stamp
-        kind: Any = KINDS[stat.S_IFMT(mode)]
-        state = PathState(kind, stat.S_IMODE(mode), size, modified, inode)
+        state = PathState(KINDS[stat.S_IFMT(mode)], stat.S_IMODE(mode), size, modified, inode)
+        copied = old.content if old and old.identity == state.identity and not old.lost else ""
         try:
-            if kind == "link":
+            if state.kind == "link":
                 with folder_of(path) as (folder, name):
                     return state._replace(mode=0, content=os.readlink(name, dir_fd=folder))
-            if kind != "file":
+            if state.kind != "file":
                 return state
             if size > self._limits.file:
                 return state._replace(lost=f"it was over {self._limits.file >> 20} MiB")
-            copied = old if old and old.identity == state.identity and not old.lost else None
-            if size > room and not copied:
+            # Half of the store is left for what files held earlier.
+            if size > self._limits.size // 2 - self._known.size and not copied:
+                return state._replace(lost=TOO_MANY)
+            if size > self._room and not copied:
                 return state._replace(lost=FULL)
-            if not allowance.spent:
-                return state._replace(content=keep(db, self._bytes(root, path, size)))
-            return (
-                state._replace(content=copied.content) if copied else state._replace(lost=NO_TIME)
-            )
+            if self._allowance.spent:
+                return state._replace(content=copied, lost="" if copied else NO_TIME)
+            return state._replace(content=keep(self._db, self._bytes(path, size)))
         except OSError:
             return state._replace(lost=UNREADABLE)
 
-    def _bytes(self, root: str, path: str, size: int) -> bytes:
-        with opened(path) as descriptor, open(descriptor, "rb", closefd=False) as file:
+    def _bytes(self, path: str, size: int) -> bytes:
+        with opened(path) as descriptor:
             status = os.fstat(descriptor)
             # Put back as the tools' user, another's private file would be open to them.
-            private = self._guarded and not status.st_mode & stat.S_IROTH
-            if private and status.st_uid != Path(root).stat().st_uid:
+            if self._tools_user not in (None, status.st_uid) and not status.st_mode & stat.S_IROTH:
                 raise PermissionError
-            data = file.read(size) if stat.S_ISREG(status.st_mode) else b""
+            data = os.read(descriptor, size) if stat.S_ISREG(status.st_mode) else b""
         if len(data) != size:
             raise InterruptedError
         return data
 
 
-def _goes_on(column: bytes | None, state: PathState) -> bool:
+def _goes_on(old: PathState, state: PathState) -> bool:
     """Tells whether a state is the stored one, perhaps with the copy that it lacked."""
-    old = state_of(column)
-    return old == state or bool(old and old.lost in (NO_TIME, FULL) and old[:5] == state[:5])
+    return old == state or (old.lost in (NO_TIME, FULL, TOO_MANY) and old[:5] == state[:5])
 
 
 def _trusted(stamp: Stamp, state: PathState, began: int) -> Stamp:
     """Spoils the stamp of a file that the next walk must read again, whatever its times are."""
     mode, size, modified, touched, inode = stamp
-    tick = TICK if touched % 1_000_000_000 else COARSE_TICK
-    again = state.lost == NO_TIME or touched > began - tick
+    again = state.lost in (NO_TIME, FULL) or not settled(touched, began)
     return mode, size, modified, 0 if again else touched, inode

@@ -12,7 +12,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 State = dict[str, Any]
 """The fields of a `PathState`."""
@@ -20,8 +20,14 @@ State = dict[str, Any]
 DRAFT = ".tamago-restoring"
 """Always the same name, so that a second try clears what a crash left."""
 
-KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link", stat.S_IFIFO: "pipe"}
+KINDS: dict[int, Literal["file", "folder", "link", "pipe"]] = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "folder",
+    stat.S_IFLNK: "link",
+    stat.S_IFIFO: "pipe",
+}
 PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 CHANGED_SINCE = "something else has changed it since"
 REASONS = {
     errno.ENOENT: "its folder is gone",
@@ -103,8 +109,7 @@ def _is(folder: int, name: str, state: State | None) -> bool:
         return True
     if status.st_size != state["size"] or not state["content"]:
         return (status.st_size, status.st_mtime_ns) == (state["size"], state["modified"])
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-    with os.fdopen(os.open(name, flags, dir_fd=folder), "rb") as file:
+    with os.fdopen(os.open(name, READING, dir_fd=folder), "rb") as file:
         return bool(hashlib.file_digest(file, "sha256").hexdigest() == state["content"])
 
 
@@ -123,8 +128,18 @@ def _writable(folder: int) -> Iterator[None]:
 
 
 def _set_mode(folder: int, name: str, mode: int) -> None:
-    if mode >= 0:
-        os.chmod(name, mode, dir_fd=folder, follow_symlinks=False)
+    if mode < 0:
+        return
+    try:
+        descriptor = os.open(name, READING, dir_fd=folder)
+    except PermissionError:
+        # A link would have given another error.
+        os.chmod(name, mode, dir_fd=folder)
+        return
+    try:
+        os.fchmod(descriptor, mode)
+    finally:
+        os.close(descriptor)
 
 
 def _remove(folder: int, name: str) -> None:
@@ -136,6 +151,9 @@ def _put(folder: int, name: str, wanted: State, data: bytes) -> None:
     old, mode = _status(folder, name), wanted["mode"]
     if mode < 0 and old:
         mode = stat.S_IMODE(old.st_mode)
+    if mode > 0 and wanted["kind"] == "file" and os.geteuid() == 0:
+        # The file's earlier owner is not known, and it must not come to run as root.
+        mode &= ~(stat.S_ISUID | stat.S_ISGID)
     _remove(folder, DRAFT)
     try:
         if wanted["kind"] == "link":
@@ -148,9 +166,8 @@ def _put(folder: int, name: str, wanted: State, data: bytes) -> None:
             flags, first_mode = os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode < 0 else 0o600
             with os.fdopen(os.open(DRAFT, flags, first_mode, dir_fd=folder), "wb") as file:
                 file.write(data)
-                if old:
-                    file.flush()
-                    os.fsync(file.fileno())
+                file.flush()
+                os.fsync(file.fileno())
         like = old or os.fstat(folder)
         with suppress(PermissionError):
             os.chown(DRAFT, like.st_uid, like.st_gid, dir_fd=folder, follow_symlinks=False)

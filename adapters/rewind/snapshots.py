@@ -44,7 +44,7 @@ class StoredSnapshots:
     def begin(self, run: str, address: str, workspace: str) -> None:
         root = os.path.realpath(workspace)
         with self.store.transaction() as db:
-            first, uncovered = self._copier.snapshot(db, root)
+            first, uncovered = self._copier.snapshot(db, root, thorough=True)
             row = run, address, os.fsencode(root), first, self._today(), now()
             insert = "REPLACE INTO actions VALUES (?, ?, ?, ?, NULL, ?, ?, NULL, NULL, ?)"
             db.execute(insert, (*row, marshal.dumps(uncovered)))
@@ -62,7 +62,7 @@ class StoredSnapshots:
                 return Observed()
             root, first, last, began, earlier = row
             if last is None:
-                last, uncovered = self._copier.snapshot(db, os.fsdecode(root))
+                last, uncovered = self._copier.snapshot(db, os.fsdecode(root), thorough=False)
                 uncovered |= marshal.loads(earlier)
                 action = Action(run, root, Span(first, last, paths), began, end, uncovered)
                 changes = attribute(db, action, collected=bool(ended))

@@ -25,6 +25,7 @@ LOCK_SECONDS = 30
 
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
+PRAGMA cache_size = -4000;
 PRAGMA secure_delete = ON;
 PRAGMA synchronous = NORMAL;
 PRAGMA journal_mode = TRUNCATE;
@@ -57,7 +58,7 @@ class Limits:
     days: float
     file: int = 32 << 20
     paths: int = 50_000
-    seconds: float = 1.5
+    seconds: float = 3
     """Of CPU time for listing, and as much again for copying."""
 
 
@@ -85,7 +86,10 @@ class SnapshotStore:
             except BaseException as error:
                 self.close()
                 if isinstance(error, sqlite3.Error | OSError | zlib.error):
-                    raise Failed(f"The snapshots in {self.path} cannot be used: {error}.") from None
+                    raise Failed(
+                        f"{self.path} cannot be used: {error}. "
+                        "Deleting it loses only the copies for undoing earlier turns."
+                    ) from None
                 raise
 
     def close(self) -> None:

@@ -4,12 +4,13 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager
 from heapq import heappop, heappush
 from itertools import islice
+from operator import attrgetter
 
-from tamago.adapters.rewind.placing import KINDS, folder_of
+from tamago.adapters.locks import identity
+from tamago.adapters.rewind.placing import KINDS, READING, folder_of
 from tamago.domain.history.changes import lies_in
 
 Stamp = tuple[int, int, int, int, int]
@@ -19,11 +20,18 @@ Listing = dict[str, dict[str, Stamp]]
 """Stamps by folder and name."""
 
 Identity = tuple[int, int]
+Statuses = dict[str, os.stat_result]
+
+TICK, COARSE_TICK = 50_000_000, 2_000_000_000
+"""Nanoseconds within which a file may change again and keep its time. FAT counts in seconds."""
+
+_STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
+_IDENTITY = attrgetter("st_dev", "st_ino")
 
 GENERATED = frozenset({"node_modules", "venv", "target", "build", "dist", "__pycache__", "Library"})
 """These and the hidden folders come last, so that a limit falls on them first."""
 
-WAITING = 5
+WAITING = 4
 """How many times its CPU time a task may take by the clock, on a slow disk or a busy machine."""
 
 
@@ -43,79 +51,99 @@ def now() -> int:
     return time.clock_gettime_ns(time.CLOCK_REALTIME)
 
 
-@dataclass
-class Walked:
-    changed: dict[str, Stamp | None] = field(default_factory=dict)
-    """By path, the most important first. None stands for a path that is gone."""
-    uncovered: set[str] = field(default_factory=set)
-    """The folders that were not looked into."""
-
-
-def walk(
-    root: str, known: Listing, closed: Collection[Identity], most: int, seconds: float
-) -> Walked:
-    """Looks at up to `most` paths, and leaves out the files and folders that are `closed`."""
-    walked, allowance, seen = Walked(), Allowance(seconds), set()
-    queue = [(False, 0, root)]
-    while queue:
-        minor, depth, folder = heappop(queue)
-        found = None if allowance.spent else _stamps(folder, most, closed)
-        if found is None:
-            walked.uncovered.add(folder)
-            continue
-        stamps, folders = found
-        most -= len(stamps)
-        seen.add(folder)
-        if stamps != (old := known.get(folder, {})):
-            walked.changed |= _differences(folder, old, stamps)
-        for name in folders:
-            last = minor or name in GENERATED or name.startswith(".")
-            heappush(queue, (last, depth + 1, f"{folder}/{name}"))
-    for folder in known.keys() - seen - walked.uncovered:
-        if not lies_in(folder, walked.uncovered):
-            walked.changed |= _differences(folder, known[folder], {})
-    return walked
+def settled(touched: int, began: int) -> bool:
+    """Tells whether a path that changes after `began` is sure to get another time than it has."""
+    return touched < began - (TICK if touched % 1_000_000_000 else COARSE_TICK)
 
 
 @contextmanager
-def opened(path: str, flags: int = 0) -> Iterator[int]:
+def opened(path: str) -> Iterator[int]:
     """Opens a path for reading. It follows no link, as Tamago may have rights that tools lack."""
     with folder_of(path) as (folder, name):
-        flags |= os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-        descriptor = os.open(name or ".", flags, dir_fd=folder)
+        descriptor = os.open(name, READING, dir_fd=folder)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
 
 
-def _stamps(
-    folder: str, most: int, closed: Collection[Identity]
-) -> tuple[dict[str, Stamp], list[str]] | None:
-    """Gives a folder's entries and its subfolders, or None if it cannot be listed in full."""
-    stamps, folders, inodes = {}, [], {inode for _, inode in closed}
-    with suppress(OSError), opened(folder, os.O_DIRECTORY) as descriptor:
-        own = os.fstat(descriptor)
-        with os.scandir(descriptor) as listing:
-            entries = list(islice(listing, most + 1))
-        if len(entries) > most or (own.st_dev, own.st_ino) in closed:
-            return None
-        for entry in entries:
+class Walk:
+    """Looks at up to `most` paths, and leaves out the files and folders that are `closed`.
+
+    `listed` are the folders' stamps from the last walk. One that still has its stamp has the same
+    names in it, and is not listed again.
+    """
+
+    def __init__(
+        self, known: Listing, listed: Mapping[str, Stamp], closed: Collection[Identity], most: int
+    ) -> None:
+        self.changed: dict[str, Stamp | None] = {}
+        """By path, the most important first. None stands for a path that is gone."""
+        self.uncovered: set[str] = set()
+        """The folders that were not looked into."""
+        self.listed: dict[str, Stamp] = {}
+        self.began = now()
+        self._known, self._listed, self._closed, self._most = known, listed, closed, most
+        self._closed_inodes = {inode for _, inode in closed}
+
+    def over(self, root: str, seconds: float) -> None:
+        allowance, seen, top = Allowance(seconds), set(), identity(root)
+        queue = [(False, 0, root, None if top in self._closed else top)]
+        while queue:
+            minor, depth, folder, expected = heappop(queue)
             try:
-                status = entry.stat(follow_symlinks=False)
-            except FileNotFoundError:
+                statuses = None if allowance.spent else self._statuses(folder, expected)
+            except OSError:
+                statuses = None
+            if statuses is None:
+                self.uncovered.add(folder)
                 continue
-            mode, inode = status.st_mode, status.st_ino
-            if inode in inodes and (status.st_dev, inode) in closed:
-                continue
-            if (kind := stat.S_IFMT(mode)) == stat.S_IFDIR:
-                folders.append(entry.name)
-                stamps[entry.name] = mode, 0, 0, 0, 0
-            elif kind in KINDS:
-                times = status.st_mtime_ns, status.st_ctime_ns
-                stamps[entry.name] = mode, status.st_size, times[0], times[1], inode
-        return stamps, folders
-    return None
+            seen.add(folder)
+            for name, which in self._compare(folder, statuses).items():
+                last = minor or name in GENERATED or name.startswith(".")
+                heappush(queue, (last, depth + 1, f"{folder}/{name}", which))
+        for folder in self._known.keys() - seen - self.uncovered:
+            if not lies_in(folder, self.uncovered):
+                self.changed |= _differences(folder, self._known[folder], {})
+
+    def _statuses(self, folder: str, expected: Identity | None) -> Statuses | None:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            # A command may have put a link in the folder's path since its parent was listed.
+            if _IDENTITY(own := os.fstat(descriptor)) != expected:
+                return None
+            names: Collection[str] = self._known.get(folder, ())
+            if self._listed.get(folder) != _STAMP(own):
+                with os.scandir(descriptor) as listing:
+                    names = [entry.name for entry in islice(listing, self._most + 1)]
+            if len(names) > self._most:
+                return None
+            self._most -= len(names)
+            statuses = {}
+            for name in names:
+                try:
+                    statuses[name] = os.lstat(name, dir_fd=descriptor)
+                except FileNotFoundError:
+                    continue
+            if settled(own.st_ctime_ns, self.began):
+                self.listed[folder] = _STAMP(own)
+            return statuses
+        finally:
+            os.close(descriptor)
+
+    def _compare(self, folder: str, statuses: Statuses) -> dict[str, Identity]:
+        """Notes what differs in a folder, and gives its subfolders."""
+        stamps: dict[str, Stamp] = dict(zip(statuses, map(_STAMP, statuses.values()), strict=True))
+        folders, inodes = {}, self._closed_inodes
+        for name in [n for n, s in stamps.items() if not stat.S_ISREG(s[0]) or s[4] in inodes]:
+            mode, which = statuses[name].st_mode, _IDENTITY(statuses[name])
+            if which in self._closed or stat.S_IFMT(mode) not in KINDS:
+                del stamps[name]
+            elif stat.S_ISDIR(mode):
+                stamps[name], folders[name] = (mode, 0, 0, 0, 0), which
+        if stamps != (old := self._known.get(folder, {})):
+            self.changed |= _differences(folder, old, stamps)
+        return folders
 
 
 def _differences(

@@ -20,9 +20,10 @@ from tamago.domain.history.restoring import (
     spare_repositories,
     steps_back,
 )
-from tamago.domain.history.undo import changes_by_path, earlier_content, workspace_of
+from tamago.domain.history.undo import changes_by_path, earlier_content, touches_files, workspace_of
 from tamago.domain.history.undo_reports import gaps, outcome_lines
 from tamago.domain.text import brief
+from tamago.domain.tools import CallTool
 
 LARGEST_FILE = 64 << 20
 
@@ -45,8 +46,8 @@ class TurnFiles:
 
     async def take_back(self, turn: Sequence[Entry], run: Run) -> list[str]:
         """After a crash, taking the turn back again finishes the job."""
-        if not turn:
-            return []
+        if not any(isinstance(e.event, CallTool) and touches_files(e.event) for e in turn):
+            return gaps(turn, (), ())
         left = await self._adopt_logged(turn)
         seen, lines = await asyncio.to_thread(self._carry_out, turn, run, left, again=False)
         return [

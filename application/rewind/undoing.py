@@ -62,7 +62,7 @@ class Undoing:
         try:
             lines = await self.files.bring_back(turn, run)
         except Failed as error:
-            raise UsageError(f"{error} Mend that, and send `,redo` again.") from None
+            raise UsageError(f"{error} Send `,redo` again to finish.") from None
         lines += await self.lasting.bring_back(undo, run)
         said = next((e.event for e in turn if isinstance(e.event, TurnRemembered)), None)
         run.record(TurnRedone(record=record, hidden=bool(said and said.hidden)))
@@ -105,7 +105,7 @@ class Undoing:
         try:
             lines = await self.files.take_back(turn, run)
         except Failed as error:
-            raise UsageError(f"{error} Mend that, and send the command again.") from None
+            raise UsageError(f"{error} Send the command again to finish.") from None
         lines += await self.lasting.take_back(undone.record, turn, run)
         run.record(undone)
         run.record(MemoriesQuoted(ids=(undone.record,)))

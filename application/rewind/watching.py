@@ -97,3 +97,7 @@ def _or_problem(work: Callable[[], Event | None]) -> Event | None:
     except Failed as error:
         logger.warning("%s", error)
         return WorkspaceChanged(problem=str(error))
+    except Exception as error:
+        # The action's real result matters more than its snapshot.
+        logger.exception("Could not take a snapshot")
+        return WorkspaceChanged(problem=f"Tamago has a bug: {error!r}")
