@@ -34,7 +34,8 @@ class Watching:
     async def call(
         self, perform: Performer[CallTool], effect: CallTool, run: Run, address: str
     ) -> Event:
-        if not (touches_files(effect) and run.started.workspace):
+        # A run with a program's own functions can be neither undone nor forked.
+        if effect.name in run.functions or not (touches_files(effect) and run.started.workspace):
             return await perform(effect, run, address)
         earlier, shutting_down = len(run.entries), False
         begin = partial(self.snapshots().begin, run.id, address, run.started.workspace)
