@@ -17,7 +17,7 @@ from tamago.adapters.providers.client import client_for, server_events
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
 from tamago.adapters.providers.transport import Body
-from tamago.adapters.providers.wire import Json, Reader
+from tamago.adapters.providers.wire import Json, RawResponse, Reader
 from tamago.domain.agent.messages import Answer
 from tamago.domain.agent.model import ModelError
 
@@ -33,20 +33,23 @@ class Connection:
         self._timeout = timeout
         self._client = client_for(endpoint)
 
-    async def ask(self, at: Endpoint, path: str, body: bytes, reader: Reader) -> Answer:
-        """Raises Refusal or ModelError."""
+    async def ask(
+        self, at: Endpoint, path: str, body: bytes, reader: Reader, raw: RawResponse
+    ) -> Answer:
+        """Raises Refusal or ModelError. The response is copied into `raw` as it comes."""
         with self._explained(at):
             try:
                 async with asyncio.timeout(self._timeout) as silence:
-                    response = await self._client.post(
-                        path, cast_to=httpx2.Response, content=body, stream=True
-                    )
+                    response = await self._post(at, path, body)
+                    raw.status = response.status_code
                     try:
-                        if at.provider != "ollama":
-                            prices.preload(at.name)
-                        await self._read(response, reader, silence)
+                        await self._read(_copied(response, raw.chunks), reader, silence)
                     finally:
                         await response.aclose()
+            except openai.APIStatusError as error:
+                raw.status, raw.chunks = error.status_code, [error.response.content]
+                raw.headers = tuple(error.response.headers.items())
+                raise
             except (OSError, aiohttp.ClientError, HttpProcessingError):
                 if not reader.ended:
                     raise
@@ -64,11 +67,17 @@ class Connection:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _post(self, at: Endpoint, path: str, body: bytes) -> httpx2.Response:
+        response = await self._client.post(path, cast_to=httpx2.Response, content=body, stream=True)
+        if at.provider != "ollama":
+            prices.preload(at.name)
+        return response
+
     async def _read(
-        self, response: httpx2.Response, reader: Reader, silence: asyncio.Timeout
+        self, chunks: AsyncIterator[bytes], reader: Reader, silence: asyncio.Timeout
     ) -> None:
         # The first character says what it is, since small servers label their answers carelessly.
-        chunks, start = aiter(cast(Body, response.stream)), b""
+        start = b""
         async for chunk in chunks:
             if start := chunk.lstrip():
                 break
@@ -114,6 +123,12 @@ class Connection:
                 f"The answer from {at.address} is not a model's ({type(error).__name__}: {error})."
                 f" Check {at.base_setting}, which often ends in /v1.",
             ) from None
+
+
+async def _copied(response: httpx2.Response, copy: list[bytes]) -> AsyncIterator[bytes]:
+    async for chunk in cast(Body, response.stream):
+        copy.append(chunk)
+        yield chunk
 
 
 async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -9,9 +9,12 @@ from pydantic_core import to_json
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.messages import MESSAGES
+from tamago.adapters.providers.presets import known_wants
 from tamago.adapters.providers.quirks import Quirks
-from tamago.adapters.providers.wire import Format, Json
+from tamago.adapters.providers.wire import Format, Json, RawResponse, Reader
+from tamago.application.edges import collector
 from tamago.domain.agent.messages import Answer, Message, Native, Request, ToolSpec, UserMessage
+from tamago.domain.history.edges import Manner, ModelExchange
 
 if TYPE_CHECKING:
     from tamago.adapters.providers.connection import Connection
@@ -45,6 +48,7 @@ class Exchange:
         self.quirks = quirks
         self._connection, self._at, self._format = connection, at, format
         self._stale, self._suspect = stale, set[int]()
+        self._asked = False
 
     async def answer(self, request: Request, on_text: Callable[[str], None]) -> Answer:
         """Raises Refusal or ModelError."""
@@ -53,7 +57,7 @@ class Exchange:
         while True:
             reader = self._format.reader(request, on_text)
             try:
-                answer = await self._connection.ask(self._at, self._format.path, body, reader)
+                answer = await self._ask(request, body, reader)
             except Refusal as refusal:
                 if reader.shown or not left or not await self._learn(refusal, request):
                     raise
@@ -62,6 +66,28 @@ class Exchange:
                 self._stale |= self._suspect
                 notices = self.quirks.notices(request)
                 return answer.but(notices=notices) if notices else answer
+
+    async def _ask(self, request: Request, body: bytes, reader: Reader) -> Answer:
+        """Posts one body, and notices the exchange however it ends."""
+        heard, path, first = RawResponse(), self._format.path, not self._asked
+        self._asked = True
+        try:
+            return await self._connection.ask(self._at, path, body, reader, heard)
+        finally:
+            if (noticed := collector()) is not None:
+                edge = ModelExchange.of(path, body, heard.chunks, heard.status)
+                manner = self._manner(request) if first else None
+                noticed.append(edge.but(headers=heard.headers, manner=manner))
+
+    def _manner(self, request: Request) -> Manner:
+        quirks, messages = self.quirks, request.conversation if self._stale else ()
+        return Manner(
+            arguments=self._format.arguments,
+            wants=tuple(sorted(quirks.wants - known_wants(self._at.provider, self._at.model))),
+            swaps=to_json(list(quirks.swaps.items())).decode(),
+            refused=tuple(tool.name for tool in request.tools if tool in quirks.refused),
+            stale=tuple(n for n, each in enumerate(messages) if self._is_stale(_native(each))),
+        )
 
     def _worded(self, request: Request) -> Json:
         request = self.quirks.with_offered_tools(request)
@@ -115,7 +141,7 @@ class Exchange:
         probe = Request(model=model, tools=tools, messages=(UserMessage(text="Say OK."),))
         body, reader = to_json(self._worded(probe)), self._format.reader(probe, lambda piece: None)
         try:
-            await self._connection.ask(self._at, self._format.path, body, reader)
+            await self._ask(probe, body, reader)
         except Refusal as refusal:
             return refusal.says(_BAD_SCHEMA)
         return False

@@ -25,7 +25,8 @@ _THINK = {"none": False, "minimal": "low", "low": "low", "medium": "medium"}
 
 def ollama_format(window: int, *, thinks: bool) -> Format:
     """Returns the format that asks for `window` tokens. Only a model that `thinks` takes effort."""
-    return Format("/api/chat", partial(_body, window, thinks), _Reader, frozenset({TEXT_RESULTS}))
+    write = partial(_body, window, thinks)
+    return Format("/api/chat", write, _Reader, frozenset({TEXT_RESULTS}), (window, int(thinks)))
 
 
 def _body(window: int, thinks: bool, request: Request, model: str, wants: Collection[str]) -> Json:

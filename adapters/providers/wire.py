@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tamago.adapters.providers.ordering import in_order
@@ -66,6 +66,15 @@ class Reader(ABC):
         return Answer(message=message, usage=self.usage, truncated=self.truncated)
 
 
+@dataclass
+class RawResponse:
+    """A response as far as it has come. Its `headers` are kept only to explain a refusal."""
+
+    status: int = 0
+    headers: tuple[tuple[str, str], ...] = ()
+    chunks: list[bytes] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Format:
     """One API. `wants` is what it demands of a conversation, whatever the model."""
@@ -74,6 +83,8 @@ class Format:
     write: Callable[[Request, str, Collection[str]], Json]
     reader: Callable[[Request, Callable[[str], None]], Reader]
     wants: frozenset[str] = frozenset()
+    arguments: tuple[int, ...] = ()
+    """What it was made from, if it depends on the model."""
 
     def body(self, request: Request, model: str, wants: Collection[str]) -> Json:
         """The JSON to send. `model` is the provider's own name, and `wants` what it demands."""

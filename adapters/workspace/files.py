@@ -15,7 +15,9 @@ from typing import NamedTuple
 from tamago.adapters.workspace import disk
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
+from tamago.application.edges import collector
 from tamago.domain.errors import Failed
+from tamago.domain.history.edges import FileRead
 
 INLINE = 64 * 1024
 """A read of up to this many bytes takes less time than handing it to a thread."""
@@ -51,8 +53,15 @@ class Files:
 
     async def piece(self, path: Path, offset: int, length: int) -> Piece:
         quick = length <= INLINE
-        answer = await self._do("read", disk.read, path, b"", offset, length, quick=quick)
-        return Piece(answer[disk.SIZE_BYTES :], int.from_bytes(answer[: disk.SIZE_BYTES]))
+        try:
+            answer = await self._do("read", disk.read, path, b"", offset, length, quick=quick)
+        except FileError as error:
+            _notice(path, found="nothing", withheld=error.code != errno.ENOENT)
+            raise
+        piece = Piece(answer[disk.SIZE_BYTES :], int.from_bytes(answer[: disk.SIZE_BYTES]))
+        whole = not offset and len(piece.data) >= piece.size
+        _notice(path, piece.data if whole else b"", **({} if whole else {"withheld": True}))
+        return piece
 
     async def head(self, path: Path) -> Piece:
         """Reads the start of a file, which is all of most files."""
@@ -79,7 +88,9 @@ class Files:
 
     async def names(self, folder: Path) -> bytes:
         """A line for each of the folder's first entries."""
-        return await self._do("list", disk.names, folder)
+        names = await self._do("list", disk.names, folder)
+        _notice(folder, names, found="folder")
+        return names
 
     async def write(self, path: Path, data: bytes) -> None:
         """Creates missing folders, and keeps an existing file's mode, owner and links."""
@@ -146,6 +157,11 @@ class Files:
         real = self._database.resolve()
         identities = (_identity(Path(f"{real}{suffix}")) for suffix in ("", "-wal", "-shm"))
         return set(filter(None, identities))
+
+
+def _notice(path: Path, data: bytes = b"", **fields: object) -> None:
+    if (noticed := collector()) is not None:
+        noticed.append(FileRead.of(str(path), data).but(**fields))
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

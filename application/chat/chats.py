@@ -9,6 +9,7 @@ from tamago.application.chat.people import People
 from tamago.application.chat.questions import Questions
 from tamago.application.chat.recovery import Recovery
 from tamago.application.chat.views import InboxView, OutboxView
+from tamago.application.edges import Edges
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Runner, Running
@@ -35,6 +36,7 @@ class Chats:
     recovery: Recovery
     fronts: dict[str, Front]
     here: Callable[[RunStarted], RunStarted]
+    edges: Edges
     commands: Commands = field(default_factory=Commands)
 
     def front_of(self, channel: str) -> Front | None:

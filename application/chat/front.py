@@ -6,8 +6,8 @@ A front names a chat by its address. That is the chat's channel, until the chat 
 import logging
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from tamago.application.engine.audience import Audience
@@ -17,6 +17,7 @@ from tamago.domain.chat.events import ChatMoved
 from tamago.domain.chat.incoming import Incoming, Passage
 from tamago.domain.chat.styled import Styled
 from tamago.domain.errors import Failed, TamagoError
+from tamago.domain.history.edges import Arrival
 
 Rate = tuple[int, float]
 """At most so many messages in so many seconds."""
@@ -79,6 +80,8 @@ class Said:
     message: Incoming
     reply: Reply | None = None
     edited: bool = False
+    arrival: Callable[[bool], Arrival] | None = field(default=None, compare=False)
+    """Gives the raw update, with the words of the message replied to only if it is given True."""
 
 
 @dataclass(frozen=True)

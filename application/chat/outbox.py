@@ -1,6 +1,7 @@
 """Delivers what each chat is owed, in order, at least once, and marks what may be a repeat."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -10,6 +11,7 @@ from tamago.application.chat.front import Fault, FrontError, Outgoing
 from tamago.application.chat.questions import LABELS, buttons, how_to_answer
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import Delivery, OutboxView
+from tamago.application.edges import Edges
 from tamago.application.engine.store import Store
 from tamago.application.services import backoff
 from tamago.domain.agent.model import AskModel
@@ -21,6 +23,7 @@ from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.message_turn import reply_target
 from tamago.domain.chat.styled import Styled, split, verbatim
 from tamago.domain.engine.events import RunEnded
+from tamago.domain.history.edges import Delivered, Edge
 from tamago.domain.text import exact
 from tamago.domain.tools import CallTool
 
@@ -36,8 +39,14 @@ class Outbox:
     """Runs one courier for each channel that is owed something and that this process `leads`."""
 
     def __init__(
-        self, store: Store, view: OutboxView, sender: Sender, leads: Callable[[str], bool]
+        self,
+        store: Store,
+        view: OutboxView,
+        sender: Sender,
+        leads: Callable[[str], bool],
+        edges: Edges,
     ) -> None:
+        self._edges = edges
         self._store, self._view, self._sender, self._leads = store, view, sender, leads
         self._front, self._limits = sender.front, sender.front.limits
         self._couriers: dict[str, asyncio.Task[None]] = {}
@@ -114,7 +123,9 @@ class Outbox:
                 if last and isinstance(item.content, AskPerson):
                     keys = buttons(item.key, item.content) if self._limits.buttons else None
                     message = replace(message, buttons=keys, invites_reply=True)
-                id_ = await self._put(item, message)
+                with self._edges.collecting() as tries:
+                    id_ = await self._put(item, message)
+                self._edges.keep(item.channel, item.run, message.key, [_got(item, message, tries)])
                 sent = MessageSent(run=item.run, id=id_, item=item.key, part=part, last=last)
                 await self._sender.record(item.channel, sent)
                 item = replace(item, preview="", unsure=False)
@@ -190,3 +201,10 @@ class Outbox:
                 if error.fault in ("unsent", "unknown", "denied"):
                     failures += 1
                     await self._store.clock.sleep(backoff(failures))
+
+
+def _got(item: Delivery, message: Outgoing, tries: list[Edge]) -> Edge:
+    """What the chat got: the last try that the front noticed, or else what it was handed."""
+    if not tries:
+        return Delivered(body=(message.text.text,), styles=json.dumps(message.text.spans))
+    return tries[-1].but(reworded=item.unsure or tries[0] != tries[-1])

@@ -79,6 +79,7 @@ class Reception:
             message = message.but(since_mention=since_mention(mention, message))
         if not triggers(message):
             return False
+        target = None
         if said.edited:
             if not (edit := _edited(await self._known(message.id), message)):
                 return False
@@ -89,10 +90,27 @@ class Reception:
                 return True
             message = _replying(message, said.reply, target)
         if message.command and message.command.name == "start":
-            message = message.but(text=",start")
+            # Neither the message nor its raw update may keep the pairing code.
+            message, said = message.but(text=",start"), replace(said, arrival=None)
         if await self._store.publish(channel, MessageReceived(message=message), stream=message.key):
+            self._keep_arrival(channel, said, message, target)
             self._inbox.add(channel, message)
         return True
+
+    def _keep_arrival(
+        self, channel: str, said: Said, message: Incoming, target: KnownMessage | None
+    ) -> None:
+        if not (said.arrival and self._chats.edges.store):
+            return
+        reply = said.reply
+        quoting = bool(reply and not reply.excerpt and reply.quote in message.passages)
+        arrival = said.arrival(quoting).but(
+            at=round(message.received * 1000),
+            address=said.address,
+            replied_id=reply.id if reply else "",
+            replied_run=target.run if target else "",
+        )
+        self._chats.edges.keep(channel, message.key, "", [arrival])
 
     async def _press(self, key: str, pressed: Pressed, role: Role) -> bool:
         """Answers an approval. The press's data comes from the user's client, unchecked."""

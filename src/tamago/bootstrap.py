@@ -33,6 +33,7 @@ from tamago.wiring import (
     agents,
     commands,
     conversation,
+    edges,
     engine,
     guards,
     holds,
@@ -68,6 +69,7 @@ FEATURES = (
     tracing,
     usage,
     guards,
+    edges,
 )
 
 

@@ -1,5 +1,6 @@
 """Telegram as a front. Its library is loaded only when the Bot API is first called."""
 
+import json
 import zlib
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -11,7 +12,9 @@ from tamago.adapters.fronts.telegram.addresses import Address, message_number, p
 from tamago.adapters.fronts.telegram.health import HealthFile
 from tamago.application.chat.commands import Commands
 from tamago.application.chat.front import Front, FrontError, Limits, Outgoing, Pressed, Receiver
+from tamago.application.edges import collector
 from tamago.domain.chat.styled import Span, Styled, units
+from tamago.domain.history.edges import Delivered
 
 if TYPE_CHECKING:
     from tamago.adapters.fronts.telegram.bot import BotApi
@@ -148,6 +151,8 @@ def _which(address: str, id_: str) -> dict[str, Any]:
 
 def _what(styled: Styled) -> dict[str, Any]:
     entities = [_entity(styled.text, span) for span in styled.spans]
+    if (noticed := collector()) is not None:
+        noticed.append(Delivered(body=(styled.text,), styles=json.dumps(entities)))
     return {"text": styled.text, "entities": entities or None}
 
 

@@ -1,9 +1,11 @@
 """Reads raw updates one at a time, so that an odd one cannot block those behind it."""
 
+import json
 import logging
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from tamago.adapters.fronts.telegram.addresses import NAME, Address, message_id, user
@@ -11,6 +13,7 @@ from tamago.application.chat.files import LARGEST_IMAGE
 from tamago.application.chat.front import Pressed, Reply, Said, Update
 from tamago.domain.chat.events import ChatMoved
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage
+from tamago.domain.history.edges import Arrival
 
 Raw = dict[str, Any]
 
@@ -26,6 +29,11 @@ _FILES: dict[str, tuple[Literal["voice", "document"], str]] = {
     "audio": ("document", "audio.mp3"),
     "video": ("document", "video.mp4"),
 }
+_WORDLESS = (
+    *("message_id", "from", "sender_chat", "forward_origin", "forum_topic_created"),
+    *("photo", *_FILES),
+)
+"""What is kept of a message that is replied to, unless the log keeps its words as well."""
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +82,16 @@ class Reader:
             return ChatMoved(old=str(old), new=str(new))
         if "sender_chat" in message or message["from"]["id"] in _PLACEHOLDERS:
             return None
-        return self._said(message, key, edited="edited_message" in raw)
+        said = self._said(message, key, edited="edited_message" in raw)
+        return said and replace(said, arrival=partial(self._arrival, raw))
+
+    def _arrival(self, raw: Raw, quoting: bool) -> Arrival:
+        kind = "message" if "message" in raw else "edited_message"
+        if not quoting and (target := raw[kind].get("reply_to_message")):
+            wordless = {name: target[name] for name in _WORDLESS if name in target}
+            raw = raw | {kind: raw[kind] | {"reply_to_message": wordless}}
+        body = json.dumps(raw, ensure_ascii=False)
+        return Arrival(body=(body,), bot=f"{self.bot}:{self.me.id}:{self.me.username}")
 
     def _said(self, raw: Raw, key: str, *, edited: bool) -> Said | None:
         text, passages, addressed = self._words(raw)

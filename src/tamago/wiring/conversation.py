@@ -13,6 +13,7 @@ from tamago.application.chat.questions import Questions
 from tamago.application.chat.quotes import read_quote
 from tamago.application.chat.recovery import Recovery
 from tamago.application.chat.views import UnfinishedRun
+from tamago.application.edges import Edges
 from tamago.application.engine.run import Origin, Run
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
@@ -56,7 +57,10 @@ def chat_core(
     questions = Questions(store, outbox, redactor)
     recovery = Recovery(store, locks, runner, inbox, unfinished)
     here = partial(placed, settings)
-    return Chats(store, runner, redactor, inbox, outbox, people, questions, recovery, fronts, here)
+    edges = Edges(store.clock, redactor)
+    return Chats(
+        store, runner, redactor, inbox, outbox, people, questions, recovery, fronts, here, edges
+    )
 
 
 def unfinished_runs(database: Database, store: Store) -> list[UnfinishedRun]:

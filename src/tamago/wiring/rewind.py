@@ -41,8 +41,10 @@ def install(app: App) -> None:
         snapshots, lambda id_: CommandFolder(_beside(app, "commands", id_)).ended_at
     )
     performers, memories = app.runner.performers, Memories(app.database)
-    performers[CallTool] = partial(watching.call, performers[CallTool])
-    performers[CollectResult] = partial(watching.collect, performers[CollectResult])
+    # On a scratch disk a run's workspace is only a name, and the real folder must not be read.
+    if not app.disk:
+        performers[CallTool] = partial(watching.call, performers[CallTool])
+        performers[CollectResult] = partial(watching.collect, performers[CollectResult])
     undoing = Undoing(
         app.store,
         memories.last,
@@ -66,8 +68,9 @@ def open_snapshots(app: App) -> "StoredSnapshots":
     from tamago.adapters.rewind.snapshots import StoredSnapshots
     from tamago.adapters.rewind.store import Limits
 
-    chosen, database = RewindSettings.load(), app.settings.database.resolve().name
-    own = ("commands", "locks", database, f"{database}-wal", f"{database}-shm")
+    chosen, database = app.settings.section(RewindSettings), app.settings.database.resolve().name
+    own: tuple[str, ...] = ("commands", "locks", database, f"{database}-wal", f"{database}-shm")
+    own += ("edges.db", "edges.db-wal", "edges.db-shm")
     closed = [app.settings.config_base, *(_beside(app, name) for name in own)]
     limits = Limits(chosen.rewind_mb << 20, chosen.rewind_days)
     folder, launcher = _beside(app, "rewind"), workspace.launcher(app)

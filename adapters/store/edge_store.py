@@ -1,0 +1,240 @@
+"""Edges in a private SQLite file beside the log, bounded in age and in size.
+
+A body is stored as its difference from the last one of its series, which is its `base`.
+"""
+
+import logging
+import os
+import sqlite3
+import threading
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
+
+from tamago.adapters.store.file import connect
+from tamago.application.ports import Clock
+from tamago.domain.engine.events import milliseconds
+from tamago.domain.errors import StoreError
+from tamago.domain.history.edges import Edge, FileRead, Splice
+
+MOST_BYTES = 256 << 20
+DAY = 86_400_000
+
+LONGEST_CHAIN = 500
+"""After so many differences a body is stored whole again, so that reading one stays quick."""
+
+SERIES_IN_MEMORY = 16
+PATIENCE, ERASING_PATIENCE = 0.05, 10
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS edges (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, stream TEXT NOT NULL, at INTEGER NOT NULL,
+    replaced INTEGER NOT NULL, base INTEGER, data BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS edges_by_stream ON edges (stream);
+"""
+_INSERT = "INSERT INTO edges (stream, at, replaced, base, data) VALUES (?, ?, ?, ?, ?)"
+_AMONG = "(SELECT value FROM json_each(?))"
+_BROKEN = (sqlite3.Error, OSError, StoreError, ValueError, zlib.error)
+
+Body = tuple[str, ...]
+
+logger = logging.getLogger(__name__)
+
+
+@cache
+def edge_type() -> TypeAdapter[Edge]:
+    return TypeAdapter(Edge)
+
+
+def fields_of(edge: Edge) -> dict[str, object]:
+    """An edge without its body, and without the fields that are at their defaults."""
+    return {"kind": edge.kind, **edge.model_dump(exclude={"body"}, exclude_defaults=True)}
+
+
+class SqliteEdges:
+    """The file is made when the first edge is added."""
+
+    def __init__(self, path: Path, clock: Clock, days: float, most_bytes: int = MOST_BYTES) -> None:
+        self.path = path
+        self._clock, self._days, self._most_bytes = clock, days, most_bytes
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+        self._latest: dict[tuple[str, str], tuple[int, int, Body]] = {}
+        """By channel and series: the last row's id, the length of its chain, and its body."""
+        self._unchecked = most_bytes
+        """The bytes added since the bounds were last enforced."""
+        self._warned = False
+
+    def add(self, channel: str, edges: Sequence[Edge]) -> None:
+        try:
+            with self._writing(PATIENCE) as connection:
+                for edge in edges:
+                    self._insert(connection, channel, edge)
+            if self._unchecked > self._most_bytes // 32:
+                self.prune()
+        except _BROKEN as error:
+            self._latest.clear()
+            level, self._warned = logging.DEBUG if self._warned else logging.WARNING, True
+            logger.log(level, "Some edges were not kept in %s: %s", self.path, error)
+
+    def of(self, streams: Collection[str]) -> list[Edge]:
+        query = f"SELECT id, base, data FROM edges WHERE stream IN {_AMONG} AND at >= ? ORDER BY id"
+        try:
+            with self._lock:
+                if not self.path.exists():
+                    return []
+                connection, bodies = self._opened(), dict[int, Body]()
+                rows = connection.execute(query, (to_json(streams).decode(), self._oldest))
+                return [_edge(connection, bodies, *row) for row in rows.fetchall()]
+        except _BROKEN as error:
+            logger.warning("Cannot read %s, which may be deleted: %s", self.path, error)
+            return []
+
+    def prune(self) -> None:
+        """Drops what is too old, and then the oldest until the rest is well within the size."""
+        self._unchecked = 0
+        with suppress(*_BROKEN), self._lock:
+            if not self.path.exists():
+                return
+            ask = self._opened().execute
+            first = ask("SELECT at FROM edges ORDER BY id LIMIT 1").fetchone()
+            if first and first[0] < self._oldest:
+                self._erase("at < ?", self._oldest, PATIENCE)
+            while self._size() > self._most_bytes:
+                (count,) = ask("SELECT count(*) FROM edges").fetchone()
+                oldest = "id IN (SELECT id FROM edges ORDER BY id LIMIT ?)"
+                if not self._erase(oldest, count // 8 + 1, PATIENCE):
+                    return
+
+    def forget(self, erased: Collection[str], in_log: Callable[[str], bool]) -> None:
+        """Erases the edges of these streams and of any that the log lacks, and leaves no copy.
+
+        Every file that a tool replaced goes too, since an erased run may have written it.
+        """
+        with self._lock:
+            if not self.path.exists():
+                return
+            try:
+                kept = self._opened().execute("SELECT DISTINCT stream FROM edges").fetchall()
+                gone = [stream for (stream,) in kept if stream in erased or not in_log(stream)]
+                chosen = f"replaced OR stream IN {_AMONG}"
+                self._erase(chosen, to_json(gone).decode(), ERASING_PATIENCE)
+                self._opened().execute("VACUUM")
+                busy, *_ = self._opened().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            except sqlite3.OperationalError as error:
+                raise StoreError(f"Cannot erase from {self.path}: {error}.") from None
+            except (sqlite3.DatabaseError, ValueError, zlib.error):
+                # What is in a damaged file cannot be told, so all of it goes.
+                self.close()
+                for suffix in ("", "-wal", "-shm"):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                return
+            if busy:
+                raise StoreError(
+                    f"Another program is reading {self.path}. Close it, and try again."
+                )
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+            self._latest.clear()
+
+    @property
+    def _oldest(self) -> int:
+        return milliseconds(self._clock.now()) - int(self._days * DAY)
+
+    def _insert(self, connection: sqlite3.Connection, channel: str, edge: Edge) -> None:
+        base, length, earlier = self._latest.pop((channel, edge.series), (None, 0, ()))
+        # Another process may have erased the base.
+        there = base and connection.execute("SELECT 1 FROM edges WHERE id = ?", (base,)).fetchone()
+        if not there or length >= LONGEST_CHAIN:
+            base, length, earlier = None, 0, ()
+        data = _packed(fields_of(edge), Splice.between(earlier, edge.body))
+        replaced = isinstance(edge, FileRead) and bool(edge.replaced and edge.body)
+        id_ = connection.execute(_INSERT, (edge.stream, edge.at, replaced, base, data)).lastrowid
+        self._unchecked += len(data)
+        if id_ and edge.series:
+            self._latest[channel, edge.series] = id_, length + 1, edge.body
+            if len(self._latest) > SERIES_IN_MEMORY:
+                del self._latest[next(iter(self._latest))]
+
+    def _erase(self, condition: str, argument: object, patience: float) -> int:
+        """Deletes rows, once those that are based on them have been made whole."""
+        chosen = f"(SELECT id FROM edges WHERE {condition})"
+        orphans = f"SELECT id, base, data FROM edges WHERE base IN {chosen} AND id NOT IN {chosen}"
+        with self._writing(patience) as connection:
+            for row in connection.execute(orphans, (argument, argument)).fetchall():
+                edge = _edge(connection, {}, *row)
+                whole = _packed(fields_of(edge), Splice(0, edge.body, 0))
+                mend = "UPDATE edges SET base = NULL, data = ? WHERE id = ?"
+                connection.execute(mend, (whole, row[0]))
+            return connection.execute(f"DELETE FROM edges WHERE {condition}", (argument,)).rowcount
+
+    def _size(self) -> int:
+        used = "SELECT (page_count - freelist_count) * page_size"
+        tables = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        return int(self._opened().execute(f"{used} FROM {tables}").fetchone()[0])
+
+    @contextmanager
+    def _writing(self, patience: float) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._opened() as connection:
+            connection.execute(f"PRAGMA busy_timeout = {round(patience * 1000)}")
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def _opened(self) -> sqlite3.Connection:
+        if self._connection and not self.path.exists():
+            self.close()
+        if self._connection is None:
+            with suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+            connection = connect(self.path, 1)
+            try:
+                # Losing the latest edges with the power costs nothing, so no commit waits for it.
+                connection.executescript(
+                    "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -256;"
+                    f"{_SCHEMA} PRAGMA synchronous = NORMAL"
+                )
+            except sqlite3.Error:
+                connection.close()
+                raise
+            self._connection = connection
+        return self._connection
+
+
+def _packed(fields: dict[str, object], splice: Splice) -> bytes:
+    data = to_json([fields, splice])
+    return zlib.compress(data, 1) if len(data) > 4096 else data
+
+
+def _unpacked(data: bytes) -> tuple[dict[str, object], Splice]:
+    fields, (head, middle, tail) = from_json(data if data[:1] == b"[" else zlib.decompress(data))
+    return fields, Splice(head, tuple(middle), tail)
+
+
+def _edge(
+    connection: sqlite3.Connection, bodies: dict[int, Body], id_: int, base: int | None, data: bytes
+) -> Edge:
+    """Reads a row. `bodies` holds those that are known already, and takes this one's."""
+    fields, splice = _unpacked(data)
+    splices = [splice]
+    while base is not None and base not in bodies:
+        row = connection.execute("SELECT base, data FROM edges WHERE id = ?", (base,)).fetchone()
+        if row is None:
+            raise ValueError("an edge has lost its base")
+        base = row[0]
+        splices.append(_unpacked(row[1])[1])
+    body = () if base is None else bodies[base]
+    for each in reversed(splices):
+        body = each.onto(body)
+    bodies[id_] = body
+    return edge_type().validate_python(fields).but(body=body)

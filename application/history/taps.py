@@ -1,0 +1,71 @@
+"""Keeps the edges of a run's steps: its exchanges with a model, and the files that it read."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tamago.application.edges import Edges
+from tamago.application.engine.run import Performer, Run
+from tamago.domain.agent.model import AskModel
+from tamago.domain.confinement import PRIVATE_KEY, SECRET_FOLDERS, is_secret_name
+from tamago.domain.engine.events import Event
+from tamago.domain.history.edges import Edge, FileRead, ModelExchange
+from tamago.domain.tools import CallTool
+
+Replacing = Literal["", "whole", "in part"]
+
+FILE_TOOLS: Mapping[str, Replacing] = {
+    "read_file": "",
+    "write_file": "whole",
+    "edit_file": "in part",
+}
+
+
+async def tap_model(
+    edges: Edges, perform: Performer[Any], effect: AskModel, run: Run, address: str
+) -> Event:
+    with edges.collecting() as noticed:
+        try:
+            result = await perform(effect, run, address)
+            if noticed and run.redactor.value(result) is not result:
+                noticed[:] = [e.without_response() for e in noticed if isinstance(e, ModelExchange)]
+            return result
+        finally:
+            edges.keep(run.channel, run.id, address, noticed)
+
+
+@dataclass(frozen=True)
+class FileTap:
+    """`aliases` gives other names for the file tools. The folders are those of `FileRead`."""
+
+    edges: Edges
+    aliases: Mapping[str, str]
+    config: str
+    home: str
+
+    async def call(
+        self, perform: Performer[Any], effect: CallTool, run: Run, address: str
+    ) -> Event:
+        replaced = FILE_TOOLS.get(self.aliases.get(effect.name, effect.name))
+        if replaced is None or effect.name in run.functions:
+            return await perform(effect, run, address)
+        with self.edges.collecting() as noticed:
+            result = await perform(effect, run, address)
+        about = {"replaced": replaced, "config": self.config, "home": self.home}
+        self.edges.keep(run.channel, run.id, address, [e.but(**about) for e in _best(noticed)])
+        return result
+
+
+def _best(noticed: Collection[Edge]) -> list[FileRead]:
+    """For each path, the first reading that saw all of it."""
+    best: dict[str, FileRead] = {}
+    for edge in noticed:
+        if isinstance(edge, FileRead) and (edge.path not in best or best[edge.path].withheld):
+            best[edge.path] = edge.without_content() if _holds_credentials(edge) else edge
+    return list(best.values())
+
+
+def _holds_credentials(edge: FileRead) -> bool:
+    *folders, name = edge.path.split("/")
+    named = is_secret_name(name) or not SECRET_FOLDERS.isdisjoint(folders)
+    return bool(edge.body) and (named or PRIVATE_KEY.decode() in edge.text)

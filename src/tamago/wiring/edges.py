@@ -1,0 +1,50 @@
+"""Wires the store of edges, and the taps on model calls and file tools."""
+
+import asyncio
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+
+from tamago.adapters.projects.tools import ALIASES
+from tamago.adapters.store.edge_store import SqliteEdges
+from tamago.app import App
+from tamago.application.history.taps import FileTap, tap_model
+from tamago.domain.agent.model import AskModel
+from tamago.domain.tools import CallTool
+from tamago.settings import Section
+from tamago.wiring.workspace import places
+
+PRUNE_SECONDS = 3600
+
+
+class EdgeSettings(Section):
+    edge_days: float = Field(30, ge=0, le=36_500)
+
+
+def install(app: App) -> None:
+    days = app.settings.section(EdgeSettings).edge_days
+    store = SqliteEdges(app.settings.database.resolve().with_name("edges.db"), app.clock, days)
+    edges, performers, where = app.chats.edges, app.runner.performers, places(app)
+    edges.store = store if days else None
+    files = FileTap(edges, ALIASES, str(where.config), str(where.home or Path.home()))
+    performers[AskModel] = partial(tap_model, edges, performers[AskModel])
+    performers[CallTool] = partial(files.call, performers[CallTool])
+    app.side_erasers.append(partial(_forget, app, store))
+    app.services.append(partial(_keep_pruning, store))
+    app.closers.append(partial(_close, store))
+
+
+def _forget(app: App, store: SqliteEdges, whole: Collection[str], quoting: Collection[str]) -> None:
+    store.forget({*whole, *quoting}, lambda stream: bool(app.log.skim(stream)))
+
+
+async def _keep_pruning(store: SqliteEdges) -> None:
+    while True:
+        store.prune()
+        await asyncio.sleep(PRUNE_SECONDS)
+
+
+async def _close(store: SqliteEdges) -> None:
+    store.close()
