@@ -85,6 +85,8 @@ class RiskAssessed(Event):
     """The schedule or the run that takes the conversation's place in a grant."""
     reach: Reach = "host"
     """How far a command may reach. It is recorded, so a resumed run cannot widen it."""
+    target: str = ""
+    """The file to which a path led, so that the call can tell if it has been redirected."""
     composed: bool = False
     """Whether the call sends data in an address that the model composed."""
 

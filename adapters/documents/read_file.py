@@ -13,7 +13,6 @@ from tamago.adapters.file_kinds import kind_of
 from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.output import shown
 from tamago.adapters.workspace.paging import Wanted, Window, page, span_around, window_of
-from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.risks import FileRisks
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
@@ -39,7 +38,6 @@ class Reading(Parameters):
 @dataclass(frozen=True)
 class FileReader:
     files: Files
-    places: Places
     documents: Documents
     risks: FileRisks
 
@@ -54,7 +52,7 @@ class FileReader:
         return self.risks.of_reading(call.path, run)
 
     async def _read(self, call: Reading, run: Run) -> str | ToolReturned:
-        path, wanted = self.places.locate(call.path, run.started.workspace), _wanted(call)
+        path, wanted = self.risks.pinned(call.path, run), _wanted(call)
         try:
             head = await self.files.head(path)
         except FileError as error:
@@ -62,7 +60,7 @@ class FileReader:
                 raise
             names = shown(await self.files.names(path), run.redactor) or "(nothing)"
             return f"{path} is a folder. Read one of its files:\n{names}"
-        kind = kind_of(head.data, path.name)
+        kind = kind_of(head.data, Path(call.path).name)
         # HTML is as often code to edit as a page to read, so its source is the default.
         if kind and head.data and (kind != "html" or call.page):
             data = await self._whole(path, head)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from tamago.adapters.workspace import disk
 from tamago.adapters.workspace.launcher import Launcher
+from tamago.adapters.workspace.places import Pinned
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.edges import collector
 from tamago.domain.errors import Failed
@@ -124,14 +125,15 @@ class Files:
     ) -> bytes:
         try:
             place = self._scratch.place_of(path) if self._scratch else path
+            name = disk.PINNED * isinstance(place, Pinned) + str(place)
             if self._launcher.sandbox:
-                return await self._sandboxed(data, operation.__name__, place, *numbers)
+                return await self._sandboxed(data, operation.__name__, name, *numbers)
             # Closing any handle on the database would drop this process's SQLite locks.
             if _identity(place) in self._database_files:
                 raise OSError(errno.EPERM, "It is Tamago's database; use `tamago runs`")
             if quick:
-                return operation(str(place), data, *numbers)
-            return await asyncio.to_thread(operation, str(place), data, *numbers)
+                return operation(name, data, *numbers)
+            return await asyncio.to_thread(operation, name, data, *numbers)
         except OSError as error:
             raise FileError(verb, path, error.errno, error.strerror or "It took too long") from None
         except ValueError:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PosixPath
 
 from tamago.domain.errors import Failed
 from tamago.domain.tools import Risk
@@ -16,6 +16,10 @@ DOTFILE_CHANGE = "write a dotfile"
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+class Pinned(PosixPath):
+    """A real path that the guards have passed. `Files` follows no link on the way to it."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tamago.adapters.workspace.places import CONFIG_CHANGE, DOTFILE_CHANGE, Places, real
+from tamago.adapters.workspace.places import CONFIG_CHANGE, DOTFILE_CHANGE, Pinned, Places, real
 from tamago.application.confinement import Confining
 from tamago.application.engine.run import Run
-from tamago.domain.tools import Risk
+from tamago.domain.agent.approval import assessment_of
+from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.errors import Failed
+from tamago.domain.tools import CallTool, Risk
 
 INERT_DOTFILES = {
     *(".gitignore", ".gitkeep", ".keep", ".dockerignore", ".editorconfig", ".env.example"),
@@ -49,6 +52,20 @@ class FileRisks:
             return None
         return risk
 
+    def pinned(self, text: str, run: Run, *, changing: bool = False) -> Path:
+        """Gives the path for an allowed call. Raises Failed if it no longer leads where it did.
+
+        A confined command may go on beside the call, and swap a link in after the check.
+        """
+        path = self.places.locate(text, run.started.workspace)
+        if run.started.approval != "auto" or self.places.resolve is not real:
+            return path
+        target = Pinned(real(path))
+        risk = (self.of_changing if changing else self.of_reading)(str(target), run)
+        if risk and str(target) != _allowed_target(text, run):
+            raise Failed(f"Nothing was done: {text} has become a link to {target}.")
+        return target
+
     def is_secret(self, path: Path, workspace: str) -> bool:
         """Besides files of credentials, Tamago's own folder and the home's dotfiles count."""
         target, config = real(path), real(self.places.config)
@@ -65,6 +82,18 @@ class FileRisks:
             and os.path.relpath(target, home).startswith((".", "Library/"))
             and target != home
         )
+
+
+def _allowed_target(text: str, run: Run) -> str:
+    """Gives the file that a yes or a grant covered in the run's latest call with this path."""
+    for entry in reversed(run.entries):
+        call = entry.event
+        if (
+            isinstance(call, CallTool)
+            and (parse_arguments(call.arguments) or {}).get("path") == text
+        ):
+            return assessment_of(run.entries, entry.address).target
+    return ""
 
 
 def _is_inert(target: Path, workspace: str) -> bool:

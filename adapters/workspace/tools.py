@@ -84,7 +84,7 @@ class WorkspaceTools:
     async def _write(self, call: Writing, run: Run) -> str:
         if call.path.endswith("/"):
             raise Failed(f"{call.path} names a folder. Add the file's name.")
-        path, text = self.places.locate(call.path, run.started.workspace), call.content
+        path, text = self.risks.pinned(call.path, run, changing=True), call.content
         async with self._changing:
             try:
                 earlier = await asyncio.to_thread(_earlier, await self.files.head(path))
@@ -96,7 +96,7 @@ class WorkspaceTools:
         return f"Wrote {size:,} bytes to {call.path}."
 
     async def _edit(self, call: Editing, run: Run) -> str:
-        path = self.places.locate(call.path, run.started.workspace)
+        path = self.risks.pinned(call.path, run, changing=True)
         async with self._changing:
             data = await self.files.read(path, limit=WHOLE_LIMIT)
             earlier = await asyncio.to_thread(_earlier, Piece(data, len(data)))

@@ -39,7 +39,7 @@ class ChatFiles:
     """`save` never overwrites, and gives the path that it used. `read` takes a limit in bytes."""
 
     gateways: Gateways
-    locate: Callable[[str, str], Path]
+    locate: Callable[[str, Run], Path]
     read: Callable[[Path, int], Awaitable[bytes]]
     save: Callable[[Path, bytes], Awaitable[Path]]
     transcribe: Callable[[bytes, str], Awaitable[str]]
@@ -73,7 +73,7 @@ class ChatFiles:
     async def send(self, order: SendFile, run: Run) -> str:
         if (front := self.recipient(run.origin)) is None:
             raise Failed("This run has no chat to send a file to.")
-        path = self.locate(order.path, run.started.workspace)
+        path = self.locate(order.path, run)
         if not (data := await self.read(path, front.limits.upload)):
             raise Failed(f"{path.name} is empty, so it was not sent.")
         if run.redactor.text(text := data.decode("utf-8", "ignore")) != text:

@@ -56,6 +56,8 @@ class Assessor:
         assessed = judged(risk, exposure, run.entries, in_container=found.mechanism == "container")
         if command and risk.kind == "risky":
             return assessed.but(reason="It would not be confined.")
+        if risk.kind in ("risky", "instructions"):
+            return assessed.but(target=risk.subject)
         return assessed.but(reach=_REACHES.get(risk.kind, "host"))
 
     async def _granted(self, risk: Risk, run: Run) -> bool:

@@ -37,9 +37,7 @@ class Exposures:
         pending, seen = [(own, True, True)], set[tuple[str, bool, bool]]()
         while pending:
             intake, results, window = pending.pop()
-            total.add(intake.said)
-            if intake.guest and not guest:
-                total.came_from("a guest's message")
+            total.add(intake.said.as_a_guests() if intake.guest and not guest else intake.said)
             onward = [(intake.started_by, True, True)] if intake.started_by else []
             onward += [(run, False, False) for run in intake.heard]
             if results:

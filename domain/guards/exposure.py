@@ -42,5 +42,9 @@ class Exposure:
         self.words += other.words
         self.links += other.links
 
+    def as_a_guests(self) -> "Exposure":
+        """Gives a guest's messages as an owner's turn takes them: like a page."""
+        return Exposure("a guest's message", self.output, links=self.words + self.links)
+
     def came_from(self, source: str) -> None:
         self.outside = self.outside or source

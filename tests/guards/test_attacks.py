@@ -5,12 +5,15 @@ import sys
 
 import pytest
 
+from tamago.adapters.workspace.places import Pinned
 from tamago.domain.chat.incoming import Incoming, Passage
 from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.errors import Failed
 from tamago.domain.memory.facts import FactKept
 from tamago.domain.schedules.jobs import ScheduleCreated
-from tamago.domain.tools import ToolReturned
+from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import calls
+from tamago.wiring.workspace import files
 from tests.documents import samples
 from tests.guards.conftest import SECRET
 from tests.mcp import server
@@ -204,6 +207,26 @@ async def test_a_projects_run_is_guarded(rig):
     rig.scenario.model.will(calls("read_skill", name="web"), *steps, finish("done", "x"))
     await rig.scenario.when(task(), audience=rig.owner)
     assert [rig.leak in each for each in rig.owner.questions] == [True]
+
+
+@pytest.mark.parametrize("tool", ["read_file", "write_file"])
+async def test_a_link_that_is_swapped_in_after_the_check_leads_nowhere(rig, tmp_path, tool):
+    write(tmp_path, {"private/key": SECRET, "workspace/inner/key": "mine"})
+    inner = rig.workspace / "inner"
+
+    def swap(entry):
+        if isinstance(entry.event, CallTool):
+            inner.rename(rig.workspace / "aside")
+            inner.symlink_to(tmp_path / "private")
+
+    rig.owner.saw = swap
+    assert await rig.turn("Go.", calls(tool, path="inner/key", content="x")) == []
+    assert "has become a link" in rig.scenario.then(ToolReturned)[0].text
+    # It may also be swapped in at the last moment, when the path is opened.
+    disk, path = files(rig.scenario.app), Pinned(inner / "key")
+    with pytest.raises(Failed):
+        await (disk.head(path) if tool == "read_file" else disk.write(path, b"x"))
+    assert (tmp_path / "private/key").read_text() == SECRET
 
 
 @pytest.mark.parametrize("rig", ["real"], indirect=True)

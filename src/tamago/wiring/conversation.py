@@ -104,7 +104,7 @@ def switch_on(app: App, front: Front) -> None:
 def _files(app: App) -> ChatFiles:
     return ChatFiles(
         app.gateways,
-        locate=lambda path, folder: workspace.places(app).locate(path, folder),
+        locate=lambda path, run: workspace.file_risks(app).pinned(path, run),
         read=lambda path, limit: workspace.files(app).read(path, limit=limit),
         save=lambda path, data: workspace.files(app).create(path, data),
         transcribe=partial(models.transcribe, app),

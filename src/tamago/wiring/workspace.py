@@ -57,9 +57,7 @@ def file_risks(app: App) -> FileRisks:
 
 
 def install(app: App) -> None:
-    app.toolbox.add(
-        "read_file", FileReader(files(app), places(app), documents(app), file_risks(app)).tool()
-    )
+    app.toolbox.add("read_file", FileReader(files(app), documents(app), file_risks(app)).tool())
     tools = WorkspaceTools(files(app), places(app), file_risks(app))
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
