@@ -175,9 +175,9 @@ def tools_cannot_change_what_runs_on_the_host(it, bot, model):
 
 def a_command_is_undone_with_the_tools_rights(it, bot, model):
     it.bash("mkdir kept; echo one > kept/a; chmod 640 kept/a")
-    it.bash("rm -r kept; ln -s /data kept; echo two > made")
+    it.bash("rm -r kept; ln -s /data kept; echo two > added")
     assert "Restored `kept/a`" in it.tamago("ask", ",undo")
-    assert not (it.workspace / "made").exists()
+    assert not (it.workspace / "added").exists()
     assert it.bash("stat -c '%U %a' kept/a; cat kept/a").split() == ["tools", "640", "one"]
     assert "Permission denied" in it.bash("ls /data/rewind")
 

@@ -3,11 +3,11 @@
 import asyncio
 import marshal
 import os
-import subprocess
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from tamago.adapters.rewind import placing, pruning, store
 from tamago.adapters.rewind.attribution import Action, attribute
@@ -19,7 +19,7 @@ from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Clock
 from tamago.application.rewind.ports import Observed
 from tamago.domain.errors import Failed
-from tamago.domain.history.changes import ANY_MODE, Change, PathState, Span, same, same_content
+from tamago.domain.history.changes import ANY_MODE, Change, PathState, Span, same_content
 from tamago.domain.history.restoring import Step
 
 COPYING = "copy"
@@ -111,31 +111,31 @@ class StoredSnapshots:
             insert = "INSERT OR IGNORE INTO actions (run, address, first, day) VALUES (?, '', 0, ?)"
             db.execute(insert, (run, self._today()))
 
-    def used_since(self, run: str, folder: str) -> bool:
+    def around(self, run: str, folder: str) -> list[dict[str, PathState]]:
         with self.store.transaction() as db:
             query = "SELECT root, min(first), max(last) FROM actions WHERE run = ? AND last"
             root, first, last = db.execute(query, (run,)).fetchone()
-            before, after, today = (states_at(db, root, n, folder) for n in (first, last, NOW - 1))
-        return any(
-            not same(today.get(path), before.get(path))
-            and not same(today.get(path), after.get(path))
-            for path in {*before, *after, *today}
-        )
+            return [
+                states_at(db, root, walk, folder) if root else {} for walk in (first, last, NOW - 1)
+            ]
 
     def content(self, digest: str) -> bytes | None:
         with self.store.transaction() as db:
             return store.content(db, digest)
 
     def take(self, steps: Sequence[Step]) -> list[str]:
-        argv, pipe = self._launcher.argv(sys.executable, "-IS", placing.__file__), subprocess.PIPE
-        with subprocess.Popen(
-            argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", env={}
-        ) as placer:
-            assert placer.stdin
+        argv = self._launcher.argv(sys.executable, "-IS", placing.__file__)
+        try:
+            placer = Popen(argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={})
+        except OSError as error:
+            raise Failed(f"Cannot start {argv[0]} to put files back: {error.strerror}.") from None
+        assert placer.stdin
+        try:
             with suppress(BrokenPipeError):
                 for step in steps:
                     states = (state and state._asdict() for state in (step.expected, step.wanted))
                     marshal.dump((step.path, *states, step.source, self._data(step)), placer.stdin)
+        finally:
             outcomes, complaint = placer.communicate()
         if placer.returncode:
             reason = complaint.decode(errors="replace").strip().rpartition("\n")[2]

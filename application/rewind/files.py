@@ -11,12 +11,12 @@ from typing import Protocol
 from tamago.application.background.jobs import LISTED, BackgroundJobs
 from tamago.application.engine.run import Run
 from tamago.application.rewind.ports import Observed, Snapshots
+from tamago.application.rewind.repositories import check_repositories
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
 from tamago.domain.history.changes import Change
 from tamago.domain.history.restoring import (
     net_changes,
-    repository_of,
     spare_repositories,
     steps_back,
 )
@@ -77,8 +77,7 @@ class TurnFiles:
             changes, doubted = net_changes(each for each in history if each.path not in left)
             if again:
                 changes = [change.reversed() for change in changes]
-            repositories = {repository_of(change.path) for change in changes} - {""}
-            used = [each for each in repositories if snapshots.used_since(turn_id, each)]
+            changes, used = check_repositories(snapshots, turn_id, changes)
             changes, doubted = spare_repositories(changes, doubted, used)
             steps, impossible = steps_back(changes)
             outcomes = list(zip(steps, snapshots.take(steps), strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from tamago.domain.history.changes import Change
+from tamago.domain.history.changes import Change, PathState
 from tamago.domain.history.restoring import Step
 
 
@@ -40,8 +40,8 @@ class Snapshots(Protocol):
     def adopt(self, run: str, path: str, before: bytes | None, after: bytes) -> None:
         """Takes a change that only the log knows of as the run's one change to that path."""
 
-    def used_since(self, run: str, folder: str) -> bool:
-        """Tells whether a folder holds anything that it held neither before nor after the run."""
+    def around(self, run: str, folder: str) -> list[dict[str, PathState]]:
+        """Gives what a folder held before a run, after it, and at the latest snapshot."""
 
     def content(self, digest: str) -> bytes | None: ...
 

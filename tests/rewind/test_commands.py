@@ -100,17 +100,22 @@ async def test_a_file_too_large_to_copy_is_moved_back_or_named_but_never_destroy
     assert report.count("it was over 32 MiB") == 3
 
 
-@pytest.mark.parametrize("used", [False, True])
-async def test_a_repository_is_undone_whole_or_not_at_all(scenario, used):
-    sh(scenario, "mkdir -p sub/.git/objects; echo 1 > sub/.git/HEAD; echo 1 > sub/a")
-    before = tree(scenario.workspace / "sub/.git")
-    await ran(scenario, "cd sub; echo 2 > .git/objects/2; echo 2 > .git/HEAD; echo 2 > a")
-    if used:
-        sh(scenario, "echo 3 > sub/.git/objects/3")
-        before = tree(scenario.workspace / "sub/.git")
-    assert ("has been used since" in await reply(scenario, ",undo")) == used
-    assert tree(scenario.workspace / "sub/.git") == before
-    assert (scenario.workspace / "sub/a").read_text() == "1\n"
+@pytest.mark.parametrize(
+    ("since", "log"),
+    [
+        ("touch -d 2001-01-01 b; git status", "1"),
+        ("git rm --cached b", "2 1"),
+        ("git tag v", "2 1"),
+    ],
+)
+async def test_a_repository_is_undone_whole_unless_it_was_used_since(scenario, since, log):
+    commit = "git -c user.name=A -c user.email=a@example.com -c commit.gpgsign=false commit -qam"
+    sh(scenario, f"git init -q --template=; echo 1 > a; echo 1 > b; git add .; {commit} 1")
+    await ran(scenario, f"echo 2 > a; {commit} 2")
+    sh(scenario, since)
+    assert ("has been used since" in await reply(scenario, ",undo")) == (log != "1")
+    sh(scenario, "git fsck; echo $(git log --format=%s) $(cat a) > ../seen")
+    assert (scenario.workspace / "../seen").read_text() == f"{log} 1\n"
 
 
 async def test_the_config_folder_in_a_workspace_is_left_alone(tmp_path):

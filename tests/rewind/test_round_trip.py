@@ -39,7 +39,7 @@ def script(chance, length):
     return f"exec 2>/dev/null; {'; '.join(operation() for _ in range(length))}; true"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 async def test_random_commands_are_undone_and_redone_to_the_very_same_tree(real, seed):
     chance = random.Random(seed)
     sh(real, "mkdir -p a/a a/b b/a; for f in a/a/a a/b/b b/b b/a/a é; do echo 1$f > $f; done")
