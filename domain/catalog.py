@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from tamago.domain.agent import catalog as agent
+from tamago.domain.background import delegation
 from tamago.domain.background import events as background
 from tamago.domain.chat import catalog as chat
 from tamago.domain.chat.old_topics import OLD_TOPICS
@@ -18,6 +19,7 @@ WORKFLOWS = {
     for row in (
         *agent.WORKFLOWS,
         *chat.WORKFLOWS,
+        *delegation.WORKFLOWS,
         *schedules.WORKFLOWS,
         *patterns.WORKFLOWS,
     )

@@ -10,17 +10,16 @@ from pydantic.json_schema import SkipJsonSchema
 
 from tamago.adapters.workspace.places import Places, real
 from tamago.application.background.commands import KIND, how_it_ended, shown_output
-from tamago.application.background.jobs import BackgroundJobs
+from tamago.application.background.jobs import BackgroundJobs, call_id
 from tamago.application.background.upkeep import OutputUpkeep
 from tamago.application.engine.run import Run
 from tamago.application.ports import Exited, Shell, ShellCommand
 from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
 from tamago.domain.agent.approval import assessment_of
 from tamago.domain.agent.messages import ToolSpec
-from tamago.domain.background.events import step_id
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
-from tamago.domain.tools import CallTool, Risk, ToolReturned
+from tamago.domain.tools import Risk, ToolReturned
 
 Null = SkipJsonSchema[None]
 """Accepted, as models send it, but not worth its bytes in every request."""
@@ -105,7 +104,7 @@ class BashTool:
     async def begin(self, arguments: str, run: Run, address: str) -> ToolReturned:
         call = parsed_arguments(self.name, BashCall, arguments)
         command = ShellCommand(
-            id=_command_id(run, address),
+            id=call_id(run, address),
             text=call.command,
             cwd=str(self._folder(call, run)),
             timeout=self.timeouts.of(call),
@@ -128,7 +127,7 @@ class BashTool:
     async def collect(self, arguments: str, run: Run, address: str) -> ToolReturned:
         call, command_id = (
             parsed_arguments(self.name, BashCall, arguments),
-            _command_id(run, address),
+            call_id(run, address),
         )
         if command_id not in self.shell.kept():
             raise OutcomeUnknown
@@ -164,8 +163,3 @@ class BashTool:
 
     def _folder(self, call: BashCall, run: Run) -> Path:
         return self.places.locate(call.cwd or "", run.started.workspace)
-
-
-def _command_id(run: Run, address: str) -> str:
-    intents = (entry for entry in reversed(run.entries) if isinstance(entry.event, CallTool))
-    return step_id(run.id, next(entry.version for entry in intents if entry.address == address))

@@ -13,12 +13,14 @@ from tamago.domain.background.events import (
     BackgroundJobStarted,
     Outcome,
     start_stream,
+    step_id,
 )
 from tamago.domain.background.waking import end_message, job_of
 from tamago.domain.chat.events import MessageReceived
 from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed, UsageError
 from tamago.domain.text import brief
+from tamago.domain.tools import CallTool
 
 MOST_RUNNING = 20
 """In one chat. A model that starts jobs in a loop must not fill the machine."""
@@ -88,9 +90,12 @@ class BackgroundJobs:
 
     async def require_room(self, channel: str) -> None:
         """Raises Failed if the chat may not start another job."""
-        jobs = await self.store.do_inline(self.rows.open)
-        if sum(job.channel == channel and self._running(job) for job in jobs) >= MOST_RUNNING:
+        if await self.count_running(channel) >= MOST_RUNNING:
             raise Failed(f"Nothing ran: this chat has {MOST_RUNNING} jobs. Stop one first.")
+
+    async def count_running(self, channel: str, kind: str | None = None) -> int:
+        jobs = [job for job in await self.store.do_inline(self.rows.open) if job.channel == channel]
+        return sum(kind in (None, job.kind) and self._running(job) for job in jobs)
 
     async def record_start(self, run: Run, job: str, kind: str, title: str) -> str:
         """Records a job that is under way, and gives what the model is to be told.
@@ -140,6 +145,13 @@ class BackgroundJobs:
         await self._record_end(job, ending, wake=ending.outcome != "stopped")
         return ending
 
+    async def stop_those_of(self, user: str, private: str | None) -> None:
+        """Stops the jobs in a user's private chat, and those that they began elsewhere."""
+        for job in await self.store.do(self.rows.open):
+            started = await self._start_of(job)
+            if job.channel == private or (started and started.sender == user):
+                await self._record_end(job, await self.kinds[job.kind].stop(job.id), wake=False)
+
     async def notice_endings(self, channel: str | None = None) -> None:
         """Records the end of each job that has ended. Any number of processes may do so at once."""
         for job in await self.store.do_inline(self.rows.open):
@@ -168,12 +180,15 @@ class BackgroundJobs:
     def _running(self, job: BackgroundJob) -> bool:
         return self.kinds[job.kind].running(job.id)
 
+    async def _start_of(self, job: BackgroundJob) -> BackgroundJobStarted | None:
+        stream = await self.store.do(lambda: self.store.log.stream(start_stream(job.id)))
+        return next((e.event for e in stream if isinstance(e.event, BackgroundJobStarted)), None)
+
     async def _record_end(self, job: BackgroundJob, ending: JobEnding, *, wake: bool) -> None:
         ended = BackgroundJobEnded(job=job.id, outcome=ending.outcome, summary=ending.summary)
-        stream = await self.store.do(lambda: self.store.log.stream(start_stream(job.id)))
         events: list[Event] = [ended]
-        started = stream[0].event if stream else None
-        if wake and isinstance(started, BackgroundJobStarted) and started.wakes:
+        started = await self._start_of(job)
+        if wake and started and started.wakes:
             message = end_message(started, ended, ending.report).but(
                 received=self.store.clock.now().timestamp(),
                 holder="" if self.has_front(job.channel) else job.id,
@@ -181,6 +196,12 @@ class BackgroundJobs:
             events.append(MessageReceived(message=message))
         # One commit, in a stream that can be begun only once: the chat is woken exactly once.
         await self.store.publish(job.channel, *events, stream=ended.stream)
+
+
+def call_id(run: Run, address: str) -> str:
+    """The id of the command or the job that a run's tool call at this address starts."""
+    intents = (entry for entry in reversed(run.entries) if isinstance(entry.event, CallTool))
+    return step_id(run.id, next(entry.version for entry in intents if entry.address == address))
 
 
 def duration(end: datetime, start: datetime) -> str:

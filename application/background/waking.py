@@ -27,7 +27,7 @@ class Waking:
 
     async def in_open_chat(self, gateway: Gateway, channel: str) -> None:
         """Puts the ends of a channel's jobs in the inbox of the chat that is open there."""
-        gateway.holder.claim(_attending(channel))
+        gateway.holder.claim(attending(channel))
         await self.jobs.notice_endings(channel)
         for _, message in await gateway.holder.adopt_job_ends(channel):
             gateway.inbox.add(channel, message)
@@ -41,7 +41,7 @@ class Waking:
         }:
             holder = self.chats.recovery.holder()
             try:
-                if holder.claim(_attending(channel)):
+                if holder.claim(attending(channel)):
                     for _, message in await holder.adopt_job_ends(channel):
                         turn = self.chats.start_turn(None, channel, [message], NOBODY, deliver=True)
                         await turn.run.save()
@@ -59,5 +59,6 @@ async def every_second(*checks: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(POLL_SECONDS)
 
 
-def _attending(channel: str) -> str:
+def attending(channel: str) -> str:
+    """The name of the lock that an open chat holds on its channel's jobs."""
     return f"job ends of {channel}"

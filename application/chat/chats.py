@@ -79,7 +79,9 @@ class Chats:
         return keys
 
     def runs_in(self, channel: str) -> list[Running]:
-        return [each for each in self.runner.running.values() if each.run.channel == channel]
+        """This process's runs in a channel. A background task is a job, and is left out."""
+        here = (each for each in self.runner.running.values() if each.run.channel == channel)
+        return [each for each in here if not each.run.started.in_background]
 
     def stop(self, channel: str, *, guest: bool = False, spare: Collection[str] = ()) -> bool:
         """Stops this process's runs in a channel, if any. A guest stops only guests' runs."""

@@ -99,7 +99,7 @@ class Gateway:
                 self.front.report(error)
 
 
-class _Elsewhere(Audience):
+class Elsewhere(Audience):
     """Leaves a question to the process that serves the chat, which alone hears its answers."""
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
@@ -123,7 +123,7 @@ class Gateways:
         for front, gateway in self._open.items():
             if gateway.serving and front.serves(channel):
                 return gateway.audience()
-        return _Elsewhere() if self.chats.front_of(channel) else NOBODY
+        return Elsewhere() if self.chats.front_of(channel) else NOBODY
 
     async def close(self) -> None:
         """Leaves the runs to be resumed, and the waiting messages to the next process."""

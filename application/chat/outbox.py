@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from tamago.application.chat.front import Fault, FrontError, Outgoing
-from tamago.application.chat.questions import LABELS, buttons, how_to_answer
+from tamago.application.chat.questions import LABELS, buttons, for_whom, how_to_answer
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import Delivery, OutboxView
 from tamago.application.edges import Edges
@@ -72,6 +72,7 @@ class Outbox:
         """An item as the chat sees it. Each kind of outgoing message has its case here."""
         match item.content:
             case AskPerson(question=question, choices=choices) as asked:
+                question = for_whom(item.started) + question
                 text = Styled(exact(question)) if choices else self._front.render(question)
                 return text.then(how_to_answer(asked, self._limits))
             case Remarked(text=remark):

@@ -9,7 +9,9 @@ from tamago.application.engine.store import Store
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.chat.events import AnswerGiven
 from tamago.domain.chat.people import Role
+from tamago.domain.engine.events import RunStarted
 from tamago.domain.redaction import Redactor
+from tamago.domain.text import brief
 
 LABELS = {
     "once": "Allow once",
@@ -22,6 +24,13 @@ LABELS = {
 
 def buttons(key: str, question: AskPerson) -> dict[str, str]:
     return {LABELS.get(c, c): f"{key}:{n}" for n, c in enumerate(question.choices)}
+
+
+def for_whom(started: RunStarted | None) -> str:
+    """A line to put before a background task's question, which comes amid other talk."""
+    if started and started.in_background:
+        return f"For the background task “{brief(started.input)}”:\n"
+    return ""
 
 
 def how_to_answer(question: AskPerson, limits: Limits) -> str:

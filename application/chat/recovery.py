@@ -110,7 +110,7 @@ class Recovery:
             await self.drop(*dropped)
         stopped = []
         for run in await self.ownerless(channel):
-            if running := await self.runner.resume(run.id):
+            if not run.started.in_background and (running := await self.runner.resume(run.id)):
                 running.run.stop()
                 await running.ended
                 stopped.append(run)
@@ -126,7 +126,7 @@ class Recovery:
         """Resumes what needs no person. A front resumes its own, as a `,stop` may await one."""
         for run in await self.unfinished():
             fronts_own = run.started.deliver and has_front(run.channel)
-            if run.parked or run.started.functions or fronts_own:
+            if run.parked or run.started.functions or run.started.in_background or fronts_own:
                 continue
             try:
                 running = await self.runner.resume(run.id, Audience())
@@ -136,9 +136,9 @@ class Recovery:
                 continue
             if running:
                 logger.info("Resumed run %s in %s.", run.id, run.channel)
-                running.ended.add_done_callback(_log_failure)
+                running.ended.add_done_callback(log_failure)
 
 
-def _log_failure(ended: asyncio.Task[RunEnded]) -> None:
+def log_failure(ended: asyncio.Task[RunEnded]) -> None:
     if not ended.cancelled() and (error := ended.exception()):
         logger.error("A resumed run failed: %s", error, exc_info=error)

@@ -46,6 +46,8 @@ class BackgroundJobStarted(Event):
     role: Role = "owner"
     workspace: str = ""
     approval: str = ""
+    run: str = ""
+    """The run that does the work, if one does."""
 
     @property
     def stream(self) -> str:

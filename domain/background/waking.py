@@ -1,5 +1,6 @@
 """Which jobs wake the model when they end, and the message that does so."""
 
+from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted
 from tamago.domain.chat.incoming import Incoming, Passage
 from tamago.domain.chat.message_turn import MessageTurnStarted
@@ -17,7 +18,8 @@ def job_of(
 ) -> BackgroundJobStarted:
     """The start of a job that this run began. Only a chat's job wakes anyone.
 
-    A tama agent, an SDK call and a fork have no next turn, and wait for their jobs themselves.
+    A tama agent, an SDK call, a delegated task and a fork have no next turn, and wait for their
+    jobs themselves.
     """
     in_chat = isinstance(run, TurnStarted | MessageTurnStarted) or run.deliver
     asker = run.inputs[0] if isinstance(run, MessageTurnStarted) else None
@@ -25,8 +27,12 @@ def job_of(
         job=job,
         kind=kind,
         title=title,
-        wakes=in_chat and not channel.startswith(FORKS),
-        sender=asker.sender if asker else "",
+        wakes=in_chat and not (run.in_background or channel.startswith(FORKS)),
+        sender=asker.sender
+        if asker
+        else run.sender
+        if isinstance(run, DelegatedTaskStarted)
+        else "",
         role=asker.role if asker else "guest" if run.guest else "owner",
         workspace=run.workspace,
         approval=run.approval,

@@ -14,6 +14,8 @@ def memory_of(record: RunState, ended: RunEnded) -> TurnRemembered | None:
     remembered = any(isinstance(step.intent, TurnRemembered) for step in steps)
     if record.started is None or recalled is None or remembered or record.forgotten:
         return None
+    if record.started.in_background:
+        return None
     actions = tuple(
         describe(step.intent.name, step.intent.arguments) + _outcome(step.result)
         for step in steps

@@ -104,6 +104,11 @@ class RunStarted(Event):
         """Whether nobody has just asked for a reply, so that the run may end in silence."""
         return False
 
+    @property
+    def in_background(self) -> bool:
+        """Whether it works beside its chat, which shows only its questions and never waits."""
+        return False
+
 
 class RunResumed(Event):
     """A new owner took over. Picking up a parked run is not `counted` against the limit."""

@@ -114,7 +114,11 @@ class TerminalChat(Front):
                 case _:
                     await self._submit(line)
                     at_once = self.core.commands.at_once(user_command(line))
-                    if question and question.asked.choices and not at_once:
+                    if (
+                        question
+                        and question.asked.choices
+                        and not (at_once or question.in_background)
+                    ):
                         self.screen.note(f"That line will wait. First: {hint(question.asked)}")
         except TamagoError as error:
             self.report(error)

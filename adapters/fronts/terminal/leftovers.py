@@ -49,6 +49,8 @@ async def answer_lines(core: Chats, audience: Callable[[], TerminalAudience]) ->
 async def mention_unfinished(recovery: Recovery, channel: str, screen: Screen) -> None:
     for run in await recovery.ownerless(channel):
         ways = f"`tamago resume {run.id}` finishes it, and the message `,stop` drops it"
+        if run.started.in_background:
+            ways = "It goes on under `serve`, in a chat, or with `tamago resume`"
         screen.note(f"Unfinished: “{run.title}”. {ways}.")
     await mention_lines(recovery, channel, screen)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tamago.adapters.fronts.terminal.audience import TerminalAudience
+from tamago.application.chat.questions import for_whom
 from tamago.application.engine.run import Run
 from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson
@@ -25,6 +26,7 @@ class Question:
     address: str
     asked: AskPerson
     aside: bool
+    in_background: bool = False
 
 
 class Listener(TerminalAudience):
@@ -37,11 +39,11 @@ class Listener(TerminalAudience):
         self.streams = not (run.started.deliver or run.started.unprompted)
         was_parked = run.entries[-1].event == RunResumed(counted=False)
         self._aside = run.started.deliver or was_parked
+        self._started = run.started
 
     def saw(self, entry: Entry) -> None:
-        if not (
-            self._delivered and isinstance(entry.event, Remarked | LoopEnded | OutageAnnounced)
-        ):
+        said = isinstance(entry.event, Remarked | LoopEnded | OutageAnnounced)
+        if not (self._started.in_background or (self._delivered and said)):
             super().saw(entry)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
@@ -51,7 +53,9 @@ class Listener(TerminalAudience):
         # One at a time, so that an answer is always to the question shown last.
         async with chat.turn_to_approve if question.choices else self.turn_to_ask:
             pending = Question(run, address, question, self._aside and not question.choices)
-            self.pose(question, "" if question.choices else ASIDE if pending.aside else _OR_LATER)
+            pending.in_background = self._started.in_background
+            shown = question.but(question=for_whom(self._started) + question.question)
+            self.pose(shown, "" if question.choices else ASIDE if pending.aside else _OR_LATER)
             chat.questions.insert(0, pending)
             chat.changed.set()
             try:

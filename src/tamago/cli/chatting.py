@@ -12,12 +12,14 @@ from tamago.adapters.fronts.terminal.keyboard import Keyboard
 from tamago.adapters.fronts.terminal.leftovers import mention_unfinished, take_up
 from tamago.adapters.fronts.terminal.screen import Screen, open_screen
 from tamago.app import App
+from tamago.application.background.delegating import delegated_by
 from tamago.application.background.waking import Waking, every_second
 from tamago.application.services import keep_running
 from tamago.bootstrap import open_app
 from tamago.domain.channels import checked_channel
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunStarted
+from tamago.wiring.delegation import tasks
 from tamago.wiring.models import key_advice
 from tamago.wiring.schedules import scheduler
 
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 
 HISTORY = 200
 LONGEST_IN_HISTORY = 20_000
+
+_NOT_UNDER_ASK = (
+    "A background task goes on under `tamago serve`, in an open chat, or with `tamago resume`."
+)
 
 
 async def chat_by_line(app: App, channel: str, *, yes: bool) -> int:
@@ -71,7 +77,11 @@ async def ask_once(app: App, text: str, channel: str, *, yes: bool) -> int:
     audience = TerminalAudience()
     started = app.here(TurnStarted(input=text), yes=yes)
     await mention_unfinished(app.chats.recovery, channel, audience.screen)
-    return await follow(app.runner.start(started, channel, audience))
+    running = app.runner.start(started, channel, audience)
+    status = await follow(running)
+    if delegated_by(app.log, running.run.entries):
+        audience.screen.note(_NOT_UNDER_ASK)
+    return status
 
 
 async def open_chat(
@@ -89,7 +99,10 @@ async def open_chat(
 
 async def _watch_jobs(app: App, chat: TerminalChat) -> None:
     waking = Waking(app.jobs, app.chats)
-    await every_second(partial(waking.in_open_chat, chat.gateway, chat.channel))
+    await every_second(
+        partial(waking.in_open_chat, chat.gateway, chat.channel),
+        partial(tasks(app).in_open_chat, chat.gateway, chat.channel, can_ask=not chat.piped),
+    )
 
 
 async def _history(app: App, channel: str) -> list[str]:

@@ -41,4 +41,7 @@ async def resume_runs(app: App, prefix: str | None) -> int:
                 return status
         elif prefix is not None:
             raise TamagoError(f"Another process is working on {run.id}.")
-    return status | await answer_lines(app.chats, plain) if prefix is None else status
+    if prefix is not None:
+        return status
+    await app.jobs.notice_endings()
+    return status | await answer_lines(app.chats, plain)

@@ -54,6 +54,7 @@ def install(app: App) -> None:
         ChatCommand("jobs", summary, partial(jobs_command, jobs), USAGE, at_once="always")
     )
     app.services.append(partial(every_second, Waking(jobs, app.chats).unattended, upkeep.when_due))
+    app.chats.people.on_cut_off.append(jobs.stop_those_of)
     app.side_erasers.append(upkeep.forget)
     app.closers.append(upkeep.close)
     app.checks.append(partial(_check_shell, app, commands))

@@ -9,7 +9,7 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.application.schedules.scheduler import Scheduler
 from tamago.application.schedules.timetable import Timetable
 from tamago.application.schedules.tool import DESCRIPTION, Order, ScheduleTool, risk
-from tamago.application.tools.tool import TypedTool, to_everyone
+from tamago.application.tools.tool import TypedTool
 from tamago.projections.schedules import SCHEDULES, Schedules
 from tamago.wiring.agents import read_project
 
@@ -20,7 +20,9 @@ def install(app: App) -> None:
     app.services.append(lambda: scheduler(app).run())
     app.chats.people.on_cut_off.append(table.cancel_those_of)
     use = ScheduleTool(table, partial(read_project, app)).use
-    app.toolbox.add("schedule", TypedTool("schedule", DESCRIPTION, Order, use, risk), to_everyone)
+    tool = TypedTool("schedule", DESCRIPTION, Order, use, risk)
+    # A background task's schedule would outlast it, with no person to be cut off with.
+    app.toolbox.add(tool.name, tool, lambda origin: not origin.started.in_background)
     summary = "List, cancel or resume schedules"
     app.commands.add(
         ChatCommand("schedules", summary, table.command, "[cancel|resume ID]", True, "always")

@@ -19,6 +19,7 @@ from tamago.application.ports import Provider, Shell
 from tamago.bootstrap import open_app
 from tamago.domain.engine.events import Effect, Event
 from tamago.settings import Settings
+from tamago.wiring.delegation import tasks
 from tamago.wiring.schedules import scheduler
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class World:
         self.chores: list[Callable[[], Awaitable[object]]] = [
             self._scheduler.tick,
             Waking(app.jobs, app.chats).unattended,
+            tasks(app).unattended,
         ]
         """What `serve` does every second. `wait` does it only when something may have come due."""
         self._listeners: list[asyncio.Task[None]] = []

@@ -10,6 +10,7 @@ import typer
 from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.writer import FORMAT, recording_lines
 from tamago.app import App
+from tamago.application.background.delegating import delegated_by
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import counted
 from tamago.domain.history.sharing import shareable
@@ -17,6 +18,9 @@ from tamago.testing.recorded import Replayed, source_of_test
 
 
 def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, force: bool) -> None:
+    # A run's delegated tasks go with it, and before it, so that the last run stays the last.
+    families = ((*delegated_by(tamago.log, tamago.log.stream(run)), run) for run in ids)
+    ids = list(dict.fromkeys(run for family in families for run in family))
     lines = recording_lines(shareable(tamago.log.stream(run), tamago.redactor) for run in ids)
     if str(output) == "-":
         if test:
