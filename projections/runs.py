@@ -9,6 +9,7 @@ from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text
 
 from tamago.application.ports import EventLog
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
+from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import Entry, RunEnded, RunForgotten, RunStarted, Status
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import said
@@ -38,6 +39,7 @@ runs = Table(
 
 _c = runs.c
 _INSERT = runs.insert().prefix_with("OR IGNORE")
+_NEWEST = runs.select().order_by(_c.position.desc()).limit(1)
 _UPDATE = runs.update().where(_c.id == bindparam("run"))
 
 
@@ -141,13 +143,17 @@ class Runs:
         found = self._rows(runs.select().where(_UNUSUAL, _c.status.in_(("running", "parked"))))
         return sorted(found, key=lambda row: row.position)
 
+    def last_summary(self, channel: str) -> RunRow | None:
+        query = _NEWEST.where(_c.channel == channel, _c.workflow == SummaryStarted.workflow)
+        return next(iter(self._rows(query)), None)
+
     def find(self, prefix: str) -> RunRow:
-        """`last` is the newest run."""
+        """`last` is the newest run that is not a summary."""
         start = prefix.strip().lower()
         if not (start.isascii() and start.isalnum()):
             raise UsageError(f"{prefix!r} is not a run id. `tamago runs` lists them.")
         if start == "last":
-            for row in self.latest(limit=1):
+            for row in self._rows(_NEWEST.where(_c.workflow != SummaryStarted.workflow)):
                 return row
             raise TamagoError("Nothing has run yet.")
         found = self._rows(runs.select().where(_c.id.between(start, start + "~")).limit(2))

@@ -70,6 +70,8 @@ class Runner:
         self.performers: dict[type[Event], Performer[Any]] = {}
         self.rules: dict[type[Event], Rule] = {}
         """By effect: what stands around its performer, whichever feature supplies that."""
+        self.followers: list[Callable[[Run], None]] = []
+        """Each is told of a run that has ended, before the next of its channel begins."""
         self.running: dict[str, Running] = {}
         self.christen: Christening = lambda started: (store.clock.new_id(), started)
         """Gives a new run its id. A rerun gives it the recorded one, and the recorded start."""
@@ -124,6 +126,16 @@ class Runner:
         journal.add(RunResumed(counted=not record.parked))
         return self._launch(journal, lock, audience, functions)
 
+    def aside(self) -> "Runner":
+        """Gives a runner with the same performers and rules, whose runs no chat sees or stops."""
+        other = Runner(self._store, self._locks, self._redactor, self._workflows, self._aftermath)
+        other.performers, other.rules = self.performers, self.rules
+        return other
+
+    def ticket(self, channel: str) -> ChannelTicket:
+        """Gives a place in a channel's queue, for work that must fall between two of its runs."""
+        return ChannelTicket(self._channels, channel)
+
     async def close(self) -> None:
         """Lets stopped runs end, and leaves the others to be resumed."""
         # A run's task must have begun, or cancelling it would leave no record.
@@ -174,6 +186,8 @@ class Runner:
             if ticket:
                 ticket.leave()
             lock.release(for_good=journal.ended)
+            for follower in self.followers if journal.ended else ():
+                follower(run)
 
         if ticket:
             ticket.join()

@@ -11,6 +11,7 @@ from tamago.application.engine.store import Store
 from tamago.domain.engine.events import Entry, Event, RunForked
 from tamago.domain.memory.facts import Fact
 from tamago.domain.memory.records import Memory, MemoryRecord, Recall, RecordImported
+from tamago.domain.memory.summaries import Thread
 
 T = TypeVar("T")
 
@@ -25,12 +26,19 @@ class Recollection(NamedTuple):
     window: tuple[Memory, ...]
     related: Sequence[MemoryRecord]
     facts: Sequence[Fact]
+    thread: Thread
 
 
 class Memories(Protocol):
     """The queries on memory. They block."""
 
-    def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection: ...
+    def recollect(
+        self, channel: str, asked: Recall, now: datetime, guest: bool = False
+    ) -> Recollection: ...
+
+    def thread(self, channel: str, now: datetime, guest: bool) -> Thread: ...
+
+    def turns(self, channel: str, ids: Sequence[str]) -> list[Memory]: ...
 
     def facts(self, channel: str) -> list[Fact]: ...
 

@@ -28,14 +28,18 @@ async def recall(
     if any(isinstance(entry.event, TurnUndone) for entry in run.entries):
         # A retry must not see the turn that it replaces.
         await run.save()
-    now = access.store.clock.now()
-    found = await access.read(run, lambda m: m.recollect(run.channel, effect, now), quick=True)
+    now, guest = access.store.clock.now(), run.started.guest
+    found = await access.read(
+        run, lambda m: m.recollect(run.channel, effect, now, guest), quick=True
+    )
     window, tokens = found.window, 0
     if effect.room and window:
         kept = await access.store.do_inline(lambda: transcripts.of([each.id for each in window]))
         # In a group, what an owner's tools showed is not for a guest's turn to repeat.
-        seen = {id_: each for id_, each in kept.items() if each.guest or not run.started.guest}
+        seen = {id_: each for id_, each in kept.items() if each.guest or not guest}
         window, tokens = with_transcripts(window, seen, effect.room, wording)
+    thread, shown = found.thread, {each.id for each in window}
+    summary, left_out = thread.shown_with(shown), thread.leaves_out(shown)
     return Recalled(
         now=f"{now.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}",
         parents=(found.head,) if found.head else (),
@@ -43,6 +47,9 @@ async def recall(
         window_tokens=tokens,
         related=tuple(glimpse(record, effect.query, zone) for record in found.related),
         facts=tuple(Memory(id=fact.run, input=fact.text, output="") for fact in found.facts),
+        summary=summary.quoted if summary else None,
+        left_out=left_out,
+        summary_due=left_out or thread.is_due(under_way=1),
     )
 
 

@@ -41,6 +41,8 @@ class Loop:
         self.setup = tool_use.setup
         self.system = system
         self.history = list(history)
+        self.preface: Transcript = ()
+        """What goes before the history, and is never cleared."""
         self.messages = list(messages)
         self.result: str | None = None
         """Setting it ends the loop."""
@@ -58,7 +60,7 @@ class Loop:
         """What the model would be asked now."""
         return Request(model=self.setup.model, system=self.system).but(
             tools=self.tool_use.tools,
-            history=tuple(chain.from_iterable(self.history)),
+            history=tuple(chain(self.preface, *self.history)),
             messages=tuple(self.messages),
         )
 
@@ -146,7 +148,9 @@ class Loop:
         self.history_tokens = self.history_tokens or sum(map(size_of, self.history))
         self._tokens += size_of(self.messages[self._counted :])
         self._counted = len(self.messages)
-        fixed = Request(model=self.setup.model, system=self.system).but(tools=self.tool_use.tools)
+        fixed = Request(model=self.setup.model, system=self.system).but(
+            tools=self.tool_use.tools, history=self.preface
+        )
         if self.history_tokens + self._tokens <= (free := budget - tokens(fixed)):
             return
         turns = [*self.history, tuple(self.messages)]

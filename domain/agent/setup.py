@@ -48,6 +48,8 @@ class Setup(Value):
     """How many loops of `max_iterations` model calls a chat turn may take."""
     context_tokens: int = 0
     """The working budget of a request. With 0 nothing is cleared, and no transcript is kept."""
+    summarizes: bool = False
+    """Whether a chat keeps a running summary of what leaves its window."""
     max_retries: int = 2
     prompts: tuple[Document, ...] = ()
     preferences: tuple[Document, ...] = ()

@@ -3,8 +3,18 @@
 from functools import lru_cache
 
 from tamago.domain.agent.messages import AssistantMessage, Message, UserMessage
+from tamago.domain.agent.setup import Setup
 from tamago.domain.memory.records import Memory
 from tamago.domain.text import block
+
+
+def preface(setup: Setup, summary: Memory | None, *, left_out: bool = False) -> tuple[Message, ...]:
+    """Gives the messages that stand for the turns before the window."""
+    parts = [setup.say("summary", summary=block("summary", summary.output))] if summary else []
+    parts += [setup.say("turns-left-out")] if left_out else []
+    if not parts:
+        return ()
+    return UserMessage(text="\n".join(parts)), AssistantMessage(text=setup.say("summary-noted"))
 
 
 def history(window: tuple[Memory, ...]) -> list[tuple[Message, ...]]:

@@ -1,17 +1,19 @@
 """The workflows and stored events of chats."""
 
-from tamago.domain.chat import commands, events, loop, message_turn, turn
+from tamago.domain.chat import commands, events, loop, message_turn, summarizing, turn
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
 WORKFLOWS: tuple[Workflow[RunStarted], ...] = (
     workflow(turn.TurnStarted, turn.turn),
     workflow(message_turn.MessageTurnStarted, message_turn.message_turn),
+    workflow(summarizing.SummaryStarted, summarizing.summarize),
 )
 
 EVENTS: tuple[type[Event], ...] = (
     loop.Remarked,
     loop.LoopEnded,
+    summarizing.SummaryMade,
     commands.RunCommand,
     commands.CommandAnswered,
     message_turn.InputsGrouped,

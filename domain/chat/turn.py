@@ -7,7 +7,7 @@ from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.prompting import situation, system_prompt
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.agent.transcripts import keep_transcript, room_for_history
-from tamago.domain.agent.window import history
+from tamago.domain.agent.window import history, preface
 from tamago.domain.chat.commands import Command, RunCommand, user_command
 from tamago.domain.chat.loop import ChatLoop, command_block
 from tamago.domain.chat.silence import NO_REPLY, spoken
@@ -117,6 +117,7 @@ class _Turn:
             messages=[situation(setup, recalled), self.message],
             may_be_silent=self.may_be_silent,
         )
+        self.loop.preface = preface(setup, recalled.summary, left_out=recalled.left_out)
         self.loop.history_tokens = recalled.window_tokens
         await self.loop.run(self.flow)
         return self.loop.ending(self.flow)
@@ -173,5 +174,6 @@ class _Turn:
         recall = Recall(
             query=self.message.text, parent=self.parent, room=room, schedule=self.schedule
         )
+        recall = recall.but(summary=self.tool_use.setup.summarizes)
         self.recalled = self.recalled or await self.flow.perform(recall)
         return self.recalled

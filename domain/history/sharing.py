@@ -22,7 +22,7 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
 
     def shared(event: Event) -> Event:
         if isinstance(event, Recalled) and not used:
-            return event.but(window=(), related=(), facts=())
+            return event.but(window=(), related=(), facts=(), summary=None)
         if isinstance(event, FileChanged) and event.before is not None:
             event = event.but(
                 before=None, diff="", lost="a recording leaves its earlier content out"

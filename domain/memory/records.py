@@ -70,6 +70,11 @@ class Recalled(Event):
     """An estimate for the window's messages, if it was made."""
     related: tuple[Memory, ...] = ()
     facts: tuple[Memory, ...] = ()
+    summary: Memory | None = None
+    """What has left the window, as the `output` of the run that summarized it."""
+    left_out: bool = False
+    """Whether some turns of the conversation are neither in the window nor in the summary."""
+    summary_due: bool = False
 
 
 class Recall(Effect[Recalled]):
@@ -83,6 +88,8 @@ class Recall(Effect[Recalled]):
     mode = "read"
     query: str
     parent: str = ""
+    summary: bool = False
+    """Whether to read the conversation's summary."""
     room: int = 0
     """The tokens that the window may take with its transcripts. With 0 it has none."""
     schedule: str = ""

@@ -22,9 +22,11 @@ from tamago.domain.memory.records import (
     Recall,
     latest_count,
 )
+from tamago.domain.memory.summaries import Thread
 from tamago.projections.memory.facts import FACTS, facts_of
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
+from tamago.projections.memory.summaries import SUMMARIES, thread_of
 from tamago.projections.memory.tables import (
     JOBS_THAT_SPOKE,
     WHOLE,
@@ -60,17 +62,31 @@ class Memories:
         with self._database.reading(MEMORY) as connection:
             return ChannelState.of(connection, channel)
 
-    def recollect(self, channel: str, asked: Recall, now: datetime) -> Recollection:
-        with self._database.reading(MEMORY, FACTS) as connection:
+    def recollect(
+        self, channel: str, asked: Recall, now: datetime, guest: bool = False
+    ) -> Recollection:
+        with self._database.reading(MEMORY, FACTS, SUMMARIES) as connection:
             state = ChannelState.of(connection, channel)
-            window = _window(connection, state, asked, now)
+            thread = thread_of(connection, state, now, guest) if asked.summary else Thread()
+            window = _window(connection, state, asked, now, thread.held)
             related = []
             if state.count > len(window):
                 related = Search(connection, [state]).related(asked.query, window, MOST_RELATED)
             branches = asked.parent and any(each.id == asked.parent for each in window.values())
             head = asked.parent if branches else state.head
             facts = facts_of(connection, channel)
-            return Recollection(head, tuple(window.values()), related, facts)
+            return Recollection(head, tuple(window.values()), related, facts, thread)
+
+    def thread(self, channel: str, now: datetime, guest: bool) -> Thread:
+        with self._database.reading(MEMORY, SUMMARIES) as connection:
+            return thread_of(connection, ChannelState.of(connection, channel), now, guest)
+
+    def turns(self, channel: str, ids: Sequence[str]) -> list[Memory]:
+        """Gives the words of these records, oldest first."""
+        query = _RECORDS.where(_c.id.in_(ids)).order_by(_c.at, _c.position)
+        with self._database.reading(MEMORY) as connection:
+            rows = connection.execute(query, {"channel": channel})
+            return [_memory(r.id, r.input, r.output, r.compacted_actions) for r in rows]
 
     def facts(self, channel: str) -> list[Fact]:
         with self._database.reading(FACTS) as connection:
@@ -102,16 +118,16 @@ def _among(column: ColumnElement[str], values: set[str]) -> ColumnElement[bool]:
 
 
 def _window(
-    connection: Connection, state: ChannelState, asked: Recall, now: datetime
+    connection: Connection, state: ChannelState, asked: Recall, now: datetime, least: int
 ) -> dict[int, Memory]:
-    """By slot, oldest first."""
+    """Gives the window by slot, oldest first. It has at `least` so many of the latest records."""
     count = latest_count(state.stretch_at(now))
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
-    rows = connection.execute(_LATEST, vars(state) | {"most": count + ANCESTOR_LEVELS})
+    rows = connection.execute(_LATEST, vars(state) | {"most": max(count + ANCESTOR_LEVELS, least)})
     loaded = {row[0]: row for row in rows}
     # Jobs that are older than all of people's turns in a full window have left it with them.
     oldest = list(loaded.values())[-1].at if len(loaded) > count else state.floor_at
-    chosen: set[str] = set()
+    held, chosen = list(loaded)[:least], set[str]()
     level = {*list(loaded)[:count], asked.parent, state.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
@@ -122,7 +138,8 @@ def _window(
         level = {up for id_ in level for up in from_json(loaded[id_][3])} - chosen
     jobs = _jobs(connection, state, asked.schedule, oldest)
     ordered = sorted(
-        (jobs | {id_: loaded[id_] for id_ in chosen}).values(), key=lambda row: (row[1], row[2])
+        (jobs | {id_: loaded[id_] for id_ in (*chosen, *held)}).values(),
+        key=lambda row: (row[1], row[2]),
     )
     return {
         slot: _memory(id_, said, reply, actions)

@@ -12,9 +12,10 @@ from tamago.projections.database import BATCH
 from tamago.projections.memory.facts import FACTS
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.reading import Memories
+from tamago.projections.memory.summaries import SUMMARIES
 from tamago.projections.projection import Projection
 
-PROJECTIONS = (MEMORY, FACTS)
+PROJECTIONS = (MEMORY, FACTS, SUMMARIES)
 KINDS = tuple(kind for projection in PROJECTIONS for kind in projection.kinds)
 
 

@@ -15,6 +15,7 @@ from tamago.application.chat.commands import Commands
 from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
+from tamago.application.memory.summaries import Summaries
 from tamago.application.ports import Clock, Locks, Provider, Shell, SideEraser
 from tamago.application.tools.toolbox import Toolbox
 from tamago.domain.engine.events import RunStarted
@@ -71,12 +72,15 @@ class App:
     disk: ScratchDisk | None
     confining: Callable[[], "Confiner"] = field(init=False)
     """Gives the one confiner, which remembers its probe. It is loaded when it is first needed."""
+    summaries: Summaries = field(init=False)
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """What `doctor` reports."""
     services: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
     """What `serve` runs until it is cancelled."""
     side_erasers: list[SideEraser] = field(default_factory=list)
     """What `forget` calls."""
+    finishers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    """What `close` waits for first, while the providers are still open."""
     closers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
     def here(self, started: RunStarted, *, yes: bool = False) -> RunStarted:
@@ -90,6 +94,8 @@ class App:
 
     async def close(self) -> None:
         await self.gateways.close()
+        for finish in self.finishers:
+            await finish()
         while self.closers:
             await self.closers.pop()()
         self.store.close()

@@ -65,6 +65,8 @@ class Settings(Section):
     max_loop_iterations: int = Field(10, ge=1)
     max_loops: int | None = Field(None, ge=1)
     context_tokens: int = Field(64_000, ge=2000)
+    summary: bool | None = None
+    """Unless this is set, summaries are on, and off for a provider that the caller has brought."""
     max_retries: int = Field(2, ge=0)
     daily_budget_usd: float = Field(20, ge=0, allow_inf_nan=False)
 

@@ -60,7 +60,9 @@ class Scenario:
         started = TurnStarted(input=started) if isinstance(started, str) else started
         running = self.app.runner.start(self.app.here(started), channel, audience)
         self.run_id = running.run.id
-        return await running.ended
+        ended = await running.ended
+        await self.app.summaries.finished()
+        return ended
 
     async def when_resumed(self, audience: Audience = NOBODY) -> RunEnded:
         running = await self.app.runner.resume(self.run_id, audience)

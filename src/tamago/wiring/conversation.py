@@ -23,6 +23,7 @@ from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import Setup
 from tamago.domain.chat.message_turn import OpenAttachment, ReadQuote
+from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
 from tamago.domain.redaction import Redactor
@@ -65,7 +66,8 @@ def chat_core(
 
 def unfinished_runs(database: Database, store: Store) -> list[UnfinishedRun]:
     """Blocks, and gives the held runs too."""
-    rows = Runs(database).unfinished()
+    # A summary that was cut short is not resumed: a later turn makes a new one.
+    rows = [row for row in Runs(database).unfinished() if row.workflow != SummaryStarted.workflow]
     return [
         UnfinishedRun(row.id, row.channel, row.title, row.status == "parked", first.event)
         for row, first in zip(rows, store.log.at([row.position for row in rows]), strict=True)

@@ -1,0 +1,111 @@
+"""The summaries that still stand in each conversation."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Row,
+    Table,
+    Text,
+    bindparam,
+    func,
+    select,
+    tuple_,
+)
+
+from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
+from tamago.domain.engine.events import Entry
+from tamago.domain.memory.records import ConversationStarted, TurnUndone
+from tamago.domain.memory.summaries import LONGEST_BACKLOG, Summary, Thread
+from tamago.projections.memory.tables import ChannelState, records
+from tamago.projections.projection import Projection
+
+# A row is there from the run's start, so that an undo reaches a summary that is being written.
+_summaries = Table(
+    "summaries",
+    MetaData(),
+    Column("position", Integer, primary_key=True),
+    Column("channel", Text, nullable=False, index=True),
+    Column("run", Text, nullable=False, unique=True),
+    Column("base", Text, nullable=False),
+    Column("covers", Text, nullable=False),
+    Column("sources", Text, nullable=False),
+    Column("guest", Boolean, nullable=False),
+    Column("text", Text),
+)
+_s, _r = _summaries.c, records.c
+_MADE = select(_s.run, _s.text, _s.covers, _s.guest, _s.base).where(_s.text.is_not(None))
+_BY_RUN = _MADE.where(_s.run == bindparam("run"))
+_LATEST = (
+    _MADE.add_columns(_r.at, _r.position)
+    .join(records, _r.id == func.json_extract(_s.covers, "$[#-1]"))
+    .where(_s.channel == bindparam("channel"), _s.guest >= bindparam("guest"))
+    .order_by(_s.position.desc())
+    .limit(1)
+)
+_SINCE = (
+    select(_r.id)
+    .where(_r.in_channel == bindparam("channel"), _r.schedule == "", ~_r.hidden)
+    .where(tuple_(_r.at, _r.position) > tuple_(bindparam("at"), bindparam("position")))
+    .order_by(_r.at.desc(), _r.position.desc())
+    .limit(LONGEST_BACKLOG)
+)
+
+
+def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        match entry.event:
+            case SummaryStarted() as started:
+                row = {"position": entry.position, "channel": entry.channel, "run": entry.stream}
+                row |= {
+                    "base": started.base.id if started.base else "",
+                    "covers": json.dumps(started.covers),
+                    "sources": json.dumps([*(each.id for each in started.window), *started.ids]),
+                    "guest": started.guest,
+                }
+                connection.execute(_summaries.insert().prefix_with("OR IGNORE"), row)
+            case SummaryMade(text=text):
+                made = _summaries.update().where(_s.run == entry.stream)
+                connection.execute(made.values(text=text))
+            case ConversationStarted():
+                connection.execute(_summaries.delete().where(_s.channel == entry.channel))
+            case TurnUndone(record=record):
+                _withdraw(connection, record)
+
+
+def _withdraw(connection: Connection, source: str) -> None:
+    """Deletes the summaries that have read a turn or its facts, and all that came after them."""
+    read_it = func.instr(_s.sources, json.dumps(source)) > 0
+    firsts = select(_s.channel, func.min(_s.position)).where(read_it).group_by(_s.channel)
+    for channel, first in connection.execute(firsts).all():
+        connection.execute(_summaries.delete().where(_s.channel == channel, _s.position >= first))
+
+
+SUMMARIES = Projection(
+    "summaries",
+    1,
+    _summaries.metadata,
+    (SummaryStarted, SummaryMade, ConversationStarted, TurnUndone),
+    _apply,
+)
+
+
+def thread_of(connection: Connection, state: ChannelState, now: datetime, guest: bool) -> Thread:
+    """Gives the present conversation's summaries that a guest, or an owner, may see."""
+    latest = connection.execute(_LATEST, {"channel": state.channel, "guest": guest}).first()
+    base = connection.execute(_BY_RUN, {"run": latest.base}).first() if latest else None
+    at, position = (latest.at, latest.position) if latest else (state.floor_at, state.floor)
+    since = connection.scalars(_SINCE, {"channel": state.channel, "at": at, "position": position})
+    backlog = tuple(reversed(since.all()))
+    return Thread(_summary(latest), _summary(base), backlog, state.stretch_at(now))
+
+
+def _summary(row: Row[Any, Any, Any, Any, Any] | None) -> Summary | None:
+    return Summary(row.run, row.text, tuple(json.loads(row.covers)), row.guest) if row else None
