@@ -46,15 +46,17 @@ def crowded(db: Connection, limits: Limits) -> bool:
     return size_of(db) > limits.size * 3 // 4
 
 
-def forget(db: Connection, runs: Collection[str]) -> None:
+def forget(db: Connection, runs: Collection[str], received: Collection[str]) -> None:
     """Erases these runs, what they wrote, and every later version of the files that they wrote.
 
-    An edit keeps most of a file, so the later versions have the text too.
+    An edit keeps most of a file, so the later versions have the text too. `received` are the
+    digests of pictures that came with the runs' messages.
     """
     later = f"""SELECT v.digest FROM changes AS c JOIN versions AS v ON v.path = c.path
         WHERE c.run {_AMONG} AND c.after AND v.id >= c.after"""
-    query = f"SELECT id, state FROM versions WHERE digest IN ({later})"
-    for row, column in db.execute(query, (json.dumps(list(runs)),)).fetchall():
+    query = f"SELECT id, state FROM versions WHERE digest IN ({later}) OR digest {_AMONG}"
+    lists = json.dumps(list(runs)), json.dumps(list(received))
+    for row, column in db.execute(query, lists).fetchall():
         if state := state_of(column):
             # The stamp fits no file, so that one which is still there is copied anew.
             columns = marshal.dumps(()), *packed(state._replace(lost=FORGOTTEN))

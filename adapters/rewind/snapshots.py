@@ -165,10 +165,10 @@ class StoredSnapshots:
             with self.store.transaction() as db:
                 self.store.epoch += pruning.prune(db, self.limits, self._pruned, spared)
 
-    def forget(self, forgotten: Collection[str]) -> None:
+    def forget(self, forgotten: Collection[str], received: Collection[str] = ()) -> None:
         if self.store.path.exists():
             with self.store.transaction() as db:
-                pruning.forget(db, forgotten)
+                pruning.forget(db, forgotten, received)
                 self.store.epoch += 1
 
     async def close(self) -> None:

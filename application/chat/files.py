@@ -1,6 +1,5 @@
-"""Files in and out of a chat."""
+"""Sends files to a chat."""
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,20 +12,10 @@ from tamago.application.engine.run import Origin, Run
 from tamago.application.services import backoff
 from tamago.application.tools.tool import Parameters
 from tamago.domain.chat.events import MessageSent
-from tamago.domain.chat.incoming import Attachment
-from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.errors import Failed
-
-LARGEST_IMAGE = 3_500_000
-"""A larger picture is only saved, since providers refuse it."""
-
-MOST_KEPT = 15_000_000
-"""The bytes of pictures and recordings that one turn holds in memory and in the log."""
 
 ATTEMPTS = 5
 REMARK_SECONDS = 10
-FOLDER = "downloads"
-_VIEWABLE = ("image/jpeg", "image/png", "image/webp", "image/gif")
 
 
 class SendFile(Parameters):
@@ -36,33 +25,11 @@ class SendFile(Parameters):
 
 @dataclass(frozen=True)
 class ChatFiles:
-    """`save` never overwrites, and gives the path that it used. `read` takes a limit in bytes."""
+    """`read` takes a limit in bytes."""
 
     gateways: Gateways
     locate: Callable[[str, Run], Path]
     read: Callable[[Path, int], Awaitable[bytes]]
-    save: Callable[[Path, bytes], Awaitable[Path]]
-    transcribe: Callable[[bytes, str], Awaitable[str]]
-
-    async def open(self, effect: OpenAttachment, run: Run, address: str) -> AttachmentOpened:
-        attachment, guest = effect.attachment, run.started.guest
-        if attachment.kind == "document" and guest:
-            raise Failed("A guest cannot put files into the workspace.")
-        data = await self._download(attachment)
-        kept = sum(len(e.event.data) for e in run.entries if isinstance(e.event, AttachmentOpened))
-        fits = kept + len(data) <= MOST_KEPT
-        if attachment.kind == "voice":
-            text = await self.transcribe(data, attachment.name)
-            return AttachmentOpened(data=data if fits else b"", text=text)
-        viewable = fits and attachment.mime in _VIEWABLE and len(data) <= LARGEST_IMAGE
-        if attachment.kind == "photo" and viewable:
-            return AttachmentOpened(data=data)
-        if guest:
-            raise Failed("It is too large to show to the model.")
-        path = await self.save(Path(run.started.workspace, FOLDER, _safe(attachment.name)), data)
-        if attachment.kind == "photo":
-            raise Failed(f"It is too large to show to the model, and is in {FOLDER}/{path.name}.")
-        return AttachmentOpened(data=data if viewable else b"", path=f"{FOLDER}/{path.name}")
 
     def recipient(self, origin: Origin) -> Front | None:
         """The front through which a run can send files, if there is one."""
@@ -101,19 +68,3 @@ class ChatFiles:
                     if error.fault not in ("limited", "unsent", "moved") or attempt == ATTEMPTS:
                         raise
                     await self.gateways.chats.store.clock.sleep(backoff(attempt))
-
-    async def _download(self, attachment: Attachment, attempt: int = 1) -> bytes:
-        try:
-            return await self.gateways.chats.fronts[attachment.front].download(attachment.file_id)
-        except FrontError as error:
-            if error.fault not in ("limited", "unsent", "unknown") or attempt == ATTEMPTS:
-                raise
-            await self.gateways.chats.store.clock.sleep(error.retry_after or backoff(attempt))
-        return await self._download(attachment, attempt + 1)
-
-
-def _safe(name: str) -> str:
-    """A file's name that cannot lead elsewhere, hide, or pass for an option."""
-    last = re.split(r"[/\\]", name)[-1]
-    fitting = last.encode()[-200:].decode(errors="ignore")
-    return "".join(c if c.isprintable() else "_" for c in fitting).lstrip(".- ") or "file"

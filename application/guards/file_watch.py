@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from tamago.application.chat.files import FOLDER as RECEIVED
+from tamago.application.chat.attachments import FOLDER as RECEIVED
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Store
 from tamago.application.guards.exposures import Exposures

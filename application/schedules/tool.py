@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
+from tamago.application.chat.own_chats import OwnChats
 from tamago.application.engine.run import Run
 from tamago.application.schedules.timetable import Timetable
 from tamago.application.tools.tool import Parameters
@@ -25,14 +26,17 @@ class Order(Parameters):
     when: str = Field(
         "", description="Local YYYY-MM-DD HH:MM, in 20m, every 2h [from DATE TIME], or cron"
     )
+    to: str = Field("", description="Another chat of the user's: telegram, terminal")
 
 
 def risk(order: Order, run: Run) -> Risk | None:
-    """A reminder only sends its text to this chat, so it needs no yes."""
-    if order.action not in ("task", "agent") or isinstance(run.started, JobStarted):
+    """A reminder that only sends its text to this chat needs no yes."""
+    actions = {"task": "schedule a task", "agent": "schedule an agent"}
+    actions |= {"remind": "send to another chat"} if order.to else {}
+    if order.action not in actions or isinstance(run.started, JobStarted):
         return None
-    action = "schedule a task" if order.action == "task" else "schedule an agent"
-    return Risk(action=action, subject=f"{order.text}\n({order.when})", kind="plant")
+    details = f"{order.when}, to {order.to}" if order.to else order.when
+    return Risk(action=actions[order.action], subject=f"{order.text}\n({details})", kind="plant")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class ScheduleTool:
 
     timetable: Timetable
     read_agent: Callable[[str, str], object]
+    own_chats: OwnChats
 
     async def use(self, order: Order, run: Run) -> str | ToolReturned:
         if isinstance(run.started, JobStarted):
@@ -55,7 +60,11 @@ class ScheduleTool:
                 raise UsageError("Only an owner can schedule an agent, and its text is NAME TASK.")
             # A wrong name should fail now, and not with nobody watching.
             await self.timetable.store.do(lambda: self.read_agent(name, run.started.workspace))
-        text = await self.timetable.create(order.action, order.text, order.when, run)
+        to = run.channel
+        if order.to.strip():
+            to = await self.timetable.store.do(lambda: self.own_chats.named(order.to, run.origin))
+        elsewhere = "" if to == run.channel else to
+        text = await self.timetable.create(order.action, order.text, order.when, run, elsewhere)
         return ToolReturned(text=text, lasting=(text,))
 
     def _end_own(self, order: Order, own: str, run: Run) -> ToolReturned:

@@ -9,6 +9,9 @@ from tamago.domain.chat.people import Role
 from tamago.domain.text import block, brief
 from tamago.domain.values import Value
 
+HOST = "host"
+"""Stands for the front of a file that was attached in a terminal. Its id is its path."""
+
 
 class Attachment(Value):
     """A file that `front` can download. A `foreign` one was forwarded or quoted."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tamago.domain.agent.messages import Image, UserMessage
 from tamago.domain.chat.batching import ALBUM_DEBOUNCE, next_batch, triggers
 from tamago.domain.chat.commands import user_command
-from tamago.domain.chat.incoming import Attachment, Incoming, Passage, as_one
+from tamago.domain.chat.incoming import HOST, Attachment, Incoming, Passage, as_one
 from tamago.domain.chat.turn import converse
 from tamago.domain.engine.events import Effect, Event, Note, RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
@@ -79,12 +79,21 @@ class ReadQuote(Effect[QuoteRead]):
 
 
 class AttachmentOpened(Event):
-    """`data` is a picture or a recording, `path` a file in the workspace, `text` a transcript."""
+    """A file as the model gets it: `text` is its first page or a transcript, and `path` its place.
+
+    `data` is a recording, or in an older run a picture as it came.
+    """
 
     topic = "chat.attachment-opened/1"
     data: bytes = b""
     path: str = ""
     text: str = ""
+    images: tuple[Image, ...] = ()
+    problem: str = ""
+    """Why it is not shown, or not saved."""
+    picture: str = ""
+    digest: str = ""
+    """The whole path and the digest of a picture that was saved, for `forget` to remove."""
 
 
 class OpenAttachment(Effect[AttachmentOpened]):
@@ -105,6 +114,9 @@ async def message_turn(flow: Flow, started: MessageTurnStarted) -> RunEnded:
     for attachment in dict.fromkeys(a for each in started.inputs for a in each.attachments):
         try:
             opened = await flow.perform(OpenAttachment(attachment=attachment))
+            if opened.problem and (opened.picture or attachment.front == HOST):
+                # The model may make use of any other file, but a picture is sent to be seen.
+                problems.append(f"{attachment.name} is in {opened.path}. {opened.problem}")
             message = _with(message, attachment.but(foreign=attachment.foreign or commands), opened)
         except Failed as error:
             problems.append(f"I could not open {attachment.name}: {error}")
@@ -137,4 +149,10 @@ def _with(message: UserMessage, attachment: Attachment, opened: AttachmentOpened
     if opened.data:
         image = Image(mime=attachment.mime, data=opened.data)
         message = message.but(images=(*message.images, image))
-    return message.noted(block("attached-file", opened.path) if opened.path else "<photo/>")
+    notes = [
+        block("attached-file", opened.path) if opened.path else "",
+        block("file-content", opened.text, name=attachment.name) if opened.text else "",
+        block("attachment-error", opened.problem, name=attachment.name) if opened.problem else "",
+    ]
+    shown = message.but(images=(*message.images, *opened.images))
+    return shown.noted(*notes if any(notes) else ["<photo/>"])

@@ -22,7 +22,7 @@ FILE_TOOLS = frozenset({"write_file", "edit_file", "tama_files_write"})
 REVERSED_TOOLS = frozenset({"remember", "schedule"})
 """An undo reverses what these do."""
 
-FILELESS_TOOLS = REVERSED_TOOLS | {"job", "delegate", "send_file", "tama_http_post"}
+FILELESS_TOOLS = REVERSED_TOOLS | {"job", "delegate", "send_file", "send_message", "tama_http_post"}
 """These act, but on no file, so they need no snapshot. Any other acting tool gets one."""
 
 

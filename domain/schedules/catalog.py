@@ -10,4 +10,5 @@ EVENTS: tuple[type[Event], ...] = (
     jobs.ScheduleCreated,
     jobs.ScheduleMoved,
     jobs.SchedulePaused,
+    jobs.MessagePassedOn,
 )

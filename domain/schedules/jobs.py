@@ -70,6 +70,14 @@ class SchedulePaused(Note):
     schedule: str
 
 
+class MessagePassedOn(Event):
+    """The run has sent this to another of its owner's chats."""
+
+    topic = "message.passed-on/1"
+    to: str
+    text: str
+
+
 class JobStarted(RunStarted):
     """The start of a schedule's job.
 

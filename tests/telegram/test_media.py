@@ -1,4 +1,4 @@
-from tamago.application.chat.files import MOST_KEPT
+from tamago.application.chat.attachments import MOST_KEPT
 from tamago.domain.agent.model import ModelError
 from tamago.domain.chat.batching import next_batch
 from tamago.testing import calls
@@ -38,8 +38,8 @@ async def test_an_album_of_huge_photos_takes_bounded_room_and_loses_none(stage, 
     assert (len(images), images[0].data) == (5, JPEG)
     assert sum(len(image.data) for image in images) <= MOST_KEPT
     saved = [path.name for path in (stage.workspace / "downloads").iterdir()]
-    assert len(saved) == 2
-    assert all(name in bot.texts()[0] for name in saved)
+    assert len(saved) == 7
+    assert sum(name in bot.texts()[0] for name in saved) == 2
 
 
 async def test_a_photo_to_a_model_without_vision_does_not_wedge_the_chat(stage, bot):
@@ -71,7 +71,7 @@ async def test_a_document_lands_in_the_workspace_whatever_its_name(stage, bot):
 async def test_a_file_that_is_too_big_or_a_guests_is_refused_with_the_reason(stage, bot):
     assert "20 MB" in (await stage.say(document=bot.file(bytes(21 << 20))))["text"]
     await stage.say("/allow 5")
-    assert "guest cannot" in (await stage.say(document=bot.file(b"x"), user=5))["text"]
+    assert "guest cannot" in (await stage.say(document=bot.file(b"\0\0\1\xff"), user=5))["text"]
     assert not (stage.workspace / "downloads").exists()
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from tamago.adapters.fronts.telegram.addresses import NAME, Address, message_id, user
-from tamago.application.chat.files import LARGEST_IMAGE
+from tamago.application.chat.attachments import LARGEST_IMAGE
 from tamago.application.chat.front import Pressed, Reply, Said, Update
 from tamago.domain.chat.events import ChatMoved
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from tamago.adapters.fronts.terminal.attaching import attached_in
 from tamago.adapters.fronts.terminal.audience import hint
 from tamago.adapters.fronts.terminal.listeners import ASIDE, Listener, Question
 from tamago.adapters.fronts.terminal.screen import Screen
@@ -13,11 +14,12 @@ from tamago.application.chat.views import Waiting
 from tamago.application.engine.runner import Running
 from tamago.domain.agent.questions import understood
 from tamago.domain.chat.commands import Command, user_command
-from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.incoming import Attachment, Incoming
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.errors import TamagoError
 
 OWN_COMMANDS = {
+    "attach": "Send files or images with the next message",
     "later": "Set an agent's question aside",
     "answer": "Answer the latest question that was set aside",
 }
@@ -47,6 +49,7 @@ class TerminalChat(Front):
         self.failed = self.over = False
         self._here = here
         self._turns: set[str] = set()
+        self._attached: tuple[Attachment, ...] = ()
 
     @property
     def scope(self) -> str:
@@ -107,6 +110,8 @@ class TerminalChat(Front):
                     self._end()
                 case Command(name="stop") if self.stop() or self.core.stop(self.channel):
                     pass
+                case Command(name="attach", argument=argument):
+                    self._attach(argument)
                 case Command(name="later" | "answer") as command:
                     await self._steer(command)
                 case None if question and (answer := understood(question.asked, line)):
@@ -153,12 +158,23 @@ class TerminalChat(Front):
         message = Incoming(
             key="", role="owner", text=text, workspace=here.workspace, approval=here.approval
         )
+        if not message.command:
+            message, self._attached = message.but(attachments=self._attached), ()
         if self.piped and not (self.busy or self.core.runs_in(self.channel)):
             # Its run starts at once and no line is read meanwhile, so it needs no commit.
             self.gateway.start(self.channel, [message])
         else:
             said = Said(self.channel, message.but(holder=self.gateway.holder.name()))
             await self.gateway.reception.receive([Update(self.core.store.clock.new_id(), said)])
+
+    def _attach(self, argument: str) -> None:
+        self._attached = (*self._attached, *attached_in(argument)) if argument else ()
+        if names := ", ".join(each.name for each in self._attached):
+            self.screen.note(f"Attached to your next message: {names}")
+        else:
+            self.screen.note(
+                "Nothing is attached. `,attach PATH` adds a file to your next message."
+            )
 
     async def _steer(self, command: Command) -> None:
         question = next((q for q in self.questions if not q.asked.choices), None)

@@ -47,6 +47,12 @@ def ask(
     text: Annotated[str, typer.Argument(help="The message, or - to read it from standard input.")],
     channel: Channel = "cli",
     yes: Yes = False,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--file", "-f", metavar="PATH", help="Attach a file or image. Can be repeated."
+        ),
+    ] = None,
 ) -> None:
     """Run one turn and print the reply."""
     from tamago.application.engine.runner import MAX_INPUT
@@ -56,7 +62,9 @@ def ask(
         text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read(MAX_INPUT + 1)
     if len(text) <= MAX_INPUT and not text.strip():
         raise typer.BadParameter("The message is empty.")
-    raise typer.Exit(with_app(lambda tamago: ask_once(tamago, text, channel, yes=yes)))
+    raise typer.Exit(
+        with_app(lambda tamago: ask_once(tamago, text, channel, yes=yes, files=files or ()))
+    )
 
 
 @app.command()

@@ -2,9 +2,11 @@
 
 import asyncio
 import signal
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tamago.adapters.fronts.terminal.attaching import attached
 from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow, on_signal
 from tamago.adapters.fronts.terminal.chat import OWN_COMMANDS, TerminalChat
 from tamago.adapters.fronts.terminal.input import read_pipe, read_prompt
@@ -17,6 +19,7 @@ from tamago.application.background.waking import Waking, every_second
 from tamago.application.services import keep_running
 from tamago.bootstrap import open_app
 from tamago.domain.channels import checked_channel
+from tamago.domain.chat.incoming import Incoming
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.wiring.delegation import tasks
@@ -73,11 +76,15 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
             await chat.leave(stop=chat.over)
 
 
-async def ask_once(app: App, text: str, channel: str, *, yes: bool) -> int:
+async def ask_once(
+    app: App, text: str, channel: str, *, yes: bool, files: Sequence[str] = ()
+) -> int:
     audience = TerminalAudience()
-    started = app.here(TurnStarted(input=text), yes=yes)
+    here = app.here(RunStarted(input=""), yes=yes)
+    message = Incoming(key="", role="owner", text=text, attachments=attached(files))
+    message = message.but(workspace=here.workspace, approval=here.approval)
     await mention_unfinished(app.chats.recovery, channel, audience.screen)
-    running = app.runner.start(started, channel, audience)
+    running = app.chats.start_turn(None, channel, [message], audience)
     status = await follow(running)
     if delegated_by(app.log, running.run.entries):
         audience.screen.note(_NOT_UNDER_ASK)

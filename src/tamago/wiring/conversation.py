@@ -2,7 +2,9 @@
 
 from functools import partial
 
+from tamago.adapters.file_kinds import kind_of
 from tamago.app import App, Finding, placed
+from tamago.application.chat.attachments import Attachments
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.chat.conversation import Conversation
@@ -80,7 +82,9 @@ def install(app: App) -> None:
     app.setups.stages.append(partial(_chosen_model, Memories(app.database)))
     app.runner.performers[AskPerson] = app.chats.questions.perform
     app.runner.performers[ReadQuote] = partial(read_quote, app.store)
-    app.runner.performers[OpenAttachment] = _files(app).open
+    attachments = _attachments(app)
+    app.runner.performers[OpenAttachment] = attachments.open
+    app.side_erasers.append(attachments.forget)
     app.commands.add(
         ChatCommand("help", "List the commands", app.commands.help, guests=True, at_once="always"),
         *Conversation(
@@ -108,7 +112,15 @@ def _files(app: App) -> ChatFiles:
         app.gateways,
         locate=lambda path, run: workspace.file_risks(app).pinned(path, run),
         read=lambda path, limit: workspace.files(app).read(path, limit=limit),
-        save=lambda path, data: workspace.files(app).create(path, data),
+    )
+
+
+def _attachments(app: App) -> Attachments:
+    return Attachments(
+        app.chats,
+        workspace.files(app),
+        workspace.documents(app),
+        is_picture=lambda data, name: kind_of(data, name) == "picture",
         transcribe=partial(models.transcribe, app),
     )
 

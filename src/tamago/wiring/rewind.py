@@ -1,6 +1,6 @@
 """Wires the snapshots around actions, and `,undo`, `,redo`, `,retry` and `,diff`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from pydantic import Field
 from tamago.adapters.commands.folders import CommandFolder
 from tamago.adapters.encodings import encoding_of
 from tamago.app import App
+from tamago.application.chat.attachments import saved_pictures
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.rewind.diffing import TurnDiffs
 from tamago.application.rewind.files import TurnFiles
@@ -60,7 +61,11 @@ def install(app: App) -> None:
             "diff", "Show what the last turn changed", undoing.diff, "[PATH]", at_once="always"
         ),
     )
-    app.side_erasers.append(lambda forgotten, _: snapshots().forget(forgotten))
+
+    def forget(forgotten: Collection[str], quoting: Collection[str]) -> None:
+        snapshots().forget(forgotten, [each.digest for each in saved_pictures(app.log, forgotten)])
+
+    app.side_erasers.append(forget)
     app.services.append(partial(keep_pruned, snapshots))
 
 

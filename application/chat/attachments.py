@@ -1,0 +1,165 @@
+"""Opens the files that come with a message, and erases the pictures that it has saved."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from tamago.application.chat.chats import Chats
+from tamago.application.chat.front import FrontError
+from tamago.application.engine.run import Run
+from tamago.application.ports import EventLog
+from tamago.application.services import backoff
+from tamago.domain.agent.files import digest
+from tamago.domain.agent.messages import Image
+from tamago.domain.chat.incoming import HOST, Attachment
+from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
+from tamago.domain.engine.events import RunForked
+from tamago.domain.errors import Failed
+from tamago.domain.tools import ToolReturned
+
+LARGEST_IMAGE = 3_500_000
+"""The most bytes of a picture that every provider takes."""
+
+LARGEST_FILE = 64 << 20
+
+MOST_KEPT = 15_000_000
+"""The bytes of pictures and recordings that one turn holds in memory and in the log."""
+
+MOST_TEXT = 48_000
+"""The characters of documents that one message shows. The model can read the rest itself."""
+
+ATTEMPTS = 5
+FOLDER = "downloads"
+
+
+class Files(Protocol):
+    """The file operations that attachments need. Each raises Failed."""
+
+    async def read(self, path: Path, *, limit: int) -> bytes: ...
+
+    async def read_if_there(self, path: Path, *, limit: int) -> bytes | None: ...
+
+    async def create(self, path: Path, data: bytes) -> Path:
+        """Never overwrites, and gives the path that it used."""
+
+    async def remove(self, path: Path) -> None: ...
+
+
+class Documents(Protocol):
+    async def read(self, data: bytes, name: str, *, reads_on: bool) -> ToolReturned:
+        """Gives a file's first page as text and images. Raises Failed."""
+
+
+@dataclass(frozen=True)
+class Attachments:
+    chats: Chats
+    files: Files
+    documents: Documents
+    is_picture: Callable[[bytes, str], bool]
+    transcribe: Callable[[bytes, str], Awaitable[str]]
+
+    async def open(self, effect: OpenAttachment, run: Run, address: str) -> AttachmentOpened:
+        """Shows a file to the model. One from a chat is saved too, unless it is a guest's."""
+        attachment = effect.attachment
+        data = await self._fetch(attachment, run)
+        if attachment.kind == "voice":
+            heard = AttachmentOpened(text=await self.transcribe(data, attachment.name))
+            return whole if _fits(whole := heard.but(data=data), run) else heard
+        opened = await self._read(attachment, data, run)
+        if attachment.front == HOST:
+            return opened.but(path=attachment.file_id)
+        if run.started.guest:
+            if opened.problem:
+                raise Failed(f"{opened.problem} A guest cannot put files into the workspace.")
+            return opened
+        try:
+            return await self._save(attachment, data, opened, run)
+        except Failed as error:
+            if opened.problem:
+                raise
+            return opened.but(problem=f"It was not saved. {error}")
+
+    def forget(self, forgotten: Collection[str], quoting: Collection[str]) -> None:
+        """Removes the pictures that these runs saved, unless they have been changed since."""
+        if saved := saved_pictures(self.chats.store.log, forgotten):
+            # `forget` blocks, perhaps on the event loop's own thread.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(asyncio.run, self._remove(saved)).result()
+
+    async def _remove(self, saved: list[AttachmentOpened]) -> None:
+        for opened in saved:
+            path = Path(opened.picture)
+            if path.is_file() and path.stat().st_size <= LARGEST_FILE:
+                data = await self.files.read_if_there(path, limit=LARGEST_FILE)
+                if data is not None and digest(data) == opened.digest:
+                    await self.files.remove(path)
+
+    async def _read(self, attachment: Attachment, data: bytes, run: Run) -> AttachmentOpened:
+        photo = attachment.kind == "photo"
+        try:
+            read = await self.documents.read(data, attachment.name, reads_on=not run.started.guest)
+            opened = AttachmentOpened(text="" if photo else read.text, images=read.images)
+        except Failed as error:
+            if not photo or len(data) > LARGEST_IMAGE:
+                return AttachmentOpened(problem=str(error))
+            # The service itself has encoded a photo, so the provider is likely to take it as it is.
+            opened = AttachmentOpened(images=(Image(mime=attachment.mime, data=data),))
+        if _fits(opened, run):
+            return opened
+        return AttachmentOpened(problem="It is not shown, since the message holds too much.")
+
+    async def _save(
+        self, attachment: Attachment, data: bytes, opened: AttachmentOpened, run: Run
+    ) -> AttachmentOpened:
+        path = Path(run.started.workspace, FOLDER, _safe(attachment.name))
+        if attachment.kind == "photo":
+            # Photos come without names of their own.
+            path = path.with_stem(f"{path.stem}-{self.chats.store.clock.now():%Y%m%d-%H%M%S}")
+        path = await self.files.create(path, data)
+        if attachment.kind == "photo" or self.is_picture(data, attachment.name):
+            opened = opened.but(picture=str(path), digest=digest(data))
+        return opened.but(path=f"{FOLDER}/{path.name}")
+
+    async def _fetch(self, attachment: Attachment, run: Run) -> bytes:
+        if attachment.front != HOST:
+            return await self._download(attachment)
+        if any(isinstance(entry.event, RunForked) for entry in run.entries):
+            raise Failed("A fork does not open the files that a recording names.")
+        return await self.files.read(Path(attachment.file_id), limit=LARGEST_FILE)
+
+    async def _download(self, attachment: Attachment, attempt: int = 1) -> bytes:
+        try:
+            return await self.chats.fronts[attachment.front].download(attachment.file_id)
+        except FrontError as error:
+            if error.fault not in ("limited", "unsent", "unknown") or attempt == ATTEMPTS:
+                raise
+            await self.chats.store.clock.sleep(error.retry_after or backoff(attempt))
+        return await self._download(attachment, attempt + 1)
+
+
+def saved_pictures(log: EventLog, runs: Collection[str]) -> list[AttachmentOpened]:
+    """Gives the pictures that these runs put into a workspace. It blocks."""
+    saved: list[AttachmentOpened] = []
+    for entries in map(log.stream, runs):
+        events = [entry.event for entry in entries]
+        # What a fork holds from before its marker is the original's.
+        own = max((n for n, e in enumerate(events) if isinstance(e, RunForked)), default=0)
+        saved += [e for e in events[own:] if isinstance(e, AttachmentOpened) and e.picture]
+    return saved
+
+
+def _fits(opened: AttachmentOpened, run: Run) -> bool:
+    every = [opened, *(e.event for e in run.entries if isinstance(e.event, AttachmentOpened))]
+    size = sum(len(each.data) + sum(len(image.data) for image in each.images) for each in every)
+    return size <= MOST_KEPT and (not opened.text or sum(len(e.text) for e in every) <= MOST_TEXT)
+
+
+def _safe(name: str) -> str:
+    """Gives a file's name in a form that cannot lead elsewhere, hide, or pass for an option."""
+    last = re.split(r"[/\\]", name)[-1]
+    fitting = last.encode()[-200:].decode(errors="ignore")
+    return "".join(c if c.isprintable() else "_" for c in fitting).lstrip(".- ") or "file"

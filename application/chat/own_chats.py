@@ -1,0 +1,66 @@
+"""Which chats are an owner's own, so that nothing is ever sent to someone else's."""
+
+from dataclasses import dataclass
+
+from tamago.application.chat.chats import Chats
+from tamago.application.chat.front import Front
+from tamago.application.engine.run import Origin
+from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.errors import UsageError
+from tamago.domain.history.fork_channels import FORKS
+from tamago.domain.text import brief
+
+TERMINAL = {"terminal": "cli"}
+
+
+@dataclass(frozen=True)
+class OwnChats:
+    """Whoever is at the host counts as each front's first owner. Its methods block."""
+
+    chats: Chats
+
+    def of(self, origin: Origin) -> dict[str, str]:
+        """Gives, by name, the channel of each private chat of the owner who began a run."""
+        if (asker := _asker(origin)) is None:
+            return {}
+        fronts = self.chats.fronts
+        users = {name: self._first_owner(front) for name, front in fronts.items()}
+        first = not asker or asker in users.values()
+        if not first:
+            users = {name: asker for name in fronts if asker.startswith(f"{name}:")}
+        private = {name: user and fronts[name].private_chat(user) for name, user in users.items()}
+        return {name: at for name, at in private.items() if at} | (TERMINAL if first else {})
+
+    def has_other(self, origin: Origin) -> bool:
+        """Tells whether there is another chat to send to. Terminals do not send to each other."""
+        here = origin.channel if self.chats.front_of(origin.channel) else TERMINAL["terminal"]
+        return any(channel != here for channel in self.of(origin).values())
+
+    def named(self, name: str, origin: Origin) -> str:
+        """Gives the channel of the chat with this name. Raises UsageError for any other."""
+        own, wanted = self.of(origin), name.strip().lower()
+        if wanted in own or wanted in own.values():
+            return own.get(wanted, wanted)
+        known = f"They are: {', '.join(own)}." if own else "Only an owner has any."
+        raise UsageError(f"“{brief(name)}” is not one of this user's own chats. {known}")
+
+    def _first_owner(self, front: Front) -> str | None:
+        """Gives the owner who paired, or else the first that the settings name."""
+        roles, prefix = self.chats.people.admitted(), f"{front.name}:"
+        owner = next((u for u in roles if roles[u] == "owner" and u.startswith(prefix)), None)
+        # Pairing is a front's first message. Any other admitted owner was let in by someone else.
+        if owner and front.private_chat(owner) == self.chats.inbox.first_channel(front.name):
+            return owner
+        return next(iter(front.owners), None)
+
+
+def _asker(origin: Origin) -> str | None:
+    """Gives the one owner whose words began a run, if there is one. At the host that is ""."""
+    started = origin.started
+    if started.guest or origin.channel.startswith(FORKS):
+        return None
+    if isinstance(started, MessageTurnStarted):
+        (sender, role), *others = {(each.sender, each.role) for each in started.inputs}
+        return sender if role == "owner" and not others else None
+    return "" if isinstance(started, TurnStarted) else None
