@@ -17,6 +17,7 @@ from tamago.domain.chat.events import MessagesDropped, MessagesTaken
 from tamago.domain.chat.incoming import Incoming, as_one
 from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.people import demoted
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import TamagoError
 
 
@@ -115,7 +116,7 @@ class Inbox:
             del self._queues[channel]
 
     def _overtaker(self, queue: _Queue, busy: Sequence[Running]) -> Incoming | None:
-        """Gives the first command that answers at once, unless a change is due before it."""
+        """Gives the first command that answers at once, unless the busy run is about to end."""
         commands = self._chats.commands
         for run in (each.run for each in busy):
             if (
@@ -130,7 +131,8 @@ class Inbox:
         run = running.run
         if run.parked and not run.stopped:
             if awaits_model(run):
-                return run.started.ordered and not run.started.unprompted
+                # Messages keep their order through an outage. A schedule's job holds up none.
+                return isinstance(run.started, TurnStarted | MessageTurnStarted)
             return not self._limits.buttons and awaits_approval(run.entries)
         return run.stopped or run.started.ordered
 

@@ -152,6 +152,10 @@ class _Turn:
                 output="\n\n".join([*remarks, reply] if ended.output else remarks or [reply]),
             )
         silent = ended.said_already == 0 and record.output == NO_REPLY
+        if silent:
+            # With its hint, or the model would learn that any message may go unanswered.
+            heard = [self.message.content, *(loop.heard if loop else ())]
+            record = record.but(input="\n\n".join(heard))
         note(record.but(actions=self.tool_use.latest_actions, hidden=refused, silent=silent))
 
     def _reply_to_remember(self, ended: RunEnded) -> str:

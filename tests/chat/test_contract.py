@@ -6,6 +6,7 @@ import pytest
 
 from tamago.application.chat.front import Said, Update
 from tamago.application.chat.outbox import REPEAT
+from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.chat.events import (
     AnswerGiven,
     MessageReceived,
@@ -14,11 +15,13 @@ from tamago.domain.chat.events import (
     SendBegun,
 )
 from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.loop import Remarked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.redaction import MARKER
 from tamago.domain.tools import CallTool
 from tamago.testing import calls
+from tests.manners.conftest import saying
 from tests.terminal.chats import Slow
 
 remote = pytest.mark.parametrize("rig", ["telegram", "toy"], indirect=True)
@@ -122,6 +125,22 @@ async def test_a_crash_after_any_event_gives_one_reply_and_repeats_no_command(ri
             unsure = sends and isinstance(sends[-1], SendBegun) and not limits.idempotent
             replies = [text for text in rig.texts() if text.startswith("Done.")]
             assert [text.endswith(REPEAT) for text in replies] == [bool(unsure)]
+
+
+@pytest.mark.parametrize("rig", ["toy"], indirect=True)
+async def test_a_crash_before_a_remark_is_out_neither_loses_nor_repeats_it(rig):
+    def remarking(request):
+        answer = one_command(request)
+        return answer if answer == "Done." else saying("Done.", answer)
+
+    rig.model.otherwise = remarking
+    await rig.exchange("go")
+    log = rig.log()
+    for length, entry in enumerate(log, 1):
+        if isinstance(entry.event, ModelAnswered | Remarked | CallTool | RunEnded):
+            await rig.crash_to(past := log[:length])
+            out = any(isinstance(e.event, MessageSent) and e.event.last for e in past)
+            assert rig.texts().count("Done.") == (not out)
 
 
 async def test_an_approval_outlives_a_restart_and_its_answer_a_crash(rig):

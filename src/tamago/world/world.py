@@ -94,7 +94,7 @@ class World:
             if clock.time >= end:
                 return
             # The longer nothing is recorded, the less often the chores can find anything to do.
-            stride = stride * 2 if log.head() == head else _SECOND
+            stride = min(stride * 2, end - clock.time) if log.head() == head else _SECOND
             dues = [clock.next_due, *(each.due for each in schedules.listed(None))]
             ahead = (due for due in dues if due and due > clock.time)
             await clock.run_until(min(end, clock.time + stride, *ahead))
