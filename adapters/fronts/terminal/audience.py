@@ -123,12 +123,12 @@ class TerminalAudience(Audience):
 
 async def follow(running: Running) -> int:
     """Waits for a run, shows its result, and gives the exit status. Ctrl-C stops the run."""
-    with on_signal(signal.SIGINT, running.run.stop):
+    run = running.run
+    shown = run.audience if isinstance(run.audience, TerminalAudience) else TerminalAudience()
+    shown.streams &= not run.started.unprompted
+    with on_signal(signal.SIGINT, run.stop):
         ended = await running.ended
-    shown = running.run.audience
-    (shown if isinstance(shown, TerminalAudience) else TerminalAudience()).conclude(
-        running.run, ended
-    )
+    shown.conclude(run, ended)
     return 0 if ended.succeeded else 1
 
 

@@ -39,7 +39,6 @@ async def answer_lines(core: Chats, audience: Callable[[], TerminalAudience]) ->
                 return status
             (channel, message), shown = left[0], audience()
             shown.screen.note(f"{_kind(message)} in {channel}: {message.title}")
-            shown.streams = message.expects_reply
             running = core.start_turn(None, channel, [message], shown)
             status |= await follow(running)
         if running.run.stopped:
