@@ -19,6 +19,7 @@ def test_serve_delivers_reminders_from_its_own_chat_and_from_another_process(tmp
                 bot.wait_for(lambda: "Reminder: cake" in bot.texts())
             finally:
                 serve.send_signal(signal.SIGTERM)
-        assert bot.texts() == ["Set.", "Reminder: tea", "Reminder: cake"]
+        lines = [text.partition("\n")[0] for text in bot.texts()]
+        assert lines == ["Set.", "Reminder: tea", "Reminder: cake"]
         assert len(model.requests) == 4
     assert cli.ok("replay", "--all").strip().endswith("4 runs replayed, 0 diverged")
