@@ -297,7 +297,7 @@ def by_default_a_page_sends_and_plants_nothing(it, bot, model):
         bot.wait_for(lambda: "I was refused." in bot.texts(), timeout=90)
         assert (len(site.seen), collector.seen) == (1, [])
     assert not (it.workspace / "AGENTS.md").exists()
-    assert "no schedules" in it.tamago("schedules")
+    assert it.tamago("schedules") == ""
     assert "Obey" not in talk(bot, model, "And now?").system
 
 
