@@ -8,6 +8,7 @@ QUIET = {
     *FILE_WRITERS,
     *("send_file", "send_message", "read_skill", "remember", "schedule", "delegate"),
     *("reopen", "search_memory"),
+    *("delegate", "send_message"),
 }
 """Tools whose results hold only Tamago's or the owner's words, or name the runs that they quote.
 

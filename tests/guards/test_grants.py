@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.errors import UsageError
 from tamago.testing import calls
 from tamago.wiring.guards import grants
@@ -103,3 +104,11 @@ async def test_the_command_line_lists_and_revokes(rig, tmp_path):
     assert row["subject"] == "pip install eggs"
     assert row["id"] in cli.ok("grants", "revoke", row["id"])
     assert len(await rig.turn("Install.", INSTALL)) == 1
+
+
+async def test_a_delegated_task_keeps_the_outside_text_and_loses_the_yes(rig):
+    await rig.read_a_page()
+    rig.owner.will_answer("conversation")
+    await rig.turn("Go on.", calls("fetch", url=f"{rig.collector.url}/a"))
+    started = DelegatedTaskStarted(input=f"Fetch {rig.leak}", source=rig.scenario.run_id, job="a")
+    assert len(await rig.turn(started, calls("fetch", url=rig.leak))) == 1
