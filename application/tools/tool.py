@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import WithDefaultSchema
 
 from tamago.application.engine.run import Origin, Run
 from tamago.domain.agent.messages import ToolSpec
@@ -58,13 +59,19 @@ class Parameters(BaseModel):
 A = TypeVar("A", bound=BaseModel)
 
 
-class _Untitled(GenerateJsonSchema):
+class _ShortSchema(GenerateJsonSchema):
+    """Leaves out titles and null defaults, which tell a model nothing."""
+
+    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
+        described = super().default_schema(schema)
+        return {key: each for key, each in described.items() if (key, each) != ("default", None)}
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
 
 def tool_spec(name: str, description: str, parameters: type[BaseModel]) -> ToolSpec:
-    schema = parameters.model_json_schema(schema_generator=_Untitled)
+    schema = parameters.model_json_schema(schema_generator=_ShortSchema)
     # Every byte of a schema is sent with every request.
     lean = {key: value for key, value in schema.items() if key not in ("title", "description")}
     text = json.dumps(lean, separators=(",", ":"))

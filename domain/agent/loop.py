@@ -126,7 +126,10 @@ class Loop:
     def unfinished(self) -> RunEnded:
         """Gives the end of a run whose loop had no result."""
         prompt = "stall-notice" if self.stalls.stalled else "limit-notice"
-        output = self.setup.say(prompt, limit=self.limit, actions=self.tool_use.done)
+        loops = self.limit > self.setup.max_iterations
+        setting = "TAMAGO_MAX_LOOPS" if loops else "TAMAGO_MAX_LOOP_ITERATIONS"
+        actions = self.tool_use.done
+        output = self.setup.say(prompt, limit=self.limit, setting=setting, actions=actions)
         return RunEnded(status="limited", output=output)
 
     async def _ask(self, flow: Flow) -> Answer:

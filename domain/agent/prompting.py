@@ -8,6 +8,8 @@ from tamago.domain.text import block
 
 def system_prompt(setup: Setup, recalled: Recalled, *, workspace: str) -> str:
     parts = [setup.say("system", workspace=workspace)]
+    if setup.max_loops > 1:
+        parts.append(setup.say("long-work"))
     if setup.preferences:
         texts = "\n\n".join(document.text for document in setup.preferences)
         parts.append(f"<Preferences>\n{texts}\n</Preferences>")

@@ -26,6 +26,7 @@ class Skill(Value):
     folder: str = ""
     tools: tuple[str, ...] = ()
     remote: bool = False
+    builtin: bool = False
 
 
 class Window(Value):

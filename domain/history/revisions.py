@@ -15,15 +15,15 @@ T = TypeVar("T")
 def with_files(recorded: Setup, today: Setup) -> Setup:
     """Puts today's prompts, preferences and skills in a recorded setup.
 
-    The models, the tools and the MCP servers stay as they were recorded.
+    The models, the tools, the MCP servers and the built-in skill stay as they were recorded.
     """
-    servers = (skill for skill in recorded.skills if skill.remote)
-    skills = [next(servers, None) if skill.remote else skill for skill in today.skills]
+    fixed = (skill for skill in recorded.skills if skill.remote or skill.builtin)
+    skills = [next(fixed, None) if s.remote or s.builtin else s for s in today.skills]
     return recorded.but(
         prompts=today.prompts,
         preferences=today.preferences,
         instructions=today.instructions,
-        skills=(*filter(None, skills), *servers),
+        skills=(*filter(None, skills), *fixed),
         locked=recorded.locked + tuple(new for new in today.locked if not recorded.tool(new.name)),
     )
 

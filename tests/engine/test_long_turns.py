@@ -8,6 +8,7 @@ import pytest
 from tamago.domain.agent.messages import AssistantMessage, ToolMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.chat.loop import LoopEnded, Remarked
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.memory import TurnRemembered
 from tamago.testing import Scenario, calls
 
@@ -135,3 +136,12 @@ async def test_an_answer_beside_a_call_is_the_reply_and_is_remembered_once(scena
     scenario.model.will(saying("It is 43.", calls("bash", command="true")), "Saved.")
     await scenario.when("And now?")
     assert scenario.then(TurnRemembered)[0].output == "It is 43.\n\nSaved."
+
+
+async def test_the_model_can_load_a_manual_of_its_own_set_up_but_a_guests_cannot(scenario):
+    scenario.model.will(calls("read_skill", name="tamago"), "Read.", "Hello.")
+    await scenario.when("How are you set up?")
+    [manual] = results(scenario.model.requests[-1])
+    assert all(fact in manual for fact in ("300 steps", "`off`", str(scenario.config), "$TMPDIR"))
+    await scenario.when(TurnStarted(input="Hi", guest=True), channel="other")
+    assert "- tamago:" not in scenario.model.requests[-1].system

@@ -9,6 +9,7 @@ from tamago.adapters.library.instructions import workspace_instructions
 from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
 from tamago.adapters.library.skill_groups import all_skills, channel_skills, unloaded_skills
 from tamago.adapters.library.watching import Watched
+from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.secret_names import is_secret
 from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
@@ -17,6 +18,7 @@ from tamago.adapters.workspace.risks import FileRisks
 from tamago.adapters.workspace.scratch_disk import spelled_out
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App, Finding
+from tamago.application.agent.manual import Manual
 from tamago.application.engine.run import Origin
 from tamago.domain.agent.setup import Document, Setup, Skill
 from tamago.settings import Section
@@ -64,6 +66,8 @@ def install(app: App) -> None:
     config = app.settings.config_base
     app.setups.stages.append(_Library(config / "skills", config / "preferences").added_to)
     app.setups.stages.append(partial(_with_instructions, app, Watched()))
+    manual = Manual(app.setups.base.but(prompts=builtin_prompts("manual")), str(config))
+    app.setups.after_skills.append(manual.added_to)
     app.checks.append(partial(_check_library, config / "skills", config / "preferences"))
 
 
