@@ -26,7 +26,8 @@ class Launcher:
         return {name: value for name, value in os.environ.items() if self._passes(name, value)}
 
     def _passes(self, name: str, value: str) -> bool:
-        if name.upper() in OWN_KEYS:
+        # Linux allows a variable without a name, which no program can be started with.
+        if not name or name.upper() in OWN_KEYS:
             return False
         # A key may also sit under a harmless name, or inside a URL.
         return name in self.allowed or not (

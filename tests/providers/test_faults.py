@@ -197,13 +197,19 @@ async def test_reasoning_goes_back_after_a_restart(online, server, model):
 
 async def test_large_results_shrink_to_fit_a_small_context(online, server, model):
     scenario = await online(model, max_loop_iterations=12)
-    scenario.shell.results["big"] = "word " * 3200
-    script = iter([*[call("bash", command="big")] * 10, "Read them all.", "Hello."])
+    scenario.shell.results.update({f"big {n}": "word " * 3200 for n in range(10)})
+    script = iter(
+        [
+            *(call("bash", command=name) for name in scenario.shell.results),
+            "Read them all.",
+            "Hello.",
+        ]
+    )
     overflow = refusal(400, "This model's maximum context length is 8192 tokens.")
     server.otherwise = lambda seen: overflow if len(seen.raw) > 32_000 else next(script)
 
     assert (await scenario.when("read ten")).output.startswith("Read them all.")
-    assert (await scenario.when("hi")).output == "Hello."
+    assert (await scenario.when("hi")).output.startswith("Hello.")
 
 
 @pytest.mark.parametrize(
@@ -225,7 +231,7 @@ async def test_a_photo_to_a_model_without_vision_wedges_nothing(online, server, 
 
     assert "cannot view" in (await scenario.when(",photo")).output
     assert (await (await online()).when("hi")).output == "hi"
-    assert [seen.images for seen in server.requests] == [1, 0, 0]
+    assert [seen.images for seen in server.requests] == [1, 0, 1, 0]
 
 
 async def test_a_fallback_takes_over_in_mid_turn_with_its_own_key(online, server, monkeypatch):

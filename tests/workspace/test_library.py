@@ -29,7 +29,8 @@ def skills(scenario):
 async def setup(scenario, channel="cli"):
     scenario.model.will("Hello.")
     await scenario.when("hi", channel=channel)
-    return scenario.then(SetupRead)[0].setup
+    read = scenario.then(SetupRead)[0].setup
+    return read.but(skills=tuple(skill for skill in read.skills if not skill.builtin))
 
 
 async def test_skills_load_by_group_and_by_the_channels_root(scenario, skills):
@@ -139,7 +140,7 @@ async def test_one_broken_skill_is_named_and_nine_load(scenario, skills, spoil, 
 async def test_doctor_names_what_any_channel_would_fail_to_load(scenario, skills):
     save(skills, {"context/work/SKILL.md": "No front matter", "stray/SKILL.md": listed("stray")})
     (scenario.config / "preferences/work.md").write_bytes(b"\x89PNG\0\0")
-    check = next(c for c in scenario.app.checks if "_check_library" in repr(c))
+    check = next(c for c in scenario.app.checks if "_check_library" in repr(getattr(c, "func", "")))
     found = [(finding.level, finding.text) for finding in await check()][1:]
     assert [level for level, _ in found] == ["error", "warning", "error"]
     for (_, text), name in zip(found, ("work/SKILL.md", "stray", "work.md"), strict=True):

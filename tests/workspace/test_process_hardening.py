@@ -38,7 +38,8 @@ def test_its_memory_is_closed_to_its_own_user():
 
 
 def test_the_sdk_leaves_the_program_that_embeds_it_as_it_was():
-    use = "from tamago import Agent\nwith Agent() as llm: llm.ask(',bash true')"
+    imports = "from tamago import Agent; from tamago.testing import ScriptedModel"
+    use = f"{imports}\nwith Agent(provider=ScriptedModel()) as llm: llm.ask(',bash true')"
     output = printed(use, "os.system('cat /proc/$PPID/environ')", IS_DUMPABLE)
     assert KEY.encode() in output
     assert output.endswith(b"\x001\n")
