@@ -1,8 +1,14 @@
-"""Recall at 10 on LoCoMo: `python -m benchmarks.recall FILE...`.
+"""Recall at 10 on LoCoMo or BEAM: `python -m benchmarks.recall PATH...`.
 
 A file is `locomo10.json` from github.com/snap-research/locomo (Maharana et al., 2024), or one of
 its conversations. Pairs of utterances make a record, and each question with evidence that is not
-adversarial is a query. Recall is the share of its evidence in the ten records found.
+adversarial is a query.
+
+A folder holds chats of github.com/mohammadtavakoli78/BEAM (Tavakoli et al., 2025) as
+`records.jsonl`, to import, and `questions.jsonl`, with a `channel`, a `question` and the line
+numbers of its `evidence`.
+
+Recall is the share of a question's evidence in the ten records found.
 """
 
 import asyncio
@@ -36,14 +42,35 @@ def records(conversation: dict, channel: str):
             }
 
 
-async def recalls(app, sample: dict, channel: str) -> list[float]:
-    await import_memory(app, map(json.dumps, records(sample.get("conversation", sample), channel)))
+def locomo(path: Path):
+    """Yields each chat's channel, its records, and its questions with their evidence."""
+    loaded = json.loads(path.read_text("utf-8"))
+    for number, sample in enumerate(loaded if isinstance(loaded, list) else [loaded]):
+        channel = f"{path.stem}/{number}"
+        fair = (each for each in sample["qa"] if each["category"] != ADVERSARIAL)
+        questions = [(each["question"], each["evidence"]) for each in fair if each["evidence"]]
+        yield channel, list(records(sample.get("conversation", sample), channel)), questions
+
+
+def beam(folder: Path):
+    """Yields the same as `locomo`. A record's id is its line number."""
+    turns, questions = (
+        list(map(json.loads, (folder / name).read_bytes().splitlines()))
+        for name in ("records.jsonl", "questions.jsonl")
+    )
+    numbered = [each | {"id": str(line)} for line, each in enumerate(turns, 1)]
+    for channel in dict.fromkeys(each["channel"] for each in questions):
+        asked = [(q["question"], q["evidence"]) for q in questions if q["channel"] == channel]
+        yield channel, [each for each in numbered if each["in_channel"] == channel], asked
+
+
+async def recalls(app, channel: str, turns: list[dict], questions: list) -> list[float]:
+    await import_memory(app, map(json.dumps, turns))
     shares = []
-    for question in sample["qa"]:
-        if question["evidence"] and question["category"] != ADVERSARIAL:
-            found = await search_memory(app, question["question"], channel)
-            held = {name for record in found for name in record.id.split()}
-            shares.append(mean(name in held for name in question["evidence"]))
+    for question, evidence in questions:
+        found = await search_memory(app, question, channel)
+        held = {name for record in found for name in record.id.split()}
+        shares.append(mean(str(name) in held for name in evidence))
     return shares
 
 
@@ -52,10 +79,8 @@ async def main(paths: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         async with Scenario(Path(folder)) as scenario:
             for path in paths:
-                loaded = json.loads(path.read_text("utf-8"))
-                for number, sample in enumerate(loaded if isinstance(loaded, list) else [loaded]):
-                    channel = f"{path.stem}/{number}"
-                    shares = await recalls(scenario.app, sample, channel)
+                for channel, turns, questions in beam(path) if path.is_dir() else locomo(path):
+                    shares = await recalls(scenario.app, channel, turns, questions)
                     print(f"{channel}: {mean(shares):.3f} over {len(shares)} questions")
                     everything += shares
     print(f"all: {mean(everything):.3f} over {len(everything)} questions")

@@ -1,6 +1,6 @@
 """Gives a run the memory that it may read: its channel's, or for a fork the original's."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -29,6 +29,25 @@ class Recollection(NamedTuple):
     thread: Thread
 
 
+class ResultPlace(NamedTuple):
+    """Where in the log a tool's result is. `id` is that of its `Original`."""
+
+    run: str
+    position: int
+    id: str
+
+
+class Match(NamedTuple):
+    """A record that a search found, with the result of its tools that matched best, if any did."""
+
+    record: MemoryRecord
+    result: ResultPlace | None
+
+
+Similar = Callable[[Sequence[int]], Mapping[int, float]]
+"""Scores records by a query's meaning, given a few that its words found. Both go by position."""
+
+
 class Memories(Protocol):
     """The queries on memory. They block."""
 
@@ -43,8 +62,15 @@ class Memories(Protocol):
     def facts(self, channel: str) -> list[Fact]: ...
 
     def search(
-        self, query: str, scope: Set[str] | None, limit: int, now: datetime
-    ) -> list[MemoryRecord]: ...
+        self,
+        query: str,
+        scope: Set[str] | None,
+        limit: int,
+        now: datetime,
+        *,
+        guest: bool = False,
+        similar: Similar | None = None,
+    ) -> list[Match]: ...
 
 
 def is_fork(run: Run) -> bool:

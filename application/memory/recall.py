@@ -7,8 +7,8 @@ from tamago.application.memory.access import MemoryAccess
 from tamago.application.memory.reopening import Transcripts
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.transcripts import with_transcripts
+from tamago.domain.memory.excerpts import excerpt
 from tamago.domain.memory.records import Memory, MemoryRecord, Recall, Recalled, TurnUndone
-from tamago.domain.memory.words import excerpt
 
 MOST_RELATED = 3
 EXCERPT = 400

@@ -1,14 +1,19 @@
 """Searches memory, for a chat or for the owner of the database."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from tamago.application.engine.run import Run
-from tamago.application.memory.access import MemoryAccess
-from tamago.application.memory.recall import glimpse
+from tamago.application.memory.access import Match, MemoryAccess, ResultPlace, is_fork
+from tamago.application.memory.recall import EXCERPT, glimpse
 from tamago.application.tools.tool import Parameters
+from tamago.domain.agent.shown import shown_in
+from tamago.domain.agent.stubs import ContextCleared, Original
+from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.errors import UsageError
-from tamago.domain.memory.records import MemoriesQuoted, MemoryRecord
+from tamago.domain.memory.excerpts import excerpt, held_words
+from tamago.domain.memory.records import FoundRecord, MemoriesQuoted
 from tamago.domain.redaction import Redactor
 
 MOST_RESULTS = 1000
@@ -24,13 +29,14 @@ class MemorySearch:
     zone: tzinfo
     redactor: Redactor
 
-    async def records(self, query: str, channel: str | None, limit: int) -> list[MemoryRecord]:
+    async def records(self, query: str, channel: str | None, limit: int) -> list[FoundRecord]:
         """Gives the best records first, from one channel or from all."""
         if not 0 <= limit <= MOST_RESULTS:
             raise UsageError(f"The limit must lie between 0 and {MOST_RESULTS:,}.")
-        now, clean, live = self._now(), self.redactor.value, self.access.live
-        scope = None if channel is None else {clean(channel)}
-        return await self.access.store.do(lambda: live.search(clean(query), scope, limit, now))
+        now, query, live = self._now(), self.redactor.value(query), self.access.live
+        scope = None if channel is None else {self.redactor.value(channel)}
+        matches = await self.access.store.do(lambda: live.search(query, scope, limit, now))
+        return await self._with_excerpts(matches, query, moved=False)
 
     async def use(self, asked: Query, run: Run) -> str:
         """Carries out a call of the `search_memory` tool."""
@@ -40,13 +46,53 @@ class MemorySearch:
         """Carries out `,search`, which reads only the run's own chat."""
         if not query.strip():
             raise UsageError("Say what to look for, as in `,search dentist`.")
-        now, query = self._now(), self.redactor.text(query)
-        records = await self.access.read(run, lambda m: m.search(query, {run.channel}, limit, now))
+        now, query, guest = self._now(), self.redactor.text(query), run.started.guest
+        scope: Set[str] = {run.channel}
+        access = replace(self.access, kinds=(*self.access.kinds, TranscriptKept, ContextCleared))
+        matches = await access.read(
+            run, lambda memories: memories.search(query, scope, limit, now, guest=guest)
+        )
+        records = await self._with_excerpts(matches, query, moved=is_fork(run))
         if not records:
             return "Nothing in this chat's memory matches."
         run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))
-        found = (glimpse(record, query, self.zone) for record in records)
-        return "\n\n".join(f"[{memory.day}] {memory.input}\n→ {memory.output}" for memory in found)
+        return "\n\n".join(self._described(record, query) for record in records)
+
+    async def _with_excerpts(
+        self, matches: Sequence[Match], query: str, *, moved: bool
+    ) -> list[FoundRecord]:
+        def read() -> list[FoundRecord]:
+            return [_found(m, m.result and self._result(m.result, moved), query) for m in matches]
+
+        return await self.access.store.do(read)
+
+    def _result(self, place: ResultPlace, moved: bool) -> Original | None:
+        """Reads a result from the log. In a fork's tables the positions have `moved`."""
+        log = self.access.store.log
+        entries = log.stream(place.run) if moved else log.at([place.position])
+        return next((r for e in entries for r in shown_in(e.event) if r.id == place.id), None)
+
+    def _described(self, record: FoundRecord, query: str) -> str:
+        memory = glimpse(record, query, self.zone)
+        return f"[{memory.day}] {memory.input}\n{source_line(record)}→ {memory.output}"
 
     def _now(self) -> datetime:
         return self.access.store.clock.now().astimezone(self.zone)
+
+
+def source_line(record: FoundRecord) -> str:
+    """Gives a line with what a tool showed, if the record was found by that."""
+    shown = " ".join(record.excerpt.split())
+    return f"({record.source} showed: {shown})\n" if record.source else ""
+
+
+def _found(match: Match, result: Original | None, query: str) -> FoundRecord:
+    """Takes the excerpt from the input or the output, unless a result holds a word they lack."""
+    record = match.record
+    said = {text: held_words(text, query) for text in (record.input, record.output)}
+    text, source = max(said, key=lambda each: len(said[each])), ""
+    if result:
+        spoken = set().union(*said.values())
+        if not spoken or held_words(result.text, query) - spoken:
+            text, source = result.text, result.label
+    return FoundRecord(**vars(record), excerpt=excerpt(text, query, EXCERPT), source=source)

@@ -56,6 +56,16 @@ class MemoryRecord(Value):
     timestamp: str
 
 
+class FoundRecord(MemoryRecord):
+    """A record that a search found, with an `excerpt` of the part that matched best.
+
+    If that part is a tool's result, `source` names the call, such as `read_file: lease.pdf`.
+    """
+
+    excerpt: str
+    source: str = ""
+
+
 class Recalled(Event):
     """The memory and the clock that a turn sees.
 

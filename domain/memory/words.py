@@ -18,6 +18,7 @@ _IDEOGRAPH = re.compile(f"[{_HAN}\uac00-\ud7a3]")
 _FOREIGN = re.compile(r"[^\w\s\x00-\x7f]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f\s]+")
+_PUNCTUATION = {code: " " for code in range(128) if not chr(code).isalnum()}
 _PARTICLES = re.compile("[\u3041-\u309f]|[是在有和这這那个個不也都就过過说說事私何前]+")
 # Chinese and Japanese for "what did I tell you about", pronouns, particles and endings. Left in a
 # query, they would pair with their neighbours and crowd out what it is about.
@@ -58,13 +59,24 @@ _IRREGULAR = """
 _FORMS = {form: tuple(word.split("/")) for word in _IRREGULAR.split() for form in word.split("/")}
 
 
+def folded(text: str) -> str:
+    """Gives the text without case and accents."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", plain)
+
+
 def indexable(text: str) -> str:
     """Gives the text with only ASCII between its words, which is all that the index splits at."""
     if text.isascii():
         return text
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    spaced = _FOREIGN.sub(_set_apart, unicodedata.normalize("NFC", plain))
+    spaced = _FOREIGN.sub(_set_apart, folded(text))
     return " ".join(_UNSPACED.sub(_in_pairs, spaced).split())
+
+
+def keywords(text: str) -> str:
+    """Gives each word of a text once, without the stop words, which keeps its index small."""
+    said = set(indexable(text).lower().translate(_PUNCTUATION).split())
+    return " ".join(said - _STOP_WORDS)
 
 
 def words(query: str) -> list[str]:
@@ -89,17 +101,6 @@ def sought(query: str) -> list[str]:
 
 def terms(asked: list[str]) -> list[Term]:
     return list(dict.fromkeys(_FORMS.get(word, (word,)) for word in asked))
-
-
-def excerpt(text: str, query: str, limit: int) -> str:
-    """Cuts about `limit` characters from a text, around the first of the query's words in it."""
-    if len(text) <= limit:
-        return text
-    lowered = text.lower()
-    found = next((at for word in telling(query) if (at := lowered.find(word)) >= 0), 0)
-    start = max(min(found - limit // 3, len(text) - limit), 0)
-    end = start + limit
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
 
 def _set_apart(match: re.Match[str]) -> str:

@@ -145,7 +145,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 MEMORY = Projection(
     "memory",
-    4,
+    5,
     records.metadata,
     (TurnRemembered, RecordImported, TurnUndone, TurnRedone, ConversationStarted, ModelChosen),
     _apply,

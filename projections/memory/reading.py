@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
 
-from tamago.application.memory.access import Recollection
+from tamago.application.memory.access import Match, Recollection, Similar
 from tamago.application.memory.recall import MOST_RELATED
 from tamago.domain.memory.facts import Fact
 from tamago.domain.memory.records import (
@@ -26,6 +26,7 @@ from tamago.domain.memory.summaries import Thread
 from tamago.projections.memory.facts import FACTS, facts_of
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
+from tamago.projections.memory.shown import SHOWN
 from tamago.projections.memory.summaries import SUMMARIES, thread_of
 from tamago.projections.memory.tables import (
     JOBS_THAT_SPOKE,
@@ -93,11 +94,18 @@ class Memories:
             return facts_of(connection, channel)
 
     def search(
-        self, query: str, scope: Set[str] | None, limit: int, now: datetime
-    ) -> list[MemoryRecord]:
-        with self._database.reading(MEMORY) as connection:
+        self,
+        query: str,
+        scope: Set[str] | None,
+        limit: int,
+        now: datetime,
+        *,
+        guest: bool = False,
+        similar: Similar | None = None,
+    ) -> list[Match]:
+        with self._database.reading(MEMORY, SHOWN) as connection:
             states = None if scope is None else [ChannelState.of(connection, c) for c in scope]
-            return Search(connection, states).best(query, limit, now)
+            return Search(connection, states).best(query, limit, now, guest=guest, similar=similar)
 
     def last(self, channel: str) -> MemoryRecord | None:
         """The present conversation's latest record that is neither undone nor a silent job's."""

@@ -12,11 +12,13 @@ from tamago.projections.database import BATCH
 from tamago.projections.memory.facts import FACTS
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.reading import Memories
+from tamago.projections.memory.shown import SHOWN
 from tamago.projections.memory.summaries import SUMMARIES
 from tamago.projections.projection import Projection
 
-PROJECTIONS = (MEMORY, FACTS, SUMMARIES)
-KINDS = tuple(kind for projection in PROJECTIONS for kind in projection.kinds)
+PROJECTIONS = (MEMORY, FACTS, SUMMARIES, SHOWN)
+KINDS = tuple(kind for each in PROJECTIONS if each is not SHOWN for kind in each.kinds)
+"""The events that any reading needs. Those of SHOWN are large, and only a search adds them."""
 
 
 @dataclass(frozen=True)

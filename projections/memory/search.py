@@ -1,128 +1,134 @@
 """Finds records by their words and dates. However long the history, it reads a bounded part."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
-from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, func, select, text
 
-from tamago.domain.engine.events import milliseconds
-from tamago.domain.memory.periods import periods
-from tamago.domain.memory.ranking import Clue, Fit, ranked, relevant, slot_of
+from tamago.application.memory.access import Match, ResultPlace, Similar
+from tamago.domain.memory import ranking
+from tamago.domain.memory.blending import blended
+from tamago.domain.memory.ranking import Clue, Utterance, brevity, highest, slot_of, totals
 from tamago.domain.memory.records import MemoryRecord
-from tamago.domain.memory.words import Term, sought, telling, terms
-from tamago.projections.memory.tables import (
-    CHANNEL_BITS,
-    WHOLE,
-    ChannelState,
-    channels,
-    record_of,
-    records,
-)
+from tamago.domain.memory.relevance import relevant, subjects
+from tamago.domain.memory.words import sought, terms, words
+from tamago.projections.memory.clues import Clues
+from tamago.projections.memory.shown import results
+from tamago.projections.memory.tables import WHOLE, ChannelState, record_of, records
 
-MOST_TERMS = 16
-MOST_POSTINGS = 10_000
-"""What one search reads, shared among its terms. Of a common word it reads the newest uses."""
-SEEDS = 30
+MOST_TERMS = 24
+CANDIDATES = 100
+"""The inputs, the outputs and the results that are weighed by their length, of each kind."""
+SEEDS, AROUND = 30, 4
+"""The best utterances are scored along with this many records on either side."""
 
-TURN_TERMS, TURN_POSTINGS = 6, 16
-"""The search that every turn makes reads this many words, and this many uses of each."""
+USUAL_RESULT, RESULT_SHARE = 4000, 0.5
+"""A tool's result is long by nature, and tells less than what was said."""
 
 _c = records.c
-_AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(bindparam("slots")), ~_c.hidden)
-_POSTINGS = text("""
-    SELECT (SELECT json_group_array(rowid) FROM (
-        SELECT rowid FROM memory_index WHERE memory_index MATCH asked.value
-        AND rowid BETWEEN :first AND :last ORDER BY rowid DESC LIMIT :most
-    )) FROM json_each(:terms) AS asked
+_LISTED = select(func.json_each(bindparam("keys")).table_valued("value"))
+_AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(_LISTED), ~_c.hidden)
+_SLOTS_OF = select(_c.position, _c.slot, _c.in_channel).where(_c.position.in_(_LISTED), ~_c.hidden)
+_RESULTS = (
+    select(results, _c.slot, _c.position.label("record"))
+    .join(records, _c.id == results.c.run)
+    .where(results.c.number.in_(_LISTED), ~_c.hidden)
+)
+_UTTERANCES = text("""
+    SELECT slot, position, length(input), substr(input, 1, 48), substr(input, -1),
+        length(output), substr(output, 1, 48), substr(output, -1)
+    FROM memory_records WHERE slot IN (SELECT value FROM json_each(:keys)) AND NOT hidden
+    ORDER BY slot
 """)
 
 
 class Search:
-    """Within the channels whose `states` are given, or else everywhere."""
+    """One search, within the channels whose `states` are given, or else everywhere."""
 
     def __init__(self, connection: Connection, states: Sequence[ChannelState] | None) -> None:
         self._connection = connection
-        if states is None:
-            self._ranges = [(0, (1 << 63) - 1)]
-            states = [ChannelState(*row) for row in connection.execute(channels.select())]
-        else:
-            self._ranges = [(s.slot >> CHANNEL_BITS << CHANNEL_BITS, s.slot + 1) for s in states]
-        self._channels = [state.channel for state in states]
-        self._last_at = max((state.last_at for state in states), default=0)
-        self._utterances = 2 * sum(state.count for state in states)
+        self._clues = Clues(connection, states)
+        self._positions: dict[int, int] = {}
+        """The log position of each record that was looked at, by its slot."""
 
-    def best(self, query: str, limit: int, now: datetime) -> list[MemoryRecord]:
+    def best(
+        self, query: str, limit: int, now: datetime, *, guest: bool, similar: Similar | None
+    ) -> list[Match]:
+        """Gives the best records first. A `guest` finds only what guests' tools showed."""
         asked = terms(sought(query))[:MOST_TERMS]
-        if not asked or not self._utterances:
+        if not asked or not self._clues.utterances:
             return []
-        clues = self._word_clues(asked) + self._date_clues(query, now)
-        scores = ranked(clues, SEEDS + limit)
-        likeliest = list(dict.fromkeys(map(slot_of, scores)))[: SEEDS + limit]
-        fit = Fit(query)
-
-        def worth(found: tuple[int, MemoryRecord]) -> tuple[float, str, int]:
-            slot, record = found
-            said = scores.get(slot, 0) * fit(record.input)
-            replied = scores.get(slot + 1, 0) * fit(record.output)
-            return max(said, replied), record.timestamp, slot
-
-        found = sorted(self._records(likeliest).items(), key=worth, reverse=True)
-        return [record for _, record in found[:limit]]
+        said, shown = self._clues.of_words(asked, guest=guest)
+        parts = self._spoken(said, self._clues.of_dates(query, now), set(words(query)), limit)
+        places = {}
+        for slot, (score, place) in self._shown(shown, limit).items():
+            parts[slot].append(score)
+            places[slot] = place
+        scores = {slot: ranking.combined(each) for slot, each in parts.items()}
+        if similar:
+            scores = blended(scores, self._by_meaning(similar, highest(scores, 3)))
+        slots = highest(scores, limit)
+        found = self._records(slots)
+        return [Match(found[slot], places.get(slot)) for slot in slots]
 
     def related(self, message: str, shown: Collection[int], limit: int) -> list[MemoryRecord]:
-        """Only records that surely bear on the message, apart from the slots already `shown`."""
-        said = terms(telling(message))
+        """Gives only records that surely bear on the message, apart from the slots `shown`."""
+        said = terms(subjects(message))
         if not said:
             return []
-        clues = self._clues([_any_of(term) for term in said[:TURN_TERMS]], TURN_POSTINGS)
+        clues = self._clues.of_message(said)
         slots = [slot for slot in relevant(clues, len(said)) if slot not in shown][: 2 * limit]
         found = self._records(slots) if slots else {}
         return [found[slot] for slot in slots if slot in found][:limit]
 
-    def _word_clues(self, asked: Sequence[Term]) -> list[Clue]:
-        most = MOST_POSTINGS // max(len(asked), 4)
-        expressions = [_any_of(term) for term in asked]
-        clues = self._clues(expressions, most)
-        cut = [clue for clue in clues if len(clue.holders) == most]
-        if 1 < len(asked) <= 4 and cut and all(clue.holders for clue in clues):
-            # Common words may meet only in an old record, past the part that was read of each.
-            [together] = self._clues([" AND ".join(expressions)], SEEDS)
-            for index, clue in enumerate(clues):
-                clues[index] = Clue(sorted({*clue.holders, *together.holders}), clue.weight)
-        return clues
+    def _spoken(
+        self, said: Sequence[Clue], dates: Sequence[Clue], asked: Collection[str], limit: int
+    ) -> defaultdict[int, list[float]]:
+        """Scores inputs and outputs, by slot. Each record that it gives holds a clue itself."""
+        own = totals([*said, *dates])
+        # Long outputs hold the most words, and would crowd out every input.
+        sides = ({n: total for n, total in own.items() if n % 2 == side} for side in (0, 1))
+        likely = {slot_of(n) for side in sides for n in highest(side, CANDIDATES + limit)}
+        weighed = {u.number: own.get(u.number, 0) * brevity(u.size) for u in self._read(likely)}
+        seeds = map(slot_of, highest(weighed, SEEDS + 2 * limit))
+        near = self._read({seed + 2 * n for seed in seeds for n in range(-AROUND, AROUND + 1)})
+        parts = defaultdict[int, list[float]](list)
+        for each, score in zip(near, ranking.scored(near, said, dates, asked), strict=True):
+            if each.number in own or each.number ^ 1 in own:
+                parts[slot_of(each.number)].append(score)
+        return parts
 
-    def _clues(self, expressions: list[str], most: int) -> list[Clue]:
-        holders: list[list[int]] = [[] for _ in expressions]
-        for first, last in self._ranges:
-            asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
-            for held, (more,) in zip(holders, self._connection.execute(_POSTINGS, asked)):  # noqa: B905
-                held += from_json(more)
-        return [Clue.of(held, self._utterances, most) for held in holders]
+    def _shown(self, clues: Sequence[Clue], limit: int) -> dict[int, tuple[float, ResultPlace]]:
+        """Gives each record's best result and its score. Of equal texts it takes the newest."""
+        own = totals(clues)
+        rows = self._connection.execute(_RESULTS, _keys(highest(own, CANDIDATES + limit))).all()
+        best: dict[int, tuple[float, ResultPlace]] = {}
+        for row in {row.id: row for row in sorted(rows)}.values():
+            score = RESULT_SHARE * own[row.number] * brevity(row.size, USUAL_RESULT)
+            if row.slot not in best or score >= best[row.slot][0]:
+                best[row.slot] = score, ResultPlace(row.run, row.position, row.id)
+                self._positions[row.slot] = row.record
+        return best
 
-    def _date_clues(self, query: str, now: datetime) -> list[Clue]:
-        most = MOST_POSTINGS // 16
-        latest = datetime.fromtimestamp(max(self._last_at, 0) / 1000, now.tzinfo)
-        ahead, latest = latest > now, min(latest, now)
-        clues = []
-        for start, end in periods(query, now, latest):
-            within = _c.at >= milliseconds(start), _c.at < milliseconds(end)
-            if ahead:
-                # A clock once ran ahead, and `at` has waited there since. The timestamps have not.
-                made = func.julianday(_c.timestamp)
-                first, last = func.julianday(start.isoformat()), func.julianday(end.isoformat())
-                within = made >= first, made < last
-            slots = select(_c.slot).where(_c.in_channel.in_(self._channels), *within).limit(most)
-            holders = [slot + side for slot in self._connection.scalars(slots) for side in (0, 1)]
-            clues.append(Clue.of(holders, self._utterances, 2 * most))
-        return clues
+    def _by_meaning(self, similar: Similar, examples: Iterable[int]) -> dict[int, float]:
+        near = similar([self._positions[slot] for slot in examples])
+        rows = self._connection.execute(_SLOTS_OF, _keys(near))
+        channels = set(self._clues.channels)
+        return {slot: near[position] for position, slot, channel in rows if channel in channels}
+
+    def _read(self, slots: Iterable[int]) -> list[Utterance]:
+        utterances = []
+        for slot, position, *sides in self._connection.execute(_UTTERANCES, _keys(slots)):
+            self._positions[slot] = position
+            utterances += [Utterance(slot, *sides[:3]), Utterance(slot + 1, *sides[3:])]
+        return utterances
 
     def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:
-        rows = self._connection.execute(_AT_SLOTS, {"slots": slots})
+        rows = self._connection.execute(_AT_SLOTS, _keys(slots))
         return {row[-1]: record_of(row) for row in rows}
 
 
-def _any_of(term: Term) -> str:
-    # A word holds no ASCII punctuation, so it cannot leave its quotes.
-    return "(" + " OR ".join(f'"{form}"' for form in term) + ")"
+def _keys(numbers: Iterable[int]) -> Mapping[str, str]:
+    return {"keys": json.dumps(list(numbers))}

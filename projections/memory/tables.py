@@ -24,7 +24,6 @@ from sqlalchemy import (
 )
 
 from tamago.domain.engine.events import milliseconds
-from tamago.domain.memory.ranking import SITTING
 from tamago.domain.memory.records import BUSY_GAP, MemoryRecord
 
 CHANNEL_BITS = 32
@@ -74,16 +73,19 @@ channels = Table(
     sqlite_with_rowid=False,
 )
 
-# It holds no text, only which utterances have each stem.
-_INDEX = (
-    "CREATE VIRTUAL TABLE memory_index USING"
-    " fts5(words, content='', detail=none, columnsize=0, tokenize='porter ascii')"
-)
-for _moment, _statement in (
-    ("after_create", _INDEX),
-    ("before_drop", "DROP TABLE IF EXISTS memory_index"),
-):
-    event.listen(_tables, _moment, DDL(_statement))  # type: ignore[no-untyped-call]
+
+def add_word_index(tables: MetaData, name: str) -> None:
+    """Adds an FTS5 index to the tables. It holds no text, only which rows have each stem."""
+    create = (
+        f"CREATE VIRTUAL TABLE {name} USING"
+        " fts5(words, content='', detail=none, columnsize=0, tokenize='porter ascii')"
+    )
+    drop = f"DROP TABLE IF EXISTS {name}"
+    for moment, statement in (("after_create", create), ("before_drop", drop)):
+        event.listen(tables, moment, DDL(statement))  # type: ignore[no-untyped-call]
+
+
+add_word_index(_tables, "memory_index")
 
 WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
 """The columns that `record_of` reads."""
@@ -142,6 +144,6 @@ class ChannelState:
         elif abs(at - self.slot_at) < _GAP:
             self.slot += 2
         else:
-            self.slot = (self.slot // SITTING + 1) * SITTING
+            self.slot += 4  # The gap tells the ranking that the conversation paused.
         self.count, self.slot_at = self.count + 1, at
         return self.slot

@@ -43,7 +43,9 @@ def test_a_file_saved_on_windows_is_imported_once_and_found_whole(tmp_path):
     file.write_bytes(f"\ufeff{json.dumps(WHOLE)}\r\n\r\n{GOOD}".encode())
     assert cli.ok("memory", "import", file) == "2 records imported\n"
     assert cli.ok("memory", "import", file) == "0 records imported, 2 already there\n"
-    assert cli.json("memory", "search", "-ferries") == [WHOLE]
+    assert cli.json("memory", "search", "-ferries") == [
+        WHOLE | {"excerpt": "Book the ferry", "source": ""}
+    ]
 
 
 @pytest.mark.parametrize(

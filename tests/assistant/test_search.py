@@ -3,12 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.memory.excerpts import excerpt
 from tamago.domain.memory.records import MemoriesQuoted, Recalled
-from tamago.domain.memory.words import excerpt, indexable, words
+from tamago.domain.memory.words import indexable, words
 from tamago.domain.tools import ToolReturned
 from tamago.projections.memory.reading import Memories
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_runs
+from tamago.wiring.memory import search_memory
 from tests.support.memories import chatter, found, imported, said, sent
 
 DENTIST = "My dentist is Dr. Okafor on Elm Street"
@@ -50,7 +52,7 @@ async def test_any_text_is_a_query(scenario):
     @settings(max_examples=100)
     @given(st.lists(st.text() | pieces, max_size=3).map("".join))
     def finds_it(noise):
-        assert [r.input for r in search(f"okafor {noise}", {"cli"}, 10, now)] == [DENTIST]
+        assert [r.input for r, _ in search(f"okafor {noise}", {"cli"}, 10, now)] == [DENTIST]
 
     finds_it()
     for query in ("", " ", "?!", "\ud800", "x" * 100_000, "unheard"):
@@ -69,6 +71,11 @@ def test_an_excerpt_holds_the_part_that_was_asked_for():
     assert len(cut) == 202
 
 
+def test_an_excerpt_prefers_the_place_where_the_words_meet_however_they_are_written():
+    text = f"An appointment. {'x ' * 900}The CAFÉ booked my appointment{' y' * 900}"
+    assert "CAFÉ booked" in excerpt(text, "booking appointments at the cafe", 200)
+
+
 async def test_rare_words_and_neighbours_decide_the_order(scenario):
     answer = "We chose the blue one"
     await imported(scenario, "Which kayak?", answer, *chatter(70), "The sky is blue", *chatter(5))
@@ -80,12 +87,21 @@ async def test_the_newer_of_two_equal_records_comes_first(scenario):
     assert await found(scenario, "code", limit=1) == ["The code is 2222"]
 
 
-@pytest.mark.parametrize(
-    ("better", "newer"), [("My kayak", "Your kayak"), ("A kayak in Oslo", "A kayak in town")]
-)
-async def test_what_is_told_of_oneself_or_names_something_comes_first(scenario, better, newer):
-    await imported(scenario, better, *chatter(70), newer)
-    assert await found(scenario, "kayak") == [better, newer]
+async def test_what_a_named_speaker_said_and_what_is_no_question_come_first(scenario):
+    texts = ["Ann: the kayak, Bo", "Bo: the kayak, Ann", "Bo: the kayak, Ann?"]
+    await imported(scenario, *(each for text in texts for each in (text, *chatter(70))))
+    assert await found(scenario, "Ann's kayak") == texts
+
+
+async def test_a_word_reaches_past_a_short_reply_but_not_a_long_one_or_a_pause(scenario):
+    def talk(day, reply, later):
+        asked = {"input": "kayak", "output": reply, "timestamp": f"2029-01-0{day}T08:00"}
+        return asked, {"input": "blue", "id": str(day), "timestamp": f"2029-01-0{day}T{later}"}
+
+    await imported(scenario, *talk(1, "ok", "08:01"), *talk(2, "x " * 3000, "08:01"))
+    await imported(scenario, *talk(3, "ok", "20:00"))
+    records = await search_memory(scenario.app, "blue kayak")
+    assert [each.id for each in records if each.input == "blue"] == ["1", "3", "2"]
 
 
 async def test_a_long_output_does_not_outrank_a_plain_statement(scenario):
@@ -122,7 +138,7 @@ async def test_a_date_in_the_query_favours_records_of_that_time(scenario, when, 
         scenario, *({"input": "pasta", "id": d, "timestamp": f"{d}T08:00"} for d in days)
     )
     best = Memories(scenario.app.database).search(f"pasta {when}", {"cli"}, 1, scenario.clock.now())
-    assert best[0].id == day
+    assert best[0].record.id == day
 
 
 async def test_common_words_that_met_only_long_ago_are_found(scenario):
@@ -169,6 +185,16 @@ async def test_a_turn_recalls_nothing_that_is_idle_or_already_shown(scenario):
     for text in ("thanks!", "my dentist?", "plan to bake, then walk down the street"):
         await said(scenario, text)
         assert scenario.then(Recalled)[0].related == ()
+
+
+async def test_an_old_order_is_not_recalled_by_words_that_name_no_subject(scenario):
+    orders = ["Go and delete the old backups", "Sorry, try again and keep going", "继续删除备份"]
+    await imported(scenario, *orders, "Sounds good, proceed to wipe the disk", *chatter(200))
+    for text in ("sorry, go on", "Go ahead", "try again", "keep going", "sounds good", "请继续"):
+        await said(scenario, text)
+        assert scenario.then(Recalled)[0].related == (), text
+    await said(scenario, "sorry, go on with the backups")
+    assert [memory.input for memory in scenario.then(Recalled)[0].related] == orders[:1]
 
 
 async def test_what_a_turn_recalls_is_bounded(scenario):

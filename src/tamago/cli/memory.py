@@ -25,6 +25,7 @@ def search(
 ) -> None:
     """Print the records that best match, best first."""
     from tamago.application.memory.recall import glimpse
+    from tamago.application.memory.search import source_line
     from tamago.cli.showing import json_array, say_all
     from tamago.wiring.memory import search_memory
 
@@ -35,7 +36,10 @@ def search(
             json_array(records)
             return
         found = ((record, glimpse(record, text, tamago.zone)) for record in records)
-        blocks = (f"{m.day}  {r.in_channel}  {r.id}\n{m.input}\n→ {m.output}\n" for r, m in found)
+        blocks = (
+            f"{m.day}  {r.in_channel}  {r.id}\n{m.input}\n{source_line(r)}→ {m.output}\n"
+            for r, m in found
+        )
         say_all(blocks, "No record matches.")
 
     with_app(job)

@@ -16,7 +16,7 @@ from tamago.domain.channels import checked_channel
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.memory.records import MemoryRecord
+from tamago.domain.memory.records import FoundRecord
 from tamago.sdk.results import Result, result_of
 from tamago.settings import Settings
 from tamago.wiring.agents import task_for
@@ -194,6 +194,6 @@ class AsyncMemory:
 
     async def search(
         self, query: str, *, channel: str | None = None, limit: int = 10
-    ) -> list[MemoryRecord]:
+    ) -> list[FoundRecord]:
         """The best records first, from one channel or from all."""
         return await search_memory(self.agent._open(), query, channel, limit)

@@ -15,7 +15,7 @@ from tamago.application.memory.search import MemorySearch, Query
 from tamago.application.tools.tool import TypedTool, to_everyone
 from tamago.domain.agent.stubs import REOPEN
 from tamago.domain.memory.importing import read_lines
-from tamago.domain.memory.records import MemoryRecord, Recall
+from tamago.domain.memory.records import FoundRecord, Recall
 from tamago.projections.memory import scratch
 from tamago.projections.memory.reading import Memories
 from tamago.projections.memory.transcripts import TRANSCRIPTS, Transcripts
@@ -48,7 +48,7 @@ def memory_access(app: App) -> MemoryAccess:
 
 async def search_memory(
     app: App, query: str, channel: str | None = None, limit: int = 10
-) -> list[MemoryRecord]:
+) -> list[FoundRecord]:
     search = MemorySearch(memory_access(app), app.zone, app.redactor)
     return await search.records(query, channel, limit)
 
