@@ -35,6 +35,7 @@ services:
     environment:
       - TAMAGO_CONFIG_BASE=/data
       - TAMAGO_WORKSPACE=/app/workspace
+      - TAMAGO_WRITABLE_SKILLS=/private/skills
       - TAMAGO_APPROVAL=${TAMAGO_APPROVAL:-auto}
       - TAMAGO_LLM_API_KEY
       - TAMAGO_LLM_API_BASE
@@ -83,6 +84,7 @@ services:
       # Tools cannot enter /data or /private.
       - data:/data
       - ${TAMAGO_CONFIG_BASE:-~/.tamago}:/private/config
+      - ${TAMAGO_CONFIG_BASE:-~/.tamago}/skills:/private/skills
       - ${TAMAGO_WORKSPACE:-.}:/private/workspace
       - .:/private/deployment:ro
       - /etc/localtime:/private/localtime:ro

@@ -35,6 +35,8 @@ class ToolSpec(Value):
     description: str
     parameters: str = '{"type":"object","properties":{}}'
     repeatable: bool = False
+    always_asks: bool = False
+    """Whether a call needs a yes even with approvals off."""
 
 
 class ToolReturned(Event):

@@ -1,5 +1,6 @@
 """Splits a Markdown file into its YAML front matter and its body."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -76,3 +77,19 @@ def parse_page(text: str, path: Path) -> Page:
     # Indentation copied from a web page is often made of no-break spaces.
     fields, lines = read_fields(front.replace("\xa0", " "), path, above)
     return Page(path, body, fields, lines)
+
+
+def with_description(text: str, description: str) -> str:
+    """Gives a skill's front matter alone, as written but for a new description if there is one."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not closing:
+        return ""
+    lines = text[: closing.start()].splitlines()
+    if description:
+        page = parse_page(text, Path())
+        first = page.line("description")
+        later = (line for keys, line in page.lines.items() if len(keys) == 1 and line > first)
+        new = f"description: {json.dumps(description, ensure_ascii=False)}"
+        lines[first - 1 : min(later, default=len(lines) + 1) - 1] = [new]
+    return "\n".join([*lines, "---\n"])

@@ -1,4 +1,4 @@
-"""The preference cascade: the global file, then each prefix of the channel's name."""
+"""The preference cascade: the global file, the learned ones, then each prefix of the channel."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.watching import note_failure
 from tamago.domain.agent.setup import Document
+from tamago.domain.learning import LEARNED
 
 OWN, DEFAULT = "preferences.md", "preferences.default.md"
 
@@ -39,6 +40,9 @@ def all_preference_problems(root: Path) -> set[str]:
 def _cascade(root: str, channel: str, looked_at: list[str]) -> list[str]:
     names, prefix = _names(root, looked_at), ""
     found = [names.get(OWN) or names.get(DEFAULT)]
+    if names.get(LEARNED) == LEARNED:
+        learned = _names(f"{root}/{LEARNED}", looked_at)
+        found += [f"{LEARNED}/{file}" for name, file in learned.items() if name.endswith(".md")]
     for part in channel.lower().split("/"):
         if file := names.get(f"{part}.md"):
             found.append(prefix + file)

@@ -39,14 +39,28 @@ def channel_skills(
     return tuple(scan.skills), tuple(scan.problems)
 
 
+def is_for_guests(skill: Skill) -> bool:
+    """Tells whether a guest's turn gets a skill. Those that are learned or added stay private."""
+    return not skill.description or skill.uri.lower().removeprefix("skills:").startswith(BY_CHANNEL)
+
+
+def every_skill(root: Path) -> list[Skill]:
+    """Gives each skill that some channel loads."""
+    return list({s.uri: s for skills, _ in _by_source(root) for s in skills}.values())
+
+
 def all_skills(root: Path) -> tuple[set[str], set[str]]:
     """The URI of every skill that some channel loads, and every problem."""
+    loaded = _by_source(root)
+    uris = {skill.uri for skills, _ in loaded for skill in skills}
+    return uris, {problem for _, problems in loaded for problem in problems}
+
+
+def _by_source(root: Path) -> list[tuple[tuple[Skill, ...], tuple[str, ...]]]:
     scan = _Scan(root, [])
     groups = (group for group in scan.entries(str(root)) if group.name.lower() in BY_CHANNEL)
     sources = {"cli"} | {entry.name for group in groups for entry in scan.entries(group.path)}
-    loaded = [channel_skills(root, source, []) for source in sources]
-    uris = {skill.uri for skills, _ in loaded for skill in skills}
-    return uris, {problem for _, problems in loaded for problem in problems}
+    return [channel_skills(root, source, []) for source in sorted(sources)]
 
 
 def unloaded_skills(root: Path) -> list[str]:

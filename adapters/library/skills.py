@@ -83,6 +83,13 @@ def load_skill_file(path: str, *, root: Path | None = None, uri: str = "") -> Sk
     return loaded
 
 
+def skill_in(text: str, path: str) -> Skill:
+    """Gives the skill that a file with this text would be. Raises FileProblem."""
+    if isinstance(loaded := _parse(text, path, ""), FileProblem):
+        raise loaded.with_traceback(None)
+    return loaded.skill
+
+
 @lru_cache(maxsize=2048)
 def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
     """Cached by content, since a quick edit may leave a file's time and size as they were."""

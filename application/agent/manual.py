@@ -26,5 +26,5 @@ class Manual:
             config=self.config,
         )
         description = self.wording.say("description")
-        skill = Skill(name=NAME, description=description, body=body, builtin=True)
+        skill = Skill(name=NAME, description=description, body=body, tools=("learn",), builtin=True)
         return setup.but(skills=(*setup.skills, skill))

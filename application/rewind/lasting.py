@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tamago.application.engine.run import Run
+from tamago.application.learning.library import Library
 from tamago.application.rewind.looking_back import latest_first
 from tamago.application.schedules.timetable import Schedule, Timetable
 from tamago.domain.engine.events import Entry
@@ -26,6 +27,7 @@ class LastingChanges:
 
     facts: Callable[[str], list[Fact]]
     timetable: Timetable
+    library: Library
 
     async def take_back(self, turn_id: str, turn: Sequence[Entry], run: Run) -> list[str]:
         store, channel = self.timetable.store, run.channel
@@ -39,7 +41,8 @@ class LastingChanges:
         )
         if aside.facts or aside.schedules:
             run.record(aside)
-        return _dropping(aside) + self._restore(dropped, cancelled, facts, run)
+        unlearned = await self.library.take_back(turn, run)
+        return _dropping(aside) + self._restore(dropped, cancelled, facts, run) + unlearned
 
     async def bring_back(self, undo: Sequence[Entry], run: Run) -> list[str]:
         """Reverses what the run with the entries `undo` did here."""
@@ -56,7 +59,8 @@ class LastingChanges:
         sources = [each.run for each in again.facts] + [each.source for each in again.schedules]
         run.record(MemoriesQuoted(ids=tuple(sources)))
         aside = next((each for each in events if isinstance(each, TurnSetAside)), TurnSetAside())
-        return _dropping(again) + self._restore(aside.facts, aside.schedules, facts, run)
+        lines = _dropping(again) + self._restore(aside.facts, aside.schedules, facts, run)
+        return lines + await self.library.bring_back(undo, run)
 
     def _restore(
         self,

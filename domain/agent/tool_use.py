@@ -137,13 +137,17 @@ class ToolUse:
 
     async def _refusal(self, flow: Flow, call: CallTool) -> _Outcome | None:
         """Asks for any approval that the call needs, and gives None if it may run."""
-        if self.started.approval == "off":
+        always = any(spec.always_asks for spec in self.tools if spec.name == call.name)
+        if self.started.approval == "off" and not always:
             return None
         try:
             reason = await refusal(flow, self.setup, call, self.started.workspace)
         except (Failed, Stopped) as error:
             return error
-        if reason == self.setup.say("nobody-to-ask"):
+        if always and reason == self.setup.say("nobody-to-ask"):
+            reason = self.setup.say("owner-must-accept")
+            self.notices.append(reason)
+        elif reason == self.setup.say("nobody-to-ask"):
             action = describe(call.name, call.arguments)
             self.notices.append(self.setup.say("nobody-to-ask-notice", action=action))
         return None if reason is None else ToolReturned(text=reason, ok=False)

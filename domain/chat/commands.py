@@ -24,6 +24,8 @@ class CommandAnswered(Event):
     ok: bool = True
     resend: tuple[UserMessage, ...] = ()
     resend_obeys: bool = False
+    if_accepted: str = ""
+    """Makes `text` a question to the owner. A yes issues the command with this argument."""
 
 
 class RunCommand(Effect[CommandAnswered]):

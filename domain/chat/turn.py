@@ -5,10 +5,11 @@ import json
 from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.prompting import situation, system_prompt
+from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.agent.transcripts import keep_transcript, room_for_history
 from tamago.domain.agent.window import history, preface
-from tamago.domain.chat.commands import Command, RunCommand, user_command
+from tamago.domain.chat.commands import Command, CommandAnswered, RunCommand, user_command
 from tamago.domain.chat.loop import ChatLoop, command_block
 from tamago.domain.chat.silence import NO_REPLY, spoken
 from tamago.domain.engine.events import RunEnded, RunStarted
@@ -92,6 +93,8 @@ class _Turn:
             result = await self._act(command)
         else:
             answer = await self.flow.perform(RunCommand(**command._asdict()))
+            if answer.if_accepted:
+                answer = await self._confirm(command, answer)
             if answer.resend:
                 self.message, self.parent = answer.resend[0], ""
                 self.heard = [self.message.content]
@@ -163,6 +166,16 @@ class _Turn:
         if ended.status == "failed" and self.loop and self.flow.since(2):
             return f"{self.failure}\n\n{self.loop.setup.say('unanswered')}".strip()
         return (ended.output.strip() or NO_REPLY) if ended.said_already == 0 else ended.output
+
+    async def _confirm(self, command: Command, proposal: CommandAnswered) -> CommandAnswered:
+        """Asks before a command's change. An accepted one is a turn, which `,undo` takes back."""
+        asked = AskPerson(question=proposal.text, choices=("once", "no"))
+        answer = (await self.flow.perform(asked)).text
+        if answer != "once":
+            nobody = " There is nobody here to accept it." if answer is None else ""
+            return CommandAnswered(text=f"Nothing was changed.{nobody}")
+        await self._recall()
+        return await self.flow.perform(RunCommand(name=command.name, argument=proposal.if_accepted))
 
     async def _act(self, command: Command) -> ToolReturned:
         flow = self.flow.within("command[1]")

@@ -7,8 +7,7 @@ FILE_WRITERS = {"write_file", "edit_file", "tama_files_write"}
 QUIET = {
     *FILE_WRITERS,
     *("send_file", "send_message", "read_skill", "remember", "schedule", "delegate"),
-    *("reopen", "search_memory"),
-    *("delegate", "send_message"),
+    *("reopen", "search_memory", "learn"),
 }
 """Tools whose results hold only Tamago's or the owner's words, or name the runs that they quote.
 

@@ -7,6 +7,7 @@ from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.history.damage import require_sound
+from tamago.domain.learning import LibraryChanged
 from tamago.domain.memory.records import Recalled
 from tamago.domain.redaction import Redactor
 
@@ -23,6 +24,8 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
     def shared(event: Event) -> Event:
         if isinstance(event, Recalled) and not used:
             return event.but(window=(), related=(), facts=(), summary=None)
+        if isinstance(event, LibraryChanged):
+            return event.but(edits=())
         if isinstance(event, FileChanged) and event.before is not None:
             event = event.but(
                 before=None, diff="", lost="a recording leaves its earlier content out"

@@ -19,7 +19,7 @@ from tamago.domain.tools import CallTool
 FILE_TOOLS = frozenset({"write_file", "edit_file", "tama_files_write"})
 """These record each path that they write, and do nothing else."""
 
-REVERSED_TOOLS = frozenset({"remember", "schedule"})
+REVERSED_TOOLS = frozenset({"learn", "remember", "schedule"})
 """An undo reverses what these do."""
 
 FILELESS_TOOLS = REVERSED_TOOLS | {"job", "delegate", "send_file", "send_message", "tama_http_post"}

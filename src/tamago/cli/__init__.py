@@ -22,6 +22,7 @@ from tamago.cli import (
     runs,
     schedules,
     serve,
+    skills,
     upkeep,
     usage,
 )
@@ -42,6 +43,7 @@ for area in (
     history,
     inspector,
     memory,
+    skills,
     schedules,
     jobs,
     grants,

@@ -25,6 +25,7 @@ from tamago.domain.tools import CallTool
 from tamago.projections.memory.reading import Memories
 from tamago.settings import Section
 from tamago.wiring import workspace
+from tamago.wiring.learning import library
 from tamago.wiring.schedules import timetable
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def install(app: App) -> None:
         app.store,
         memories.last,
         TurnFiles(snapshots, partial(workspace.files, app), app.jobs),
-        LastingChanges(memories.facts, timetable(app)),
+        LastingChanges(memories.facts, timetable(app), library(app)),
         TurnDiffs(snapshots, lambda data: data.decode(encoding_of(data), "replace"), _is_secret),
     )
     app.commands.add(

@@ -7,7 +7,12 @@ from tamago.adapters.documents.read_file import FileReader
 from tamago.adapters.documents.reader import Documents
 from tamago.adapters.library.instructions import workspace_instructions
 from tamago.adapters.library.preferences import all_preference_problems, channel_preferences
-from tamago.adapters.library.skill_groups import all_skills, channel_skills, unloaded_skills
+from tamago.adapters.library.skill_groups import (
+    all_skills,
+    channel_skills,
+    is_for_guests,
+    unloaded_skills,
+)
 from tamago.adapters.library.watching import Watched
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.secret_names import is_secret
@@ -21,6 +26,7 @@ from tamago.app import App, Finding
 from tamago.application.agent.manual import Manual
 from tamago.application.engine.run import Origin
 from tamago.domain.agent.setup import Document, Setup, Skill
+from tamago.domain.learning import LEARNED
 from tamago.settings import Section
 
 
@@ -82,6 +88,9 @@ class _Library:
         loaded, broken = self._loaded.get(source, partial(channel_skills, self._skills, source))
         cascade = partial(channel_preferences, self._preferences, channel)
         preferences, unread = self._documents.get(channel, cascade)
+        if origin.started.guest:
+            loaded = tuple(filter(is_for_guests, loaded))
+            preferences = tuple(p for p in preferences if not p.name.startswith(f"{LEARNED}/"))
         return setup.but(
             skills=setup.skills + loaded,
             preferences=setup.preferences + preferences,

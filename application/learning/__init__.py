@@ -1,0 +1,1 @@
+"""Learning skills and preferences, each with the owner's yes."""
