@@ -43,10 +43,23 @@ class VirtualClock(SystemClock):
         self._changed = asyncio.Event()
         self._signs_of_life = 0
         self._limit = now
+        self._ids: list[str] = []
 
     def now(self) -> datetime:
         self._signs_of_life += 1
         return self.time
+
+    def new_id(self) -> str:
+        return self._ids.pop(0) if self._ids else super().new_id()
+
+    @contextmanager
+    def giving_ids(self, ids: list[str]) -> Iterator[None]:
+        """Has the next ids be these, as they were in a record."""
+        self._ids = ids
+        try:
+            yield
+        finally:
+            self._ids = []
 
     async def sleep(self, seconds: float) -> None:
         await self.sleep_until(self.time + timedelta(milliseconds=ceil(round(seconds * 1000, 3))))
@@ -74,7 +87,7 @@ class VirtualClock(SystemClock):
 
     async def run_until(self, moment: datetime) -> None:
         """Moves to a moment. Each sleeper on the way wakes at its time and runs until it waits."""
-        await self.settle()
+        await self.settle(moment)
         while await self.wake_next(moment):
             pass
         self.time = max(self.time, moment)

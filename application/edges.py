@@ -23,8 +23,9 @@ class EdgeStore(Protocol):
 
 
 class EdgesInMemory:
-    def __init__(self) -> None:
+    def __init__(self, edges: Sequence[Edge] = ()) -> None:
         self._by_stream: dict[str, list[Edge]] = {}
+        self.add("", edges)
 
     def add(self, channel: str, edges: Sequence[Edge]) -> None:
         for edge in edges:

@@ -14,13 +14,17 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
+from tamago.adapters.recordings.edges import POINTER_WEIGHT, EdgeReader
 from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
 from tamago.adapters.store.content_reader import ContentReader
 from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, VALUE
 from tamago.adapters.store.mapper import Topics
+from tamago.application.history.record import Record
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Forgotten, RunStarted
 from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.history.edges import Edge
+from tamago.domain.history.past import Past
 from tamago.domain.text import brief
 
 MIB = 1 << 20
@@ -31,7 +35,6 @@ LONGEST_LINE = 64 * MIB
 # with its content in place. The items that a run's requests share are built once, and so count
 # once. A chat weighs about 40 times its size.
 NODE_WEIGHT = 200
-POINTER_WEIGHT = 8
 HEAVIEST_EVENT = 256 * MIB
 FREE_WEIGHT = 1024 * MIB
 WEIGHT_PER_BYTE = 2000
@@ -54,6 +57,9 @@ class Recording:
         self._allowance = FREE_WEIGHT
         self._channels: dict[str, str] = {}
         self._events: list[list[tuple[int, bytes]]] = []
+        self._edges: EdgeReader | None = None
+        self._earlier: list[tuple[int, bytes]] = []
+        self._past: object = None
         if not path.is_file():
             raise UsageError(f"There is no recording at {path}.")
         try:
@@ -80,6 +86,24 @@ class Recording:
             content_reader.trim()
             if entries:
                 yield entries
+
+    @property
+    def edges(self) -> list[Edge]:
+        return self._edges.edges if self._edges else []
+
+    def record(self) -> Record:
+        """The runs with all else that a rerun needs."""
+        content_reader = ContentReader(self._topics, lambda _, digest: self._contents[digest])
+        earlier = []
+        for number, line in self._earlier:
+            with self._blaming(number):
+                data = from_json(line)
+                stream, version, channel = data["earlier"], data["version"], data["channel"]
+                event = content_reader.event(channel, data["event"], data["fields"])
+                at = datetime.fromisoformat(data["at"]).astimezone(UTC)
+            earlier.append(Entry(stream, version, channel, at, data["step"], event))
+        past = Past(earlier, self._past == "whole") if self._past else None
+        return Record(list(self), self.edges, past)
 
     def _lines(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), 1):
@@ -115,6 +139,7 @@ class Recording:
                     raise TamagoError(
                         f"{self.path} was written by a newer Tamago. Upgrade to read it."
                     )
+                self._past = header.get("past")
                 return header
         raise TamagoError(f"{self.path} is not a recording. `tamago export` writes one.")
 
@@ -140,7 +165,13 @@ class Recording:
                 self._allowance -= self._cost(fields, (data["event"],)) if shares else weight
                 if weight > HEAVIEST_EVENT or self._allowance < 0:
                     raise self._too_large(f"line {number} expands beyond what a real run holds")
-                self._events[-1].append((number, line))
+                place = self._earlier if _is_earlier(data) else self._events[-1]
+                place.append((number, line))
+            case {"edge": fields, "body": body}:
+                self._edges = self._edges or EdgeReader()
+                self._allowance -= self._edges.take(fields, body)
+                if self._allowance < 0:
+                    raise self._too_large(f"line {number} expands beyond what a real run holds")
             case _:
                 raise ValueError("it is not a line that a recording has here")
 
@@ -182,6 +213,16 @@ class Recording:
                 why = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
             message = f"{self.path} is damaged at line {number}: {brief(why, 200).rstrip('.')}."
             raise TamagoError(message) from None
+
+
+def _is_earlier(data: dict[str, Any]) -> bool:
+    """Whether an event's line is of the runs' past, and so names its own stream."""
+    match data:
+        case {"earlier": str(), "channel": str(channel), "version": int(n)} if 0 < n < 2**31:
+            return bool(checked_channel(channel))
+    if "earlier" in data:
+        raise ValueError("it has no place in the past")
+    return False
 
 
 def _body(content: dict[Any, Any]) -> bytes | str:

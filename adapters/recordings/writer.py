@@ -4,21 +4,37 @@ import hashlib
 import json
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from pydantic_core import from_json, to_json
 
 from tamago.adapters.store.content_store import BYTES, LINK, TEXT, ContentWriter
+from tamago.adapters.store.edge_store import fields_of
+from tamago.application.history.record import Record
 from tamago.domain.engine.events import Entry
+from tamago.domain.history.edges import Edge, Splice
 
-FORMAT, VERSION = "tamago-recording", 1
+FORMAT, VERSION = "tamago-recording", 2
+
+Line = dict[str, object]
 
 
 def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
-    checksum = hashlib.sha256()
-    for data in _objects(runs):
-        checksum.update(canonical(data))
-        yield to_json(data) + b"\n"
-    yield to_json({"sha256": checksum.hexdigest()}) + b"\n"
+    """Writes runs alone, which is all that version 1 holds."""
+    return _sealed(chain([{"format": FORMAT, "version": 1}], _runs(_Events(), runs)))
+
+
+def record_lines(record: Record) -> Iterator[bytes]:
+    """Writes runs with their past and their edges."""
+    events, past = _Events(), record.past
+    header: Line = {"format": FORMAT, "version": VERSION}
+    header |= {"past": "whole" if past.whole else "partial"} if past else {}
+    earlier = (
+        line
+        for e in (past.entries if past else ())
+        for line in events.lines(e, earlier=e.stream, channel=e.channel, version=e.version)
+    )
+    return _sealed(chain([header], _runs(events, record.runs), earlier, _edges(record.edges)))
 
 
 def canonical(data: object) -> bytes:
@@ -26,24 +42,48 @@ def canonical(data: object) -> bytes:
     return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
 
 
-def _objects(runs: Iterable[Sequence[Entry]]) -> Iterator[dict[str, object]]:
-    yield {"format": FORMAT, "version": VERSION}
-    content_writer, written = ContentWriter(), set[str]()
+def _sealed(lines: Iterable[Line]) -> Iterator[bytes]:
+    checksum = hashlib.sha256()
+    for data in lines:
+        checksum.update(canonical(data))
+        yield to_json(data) + b"\n"
+    yield to_json({"sha256": checksum.hexdigest()}) + b"\n"
+
+
+class _Events:
+    def __init__(self) -> None:
+        self._writer, self._written = ContentWriter(), set[str]()
+
+    def lines(self, entry: Entry, **place: object) -> Iterator[Line]:
+        fields = self._writer.fields("", entry.event)
+        for digest, body in self._writer.new.items():
+            if digest not in self._written:
+                self._written.add(digest)
+                yield {"content": digest, **_content(body[:1], body[1:])}
+        self._writer.saved()
+        yield {
+            **place,
+            "event": entry.event.topic,
+            "step": entry.address,
+            "at": entry.at.isoformat(timespec="milliseconds"),
+            "fields": fields,
+        }
+
+
+def _runs(events: _Events, runs: Iterable[Sequence[Entry]]) -> Iterator[Line]:
     for entries in runs:
         yield {"run": entries[0].stream, "channel": entries[0].channel}
         for entry in entries:
-            fields = content_writer.fields("", entry.event)
-            for digest, body in content_writer.new.items():
-                if digest not in written:
-                    written.add(digest)
-                    yield {"content": digest, **_content(body[:1], body[1:])}
-            content_writer.saved()
-            yield {
-                "event": entry.event.topic,
-                "step": entry.address,
-                "at": entry.at.isoformat(timespec="milliseconds"),
-                "fields": fields,
-            }
+            yield from events.lines(entry)
+
+
+def _edges(edges: Iterable[Edge]) -> Iterator[Line]:
+    """Each body is written as its difference from the last one of its series."""
+    latest: dict[str, tuple[str, ...]] = {}
+    for edge in edges:
+        splice = Splice.between(latest.get(edge.series, ()), edge.body)
+        latest[edge.series] = edge.body if edge.series else ()
+        yield {"edge": fields_of(edge), "body": [splice.head, list(splice.middle), splice.tail]}
 
 
 def _content(kind: bytes, body: bytes) -> dict[str, object]:

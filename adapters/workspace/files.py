@@ -90,12 +90,16 @@ class Files:
     async def names(self, folder: Path) -> bytes:
         """A line for each of the folder's first entries."""
         names = await self._do("list", disk.names, folder)
-        _notice(folder, names, found="folder")
+        _notice(folder, names, found="folder", withheld=names.count(b"\n") >= disk.LISTED)
         return names
 
     async def write(self, path: Path, data: bytes) -> None:
         """Creates missing folders, and keeps an existing file's mode, owner and links."""
-        await self._do("write", disk.write, path, data)
+        try:
+            await self._do("write", disk.write, path, data)
+        except FileError:
+            _notice(path.parent, found="folder", withheld=True)  # No copy would fail alike.
+            raise
 
     async def create(self, path: Path, data: bytes) -> Path:
         """Never overwrites: if `a.txt` is taken it writes `a-2.txt`, and says which."""

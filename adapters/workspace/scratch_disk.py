@@ -2,8 +2,12 @@
 
 import errno
 import os
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from tamago.domain.history.edges import FileRead
 
 
 def spelled_out(path: Path) -> Path:
@@ -26,3 +30,28 @@ class ScratchDisk:
         if not Path(os.path.realpath(place)).is_relative_to(root):
             raise OSError(errno.EACCES, "It leads out of the scratch copy")
         return place
+
+    def lay_out(self, found: Sequence[FileRead]) -> bool:
+        """Makes the disk hold just what a tool found. False if the record does not allow it."""
+        if any(each.withheld for each in found):
+            return False
+        try:
+            if self.root.exists():
+                shutil.rmtree(self.root)
+            for each in found:
+                if each.found == "file":
+                    self._put(each.path, each.data)
+                elif each.found == "folder":
+                    names = each.text.split("\n") if each.text else []
+                    for name in ["", *names]:
+                        self._put(f"{each.path}/{name}", b"")
+        except (OSError, ValueError, RecursionError):
+            return False
+        return True
+
+    def _put(self, path: str, data: bytes) -> None:
+        """Makes a file, or a folder if the path ends in a slash."""
+        place = self.place_of(path)
+        (place if path.endswith("/") else place.parent).mkdir(parents=True, exist_ok=True)
+        if not path.endswith("/"):
+            place.write_bytes(data)

@@ -102,11 +102,15 @@ class Reception:
     ) -> None:
         if not (said.arrival and self._chats.edges.store):
             return
-        reply = said.reply
-        quoting = bool(reply and not reply.excerpt and reply.quote in message.passages)
+        reply, tags = said.reply, {passage.tag for passage in message.passages}
+        if reply and reply.excerpt and "quoted" not in tags:
+            return  # The log does not keep this excerpt, which may be a stranger's.
+        quoting = bool(reply and not reply.excerpt and "quoted" in tags)
         arrival = said.arrival(quoting).but(
             at=round(message.received * 1000),
             address=said.address,
+            sender=message.sender,
+            corrected_id=message.id if "edited-message" in tags else "",
             replied_id=reply.id if reply else "",
             replied_run=target.run if target else "",
         )

@@ -42,7 +42,8 @@ class RecordedSteps:
         for entry in entries[1:]:
             address, event = entry.address, entry.event
             if not address:
-                facts += [] if isinstance(event, _ABOUT_THE_RUN) else [event]
+                opening = event.kept and not (intents or self.steps)
+                facts += [] if opening or isinstance(event, _ABOUT_THE_RUN) else [event]
             elif isinstance(event, Effect | Note):
                 intents[address] = event
             else:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field
@@ -43,12 +44,15 @@ class _Edge(Value):
 class Arrival(_Edge):
     """A front's raw update, as JSON, for the bot `bot`.
 
-    It replied to the message `replied_id`, which was known to be of the run `replied_run`.
+    It replied to the message `replied_id`, which was known to be of the run `replied_run`. An edit
+    corrected the message `corrected_id`.
     """
 
     kind: Literal["arrival"] = "arrival"
     bot: str = ""
     address: str = ""
+    sender: str = ""
+    corrected_id: str = ""
     replied_id: str = ""
     replied_run: str = ""
 
@@ -184,6 +188,15 @@ class Delivered(_Edge):
 
 
 Edge = Annotated[Arrival | ModelExchange | FileRead | Delivered, Field(discriminator="kind")]
+
+
+def last_attempt(edges: Iterable[Edge]) -> list[ModelExchange]:
+    """The exchanges that gave a step its result. Earlier ones tried another API, or met a crash."""
+    attempt: list[ModelExchange] = []
+    for edge in edges:
+        if isinstance(edge, ModelExchange):
+            attempt = [edge] if edge.manner else [*attempt, edge]
+    return attempt
 
 
 class Splice(NamedTuple):

@@ -12,14 +12,18 @@ from tamago.domain.memory.records import Recalled
 from tamago.domain.redaction import Redactor
 
 
+def shows_memory(entries: Sequence[Entry]) -> bool:
+    """Whether a request of the run holds its memory. An agent's, at a deeper address, does not."""
+    return any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
+
+
 def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
     """Prepares a run for export.
 
     It leaves out memory and files that no request held, and secrets that became known afterwards.
     """
     require_sound(entries)
-    # An agent's requests, at deeper addresses, hold no memory.
-    used = any(isinstance(e.event, AskModel) and "/" not in e.address for e in entries)
+    used = shows_memory(entries)
 
     def shared(event: Event) -> Event:
         if isinstance(event, Recalled) and not used:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from tamago.testing import Replayed, Scenario
+    from tamago.testing import Replayed, Rerun, Scenario
 
 
 @pytest.fixture
@@ -17,6 +17,14 @@ def replay_recording() -> Callable[..., list["Replayed"]]:
     from tamago.testing import replay_file_now
 
     return replay_file_now
+
+
+@pytest.fixture
+def rerun_recording() -> Callable[..., list["Rerun"]]:
+    """Puts a recording's inputs through today's whole program, and gives today's runs."""
+    from tamago.testing import rerun_file_now
+
+    return rerun_file_now
 
 
 if find_spec("pytest_asyncio"):

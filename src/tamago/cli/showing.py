@@ -74,6 +74,10 @@ def as_json(item: object, indent: int | None = None) -> bytes:
 
 
 def show_diff(before: Event | None, after: Event | None) -> None:
+    show_lines(diff(before, after))
+
+
+def show_lines(lines: Iterable[str]) -> None:
     # Spelled out, since two requests may differ in nothing but an invisible character.
-    for line in diff(before, after):
+    for line in lines:
         say(exact(line), _DIFF_COLOURS.get(line[0]))

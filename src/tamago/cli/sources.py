@@ -1,6 +1,6 @@
 """Where a command finds runs: in the log, or in a recording."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 
@@ -53,19 +53,22 @@ def with_source(
     from tempfile import TemporaryDirectory
 
     from tamago.adapters.recordings.reader import Recording
+    from tamago.application.edges import EdgesInMemory
     from tamago.settings import Settings
 
-    async def opened(folder: str | None, runs: Iterable[list["Entry"]] = ()) -> T:
+    async def opened(folder: str | None, recording: Recording | None = None) -> T:
         async with open_to_read(folder) as tamago:
-            for entries in runs:
-                tamago.log.append(entries)
+            if recording:
+                for entries in recording:
+                    tamago.log.append(entries)
+                tamago.chats.edges.store = EdgesInMemory(recording.edges)
             return await job(tamago)
 
     with reported():
         if source is None and (create or not _missing(Settings.load().database)):
             return asyncio.run(opened(None))
         with TemporaryDirectory() as folder:
-            return asyncio.run(opened(folder, Recording(source) if source else ()))
+            return asyncio.run(opened(folder, Recording(source) if source else None))
 
 
 def _missing(path: Path) -> bool:

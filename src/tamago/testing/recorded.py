@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from string import Template
 
 from tamago.adapters.recordings.reader import Recording
 from tamago.application.history.replay import Swaps, Verdict, replay
@@ -16,29 +15,10 @@ from tamago.domain.agent.tool_use import describe
 from tamago.domain.engine.events import Entry
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.history.diffs import diff
-from tamago.domain.tools import CallTool
+from tamago.domain.tools import CallTool, ToolReturned
 from tamago.settings import Settings
 from tamago.testing.fakes import ScriptedModel
 from tamago.wiring.history import current_swaps
-
-_TEST = Template('''\
-"""Replays a recording offline: no key, no network and no tool is needed."""
-
-from pathlib import Path
-
-RECORDING = Path(__file__).with_name($name)
-
-
-def test_it_replays_as_recorded(replay_recording):
-    # With current=True this also fails when your skills, preferences or agents change a request.
-    run = replay_recording(RECORDING, current=False)[-1]
-
-    # This is what happened. Change it to what should have happened, and the test fails until you
-    # fix the cause and export a new run over the recording.
-    assert run.status == $status
-    assert run.actions == $actions
-    assert run.output == $output
-''')
 
 
 @dataclass(frozen=True)
@@ -66,6 +46,11 @@ class Replayed:
         return [entry.event for entry in self.entries if isinstance(entry.event, CallTool)]
 
     @property
+    def results(self) -> list[str]:
+        """What each tool returned."""
+        return [entry.event.text for entry in self.entries if isinstance(entry.event, ToolReturned)]
+
+    @property
     def actions(self) -> list[str]:
         """Each call on a line, such as `bash: ls`."""
         return [describe(call.name, call.arguments) for call in self.calls]
@@ -90,11 +75,6 @@ def replay_file_now(
 ) -> list[Replayed]:
     """`replay_file` for tests that are not coroutines."""
     return asyncio.run(replay_file(path, current=current, **settings))
-
-
-def source_of_test(recording: str, run: Replayed) -> str:
-    values = {"name": recording, "status": run.status, "actions": run.actions, "output": run.output}
-    return _TEST.substitute({name: repr(value) for name, value in values.items()})
 
 
 async def _checked(entries: Sequence[Entry], swaps: Swaps | None) -> Replayed:

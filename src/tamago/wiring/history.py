@@ -1,6 +1,6 @@
 """Wires `--current`, `fork` and `forget`. Only their commands import it, so a turn pays nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +9,11 @@ from tamago.app import App
 from tamago.application.history.current import swaps_for_today
 from tamago.application.history.forgetting import Forgetting
 from tamago.application.history.forking import Forks
+from tamago.application.history.record import Record, edges_around, past_in
 from tamago.application.history.replay import Swaps
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
+from tamago.projections.memory import scratch
 from tamago.wiring.agents import read_project
 
 
@@ -20,6 +22,13 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
     workspace = str(app.settings.workspace) if foreign else ""
     read = partial(read_project, app, offline=True)
     return swaps_for_today(app.setups, read, app.redactor, workspace)
+
+
+def record_of(app: App, runs: Iterable[str]) -> Record:
+    """Reads runs from the log, with their edges and their past."""
+    streams = [app.log.stream(run) for run in runs]
+    past = past_in(app.log, streams, scratch.KINDS)
+    return Record(streams, edges_around(app.chats.edges, streams), past)
 
 
 def forks(app: App, *, yes: bool = False) -> Forks:

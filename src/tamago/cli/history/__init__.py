@@ -1,5 +1,6 @@
 """The commands that replay, export, fork and forget runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from tamago.cli.common import reported, with_app
 from tamago.cli.sources import (
     Channel,
     Current,
+    Json,
     RunId,
     Source,
     Yes,
@@ -44,7 +46,7 @@ def replay(
     from tamago.adapters.recordings.reader import Recording
     from tamago.cli.history.replaying import replay_all
 
-    file = Path(target) if target and (not target.isalnum() or Path(target).is_file()) else None
+    file = _file_named(target)
 
     async def job(tamago: "App") -> None:
         from tamago.wiring.history import current_swaps
@@ -67,6 +69,53 @@ def replay(
 
 
 @app.command()
+def rerun(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[RUN | FILE]", help="A run's id, or a recording.")
+    ] = None,
+    channel: Channel = None,
+    current: Current = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Put today's runs in the recording, and accept them.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Put recorded messages through today's whole program, offline, and show what differs."""
+    require_one("RUN, FILE and --channel", target, channel)
+    import asyncio
+
+    from tamago.adapters.recordings.reader import Recording
+    from tamago.cli.history.rerunning import rerun_all
+    from tamago.domain.errors import UsageError
+    from tamago.wiring.history import current_swaps, record_of
+
+    file = _file_named(target)
+    show = partial(rerun_all, json=json, update=file if update else None)
+
+    async def job(tamago: "App") -> None:
+        if update and not file:
+            raise UsageError("--update needs a recording, since the log never changes. Export one.")
+        if channel is not None:
+            require_channel(tamago, channel)
+        if file:
+            record = Recording(file).record()
+        else:
+            ids = tamago.runs.ids(channel) if target is None else [tamago.runs.find(target).id]
+            record = record_of(tamago, ids)
+        await show(record, current_swaps(tamago, foreign=bool(file)) if current else None)
+
+    if file and not current:
+        with reported():
+            asyncio.run(show(Recording(file).record(), None))
+    else:
+        with_source(None, job, create=bool(file))
+
+
+def _file_named(target: str | None) -> Path | None:
+    return Path(target) if target and (not target.isalnum() or Path(target).is_file()) else None
+
+
+@app.command()
 def export(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write; - is stdout.")
@@ -77,7 +126,7 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace any file in the way.")] = False,
     source: Source = None,
 ) -> None:
-    """Write runs to a recording that replays anywhere."""
+    """Write runs to a recording that replays and reruns anywhere."""
     require_one("RUN and --channel", run, channel)
     from tamago.cli.history.exporting import export_runs
 
@@ -85,7 +134,7 @@ def export(
         if channel is not None:
             require_channel(tamago, channel)
         ids = tamago.runs.ids(channel) if run is None else [tamago.runs.find(run).id]
-        export_runs(tamago, list(ids), output, test=test, force=force)
+        await export_runs(tamago, list(ids), source, output, test=test, force=force)
 
     with_source(source, job)
 

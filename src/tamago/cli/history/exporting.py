@@ -3,25 +3,37 @@
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import typer
 
 from tamago.adapters.recordings.files import save
-from tamago.adapters.recordings.writer import FORMAT, recording_lines
+from tamago.adapters.recordings.reader import Recording
+from tamago.adapters.recordings.writer import FORMAT, record_lines
 from tamago.app import App
 from tamago.application.background.delegating import delegated_by
+from tamago.application.history.record import Record
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import counted
-from tamago.domain.history.sharing import shareable
-from tamago.testing.recorded import Replayed, source_of_test
+from tamago.domain.history.past import Past
+from tamago.testing.reruns import Rerun, source_of_test
+from tamago.wiring.history import record_of
+from tamago.world.rerun import rerun
 
 
-def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, force: bool) -> None:
+async def export_runs(
+    tamago: App, ids: Sequence[str], source: Path | None, output: Path, *, test: bool, force: bool
+) -> None:
+    """`source` is the recording that the app's log was made from, if it was."""
     # A run's delegated tasks go with it, and before it, so that the last run stays the last.
     families = ((*delegated_by(tamago.log, tamago.log.stream(run)), run) for run in ids)
     ids = list(dict.fromkeys(run for family in families for run in family))
-    lines = recording_lines(shareable(tamago.log.stream(run), tamago.redactor) for run in ids)
+    record = record_of(tamago, ids)
+    if source:
+        record = replace(record, past=_joined(Recording(source).record().past, record.past))
+    record = record.shareable(tamago.redactor)
+    lines = record_lines(record)
     if str(output) == "-":
         if test:
             raise UsageError("--test needs a file: give one with -o.")
@@ -33,12 +45,33 @@ def export_runs(tamago: App, ids: Sequence[str], output: Path, *, test: bool, fo
         save(recording, lines)
         typer.echo(f"Wrote {counted(len(ids), 'run')} to {recording}.")
         if script:
-            last = Replayed(tamago.log.stream(ids[-1]))
-            script.write_text(source_of_test(recording.name, last), "utf-8")
+            script.write_text(source_of_test(recording.name, await _last_run(record)), "utf-8")
             typer.echo(f"Wrote {script}. Run it with: pytest {script}")
     except OSError as error:
         raise TamagoError(f"Cannot write {output}: {error.strerror}.") from None
-    typer.echo("It holds your prompts, skills and memory: read it before sharing it.", err=True)
+    typer.echo(
+        "It holds your prompts, skills, memory and the files that were read. Read it first.",
+        err=True,
+    )
+
+
+def _joined(earlier: Past | None, later: Past | None) -> Past | None:
+    """A recording's own past, and then those of its runs that are not exported."""
+    if not (earlier and later):
+        return None
+    entries = sorted([*earlier.entries, *later.entries], key=lambda entry: entry.at)
+    return Past(entries, earlier.whole and later.whole)
+
+
+async def _last_run(record: Record) -> Rerun:
+    """The run that the test looks at. Where its delivered parts are not kept, a rerun has them."""
+    outcomes = [each for each in (await rerun(record))[0] if not each.skipped]
+    if not outcomes:
+        raise TamagoError("No test was written: only a run that has ended can be rerun.")
+    recorded, today = outcomes[-1].recorded, outcomes[-1].today
+    side = recorded if recorded and (recorded.delivered or not today) else today
+    assert side
+    return Rerun(side.entries, side)
 
 
 def _paths(output: Path) -> tuple[Path, Path]:

@@ -1,0 +1,80 @@
+"""All that a rerun starts from: runs, their edges and their past."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from tamago.application.edges import Edges
+from tamago.application.ports import EventLog
+from tamago.domain.agent.transcripts import TranscriptKept
+from tamago.domain.engine.events import Entry, Event, RunForgotten
+from tamago.domain.history.edges import Edge, FileRead
+from tamago.domain.history.past import Past, recalled_in, shareable_past
+from tamago.domain.history.quotes import sources_of
+from tamago.domain.history.sharing import shareable
+from tamago.domain.redaction import Redactor
+
+BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Record:
+    """`past` is None for a recording from before there were any."""
+
+    runs: Sequence[Sequence[Entry]]
+    edges: Sequence[Edge] = field(default_factory=list)
+    past: Past | None = None
+
+    @cached_property
+    def _by_stream(self) -> dict[str, list[Edge]]:
+        grouped = defaultdict(list)
+        for edge in self.edges:
+            grouped[edge.stream].append(edge)
+        return grouped
+
+    def edges_of(self, stream: str) -> list[Edge]:
+        return self._by_stream.get(stream, [])
+
+    def shareable(self, redactor: Redactor) -> "Record":
+        """What of it may leave the machine in a recording."""
+        runs = [shareable(entries, redactor) for entries in self.runs]
+        edges = [_shareable_edge(edge).redacted(redactor) for edge in self.edges]
+        if self.past is None:
+            return Record(runs, edges)
+        entries = [replace(entry, event=redactor.value(entry.event)) for entry in self.past.entries]
+        return Record(
+            runs, edges, shareable_past(Past(entries, self.past.whole), recalled_in(runs))
+        )
+
+
+def edges_around(edges: Edges, runs: Iterable[Sequence[Entry]]) -> list[Edge]:
+    """The edges of runs, and of the messages that they answered."""
+    streams = (stream for run in runs for stream in (*sorted(sources_of(run)), run[0].stream))
+    return edges.of(list(dict.fromkeys(streams)))
+
+
+def past_in(log: EventLog, runs: Sequence[Sequence[Entry]], kinds: Collection[type[Event]]) -> Past:
+    """Reads the events of these `kinds` that other streams had recorded before the runs' end."""
+    own, channels = {run[0].stream for run in runs}, {run[0].channel for run in runs}
+    seen = {memory.id for each in recalled_in(runs) for memory in each.window} - own
+    upto = max(run[-1].position for run in runs)
+    found = {
+        entry.position: entry
+        for after in range(0, upto, BATCH)
+        for entry in log.between(after, min(after + BATCH, upto), (*kinds, RunForgotten))
+        if (entry.channel in channels or entry.stream in seen) and entry.stream not in own
+    }
+    # Transcripts are large, so only those of the windows' turns are read.
+    for stream in seen:
+        found |= {e.position: e for e in log.stream(stream) if isinstance(e.event, TranscriptKept)}
+    entries = [found[position] for position in sorted(found)]
+    return Past(entries, not any(isinstance(entry.event, RunForgotten) for entry in entries))
+
+
+def _shareable_edge(edge: Edge) -> Edge:
+    """Leaves out what a tool overwrote. Only its encoding counted, and plain UTF-8 needs none."""
+    if not (isinstance(edge, FileRead) and edge.replaced == "whole" and edge.body):
+        return edge
+    plain = edge.encoding == "utf-8" and "\0" not in edge.text and edge.text[0] != "\ufeff"
+    return edge.but(body=()) if plain else edge.without_content()

@@ -1,0 +1,129 @@
+"""Recordings as tests of what today's program does."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from pprint import pformat
+from string import Template
+from textwrap import indent
+from typing import Any, Self
+
+from tamago.adapters.recordings.reader import Recording
+from tamago.bootstrap import open_app
+from tamago.domain.history.differences import Difference, Side
+from tamago.settings import Settings
+from tamago.testing.fakes import ScriptedModel
+from tamago.testing.recorded import Replayed
+from tamago.wiring.history import current_swaps
+from tamago.world.rerun import Outcome, rerun
+
+_TEST = Template('''\
+"""Reruns a recording on today's code, offline: no key, no network and no command is needed."""
+
+from pathlib import Path
+
+RECORDING = Path(__file__).with_name($name)
+
+
+def test_what_the_user_gets_today(rerun_recording):
+    # With current=True the run has your skills, preferences and agents as they are now.
+    run = rerun_recording(RECORDING, current=False)[-1]
+
+    # This is what happened. Change it to what should have happened: the test then fails until the
+    # cause is fixed. A run also has `requests`, `wire`, `results`, `formatting` and `files`.
+    assert run.status == $status
+    assert run.actions == $actions
+    assert run.replies == $replies
+''')
+
+
+@dataclass(frozen=True)
+class Rerun(Replayed):
+    """A run of today's program, as a test looks at it."""
+
+    side: Side
+    differences: Sequence[Difference] = ()
+    """From the recorded run."""
+    written: Sequence[tuple[str, bytes]] = ()
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self | None:
+        if (today := outcome.today) is None:
+            return None
+        return cls(today.entries, today, outcome.differences, [*outcome.written.items()])
+
+    @property
+    def input(self) -> str:
+        """What the user's messages were read as."""
+        return self.side.state.started.input if self.side.state.started else ""
+
+    @property
+    def waited(self) -> float:
+        """The seconds from its last message to its start."""
+        return self.side.waited
+
+    @property
+    def replies(self) -> list[str]:
+        """The texts that the user is sent. Outside a chat that is the output."""
+        ended = self.side.state.ended
+        shown = [self.output] if ended and ended.unsent is not None else []
+        return [part.text for part in self.side.delivered] or shown
+
+    @property
+    def formatting(self) -> list[Any]:
+        """The formatting of each reply in its front's own terms, such as Telegram's entities."""
+        return [json.loads(part.styles) for part in self.side.delivered]
+
+    @property
+    def wire(self) -> list[Any]:
+        """The body of each request as it goes to the provider."""
+        return [json.loads(each.text) for step in self.side.exchanges.values() for each in step]
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """What the file tools wrote, by path from the workspace."""
+        workspace = self.side.state.started.workspace if self.side.state.started else ""
+        return {path.removeprefix(f"{workspace}/"): data for path, data in self.written}
+
+
+async def rerun_file(
+    path: str | PathLike[str], *, current: bool = False, **settings: object
+) -> list[Rerun]:
+    """Gives today's runs. That they differ from the recorded ones fails nothing by itself.
+
+    The settings, such as `config_base` and `workspace`, say where `current` finds today's files.
+    """
+    record = Recording(Path(path)).record()
+    if current:
+        async with open_app(Settings.load(**settings), provider=ScriptedModel()) as app:
+            outcomes, _ = await rerun(record, current_swaps(app, foreign=True))
+    else:
+        outcomes, _ = await rerun(record)
+    if all(outcome.skipped for outcome in outcomes):
+        why = ", ".join(sorted({outcome.skipped for outcome in outcomes}))
+        raise AssertionError(f"No run in {path} can be rerun: {why or 'it holds none'}.")
+    return [run for run in map(Rerun.of, outcomes) if run]
+
+
+def rerun_file_now(
+    path: str | PathLike[str], *, current: bool = False, **settings: object
+) -> list[Rerun]:
+    """`rerun_file` for tests that are not coroutines."""
+    return asyncio.run(rerun_file(path, current=current, **settings))
+
+
+def source_of_test(recording: str, run: Rerun) -> str:
+    values = {
+        "name": recording,
+        "status": run.status,
+        "actions": run.actions,
+        "replies": run.replies,
+    }
+    return _TEST.substitute({name: _literal(value) for name, value in values.items()})
+
+
+def _literal(value: object) -> str:
+    return indent(pformat(value, width=72), " " * 8).lstrip()

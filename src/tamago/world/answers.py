@@ -1,0 +1,235 @@
+"""Decides for each step of a rerun whether today's code takes it, or the record answers it.
+
+The record answers unless a step is known to reach nothing outside the scratch world.
+"""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from tamago.adapters.lazy_imports import import_openai
+from tamago.adapters.projects.tools import ALIASES
+from tamago.application.agent.performers import ModelCalls
+from tamago.application.engine.run import Performer, Run
+from tamago.application.history.recorded_steps import RecordedStep, RecordedSteps
+from tamago.application.history.replay import Swaps
+from tamago.application.history.taps import FILE_TOOLS, tap_model
+from tamago.domain.agent.files import FileChanged
+from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
+from tamago.domain.agent.questions import AskPerson, CheckInbox
+from tamago.domain.chat.commands import RunCommand
+from tamago.domain.engine.events import Effect, Event, StepInterrupted
+from tamago.domain.errors import Failed
+from tamago.domain.history.differences import Side
+from tamago.domain.history.edges import FileRead
+from tamago.domain.history.past import LEFT_OUT
+from tamago.domain.history.sharing import shows_memory
+from tamago.domain.memory.records import Recall, Recalled
+from tamago.domain.schedules.jobs import ScheduleCreated
+from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed
+from tamago.world.world import World
+
+INSTANT = timedelta(milliseconds=50)
+LONGEST_STEP = timedelta(hours=2)
+"""A step that took longer ends after this, unless it waited for a person."""
+
+ON_MEMORY = ("remember", "search_memory", "new", "facts", "search")
+"""The tools and comma commands that depend on nothing but the channel's memory."""
+
+Perform = Callable[[], Awaitable[Event]]
+
+
+@dataclass
+class Script:
+    """A recorded run, and how much of its surroundings the world has.
+
+    `memories` are the ids of the records in the scratch log, if it has all of the channel's.
+    """
+
+    side: Side
+    has_updates: bool
+    has_window: bool
+    memories: Collection[str] | None
+    steps: RecordedSteps
+    gaps: set[str] = field(default_factory=set)
+    """The layers at which today's code was passed by, for want of an edge."""
+    written: dict[str, bytes] = field(default_factory=dict)
+
+
+class Answers:
+    """`swaps` put today's files in the recorded setup."""
+
+    def __init__(self, world: World, swaps: Swaps) -> None:
+        self._world, self._clock, self._swaps = world, world.clock, swaps
+        self._disk_in_use = asyncio.Lock()
+
+    async def step(
+        self, script: Script, performer: Performer[Any], effect: Effect[Event], run: Run, at: str
+    ) -> Event:
+        step, perform = script.steps.find(effect, at), partial(performer, effect, run, at)
+        if step:
+            await self._until_end(step, effect, run, perform)
+        cut_short = (
+            step and isinstance(cut := step.result, StepInterrupted) and cut.cause != "failed"
+        )
+        if not cut_short and (result := await self._today(script, step, effect, run, at, perform)):
+            return result
+        if step is None:
+            return _unrecorded(effect)
+        result, swap = step.give(run), self._swaps.get(type(effect))
+        return swap(effect, result, run.origin) if swap else result
+
+    async def _until_end(
+        self, step: RecordedStep, effect: Effect[Event], run: Run, perform: Perform
+    ) -> None:
+        """Takes the step's recorded time, so that messages meet the run where they did."""
+        clock, asking = self._clock, None
+        end = step.ended if effect.mode == "wait" else min(step.ended, clock.time + LONGEST_STEP)
+        if isinstance(effect, AskPerson) and self._world.serves(run):
+            asking = asyncio.ensure_future(perform())
+        try:
+            if asking or end - clock.time > INSTANT or not clock.skip_to(end):
+                await clock.sleep_until(end + timedelta(milliseconds=bool(asking)))
+        finally:
+            if asking:
+                asking.cancel()
+
+    async def _today(
+        self,
+        script: Script,
+        step: RecordedStep | None,
+        effect: Effect[Event],
+        run: Run,
+        at: str,
+        perform: Perform,
+    ) -> Event | None:
+        """Gives the result of today's code, or None if the step is not for it to take."""
+        match effect:
+            case AskModel() if step:
+                return await self._model(script, step, effect, run, at)
+            case Recall():
+                return await self._recall(script, step, effect, perform)
+            case CheckInbox() if script.has_updates or step is None:
+                return await perform()
+            case CallTool(name=name) if name in run.functions:
+                return None
+            case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
+                return await self._file_tool(script, step.address if step else at, run, perform)
+            case CallTool(name="schedule") if script.has_window:
+                return await self._schedule(step, effect, perform)
+            case CallTool(name=name) | RunCommand(name=name) if name in ON_MEMORY:
+                quoted = {
+                    id_ for f in (step.facts if step else ()) for id_ in getattr(f, "ids", ())
+                }
+                known = script.memories is not None and quoted.issubset(script.memories)
+                return await perform() if known else None
+            case RunCommand(name="help") if script.has_updates:
+                return await perform()
+        return None
+
+    async def _model(
+        self, script: Script, step: RecordedStep, effect: AskModel, run: Run, at: str
+    ) -> Event | None:
+        exchanges, recorded = script.side.exchanges.get(at, []), step.result
+        if not (exchanges and all(each.status and not each.withheld for each in exchanges)):
+            script.gaps |= {"wire"} if isinstance(recorded, ModelAnswered) else set()
+            return None
+        import_openai()
+        from tamago.adapters.providers.recorded import RecordedProvider
+
+        async def window(model: object) -> int | None:
+            return getattr(recorded, "window", None)
+
+        calls = ModelCalls(RecordedProvider(exchanges), window)
+        today = await tap_model(self._world.app.chats.edges, calls.perform, effect, run, at)
+        # Prices, and the addresses and settings that an error names, are the machine's.
+        if isinstance(today, ModelAnswered) and isinstance(recorded, ModelAnswered):
+            return today.but(cost=recorded.cost, local=recorded.local)
+        if isinstance(today, ModelFailed) and isinstance(recorded, ModelFailed):
+            return recorded if today.fault == recorded.fault else today
+        return today
+
+    async def _recall(
+        self, script: Script, step: RecordedStep | None, effect: Recall, perform: Perform
+    ) -> Event | None:
+        if step is None or not isinstance(recorded := step.result, Recalled):
+            return await perform()
+        if not script.has_window:
+            script.gaps.add("memory")
+            return None
+        # A recording leaves out the memory of a run that asked no model.
+        if not shows_memory(script.side.entries):
+            return None
+        if not isinstance(today := await perform(), Recalled):
+            return today
+        window, tokens = today.window, today.window_tokens
+        if recorded.window_tokens > effect.room // 4:
+            # A turn that did not fit is in no request, and so its words are in no recording.
+            window = tuple(memory for memory in window if memory.input != LEFT_OUT)
+            tokens = tokens if window == today.window else recorded.window_tokens
+        result = recorded.but(window=window, window_tokens=tokens, parents=today.parents)
+        if abs(self._clock.time - step.ended) <= INSTANT and zone_of(today) == zone_of(recorded):
+            result = result.but(now=today.now)
+        shown = {memory.id for memory in (*recorded.related, *recorded.facts)}
+        if script.memories is not None and shown.issubset(script.memories):
+            return result.but(related=today.related, facts=today.facts)
+        script.gaps.add("search")
+        return result
+
+    async def _file_tool(self, script: Script, at: str, run: Run, perform: Perform) -> Event | None:
+        found = [
+            edge for edge in script.side.edges if edge.step == at and isinstance(edge, FileRead)
+        ]
+        disk = self._world.app.disk
+        assert disk
+        with self._clock.resting():
+            await self._disk_in_use.acquire()
+        try:
+            if not (found and disk.lay_out(found)):
+                script.gaps.add("files")
+                return None
+            before = len(run.entries)
+            result = await perform()
+            for change in (entry.event for entry in run.entries[before:]):
+                if isinstance(change, FileChanged):
+                    with suppress(OSError):
+                        script.written[change.path] = disk.place_of(change.path).read_bytes()
+            return result
+        finally:
+            self._disk_in_use.release()
+
+    async def _schedule(
+        self, step: RecordedStep | None, effect: CallTool, perform: Perform
+    ) -> Event | None:
+        """Makes a reminder or a task anew. The other actions depend on more than the record."""
+        made = [fact for fact in (step.facts if step else ()) if isinstance(fact, ScheduleCreated)]
+        refused = step is None or not getattr(step.result, "ok", False)
+        if _action(effect) not in ("remind", "task") or not (made or refused):
+            return None
+        with self._clock.giving_ids([each.id for each in made]):
+            return await perform()
+
+
+def _action(call: CallTool) -> object:
+    try:
+        return json.loads(call.arguments)["action"]
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
+def zone_of(recalled: Recalled) -> str:
+    return recalled.now.rpartition(" ")[2]
+
+
+def _unrecorded(effect: Effect[Event]) -> Event:
+    if isinstance(effect, AssessRisk):
+        return RiskAssessed()
+    if isinstance(effect, AskModel):
+        name = effect.request.model.name
+        return ModelFailed(model=name, fault="denied", message="The record holds no answer.")
+    raise Failed("The record holds no result for this.")

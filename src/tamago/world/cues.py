@@ -1,0 +1,170 @@
+"""Brings each recorded run about again, from as far outside as its record reaches."""
+
+import json
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from itertools import takewhile
+
+from tamago.adapters.fronts.telegram.addresses import NAME
+from tamago.adapters.fronts.telegram.updates import Identity
+from tamago.application.engine.runner import NOBODY
+from tamago.application.history.record import Record
+from tamago.domain.chat.events import (
+    ChatMoved,
+    MessageReceived,
+    MessagesDropped,
+    MessageSent,
+    MessagesTaken,
+    RoleChanged,
+)
+from tamago.domain.chat.incoming import Incoming
+from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.people import Role
+from tamago.domain.engine.events import Entry, RunForked, RunStarted
+from tamago.domain.history.edges import Arrival
+from tamago.domain.history.quotes import sources_of
+from tamago.domain.tools import ToolSpec
+from tamago.world.world import World
+
+Cue = tuple[datetime, Callable[[], Awaitable[None]]]
+
+
+@dataclass(frozen=True)
+class _Function:
+    """Stands for a tool of the program that started a run. The record answers for it."""
+
+    spec: ToolSpec
+
+
+def bot_in(record: Record) -> Identity | None:
+    """The bot that the record's first raw update was for."""
+    for edge in record.edges:
+        with suppress(ValueError):
+            if isinstance(edge, Arrival):
+                _, id_, username = edge.bot.split(":")
+                return Identity(abs(int(id_)), username, hears_groups=True)
+    return None
+
+
+class Cues:
+    """Makes the cues of runs, and gives each run that starts the id and the start of its own."""
+
+    def __init__(self, world: World, record: Record) -> None:
+        self.recorded: dict[str, Sequence[Entry]] = {}
+        """By the id of each of today's runs: the recorded run whose messages it answers."""
+        self._world, self._app, self._record = world, world.app, record
+        self._by_message: dict[str, Sequence[Entry]] = {}
+        self._starting: Sequence[Entry] = ()
+        self._roles: dict[str, Role] = {}
+        self._mentioned: set[str] = set()
+        world.app.runner.christen = self._christen
+
+    def through_front(self, entries: Sequence[Entry]) -> MessageTurnStarted | None:
+        """The run's start, if its messages came through the world's front."""
+        started, gateway = entries[0].event, self._world.gateway
+        if not (isinstance(started, MessageTurnStarted) and started.deliver and started.inputs):
+            return None
+        ours = gateway and started.front == NAME and gateway.front.serves(entries[0].channel)
+        return started if ours and sources_of(entries) else None
+
+    def arrivals(self, entries: Sequence[Entry]) -> list[Arrival]:
+        """The raw updates of all the run's messages, or none if any is missing."""
+        me = self.through_front(entries) and self._world.telegram.me
+        bot = me and f"{me.id}:{me.id}:{me.username}"
+        edges = [self._record.edges_of(key) for key in sorted(sources_of(entries))]
+        found = [e for each in edges for e in each[:1] if isinstance(e, Arrival) and e.bot == bot]
+        return sorted(found, key=_order) if len(found) == len(edges) else []
+
+    def of(self, entries: Sequence[Entry]) -> Iterator[Cue]:
+        first, started = entries[0], self.through_front(entries)
+        if started is None:
+            yield first.at, partial(self._start, entries)
+            return
+        self._by_message |= dict.fromkeys(sources_of(entries), entries)
+        arrivals = self.arrivals(entries)
+        for arrival in arrivals:
+            at = datetime.fromtimestamp(arrival.at / 1000, UTC)
+            yield at, partial(self._push, first.channel, started, arrival)
+        for message in () if arrivals else started.inputs:
+            at = datetime.fromtimestamp(message.received, UTC) if message.received else first.at
+            yield min(at, first.at), partial(self._post, first.channel, message)
+
+    async def _start(self, entries: Sequence[Entry]) -> None:
+        started, channel, self._starting = entries[0].event, entries[0].channel, entries
+        assert isinstance(started, RunStarted)
+        chat = started.deliver and self._world.gateway and self._world.gateway.leads(channel)
+        audience = self._app.gateways.audience(channel) if chat else NOBODY
+        functions = [_Function(ToolSpec(name=name, description="")) for name in started.functions]
+        run = self._app.runner.start(started, channel, audience, functions).run
+        for entry in takewhile(lambda entry: not entry.address, entries[1:]):
+            if entry.event.kept and not isinstance(entry.event, MessagesTaken | RunForked):
+                run.record(entry.event)
+
+    async def _push(self, channel: str, started: MessageTurnStarted, arrival: Arrival) -> None:
+        """Sets up what the reception knew when the update came, and sends it."""
+        gateway, first = self._world.gateway, started.inputs[0]
+        assert gateway
+        await self._admit(arrival.sender, first.role)
+        old, new = map(gateway.front.chat_of, (channel, arrival.address))
+        if old != new:
+            await gateway.sender.move(ChatMoved(old=old, new=new))
+        if arrival.replied_run:
+            sent = MessageSent(run=arrival.replied_run, id=arrival.replied_id)
+            await self._app.store.publish(channel, sent)
+        if arrival.corrected_id and not self._app.chats.inbox.message(arrival.corrected_id):
+            await self._was_heard(channel, Incoming(key="", id=arrival.corrected_id))
+        if first.since_mention is not None and channel not in self._mentioned:
+            received, sent_at = first.received - first.since_mention, first.sent
+            mention = Incoming(key="", id="mention", group=True, received=received, sent=sent_at)
+            await self._was_heard(channel, mention)
+        self._mentioned.add(channel)
+        # The poller takes the number on trust, as it comes from Telegram.
+        self._world.telegram.push(_parsed(arrival) | {"update_id": _order(arrival)[1]})
+
+    async def _post(self, channel: str, message: Incoming) -> None:
+        """Puts a message in the inbox as the reception had stored it."""
+        assert self._world.gateway
+        await self._admit(message.sender, message.role)
+        if await self._app.store.publish(
+            channel, MessageReceived(message=message), stream=message.key
+        ):
+            self._world.gateway.inbox.add(channel, message)
+
+    async def _admit(self, user: str, role: Role) -> None:
+        if user and self._roles.get(user) != role:
+            self._roles[user] = role
+            await self._app.store.publish(NAME, RoleChanged(user=user, role=role))
+
+    async def _was_heard(self, channel: str, message: Incoming) -> None:
+        """Records a message that some run outside the record has answered."""
+        key = self._world.clock.new_id()
+        events = MessageReceived(message=message.but(key=key)), MessagesDropped(keys=(key,))
+        await self._app.store.publish(channel, *events, stream=key)
+
+    def _christen(self, started: RunStarted) -> tuple[str, RunStarted]:
+        entries, self._starting = self._starting, ()
+        if not entries and isinstance(started, MessageTurnStarted):
+            entries = self._by_message.get(started.inputs[0].key, ())
+        id_ = self._world.clock.new_id()
+        if not (entries and isinstance(recorded := entries[0].event, RunStarted)):
+            return id_, started
+        # Where today's rules cut a batch in two, the second run needs an id of its own.
+        id_ = id_ if entries[0].stream in self.recorded else entries[0].stream
+        self.recorded[id_] = entries
+        kept = ("version", "workspace", "approval", "patient", "overtakes")
+        return id_, started.but(**{name: getattr(recorded, name) for name in kept})
+
+
+def _order(arrival: Arrival) -> tuple[int, int]:
+    number = arrival.stream.rpartition("-")[2]
+    return arrival.at, int(number) if number.isdecimal() and len(number) < 19 else 0
+
+
+def _parsed(arrival: Arrival) -> dict[str, object]:
+    try:
+        return dict(json.loads(arrival.text))
+    except (ValueError, TypeError, RecursionError):
+        return {}

@@ -1,0 +1,210 @@
+"""Rerun: today's whole program in a world that is rebuilt from a record."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NoReturn
+from zoneinfo import ZoneInfo
+
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
+from tamago.application.edges import EdgesInMemory
+from tamago.application.engine.run import Performer, Run
+from tamago.application.history.record import Record, edges_around
+from tamago.application.history.recorded_steps import RecordedSteps
+from tamago.application.history.replay import Swaps
+from tamago.application.ports import Duplicate
+from tamago.domain.agent.transcripts import TranscriptKept
+from tamago.domain.engine.events import Effect, Entry, Event, Forgotten, RunForked
+from tamago.domain.engine.run_state import RunState
+from tamago.domain.errors import Failed, TamagoError
+from tamago.domain.history.damage import damage_in
+from tamago.domain.history.differences import Difference, Side, differences
+from tamago.domain.history.edges import FileRead
+from tamago.domain.history.past import recalled_in
+from tamago.domain.memory.records import RecordImported, TurnRemembered
+from tamago.projections.memory import scratch
+from tamago.world.answers import Answers, Script, zone_of
+from tamago.world.cues import Cue, Cues, bot_in
+from tamago.world.world import BOT, World
+
+MEMORY_KINDS: tuple[type[Event], ...] = (*scratch.KINDS, TranscriptKept)
+
+GAPS = {
+    "updates": "no raw update: it starts at the inbox",
+    "memory": "no past: the window is as recorded",
+    "search": "only part of the past: recalled records and facts are as recorded",
+    "wire": "no raw response: the model's answer is as recorded",
+    "files": "no copy of a file: the tool's result is as recorded",
+    "delivery": "no delivered parts to compare the replies with",
+}
+
+_NEIGHBOUR = TurnRemembered(input="(a turn of another chat)", output="(its reply)")
+"""A real log holds other chats, which no recording may. This one stands for them."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one run. A side that is None has no such run; `skipped` says why not."""
+
+    recorded: Side | None
+    today: Side | None
+    differences: Sequence[Difference] = ()
+    gaps: Sequence[str] = ()
+    """Where the record made it start further in."""
+    skipped: str = ""
+    written: dict[str, bytes] = field(default_factory=dict)
+
+
+async def rerun(record: Record, swaps: Swaps | None = None) -> tuple[list[Outcome], Record]:
+    """Gives an outcome for each run, and the record that today's program would have made."""
+    with TemporaryDirectory(prefix="tamago-rerun-") as folder:
+        try:
+            async with _world(record, Path(folder)) as world:
+                return await _Rerun(world, record, swaps or {}).outcomes()
+        except (Duplicate, OverflowError) as error:
+            raise TamagoError(f"The record is not one that a run leaves: {error!r}.") from None
+
+
+class _Nothing:
+    """Stands where the model and the shell would be, which a rerun never reaches."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self._refuse
+
+    def _refuse(self, *arguments: object) -> NoReturn:
+        raise Failed("A rerun asks no model and runs no command.")
+
+
+def _world(record: Record, folder: Path) -> World:
+    file = next((edge for edge in record.edges if isinstance(edge, FileRead)), FileRead(path=""))
+    zone = ZoneInfo("UTC")
+    for recalled in recalled_in(record.runs)[-1:]:
+        with suppress(KeyError, ValueError, OSError):
+            zone = ZoneInfo(zone_of(recalled))
+    chats = any(run[0].channel.startswith("telegram/") for run in record.runs)
+    nothing: Any = _Nothing()
+    return World(
+        folder,
+        provider=nothing,
+        shell=nothing,
+        bot=(bot_in(record) or BOT) if chats else None,
+        disk=ScratchDisk(folder / "disk", Path("/", file.config), Path("/", file.home)),
+        timezone=zone,
+        edge_days=0,
+    )
+
+
+class _Rerun:
+    def __init__(self, world: World, record: Record, swaps: Swaps) -> None:
+        self._world, self._record, self._edges = world, record, world.app.chats.edges
+        self._cues, self._answers = Cues(world, record), Answers(world, swaps)
+        self._skipped = {run[0].stream: why for run in record.runs if (why := _obstacle(run))}
+        self._today: dict[str, tuple[Run, Script]] = {}
+        left = [entry for run in record.runs if run[0].stream in self._skipped for entry in run]
+        past = [*(record.past.entries if record.past else ()), *left]
+        self._past = [entry for entry in past if isinstance(entry.event, MEMORY_KINDS)]
+        self._erasures = [e.at for e in past if isinstance(e.event, Forgotten) and e.version == 1]
+        whole = record.past and record.past.whole and not self._erasures
+        self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
+        self._edges.store, world.rule = EdgesInMemory(), self._step
+
+    async def outcomes(self) -> tuple[list[Outcome], Record]:
+        await self._play()
+        by_recorded: dict[str, list[Outcome]] = {}
+        for id_, (run, script) in self._today.items():
+            outcome = self._outcome(run, script)
+            by_recorded.setdefault(self._cues.recorded[id_][0].stream, []).append(outcome)
+        outcomes = [
+            outcome
+            for entries in self._record.runs
+            for outcome in by_recorded.get(entries[0].stream) or [self._absent(entries)]
+        ]
+        sides = [each.recorded if each.skipped else each.today for each in outcomes]
+        runs = [side.entries for side in sides if side]
+        return outcomes, Record(runs, edges_around(self._edges, runs), self._record.past)
+
+    async def _play(self) -> None:
+        clock, runs = self._world.clock, self._record.runs
+        cues = [c for run in runs if run[0].stream not in self._skipped for c in self._cues.of(run)]
+        if not cues:
+            return
+        clock.time = start = min(at for at, _ in cues)
+        neighbour = Entry("neighbour", 1, "elsewhere", start, "", _NEIGHBOUR)
+        early = [entry for entry in self._past if entry.at <= start]
+        late = [entry for entry in self._past if entry.at > start]
+        await self._remember([*early, neighbour])
+        times = accumulate((entry.at for entry in late), max)
+        pasts: list[Cue] = [
+            (at, partial(self._remember, [e])) for at, e in zip(times, late, strict=True)
+        ]
+        for at, cue in sorted([*pasts, *cues], key=lambda each: each[0]):
+            if at > clock.time:
+                await clock.run_until(at)
+            await cue()
+        last = max(run[-1].at for run in runs)
+        await self._world.finish((last - clock.time).total_seconds() + 3600)
+
+    async def _remember(self, entries: Sequence[Entry]) -> None:
+        self._world.app.log.append(entries)
+
+    async def _step(
+        self, performer: Performer[Any], effect: Effect[Event], run: Run, address: str
+    ) -> Event:
+        if run.id not in self._today:
+            if run.id not in self._cues.recorded:
+                raise Failed("The record holds no such run.")
+            self._today[run.id] = run, self._script(self._cues.recorded[run.id])
+        return await self._answers.step(self._today[run.id][1], performer, effect, run, address)
+
+    def _script(self, entries: Sequence[Entry]) -> Script:
+        side, start = Side(entries, self._record.edges_of(entries[0].stream)), entries[0].at
+        # A window's extent goes by how many turns came before, which an erasure has changed.
+        erased = any(timedelta() <= start - at <= timedelta(days=1) for at in self._erasures)
+        forked = any(isinstance(entry.event, RunForked) for entry in entries)
+        recent = side.state.started and side.state.started.version >= 2
+        has_window = bool(self._record.past and recent and not (erased or forked))
+        has_updates = bool(self._cues.arrivals(entries))
+        memories = self._memories if has_window else None
+        script = Script(side, has_updates, has_window, memories, RecordedSteps(entries))
+        if self._cues.through_front(entries) and not has_updates:
+            script.gaps.add("updates")
+        return script
+
+    def _outcome(self, run: Run, script: Script) -> Outcome:
+        recorded, today = script.side, Side(run.entries, self._edges.of([run.id]))
+        if today.delivered and not recorded.delivered:
+            script.gaps.add("delivery")
+        gaps = [text for name, text in GAPS.items() if name in script.gaps]
+        if run.id == recorded.entries[0].stream:
+            return Outcome(recorded, today, differences(recorded, today), gaps, "", script.written)
+        line = f"+This is a turn of its own today. It was part of {recorded.entries[0].stream}."
+        return Outcome(
+            None, today, [Difference("messages", "start", (line,))], gaps, "", script.written
+        )
+
+    def _absent(self, entries: Sequence[Entry]) -> Outcome:
+        recorded = Side(entries, self._record.edges_of(entries[0].stream))
+        if why := self._skipped.get(entries[0].stream):
+            return Outcome(recorded, None, skipped=why)
+        line = "-Its messages start no turn today: they join another, or are not heard."
+        return Outcome(recorded, None, [Difference("messages", "start", (line,))])
+
+
+def _obstacle(entries: Sequence[Entry]) -> str:
+    state = RunState.of(entries)
+    if damage_in(entries):
+        return "damaged"
+    if state.forgotten or state.started is None:
+        return "forgotten"
+    if state.ended is None or state.ended.abandoned:
+        return "unfinished"
+    return "" if any(step.result for step in state.steps.values()) else "it took no step"
+
+
+def _ids(entries: Iterable[Entry]) -> set[str]:
+    return {e.event.record.id if isinstance(e.event, RecordImported) else e.stream for e in entries}
