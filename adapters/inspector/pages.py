@@ -19,9 +19,12 @@ from tamago.adapters.inspector.outline import Outlines
 from tamago.adapters.inspector.replays import Replays
 from tamago.adapters.inspector.values import value_at
 from tamago.adapters.store.log import SqliteLog
+from tamago.application.edges import Edges
+from tamago.application.history.record import edges_around
 from tamago.application.history.replay import Swaps
 from tamago.domain.engine.events import Status
 from tamago.domain.errors import StoreError, TamagoError
+from tamago.domain.history.edge_texts import NO_EDGES, edge_text, edge_title
 
 PAGE = 50
 SEARCHED = 500
@@ -32,8 +35,14 @@ _ID = re.compile(r"\d\w{5,}")
 
 class Pages:
     def __init__(
-        self, log: SqliteLog, library: Library, current: Callable[[], Swaps], templates: Environment
+        self,
+        log: SqliteLog,
+        library: Library,
+        current: Callable[[], Swaps],
+        templates: Environment,
+        edges: Edges,
     ) -> None:
+        self._edges = edges
         self._log = log
         self._library = library
         self._templates = templates
@@ -98,6 +107,13 @@ class Pages:
             agents=timeline.agents(outline, now, end),
             machines=machines(now, end),
         )
+
+    def wire(self, request: Request) -> Response:
+        render, run = self._renderer("wire"), self._find(request)
+        edges = edges_around(self._edges, [self._log.stream(run.id)])
+        chosen = min(_number(request, "at") or len(edges), len(edges))
+        text = edge_text(edges[chosen - 1]) if edges else NO_EDGES
+        return render(run=run, titles=[*map(edge_title, edges)], chosen=chosen, text=text)
 
     def replay(self, request: Request) -> Response:
         render, run = self._renderer("replay"), self._find(request)

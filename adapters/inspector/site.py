@@ -25,6 +25,7 @@ def site(pages: Pages, gate: Gate) -> Starlette:
         Route("/memory", pages.memory),
         Route("/runs", pages.runs),
         Route("/runs/{run}", pages.run),
+        Route("/runs/{run}/wire", pages.wire),
         Route("/runs/{run}/replay", pages.replay),
         Route("/events/{position}/{path:path}", pages.value),
         Mount("/static", StaticFiles(packages=[("tamago.adapters.inspector", "static")])),

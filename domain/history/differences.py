@@ -15,6 +15,7 @@ from tamago.domain.chat.message_turn import InputsGrouped, MessageTurnStarted
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.engine.run_state import RunState, Step
 from tamago.domain.history.diffs import CONTEXT, diff
+from tamago.domain.history.edge_texts import edge_text, readable_json
 from tamago.domain.history.edges import Delivered, Edge, ModelExchange, last_attempt
 from tamago.domain.memory.records import Recalled
 from tamago.domain.tools import CallTool, ToolReturned
@@ -88,14 +89,6 @@ def differences(recorded: Side, today: Side) -> list[Difference]:
     return [first[layer] for layer in get_args(Layer) if layer in first]
 
 
-def readable_json(text: str) -> str:
-    """JSON with a line for each field, and for each line of a text."""
-    try:
-        return json.dumps(json.loads(text), indent=1, ensure_ascii=False).replace("\\n", "\\n\n")
-    except (ValueError, RecursionError):
-        return text
-
-
 _Pair = tuple[Layer, str, object, object]
 
 
@@ -164,7 +157,7 @@ def _replies(recorded: Sequence[Delivered], today: Sequence[Delivered]) -> tuple
     skipped = {number for number, part in enumerate(recorded) if part.reworded}
     old, new = (
         "\n".join(
-            f"[message {number + 1}]\n{part.text}\n[formatting] {part.styles}"
+            f"[message {number + 1}]\n{edge_text(part)}"
             for number, part in enumerate(parts)
             if number not in skipped
         )

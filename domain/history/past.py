@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tamago.domain.agent.context import size_of
+from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.transcripts import TranscriptKept
+from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
 from tamago.domain.engine.events import Entry, Event, Forgotten
 from tamago.domain.memory.facts import FactKept, FactRestored
 from tamago.domain.memory.records import (
@@ -39,6 +41,7 @@ def shareable_past(past: Past, shown: Sequence[Recalled]) -> Past:
     """
     held = {memory.id: memory for each in reversed(shown) for memory in each.window}
     facts = {fact.input for each in shown for fact in each.facts}
+    held |= {each.summary.id: each.summary for each in shown if each.summary}
     recent = _recent([entry for entry in past.entries if _record_id(entry)])
     entries = []
     for entry in past.entries:
@@ -76,6 +79,16 @@ def _shared(event: Event, held: Memory | None, facts: set[str]) -> Event | None:
             same = event.messages == held.transcript
             cleared = {"messages": held.transcript, "tokens": size_of(held.transcript)}
             return event if same else event.but(**cleared)
+        case SummaryStarted():
+            base, window = event.base and _blank(event.base), tuple(map(_blank, event.window))
+            setup = Setup(model=event.setup.model)
+            return event.but(setup=setup, system="", tools=(), base=base, window=window)
+        case SummaryMade():
+            return event if held else event.but(text=LEFT_OUT)
         case FactKept() | FactRestored():
             return event if event.text in facts else event.but(text=LEFT_OUT)
     return event if event.kept or isinstance(event, Forgotten) else None
+
+
+def _blank(memory: Memory) -> Memory:
+    return Memory(id=memory.id, input=LEFT_OUT, output="")

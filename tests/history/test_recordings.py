@@ -56,7 +56,7 @@ def test_a_recording_replays_with_no_config_folder_and_creates_none(desk, record
 
 def test_it_is_readable_and_private_and_holds_earlier_memory_but_no_other_chat(recording):
     text = recording.read_text("utf-8")
-    assert json.loads(text.partition("\n")[0]) == HEADER
+    assert json.loads(text.partition("\n")[0]) == HEADER | {"version": 2, "past": "whole"}
     assert "My cat is called Miso." in text
     assert "Fed ☕." in text
     assert "Hidden elsewhere" not in text
@@ -134,8 +134,10 @@ def test_every_cut_lost_line_and_edit_is_noticed(recording):
     ("objects", "message"),
     [
         ([{"in_channel": "cli"}], "is not a recording"),
-        ([HEADER | {"version": 2}], "newer Tamago"),
+        ([HEADER | {"version": 3}], "newer Tamago"),
         ([HEADER, RUN, event("turn.started/9")], "newer Tamago"),
+        ([HEADER, {"edge": {"kind": "delivery"}, "body": [1, [], 0]}], "line 2: it repeats more"),
+        ([HEADER, {"edge": {"kind": "other"}, "body": [0, [], 0]}], "line 2"),
         ([HEADER, [1]], "line 2: it is not a line"),
         ([HEADER, RUN | {"channel": "../up"}], "line 2: .* not a channel"),
         ([HEADER, RUN, RUN], "line 3: the run's id is repeated"),
@@ -183,13 +185,13 @@ def test_export_replaces_nothing_but_a_recording(desk, recording, tmp_path):
 
 
 def test_an_exported_test_passes_and_with_current_fails_on_an_edit(
-    desk, tmp_path, replay_recording
+    desk, tmp_path, replay_recording, rerun_recording
 ):
     desk.turn("hi", calls("bash", command="echo '$x'"), 'Said """so""" \\ $output.')
     desk("export", "last", "-o", tmp_path / "suite/odd bot.jsonl", "--test")
     skill(desk.config, "Brew for five minutes.")
-    runpy.run_path(tmp_path / "suite/test_odd_bot.py")["test_it_replays_as_recorded"](
-        replay_recording
+    runpy.run_path(tmp_path / "suite/test_odd_bot.py")["test_what_the_user_gets_today"](
+        rerun_recording
     )
     with pytest.raises(AssertionError, match=r"\+Brew for five minutes\."):
         replay_recording(tmp_path / "suite/odd bot.jsonl", current=True)

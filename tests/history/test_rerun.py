@@ -53,7 +53,7 @@ async def test_a_conversation_and_each_turn_of_it_come_out_the_same(tmp_path, mo
         await day.say("Remind me", call("schedule", action="remind", text="Go", when="in 2h"), "Ok")
         await day.world.wait(7300)
         await day.say("/remember I like tea")
-        ids = day.app.runs.ids(day.channel)
+        ids = list(day.app.runs.ids(day.channel))
         notes.write_text("changed since")
         head = day.app.log.head()
 
@@ -81,7 +81,7 @@ async def test_a_group_with_follow_ups_replies_edits_and_approvals_comes_out_the
         await day.world.wait(20)
         day.world.telegram.push({"update_id": 99, "callback_query": press})
         await day.world.finish()
-        ids = day.app.runs.ids(day.channel)
+        ids = list(day.app.runs.ids(day.channel))
 
         assert (len(ids), day.texts[-1]) == (5, "None.")
         assert await same(record_of(day.app, ids)) == set()
@@ -110,7 +110,9 @@ async def test_a_message_and_a_stop_meet_the_run_where_they_did(tmp_path):
 
 async def test_what_a_model_taught_an_earlier_turn_still_holds(tmp_path):
     async with chat_day(tmp_path) as day:
-        unknown = refusal(400, "Unknown parameter: 'store'.", param="store", code="unknown_parameter")
+        unknown = refusal(
+            400, "Unknown parameter: 'store'.", param="store", code="unknown_parameter"
+        )
         ids = [await day.say("One", unknown, "1"), await day.say("Two", "2")]
         assert "store" not in day.server.requests[-1].body
         assert await same(record_of(day.app, ids[:1])) == set()
@@ -119,8 +121,11 @@ async def test_what_a_model_taught_an_earlier_turn_still_holds(tmp_path):
 
 async def test_a_late_turn_is_exported_with_only_the_words_that_it_saw(tmp_path):
     async with chat_day(tmp_path) as day:
+        day.server.otherwise = lambda seen: "So far" if "<summarize>" in seen.user else "Yes"
         for number in range(29):
-            last = await day.say(f"w{number}x", f"r{number}x")
+            last = await day.say(f"w{number}x")
+        assert "So far" in day.server.requests[-1].raw.decode()
+        assert await same(record_of(day.app, day.app.runs.ids(day.channel))) == set()
         record = exported(day, [last], tmp_path / "late.jsonl")
 
         assert "w0x" not in (tmp_path / "late.jsonl").read_text()
@@ -151,7 +156,10 @@ async def test_each_layer_is_run_from_its_own_edge(tmp_path):
 async def test_a_recording_cannot_reach_outside_the_scratch_folder(tmp_path):
     real = tmp_path / "real.txt"
     async with chat_day(tmp_path) as day:
-        write, read = call("write_file", path=str(real), content="x"), call("read_file", path=str(real))
+        write, read = (
+            call("write_file", path=str(real), content="x"),
+            call("read_file", path=str(real)),
+        )
         record = record_of(day.app, [await day.say("Write", write, read, "Done")])
     real.write_text("private")
 

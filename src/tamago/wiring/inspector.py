@@ -17,4 +17,6 @@ def inspector(app: App, gate: Gate, current: Callable[[], Swaps]) -> ASGIApp:
     """`current` reads today's files, once for each replay that asks for them."""
     app.database.catch_up()
     library = Browser(app.database, app.log)
-    return site(Pages(app.log, library, current, templates(gate.root, app.zone)), gate)
+    return site(
+        Pages(app.log, library, current, templates(gate.root, app.zone), app.chats.edges), gate
+    )

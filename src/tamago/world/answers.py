@@ -41,6 +41,9 @@ LONGEST_STEP = timedelta(hours=2)
 ON_MEMORY = ("remember", "search_memory", "new", "facts", "search")
 """The tools and comma commands that depend on nothing but the channel's memory."""
 
+OF_THE_WINDOW = ("parents", "window", "window_tokens", "summary", "left_out", "summary_due")
+"""The fields of `Recalled` that a part of the past is enough for."""
+
 Perform = Callable[[], Awaitable[Event]]
 
 
@@ -167,12 +170,11 @@ class Answers:
             return None
         if not isinstance(today := await perform(), Recalled):
             return today
-        window, tokens = today.window, today.window_tokens
-        if recorded.window_tokens > effect.room // 4:
+        result = recorded.but(**{name: getattr(today, name) for name in OF_THE_WINDOW})
+        window = tuple(memory for memory in today.window if memory.input != LEFT_OUT)
+        if window != today.window and recorded.window_tokens > effect.room // 4:
             # A turn that did not fit is in no request, and so its words are in no recording.
-            window = tuple(memory for memory in window if memory.input != LEFT_OUT)
-            tokens = tokens if window == today.window else recorded.window_tokens
-        result = recorded.but(window=window, window_tokens=tokens, parents=today.parents)
+            result = recorded.but(window=window, parents=today.parents)
         if abs(self._clock.time - step.ended) <= INSTANT and zone_of(today) == zone_of(recorded):
             result = result.but(now=today.now)
         shown = {memory.id for memory in (*recorded.related, *recorded.facts)}

@@ -1,8 +1,9 @@
 """Rerun: today's whole program in a world that is rebuilt from a record."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from itertools import accumulate
@@ -19,6 +20,7 @@ from tamago.application.history.recorded_steps import RecordedSteps
 from tamago.application.history.replay import Swaps
 from tamago.application.ports import Duplicate
 from tamago.domain.agent.transcripts import TranscriptKept
+from tamago.domain.chat.events import UpdateIgnored
 from tamago.domain.engine.events import Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import Failed, TamagoError
@@ -26,6 +28,7 @@ from tamago.domain.history.damage import damage_in
 from tamago.domain.history.differences import Difference, Side, differences
 from tamago.domain.history.edges import FileRead
 from tamago.domain.history.past import recalled_in
+from tamago.domain.memory.facts import FactKept
 from tamago.domain.memory.records import RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
 from tamago.world.answers import Answers, Script, zone_of
@@ -33,6 +36,8 @@ from tamago.world.cues import Cue, Cues, bot_in
 from tamago.world.world import BOT, World
 
 MEMORY_KINDS: tuple[type[Event], ...] = (*scratch.KINDS, TranscriptKept)
+
+LONGEST_PADDING = 5000
 
 GAPS = {
     "updates": "no raw update: it starts at the inbox",
@@ -96,6 +101,7 @@ def _world(record: Record, folder: Path) -> World:
         disk=ScratchDisk(folder / "disk", Path("/", file.config), Path("/", file.home)),
         timezone=zone,
         edge_days=0,
+        telegram_allow_users=(0,),  # Nobody's id. A bot without an owner would ask to be paired.
     )
 
 
@@ -105,6 +111,7 @@ class _Rerun:
         self._cues, self._answers = Cues(world, record), Answers(world, swaps)
         self._skipped = {run[0].stream: why for run in record.runs if (why := _obstacle(run))}
         self._today: dict[str, tuple[Run, Script]] = {}
+        self._versions = Counter[str]()
         left = [entry for run in record.runs if run[0].stream in self._skipped for entry in run]
         past = [*(record.past.entries if record.past else ()), *left]
         self._past = [entry for entry in past if isinstance(entry.event, MEMORY_KINDS)]
@@ -150,7 +157,16 @@ class _Rerun:
         await self._world.finish((last - clock.time).total_seconds() + 3600)
 
     async def _remember(self, entries: Sequence[Entry]) -> None:
-        self._world.app.log.append(entries)
+        """Appends entries of the past. The log takes a gap in a stream for damage."""
+        placed = []
+        for entry in entries:
+            # A fact is named by its version, so it alone must keep that.
+            keeps = isinstance(entry.event, FactKept) and entry.version < LONGEST_PADDING
+            gap = entry.version - self._versions[entry.stream] - 1 if keeps else 0
+            for event in (*[UpdateIgnored()] * gap, entry.event):
+                self._versions[entry.stream] += 1
+                placed.append(replace(entry, version=self._versions[entry.stream], event=event))
+        self._world.app.log.append(placed)
 
     async def _step(
         self, performer: Performer[Any], effect: Effect[Event], run: Run, address: str

@@ -58,6 +58,12 @@ def show(
     llm: Annotated[
         bool, typer.Option("--llm", help="Print each request to the model, and its answer.")
     ] = False,
+    wire: Annotated[
+        bool,
+        typer.Option(
+            "--wire", help="Print the raw updates, requests, responses and sent messages."
+        ),
+    ] = False,
     step: Annotated[
         str | None, typer.Option(help="Print this step in full: its address or its number.")
     ] = None,
@@ -68,7 +74,7 @@ def show(
     from tamago.cli.runs.steps import show_run
 
     async def job(tamago: "App") -> None:
-        show_run(tamago, tamago.runs.find(run), llm=llm, step=step, json=json)
+        show_run(tamago, tamago.runs.find(run), llm=llm, wire=wire, step=step, json=json)
 
     with_source(source, job)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from tamago.app import App
+from tamago.application.history.record import edges_around
 from tamago.cli.runs.listing import run_facts
 from tamago.cli.showing import COLOURS, as_json, local, say, table
 from tamago.domain.agent.model import AskModel
@@ -12,12 +13,16 @@ from tamago.domain.engine.events import Event, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.history.damage import damage_in
 from tamago.domain.history.describing import event_text, name_of
+from tamago.domain.history.edge_texts import NO_EDGES, edge_text, edge_title
+from tamago.domain.history.edges import Delivered, Edge
 from tamago.domain.history.steps import NumberedStep, find_step, loss, steps_of, totals
 from tamago.projections.agents import Agents
 from tamago.projections.runs import RunRow
 
 
-def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: bool) -> None:
+def show_run(
+    tamago: App, row: RunRow, *, llm: bool, wire: bool, step: str | None, json: bool
+) -> None:
     entries = tamago.log.stream(row.id)
     record, steps = RunState.of(entries), steps_of(entries)
     if step is not None:
@@ -28,9 +33,13 @@ def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: boo
         "input": record.started.input if record.started else "",
         "output": record.ended.output if record.ended else "",
     }
+    edges = edges_around(tamago.chats.edges, [entries])
+    sent = [edge.text for edge in edges if isinstance(edge, Delivered)]
+    edges = [edge for edge in edges if step is None or edge.step == steps[0].address]
     if json:
-        listed = [_step_facts(each) for each in steps]
-        typer.echo(as_json(run_facts(tamago, row) | texts | {"steps": listed}, indent=2))
+        listed = {"steps": [_step_facts(each) for each in steps], "sent": sent}
+        raw = {"edges": [vars(edge) | {"body": edge.text} for edge in edges]} if wire else {}
+        typer.echo(as_json(run_facts(tamago, row) | texts | listed | raw, indent=2))
         return
     say(f"Run {row.id} in {row.channel}: {row.status}", COLOURS.get(row.status), bold=True)
     say(f"Started {local(entries[0].at, tamago.zone)}, {totals(entries)}")
@@ -42,6 +51,9 @@ def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: boo
         say(damage, "red")
     elif record.forgotten:
         say(f"Forgotten: {loss(entries)}")
+    if wire:
+        _show_edges(edges)
+        return
     if llm or step is not None:
         _in_full(steps)
         return
@@ -49,6 +61,16 @@ def show_run(tamago: App, row: RunRow, *, llm: bool, step: str | None, json: boo
     table([("#", "STEP", "TIME", "WHAT"), *map(_line, steps)])
     if record.ended:
         say(f"\nOutput: {texts['output']}")
+    if sent and sent != [texts["output"]]:
+        say("".join(f"\nSent: {text}\n" for text in sent).rstrip())
+
+
+def _show_edges(edges: Sequence[Edge]) -> None:
+    if not edges:
+        say(NO_EDGES)
+    for edge in edges:
+        say(f"\n── {edge_title(edge)}", "cyan", bold=True)
+        say(edge_text(edge).rstrip())
 
 
 def _in_full(steps: Sequence[NumberedStep]) -> None:
