@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from tamago.application.chat.commands import Commands
 from tamago.application.chat.front import Front
+from tamago.application.chat.invitations import Invitations
 from tamago.application.chat.people import People
+from tamago.application.chat.persons import Persons
 from tamago.application.chat.questions import Questions
 from tamago.application.chat.recovery import Recovery
 from tamago.application.chat.views import InboxView, OutboxView
@@ -32,6 +34,8 @@ class Chats:
     inbox: InboxView
     outbox: OutboxView
     people: People
+    persons: Persons
+    invitations: Invitations
     questions: Questions
     recovery: Recovery
     fronts: dict[str, Front]

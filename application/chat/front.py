@@ -136,6 +136,8 @@ class Front(ABC):
     name: str
     limits = Limits()
     owners_setting = "the settings"
+    host_chat = ""
+    """Its channel, if only the host's user can reach it. That shares the terminal's memory."""
 
     @abstractmethod
     async def listen(self, reception: Receiver) -> None:
@@ -176,6 +178,10 @@ class Front(ABC):
 
     def private_chat(self, user: str) -> str | None:
         return None
+
+    async def invitation(self, code: str) -> str:
+        """What a stranger opens, or is told to send, to be admitted with this code."""
+        return f"They send me `,start {code}`."
 
     def render(self, markdown: str) -> Styled:
         return Styled(markdown)

@@ -62,6 +62,9 @@ class Reception:
         if message.group:
             return None
         guess = command.argument if command and command.name == "start" else ""
+        if guess and (role := await self._chats.invitations.admit(user, guess)):
+            logger.info("User %s has accepted an invitation as %s.", people.shown(user), role)
+            return role
         if not (guess and self._pairing and self._pairing.admits(user, guess, now)):
             shown = people.shown(user)
             logger.info("Ignored a stranger. An owner can admit them with /allow %s", shown)
@@ -69,6 +72,7 @@ class Reception:
         if await people.has_owner(self._front):
             return None
         await self._store.publish(self._front.name, RoleChanged(user=user, role="owner"))
+        await self._chats.persons.claim_host(user)
         logger.info("Paired: user %s is the owner.", people.shown(user))
         return "owner"
 

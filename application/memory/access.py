@@ -1,4 +1,4 @@
-"""Gives a run the memory that it may read: its channel's, or for a fork the original's."""
+"""Gives a run the memory that it may read: its person's, or for a fork the original's."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
@@ -51,6 +51,9 @@ Similar = Callable[[Sequence[int]], Mapping[int, float]]
 class Memories(Protocol):
     """The queries on memory. They block."""
 
+    def scope(self, channel: str) -> Set[str]:
+        """Gives the channels whose facts and records a chat may read."""
+
     def recollect(
         self, channel: str, asked: Recall, now: datetime, guest: bool = False
     ) -> Recollection: ...
@@ -73,6 +76,14 @@ class Memories(Protocol):
     ) -> list[Match]: ...
 
 
+class Persons(Protocol):
+    async def settle(self, channel: str) -> None:
+        """Records whose a chat is, if only the settings say so yet."""
+
+    def scope(self, channel: str, before: int | None = None) -> set[str]:
+        """Gives a chat's scope as it was before a position in the log. It blocks."""
+
+
 def is_fork(run: Run) -> bool:
     return any(isinstance(entry.event, RunForked) for entry in run.entries)
 
@@ -86,6 +97,7 @@ class MemoryAccess:
     """
 
     store: Store
+    persons: Persons
     live: Memories
     rebuilt: Callable[[Iterable[Entry]], AbstractContextManager[Memories]]
     kinds: tuple[type[Event], ...]
@@ -93,36 +105,44 @@ class MemoryAccess:
     async def read(self, run: Run, query: Callable[[Memories], T], *, quick: bool = False) -> T:
         """Gives the query's answer. A `quick` query may run on the event loop."""
         if not is_fork(run):
+            await self.persons.settle(run.channel)
             do = self.store.do_inline if quick else self.store.do
             return await do(lambda: query(self.live))
         own = list(run.entries)
 
         def read_past() -> T:
-            past = enumerate(self._past(own, at=None), 1)
-            with self.rebuilt(_moved(entry, run.channel, n) for n, entry in past) as memories:
+            past = enumerate(self._past(own, None, run.channel), 1)
+            with self.rebuilt(replace(entry, position=n) for n, entry in past) as memories:
                 return query(memories)
 
         return await self.store.do(read_past)
 
-    def _past(self, entries: Sequence[Entry], at: str | None) -> Iterator[Entry]:
-        """Yields the events that made the memory of a run before its step `at`, oldest first."""
+    def _past(self, entries: Sequence[Entry], at: str | None, into: str) -> Iterator[Entry]:
+        """Yields the events that made the memory of a run before its step `at`, oldest first.
+
+        Those of its own chat are moved `into` a channel, and its person's other chats below that.
+        """
         log = self.store.log
         before = next((n for n, e in enumerate(entries) if e.address == at), len(entries))
         for index, entry in enumerate(entries):
             if isinstance(marker := entry.event, RunForked):
                 # The origin is missing if it came from a recording.
                 if origin := log.stream(marker.origin):
-                    yield from self._past(origin, at if before < index else marker.at)
-                yield from (e for e in entries[index:before] if isinstance(e.event, self.kinds))
+                    yield from self._past(origin, at if before < index else marker.at, into)
+                own = (e for e in entries[index:before] if isinstance(e.event, self.kinds))
+                yield from (_moved(entry, into) for entry in own)
                 return
         upto = entries[min(before, len(entries) - 1)].position - 1
+        channel = entries[0].channel
+        places = {each: f"{into}//{each}" for each in self.persons.scope(channel, upto + 1)}
+        places[channel] = into
         for after in range(0, upto, BATCH):
             found = log.between(after, min(after + BATCH, upto), self.kinds)
-            yield from (entry for entry in found if entry.channel == entries[0].channel)
+            yield from (_moved(e, places[e.channel]) for e in found if e.channel in places)
 
 
-def _moved(entry: Entry, channel: str, position: int) -> Entry:
-    """Gives the entry as it would be if it had been recorded at that place."""
+def _moved(entry: Entry, channel: str) -> Entry:
+    """Gives the entry as it would be if it had been recorded in that channel."""
     if isinstance(event := entry.event, RecordImported):
         event = event.but(record=event.record.but(in_channel=channel))
-    return replace(entry, channel=channel, position=position, event=event)
+    return replace(entry, channel=channel, event=event)

@@ -8,6 +8,7 @@ from tamago.application.memory.reopening import Transcripts
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.transcripts import with_transcripts
 from tamago.domain.memory.excerpts import excerpt
+from tamago.domain.memory.facts import distinct
 from tamago.domain.memory.records import Memory, MemoryRecord, Recall, Recalled, TurnUndone
 
 MOST_RELATED = 3
@@ -46,7 +47,9 @@ async def recall(
         window=window,
         window_tokens=tokens,
         related=tuple(glimpse(record, effect.query, zone) for record in found.related),
-        facts=tuple(Memory(id=fact.run, input=fact.text, output="") for fact in found.facts),
+        facts=tuple(
+            Memory(id=fact.run, input=fact.text, output="") for fact in distinct(found.facts)
+        ),
         summary=summary.quoted if summary else None,
         left_out=left_out,
         summary_due=left_out or thread.is_due(under_way=1),

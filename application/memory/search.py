@@ -43,14 +43,13 @@ class MemorySearch:
         return await self.command(asked.query, run, limit=10)
 
     async def command(self, query: str, run: Run, limit: int = 5) -> str:
-        """Carries out `,search`, which reads only the run's own chat."""
+        """Carries out `,search`, which reads only the chats of the run's person, or its group."""
         if not query.strip():
             raise UsageError("Say what to look for, as in `,search dentist`.")
         now, query, guest = self._now(), self.redactor.text(query), run.started.guest
-        scope: Set[str] = {run.channel}
         access = replace(self.access, kinds=(*self.access.kinds, TranscriptKept, ContextCleared))
         matches = await access.read(
-            run, lambda memories: memories.search(query, scope, limit, now, guest=guest)
+            run, lambda m: m.search(query, m.scope(run.channel), limit, now, guest=guest)
         )
         records = await self._with_excerpts(matches, query, moved=is_fork(run))
         if not records:

@@ -1,6 +1,6 @@
 """The workflows and stored events of chats."""
 
-from tamago.domain.chat import commands, events, loop, message_turn, summarizing, turn
+from tamago.domain.chat import commands, events, loop, message_turn, persons, summarizing, turn
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
@@ -27,6 +27,10 @@ EVENTS: tuple[type[Event], ...] = (
     events.MessagesTaken,
     events.MessagesDropped,
     events.RoleChanged,
+    persons.UsersLinked,
+    persons.UserUnlinked,
+    persons.CodeIssued,
+    persons.CodeUsed,
     events.ChatMoved,
     events.SendBegun,
     events.SendRefused,

@@ -1,4 +1,4 @@
-"""Lasting facts, which every turn in their channel sees."""
+"""Lasting facts, which every turn of their person or their group sees."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,9 +35,25 @@ class FactRestored(Event):
 
 
 class Fact(NamedTuple):
+    """`run` is the turn that it came from, and `version` the place of its event there."""
+
     run: str
     version: int
     text: str
+
+
+def alike(facts: Sequence[Fact], text: str) -> list[Fact]:
+    """Gives the facts that say just this. Several do if they were kept in chats linked later."""
+    said = " ".join(text.split()).casefold()
+    return [fact for fact in facts if fact.text.casefold() == said]
+
+
+def distinct(facts: Sequence[Fact]) -> list[Fact]:
+    """Gives the facts without those that repeat an earlier one."""
+    firsts: dict[str, Fact] = {}
+    for fact in facts:
+        firsts.setdefault(fact.text.casefold(), fact)
+    return list(firsts.values())
 
 
 def keep(facts: Sequence[Fact], text: str) -> FactKept | None:
@@ -47,10 +63,10 @@ def keep(facts: Sequence[Fact], text: str) -> FactKept | None:
         raise UsageError("Say what to remember, as in `,remember I am allergic to nuts`.")
     if len(text) > LONGEST_FACT:
         raise UsageError(f"Not kept: a fact has at most {LONGEST_FACT:,} characters.")
-    if any(fact.text.casefold() == text.casefold() for fact in facts):
+    if alike(facts, text):
         return None
     if len(facts) >= MOST_FACTS:
-        raise UsageError(f"Not kept: this chat has {MOST_FACTS} facts. Drop one with `,facts`.")
+        raise UsageError(f"Not kept: there are {MOST_FACTS} facts. Drop one with `,facts`.")
     return FactKept(text=text)
 
 

@@ -1,15 +1,28 @@
-"""Each channel's lasting facts."""
+"""The lasting facts, each under the channel where it was kept."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, bindparam, select
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    bindparam,
+    select,
+    true,
+)
 
 from tamago.domain.engine.events import Entry
+from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.facts import Fact, FactDropped, FactKept, FactRestored
 from tamago.domain.memory.records import TurnUndone
 from tamago.projections.projection import Projection
 
-_facts = Table(
+# A dropped fact keeps its row, so that an undo in any of a person's chats puts it back in its own.
+facts_table = Table(
     "facts",
     MetaData(),
     Column("position", Integer, primary_key=True),
@@ -17,35 +30,37 @@ _facts = Table(
     Column("run", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("text", Text, nullable=False),
+    Column("dropped", Boolean, nullable=False),
 )
-_OF_CHANNEL = (
-    select(_facts.c.run, _facts.c.version, _facts.c.text)
-    .where(_facts.c.channel == bindparam("channel"))
-    .order_by(_facts.c.position)
+_c = facts_table.c
+_OF_CHANNELS = (
+    select(_c.run, _c.version, _c.text)
+    .where(_c.channel.in_(bindparam("channels")), ~_c.dropped)
+    .order_by(_c.position)
 )
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     for entry in entries:
-        here = _facts.delete().where(_facts.c.channel == entry.channel)
+        # What a fork does must not touch the facts of the chat that it came from.
+        reach = _c.channel.startswith(FORKS) if entry.channel.startswith(FORKS) else true()
+        change = facts_table.update().where(reach)
         match entry.event:
             case FactKept(text=text):
-                row = (entry.position, entry.channel, entry.stream, entry.version, text)
-                connection.execute(_facts.insert().values(row))
-            case FactRestored(run=run, version=version, text=text):
-                row = (entry.position, entry.channel, run, version, text)
-                connection.execute(_facts.insert().values(row))
-            case FactDropped(run=run, version=version):
-                connection.execute(here.where(_facts.c.run == run, _facts.c.version == version))
+                row = (entry.position, entry.channel, entry.stream, entry.version, text, False)
+                connection.execute(facts_table.insert().values(row))
+            case FactDropped(run=run, version=version) | FactRestored(run=run, version=version):
+                one = change.where(_c.run == run, _c.version == version)
+                connection.execute(one.values(dropped=isinstance(entry.event, FactDropped)))
             case TurnUndone(record=run):
-                connection.execute(here.where(_facts.c.run == run))
+                connection.execute(change.where(_c.run == run).values(dropped=True))
 
 
 FACTS = Projection(
-    "facts", 1, _facts.metadata, (FactKept, FactRestored, FactDropped, TurnUndone), _apply
+    "facts", 2, facts_table.metadata, (FactKept, FactRestored, FactDropped, TurnUndone), _apply
 )
 
 
-def facts_of(connection: Connection, channel: str) -> list[Fact]:
-    """Oldest first."""
-    return [Fact(*row) for row in connection.execute(_OF_CHANNEL, {"channel": channel})]
+def facts_of(connection: Connection, channels: Collection[str]) -> list[Fact]:
+    """Gives the facts of these channels, oldest first."""
+    return [Fact(*row) for row in connection.execute(_OF_CHANNELS, {"channels": list(channels)})]

@@ -1,14 +1,14 @@
 """Reads a channel's memory: its window, its facts, and the records that a search finds."""
 
 import json
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Callable, Collection, Sequence, Set
 from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Protocol
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_, union
 
 from tamago.application.memory.access import Match, Recollection, Similar
 from tamago.application.memory.recall import MOST_RELATED
@@ -23,7 +23,7 @@ from tamago.domain.memory.records import (
     latest_count,
 )
 from tamago.domain.memory.summaries import Thread
-from tamago.projections.memory.facts import FACTS, facts_of
+from tamago.projections.memory.facts import FACTS, facts_of, facts_table
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.search import Search
 from tamago.projections.memory.shown import SHOWN
@@ -32,6 +32,7 @@ from tamago.projections.memory.tables import (
     JOBS_THAT_SPOKE,
     WHOLE,
     ChannelState,
+    channels,
     record_of,
     records,
 )
@@ -47,6 +48,12 @@ _LATEST = _NEWEST.where(_PRESENT, _c.schedule == "", ~_c.hidden)
 _LATEST_JOBS = _NEWEST.where(_PRESENT, JOBS_THAT_SPOKE)
 _FIRINGS = _NEWEST.where(_c.schedule == bindparam("schedule"), ~_c.hidden | _c.silent)
 _BY_ID = _RECORDS.where(_c.id == bindparam("id"), ~_c.hidden)
+_BELOW = union(
+    *(
+        select(column).where(column.between(bindparam("first"), bindparam("last")))
+        for column in (channels.c.channel, facts_table.c.channel)
+    )
+)
 
 
 class Tables(Protocol):
@@ -56,8 +63,20 @@ class Tables(Protocol):
 
 
 class Memories:
-    def __init__(self, database: Tables) -> None:
-        self._database = database
+    """`scope` gives the channels whose facts and records a chat reads. By default it is alone."""
+
+    def __init__(
+        self, database: Tables, scope: Callable[[str], Set[str]] = lambda channel: {channel}
+    ) -> None:
+        self._database, self._scope = database, scope
+
+    def scope(self, channel: str) -> Set[str]:
+        return self._scope(channel)
+
+    def threads(self, chat: str) -> list[str]:
+        """Gives the channels below a chat that hold a record or a fact."""
+        with self._database.reading(MEMORY, FACTS) as connection:
+            return list(connection.scalars(_BELOW, {"first": f"{chat}/", "last": f"{chat}/~"}))
 
     def state(self, channel: str) -> ChannelState:
         with self._database.reading(MEMORY) as connection:
@@ -66,16 +85,18 @@ class Memories:
     def recollect(
         self, channel: str, asked: Recall, now: datetime, guest: bool = False
     ) -> Recollection:
+        scope = self.scope(channel)
         with self._database.reading(MEMORY, FACTS, SUMMARIES) as connection:
             state = ChannelState.of(connection, channel)
             thread = thread_of(connection, state, now, guest) if asked.summary else Thread()
             window = _window(connection, state, asked, now, thread.held)
             related = []
-            if state.count > len(window):
-                related = Search(connection, [state]).related(asked.query, window, MOST_RELATED)
+            states = [state, *(ChannelState.of(connection, each) for each in scope - {channel})]
+            if sum(each.count for each in states) > len(window):
+                related = Search(connection, states).related(asked.query, window, MOST_RELATED)
             branches = asked.parent and any(each.id == asked.parent for each in window.values())
             head = asked.parent if branches else state.head
-            facts = facts_of(connection, channel)
+            facts = facts_of(connection, scope)
             return Recollection(head, tuple(window.values()), related, facts, thread)
 
     def thread(self, channel: str, now: datetime, guest: bool) -> Thread:
@@ -90,8 +111,9 @@ class Memories:
             return [_memory(r.id, r.input, r.output, r.compacted_actions) for r in rows]
 
     def facts(self, channel: str) -> list[Fact]:
+        scope = self.scope(channel)
         with self._database.reading(FACTS) as connection:
-            return facts_of(connection, channel)
+            return facts_of(connection, scope)
 
     def search(
         self,

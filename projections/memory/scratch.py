@@ -31,12 +31,13 @@ class _Scratch:
 
 @contextmanager
 def memories_from(entries: Iterable[Entry]) -> Iterator[Memories]:
-    """Gives the memory that these entries alone would have made."""
+    """Gives the memory that these entries alone would have made, all of it one person's."""
     with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
         for projection in PROJECTIONS:
             projection.tables.create_all(connection)
-        remaining = iter(entries)
+        remaining, channels = iter(entries), set[str]()
         while batch := list(islice(remaining, BATCH)):
+            channels.update(entry.channel for entry in batch)
             for each in PROJECTIONS:
                 each.apply(connection, [e for e in batch if isinstance(e.event, each.kinds)])
-        yield Memories(_Scratch(connection))
+        yield Memories(_Scratch(connection), lambda channel: channels | {channel})

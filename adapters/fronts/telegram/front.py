@@ -83,6 +83,9 @@ class TelegramFront(Front):
     def private_chat(self, user: str) -> str:
         return str(Address(int(user.partition(":")[2])))
 
+    async def invitation(self, code: str) -> str:
+        return f"<https://t.me/{(await self.api.identify()).username}?start={code}>"
+
     def render(self, markdown: str) -> Styled:
         from tamago.adapters.fronts.telegram.markdown import render
 

@@ -10,7 +10,9 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.application.chat.conversation import Conversation
 from tamago.application.chat.files import ChatFiles, SendFile
 from tamago.application.chat.front import Front
+from tamago.application.chat.invitations import Invitations
 from tamago.application.chat.people import People
+from tamago.application.chat.persons import Persons
 from tamago.application.chat.questions import Questions
 from tamago.application.chat.quotes import read_quote
 from tamago.application.chat.recovery import Recovery
@@ -36,6 +38,7 @@ from tamago.projections.inbox import INBOX, StoredInbox
 from tamago.projections.memory.reading import Memories
 from tamago.projections.outbox import OUTBOX, StoredOutbox
 from tamago.projections.people import PEOPLE, admitted
+from tamago.projections.persons import PERSONS, link_changes, open_code
 from tamago.projections.runs import Runs
 from tamago.settings import Settings
 from tamago.wiring import models, workspace
@@ -57,12 +60,26 @@ def chat_core(
     inbox, outbox = StoredInbox(database, store.log), StoredOutbox(database, store.log)
     fronts: dict[str, Front] = {}
     people = People(store, runner, fronts, partial(admitted, database))
+    persons = Persons(people, partial(link_changes, database), Memories(database).threads)
+    invitations = Invitations(persons, partial(open_code, database))
     questions = Questions(store, outbox, redactor)
     recovery = Recovery(store, locks, runner, inbox, unfinished)
     here = partial(placed, settings)
     edges = Edges(store.clock, redactor)
     return Chats(
-        store, runner, redactor, inbox, outbox, people, questions, recovery, fronts, here, edges
+        store,
+        runner,
+        redactor,
+        inbox,
+        outbox,
+        people,
+        persons,
+        invitations,
+        questions,
+        recovery,
+        fronts,
+        here,
+        edges,
     )
 
 
@@ -78,7 +95,7 @@ def unfinished_runs(database: Database, store: Store) -> list[UnfinishedRun]:
 
 
 def install(app: App) -> None:
-    app.database.projections += [INBOX, OUTBOX, PEOPLE]
+    app.database.projections += [INBOX, OUTBOX, PEOPLE, PERSONS]
     app.setups.stages.append(partial(_chosen_model, Memories(app.database)))
     app.runner.performers[AskPerson] = app.chats.questions.perform
     app.runner.performers[ReadQuote] = partial(read_quote, app.store)
@@ -90,6 +107,7 @@ def install(app: App) -> None:
         *Conversation(
             app.chats.recovery, app.setups, partial(_usable_model, app), app.confining
         ).commands(),
+        *app.chats.invitations.commands(),
     )
     app.checks.append(partial(_check, app))
 
@@ -102,7 +120,7 @@ def switch_on(app: App, front: Front) -> None:
 
     files, description = _files(app), "Send a file or image to this chat."
     app.services.append(lambda: app.gateways.of(front).serve())
-    app.commands.add(*app.chats.people.commands())
+    app.commands.add(*app.chats.people.commands(), app.chats.invitations.invite_command(front))
     tool = TypedTool("send_file", description, SendFile, files.send, assess)
     app.toolbox.add(tool.name, tool, lambda origin: files.recipient(origin) is not None)
 

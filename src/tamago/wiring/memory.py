@@ -24,26 +24,37 @@ from tamago.projections.memory.transcripts import TRANSCRIPTS, Transcripts
 def install(app: App) -> None:
     app.database.projections += [*scratch.PROJECTIONS, TRANSCRIPTS]
     access = memory_access(app)
-    search, facts = MemorySearch(access, app.zone, app.redactor), Facts(access)
+    search, facts = (
+        MemorySearch(access, app.zone, app.redactor),
+        Facts(access, app.chats.persons.is_private),
+    )
     transcripts = Transcripts(app.database, app.log)
     app.runner.performers[Recall] = partial(recall, access, transcripts, app.setups.base, app.zone)
     app.toolbox.add(REOPEN.name, Reopen(app.store, transcripts), to_everyone)
-    about = "Search this chat's past by keywords and dates."
+    about = "Search past chats by keywords and dates."
     searcher = TypedTool("search_memory", about, Query, search.use, repeatable=True)
     app.toolbox.add(searcher.name, searcher, to_everyone)
-    about = "Keep a lasting fact about the user, or drop one."
-    app.toolbox.add("remember", TypedTool("remember", about, FactOrder, facts.use, facts.risk))
+    about = "Keep a lasting fact about the user, replace one or drop one."
+    keeper = TypedTool("remember", about, FactOrder, facts.use, facts.risk)
+    app.toolbox.add(keeper.name, keeper, facts.open_to)
     app.commands.add(
         ChatCommand("search", "Search this chat's past", search.command, "WORDS", True, "always"),
-        ChatCommand("remember", "Keep a lasting fact", facts.keep, "FACT"),
+        ChatCommand("remember", "Keep a lasting fact", facts.keep, "FACT", guests=True),
         ChatCommand(
-            "facts", "List the facts, or drop one", facts.command, "[drop N]", at_once="bare"
+            "facts",
+            "List, drop or correct facts",
+            facts.command,
+            "[drop N|edit N TEXT]",
+            guests=True,
+            at_once="bare",
         ),
     )
 
 
 def memory_access(app: App) -> MemoryAccess:
-    return MemoryAccess(app.store, Memories(app.database), scratch.memories_from, scratch.KINDS)
+    persons = app.chats.persons
+    live = Memories(app.database, persons.scope)
+    return MemoryAccess(app.store, persons, live, scratch.memories_from, scratch.KINDS)
 
 
 async def search_memory(

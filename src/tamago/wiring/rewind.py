@@ -42,7 +42,7 @@ def install(app: App) -> None:
     watching = Watching(
         snapshots, lambda id_: CommandFolder(_beside(app, "commands", id_)).ended_at
     )
-    performers, memories = app.runner.performers, Memories(app.database)
+    performers, memories = app.runner.performers, Memories(app.database, app.chats.persons.scope)
     # On a scratch disk a run's workspace is only a name, and the real folder must not be read.
     if not app.disk:
         performers[CallTool] = partial(watching.call, performers[CallTool])

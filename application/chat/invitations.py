@@ -1,0 +1,134 @@
+"""One-time codes: `,invite` admits someone, and `,link` makes two users one person."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tamago.application.chat.commands import ChatCommand
+from tamago.application.chat.front import Front
+from tamago.application.chat.persons import Persons
+from tamago.application.engine.run import Run
+from tamago.domain.chat.events import RoleChanged
+from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.people import Role
+from tamago.domain.chat.persons import (
+    AT_HOST,
+    LIFETIMES,
+    CodeIssued,
+    CodeUsed,
+    Purpose,
+    UsersLinked,
+    UserUnlinked,
+    digest_of,
+)
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunForked
+from tamago.domain.errors import UsageError
+
+_INVITED_AS: dict[str, Role] = {"": "guest", "guest": "guest", "trusted": "trusted"}
+
+_RIGHTS = {
+    "guest": "They get a chat, facts and files of their own, and no shell.",
+    "trusted": "They get the shell and your files, and can read every chat through them.",
+}
+
+
+@dataclass(frozen=True)
+class Invitations:
+    """`open_code` finds an unused code by its digest, and blocks."""
+
+    persons: Persons
+    open_code: Callable[[str], CodeIssued | None]
+
+    def commands(self) -> list[ChatCommand]:
+        return [
+            ChatCommand("link", "Share memory with your other chat", self._link, "[CODE]", True),
+            ChatCommand("unlink", "Stop sharing this chat's memory", self._unlink, guests=True),
+        ]
+
+    def invite_command(self, default: Front) -> ChatCommand:
+        """An owner invites to the front that they are on, and the terminal to the `default`."""
+        invite = partial(self._invite, default=default)
+        return ChatCommand("invite", "Make a link that admits one person", invite, "[trusted]")
+
+    async def admit(self, user: str, code: str) -> Role | None:
+        """Gives a stranger the role that their invitation names, if it still holds."""
+        issued = await self._find(code, "invitation")
+        if issued is None or await self._role(issued.by) != "owner":
+            return None
+        admitted = RoleChanged(user=user, role=issued.role)
+        return issued.role if await self._use(issued, user, admitted) else None
+
+    async def _invite(self, argument: str, run: Run, default: Front) -> str:
+        user = self._speaker(run)
+        if await self._role(user) != "owner":
+            raise UsageError("Only an owner can invite someone.")
+        if (role := _INVITED_AS.get(argument.strip().lower())) is None:
+            raise UsageError("Use `/invite` for a guest, or `/invite trusted`.")
+        front = self.persons.people.fronts.get(user.partition(":")[0], default)
+        link = await front.invitation(await self._issue("invitation", user, role))
+        return f"This admits one person as {role}, within 24 hours. {_RIGHTS[role]}\n\n{link}"
+
+    async def _link(self, argument: str, run: Run) -> str:
+        user = self._speaker(run)
+        await self.persons.settle(run.channel)
+        if not argument.strip():
+            code = await self._issue("link", user)
+            return (
+                f"Within 10 minutes, send `,link {code}` in your other private chat. Give it to "
+                "nobody else: the two chats will share their facts and all that was said in them."
+            )
+        if (issued := await self._find(argument, "link")) is None:
+            raise UsageError("That code is wrong, used or too old. `,link` makes a new one.")
+        if issued.by in (own := await self.persons.same_as(user)):
+            raise UsageError("That code is this chat's own, or the two chats are linked already.")
+        users = own | await self.persons.same_as(issued.by)
+        if AT_HOST in users and {await self._role(each) for each in users} != {"owner"}:
+            raise UsageError("Only an owner's chat can share the terminal's memory.")
+        linked = UsersLinked(user=user, other=issued.by)
+        if not await self._role(issued.by) or not await self._use(issued, user, linked):
+            raise UsageError("That code no longer holds. `,link` makes a new one.")
+        return "Linked. Your facts and your past now follow you between the two chats."
+
+    async def _unlink(self, argument: str, run: Run) -> str:
+        user = self._speaker(run)
+        await self.persons.settle(run.channel)
+        if await self.persons.same_as(user) == {user}:
+            raise UsageError("This chat is linked to no other.")
+        await self.persons.people.store.publish(user.partition(":")[0], UserUnlinked(user=user))
+        return "Unlinked. This chat keeps only what was said and remembered here."
+
+    def _speaker(self, run: Run) -> str:
+        """Gives the user who typed the command in a chat of their own."""
+        started, persons = run.started, self.persons
+        typed = isinstance(started, TurnStarted | MessageTurnStarted)
+        if typed and not any(isinstance(entry.event, RunForked) for entry in run.entries):
+            sender = started.inputs[0].sender if isinstance(started, MessageTurnStarted) else ""
+            if sender and persons.is_private(run.channel):
+                return sender
+            if not started.guest and persons.is_hosts(run.channel):
+                return AT_HOST
+        raise UsageError("Send this in your private chat with me, or in the terminal's `cli`.")
+
+    async def _role(self, user: str) -> Role | None:
+        return await self.persons.people.role("" if user == AT_HOST else user)
+
+    async def _issue(self, purpose: Purpose, by: str, role: Role = "guest") -> str:
+        store, code = self.persons.people.store, secrets.token_hex(12)
+        expires = (store.clock.now() + LIFETIMES[purpose]).timestamp()
+        issued = CodeIssued(digest=digest_of(code), purpose=purpose, by=by, expires=expires)
+        await store.publish(by.partition(":")[0], issued.but(role=role))
+        return code
+
+    async def _find(self, code: str, purpose: Purpose) -> CodeIssued | None:
+        store = self.persons.people.store
+        issued = await store.do(lambda: self.open_code(digest_of(code)))
+        now = store.clock.now().timestamp()
+        return issued if issued and issued.purpose == purpose and now < issued.expires else None
+
+    async def _use(self, issued: CodeIssued, user: str, effect: RoleChanged | UsersLinked) -> bool:
+        """The stream is named after the code, so of two who race for it only one gets it."""
+        used, stream = CodeUsed(digest=issued.digest), f"code:{issued.digest}"
+        store = self.persons.people.store
+        return await store.publish(user.partition(":")[0], used, effect, stream=stream)

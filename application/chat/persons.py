@@ -1,0 +1,123 @@
+"""Tells which chats are one person's, and records who the first owner is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from tamago.application.chat.front import Front
+from tamago.application.chat.people import People
+from tamago.domain.chat.events import MessagesTaken, RoleChanged
+from tamago.domain.chat.persons import (
+    AT_HOST,
+    HOST_CHANNEL,
+    LinkChange,
+    UsersLinked,
+    UserUnlinked,
+    persons_after,
+)
+from tamago.domain.errors import UsageError
+
+BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Persons:
+    """`changes` reads the links made before a position in the log, and blocks.
+
+    So does `threads`, which gives the channels with any memory that begin with a chat's name.
+    """
+
+    people: People
+    changes: Callable[[int | None], list[LinkChange]]
+    threads: Callable[[str], list[str]]
+    _settled: set[str] = field(default_factory=set)
+
+    def is_private(self, channel: str) -> bool:
+        """Tells whether a channel is one user's chat on a front."""
+        front = self._front_of(channel)
+        return front is not None and not front.is_group(channel)
+
+    def is_hosts(self, channel: str) -> bool:
+        return channel in self._host_chats()
+
+    def scope(self, channel: str, before: int | None = None) -> set[str]:
+        """Gives the channels whose facts and records a chat reads, itself included. It blocks."""
+        front = self._front_of(channel)
+        if self.is_hosts(channel):
+            own = self._host_chats()
+        elif front and not front.is_group(channel):
+            own = {front.chat_of(channel)}
+        else:
+            return {channel}
+        persons = (self._chats_of(users) for users in persons_after(self.changes(before)))
+        chats = next((each for each in persons if each & own), own)
+        return {channel, *chats, *(thread for chat in chats for thread in self._threads_of(chat))}
+
+    async def same_as(self, user: str) -> set[str]:
+        """Gives a user with all who are linked to them."""
+        persons = persons_after(await self.people.store.do(lambda: self.changes(None)))
+        return next((each for each in persons if user in each), {user})
+
+    async def settle(self, channel: str) -> None:
+        """Puts in the log what the settings say of the owners, before a chat first reads memory."""
+        front = self._front_of(channel)
+        name = front.name if front else ""
+        if name in self._settled or not (front or self.is_hosts(channel)):
+            return
+        if not await self._host_is_claimed() and (first := await self._first_owner()):
+            await self.claim_host(first)
+        # Only a process that answers a front is sure to have its settings.
+        for user in await self.same_as(AT_HOST) if front else ():
+            if user.startswith(f"{name}:") and await self.people.role(user) != "owner":
+                await self.people.store.publish(name, UserUnlinked(user=user))
+        self._settled.add(name)
+
+    async def claim_host(self, user: str) -> None:
+        """Gives the terminal to an owner, unless it has ever been somebody's."""
+        if not await self._host_is_claimed():
+            linked = UsersLinked(user=user, other=AT_HOST)
+            await self.people.store.publish(user.partition(":")[0], linked)
+
+    async def _host_is_claimed(self) -> bool:
+        changes = await self.people.store.do(lambda: self.changes(None))
+        return any(AT_HOST in (each.user, each.other) for each in changes)
+
+    async def _first_owner(self) -> str | None:
+        try:
+            owners = {u for u, role in (await self.people.everyone()).items() if role == "owner"}
+        except UsageError:
+            return None  # A front's wrong settings must not fail the terminal's turns.
+        if not owners:
+            return None
+        named = (user for front in self.people.fronts.values() for user in front.owners)
+        paired = await self.people.store.do(self._paired_earlier)
+        return paired if paired in owners else next(named, None)
+
+    def _paired_earlier(self) -> str | None:
+        """Gives who paired under a release that recorded no link.
+
+        Pairing is the only way in which a role is given before any message has been answered.
+        """
+        log = self.people.store.log
+        for after in range(0, log.head(), BATCH):
+            for entry in log.between(after, after + BATCH, (RoleChanged, MessagesTaken)):
+                if isinstance(entry.event, RoleChanged):
+                    return entry.event.user
+                if self._front_of(entry.channel):
+                    return None
+        return None
+
+    def _front_of(self, channel: str) -> Front | None:
+        fronts = self.people.fronts.values()
+        return next((f for f in fronts if f.serves(channel) and not f.host_chat), None)
+
+    def _host_chats(self) -> set[str]:
+        return {HOST_CHANNEL, *(front.host_chat for front in self.people.fronts.values())} - {""}
+
+    def _chats_of(self, users: set[str]) -> set[str]:
+        fronts = ((self.people.fronts.get(user.partition(":")[0]), user) for user in users)
+        chats = {chat for front, user in fronts if front and (chat := front.private_chat(user))}
+        return chats | self._host_chats() if AT_HOST in users else chats
+
+    def _threads_of(self, chat: str) -> Iterator[str]:
+        if front := self._front_of(chat):
+            yield from (each for each in self.threads(chat) if front.chat_of(each) == chat)

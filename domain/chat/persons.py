@@ -1,0 +1,78 @@
+"""Which users are one person, and the one-time codes that admit someone or link two users."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from hashlib import sha256
+from typing import Literal, NamedTuple
+
+from tamago.domain.chat.events import Receipt
+from tamago.domain.chat.people import Role
+
+AT_HOST = "host"
+"""Stands for the user of the terminal and the web chat, who has no id."""
+
+HOST_CHANNEL = "cli"
+
+Purpose = Literal["invitation", "link"]
+
+LIFETIMES: dict[Purpose, timedelta] = {
+    "invitation": timedelta(hours=24),
+    "link": timedelta(minutes=10),
+}
+
+
+class UsersLinked(Receipt):
+    """Two users are the same person, with all who were linked to either."""
+
+    topic = "person.linked/1"
+    user: str
+    other: str
+
+
+class UserUnlinked(Receipt):
+    topic = "person.unlinked/1"
+    user: str
+
+
+class CodeIssued(Receipt):
+    """`by` is the user who asked for it, `role` what an invitation gives, `expires` a Unix time."""
+
+    topic = "code.issued/1"
+    digest: str
+    purpose: Purpose
+    by: str
+    expires: float
+    role: Role = "guest"
+
+
+class CodeUsed(Receipt):
+    topic = "code.used/1"
+    digest: str
+
+
+def digest_of(code: str) -> str:
+    return sha256(code.strip().lower().encode(errors="replace")).hexdigest()
+
+
+class LinkChange(NamedTuple):
+    """A step in the history of who is who. `doubt` is a lost event, which may have parted any."""
+
+    kind: Literal["link", "unlink", "demotion", "doubt"]
+    user: str = ""
+    other: str = ""
+
+
+def persons_after(changes: Iterable[LinkChange]) -> list[set[str]]:
+    """Gives the users of each person who has been linked. Only an owner stays one with the host."""
+    persons: list[set[str]] = []
+    for kind, user, other in changes:
+        if kind == "doubt":
+            persons = []
+        elif kind == "link":
+            joined = {user, other}.union(*(each for each in persons if each & {user, other}))
+            persons = [*(each for each in persons if not each & joined), joined]
+        else:
+            for each in persons:
+                if kind == "unlink" or AT_HOST in each:
+                    each.discard(user)
+    return persons
