@@ -10,6 +10,7 @@ from typing import Protocol
 
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.front import FrontError
+from tamago.application.chat.received import ReceivedFiles
 from tamago.application.engine.run import Run
 from tamago.application.ports import EventLog
 from tamago.application.services import backoff
@@ -59,11 +60,12 @@ class Attachments:
     chats: Chats
     files: Files
     documents: Documents
+    received: ReceivedFiles
     is_picture: Callable[[bytes, str], bool]
     transcribe: Callable[[bytes, str], Awaitable[str]]
 
     async def open(self, effect: OpenAttachment, run: Run, address: str) -> AttachmentOpened:
-        """Shows a file to the model. One from a chat is saved too, unless it is a guest's."""
+        """Shows a file to the model. One from a chat is saved too, a guest's only in the log."""
         attachment = effect.attachment
         data = await self._fetch(attachment, run)
         if attachment.kind == "voice":
@@ -75,7 +77,9 @@ class Attachments:
         if run.started.guest:
             if opened.problem:
                 raise Failed(f"{opened.problem} A guest cannot put files into the workspace.")
-            return opened
+            if attachment.kind == "photo" or not self.received.open_to(run.origin):
+                return opened
+            return opened.but(problem=await self.received.keep(attachment.name, data, run))
         try:
             return await self._save(attachment, data, opened, run)
         except Failed as error:
@@ -100,8 +104,9 @@ class Attachments:
 
     async def _read(self, attachment: Attachment, data: bytes, run: Run) -> AttachmentOpened:
         photo = attachment.kind == "photo"
+        reads_on = not run.started.guest or self.received.open_to(run.origin)
         try:
-            read = await self.documents.read(data, attachment.name, reads_on=not run.started.guest)
+            read = await self.documents.read(data, attachment.name, reads_on=reads_on)
             opened = AttachmentOpened(text="" if photo else read.text, images=read.images)
         except Failed as error:
             if not photo or len(data) > LARGEST_IMAGE:

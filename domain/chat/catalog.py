@@ -1,6 +1,15 @@
 """The workflows and stored events of chats."""
 
-from tamago.domain.chat import commands, events, loop, message_turn, persons, summarizing, turn
+from tamago.domain.chat import (
+    commands,
+    events,
+    loop,
+    message_turn,
+    persons,
+    received,
+    summarizing,
+    turn,
+)
 from tamago.domain.engine.events import Event, RunStarted
 from tamago.domain.engine.workflows import Workflow, workflow
 
@@ -31,6 +40,7 @@ EVENTS: tuple[type[Event], ...] = (
     persons.UserUnlinked,
     persons.CodeIssued,
     persons.CodeUsed,
+    received.FileReceived,
     events.ChatMoved,
     events.SendBegun,
     events.SendRefused,

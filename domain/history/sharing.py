@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel
+from tamago.domain.chat.received import FileReceived
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.history.damage import require_sound
 from tamago.domain.learning import LibraryChanged
@@ -30,6 +31,8 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
             return event.but(window=(), related=(), facts=(), summary=None)
         if isinstance(event, LibraryChanged):
             return event.but(edits=())
+        if isinstance(event, FileReceived):
+            return event.but(data=b"")
         if isinstance(event, FileChanged) and event.before is not None:
             event = event.but(
                 before=None, diff="", lost="a recording leaves its earlier content out"

@@ -3,6 +3,7 @@
 from functools import partial
 
 from tamago.adapters.file_kinds import kind_of
+from tamago.adapters.workspace.paging import Wanted
 from tamago.app import App, Finding, placed
 from tamago.application.chat.attachments import Attachments
 from tamago.application.chat.chats import Chats
@@ -15,6 +16,7 @@ from tamago.application.chat.people import People
 from tamago.application.chat.persons import Persons
 from tamago.application.chat.questions import Questions
 from tamago.application.chat.quotes import read_quote
+from tamago.application.chat.received import ReadReceived, ReceivedFiles
 from tamago.application.chat.recovery import Recovery
 from tamago.application.chat.views import UnfinishedRun
 from tamago.application.edges import Edges
@@ -31,7 +33,7 @@ from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
 from tamago.domain.redaction import Redactor
-from tamago.domain.tools import Risk
+from tamago.domain.tools import Risk, ToolReturned
 from tamago.projections.database import Database
 from tamago.projections.holds import held_ids
 from tamago.projections.inbox import INBOX, StoredInbox
@@ -39,6 +41,7 @@ from tamago.projections.memory.reading import Memories
 from tamago.projections.outbox import OUTBOX, StoredOutbox
 from tamago.projections.people import PEOPLE, admitted
 from tamago.projections.persons import PERSONS, link_changes, open_code
+from tamago.projections.received import RECEIVED, received_in
 from tamago.projections.runs import Runs
 from tamago.settings import Settings
 from tamago.wiring import models, workspace
@@ -95,13 +98,16 @@ def unfinished_runs(database: Database, store: Store) -> list[UnfinishedRun]:
 
 
 def install(app: App) -> None:
-    app.database.projections += [INBOX, OUTBOX, PEOPLE, PERSONS]
+    app.database.projections += [INBOX, OUTBOX, PEOPLE, PERSONS, RECEIVED]
     app.setups.stages.append(partial(_chosen_model, Memories(app.database)))
     app.runner.performers[AskPerson] = app.chats.questions.perform
     app.runner.performers[ReadQuote] = partial(read_quote, app.store)
     attachments = _attachments(app)
     app.runner.performers[OpenAttachment] = attachments.open
     app.side_erasers.append(attachments.forget)
+    about, received = "Read a file that the user has sent, or list them.", attachments.received
+    reader = TypedTool("read_received", about, ReadReceived, received.use, repeatable=True)
+    app.toolbox.add(reader.name, reader, received.open_to)
     app.commands.add(
         ChatCommand("help", "List the commands", app.commands.help, guests=True, at_once="always"),
         *Conversation(
@@ -138,9 +144,18 @@ def _attachments(app: App) -> Attachments:
         app.chats,
         workspace.files(app),
         workspace.documents(app),
+        _received(app),
         is_picture=lambda data, name: kind_of(data, name) == "picture",
         transcribe=partial(models.transcribe, app),
     )
+
+
+def _received(app: App) -> ReceivedFiles:
+    async def read(data: bytes, order: ReadReceived) -> ToolReturned:
+        wanted = Wanted(offset=order.offset)
+        return await workspace.documents(app).read(data, order.name, order.page, wanted)
+
+    return ReceivedFiles(app.chats.persons, partial(received_in, app.database), read)
 
 
 def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:
