@@ -142,11 +142,6 @@ class StoredInbox:
             position = connection.scalar(_MENTION, {"channel": channel})
         return self._received(position) if position else None
 
-    def first_channel(self, front: str) -> str | None:
-        query = select(_c.channel).where(_c.channel.startswith(f"{front}/")).order_by(_c.position)
-        with self._database.reading(INBOX) as connection:
-            return connection.execute(query.limit(1)).scalar()
-
     def moves(self) -> dict[str, str]:
         with self._database.reading(INBOX) as connection:
             return {row.old: row.new for row in connection.execute(moves.select())}

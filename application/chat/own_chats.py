@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 
 from tamago.application.chat.chats import Chats
-from tamago.application.chat.front import Front
 from tamago.application.engine.run import Origin
 from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.persons import AT_HOST, HOST_CHANNEL
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
 from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.text import brief
 
-TERMINAL = {"terminal": "cli"}
+TERMINAL = {"terminal": HOST_CHANNEL}
 
 
 @dataclass(frozen=True)
 class OwnChats:
-    """Whoever is at the host counts as each front's first owner. Its methods block."""
+    """An owner's own chats are those that share their memory. Its methods block."""
 
     chats: Chats
 
@@ -24,13 +24,11 @@ class OwnChats:
         """Gives, by name, the channel of each private chat of the owner who began a run."""
         if (asker := _asker(origin)) is None:
             return {}
-        fronts = self.chats.fronts
-        users = {name: self._first_owner(front) for name, front in fronts.items()}
-        first = not asker or asker in users.values()
-        if not first:
-            users = {name: asker for name in fronts if asker.startswith(f"{name}:")}
-        private = {name: user and fronts[name].private_chat(user) for name, user in users.items()}
-        return {name: at for name, at in private.items() if at} | (TERMINAL if first else {})
+        fronts, users = self.chats.fronts, self.chats.persons.one_with(asker or AT_HOST)
+        owners = sorted(users & self.chats.persons.owners(), key=lambda user: user == asker)
+        named = ((user.partition(":")[0], user) for user in owners)
+        private = {name: fronts[name].private_chat(user) for name, user in named if name in fronts}
+        return {n: at for n, at in private.items() if at} | (TERMINAL if AT_HOST in users else {})
 
     def has_other(self, origin: Origin) -> bool:
         """Tells whether there is another chat to send to. Terminals do not send to each other."""
@@ -44,15 +42,6 @@ class OwnChats:
             return own.get(wanted, wanted)
         known = f"They are: {', '.join(own)}." if own else "Only an owner has any."
         raise UsageError(f"“{brief(name)}” is not one of this user's own chats. {known}")
-
-    def _first_owner(self, front: Front) -> str | None:
-        """Gives the owner who paired, or else the first that the settings name."""
-        roles, prefix = self.chats.people.admitted(), f"{front.name}:"
-        owner = next((u for u in roles if roles[u] == "owner" and u.startswith(prefix)), None)
-        # Pairing is a front's first message. Any other admitted owner was let in by someone else.
-        if owner and front.private_chat(owner) == self.chats.inbox.first_channel(front.name):
-            return owner
-        return next(iter(front.owners), None)
 
 
 def _asker(origin: Origin) -> str | None:

@@ -23,7 +23,7 @@ BATCH = 2000
 class Persons:
     """`changes` reads the links made before a position in the log, and blocks.
 
-    So does `threads`, which gives the channels with any memory that begin with a chat's name.
+    So do the methods that are not async, and `threads`, which gives the channels below a chat.
     """
 
     people: People
@@ -40,7 +40,7 @@ class Persons:
         return channel in self._host_chats()
 
     def scope(self, channel: str, before: int | None = None) -> set[str]:
-        """Gives the channels whose facts and records a chat reads, itself included. It blocks."""
+        """Gives the channels whose facts and records a chat reads, itself included."""
         front = self._front_of(channel)
         if self.is_hosts(channel):
             own = self._host_chats()
@@ -52,10 +52,19 @@ class Persons:
         chats = next((each for each in persons if each & own), own)
         return {channel, *chats, *(thread for chat in chats for thread in self._threads_of(chat))}
 
+    def one_with(self, user: str) -> set[str]:
+        """Gives a user with all who are linked to them, or will be once `settle` has run."""
+        changes = self.changes(None)
+        if first := self._owed_the_host(changes):
+            changes.append(LinkChange("link", first, AT_HOST))
+        return next((each for each in persons_after(changes) if user in each), {user})
+
     async def same_as(self, user: str) -> set[str]:
-        """Gives a user with all who are linked to them."""
-        persons = persons_after(await self.people.store.do(lambda: self.changes(None)))
-        return next((each for each in persons if user in each), {user})
+        return await self.people.store.do(lambda: self.one_with(user))
+
+    def owners(self) -> set[str]:
+        named = (user for front in self.people.fronts.values() for user in front.owners)
+        return {*named, *(user for user, role in self.people.admitted().items() if role == "owner")}
 
     async def settle(self, channel: str) -> None:
         """Puts in the log what the settings say of the owners, before a chat first reads memory."""
@@ -63,7 +72,7 @@ class Persons:
         name = front.name if front else ""
         if name in self._settled or not (front or self.is_hosts(channel)):
             return
-        if not await self._host_is_claimed() and (first := await self._first_owner()):
+        if first := await self.people.store.do(lambda: self._owed_the_host(self.changes(None))):
             await self.claim_host(first)
         # Only a process that answers a front is sure to have its settings.
         for user in await self.same_as(AT_HOST) if front else ():
@@ -73,24 +82,19 @@ class Persons:
 
     async def claim_host(self, user: str) -> None:
         """Gives the terminal to an owner, unless it has ever been somebody's."""
-        if not await self._host_is_claimed():
+        if not _host_is_claimed(await self.people.store.do(lambda: self.changes(None))):
             linked = UsersLinked(user=user, other=AT_HOST)
             await self.people.store.publish(user.partition(":")[0], linked)
 
-    async def _host_is_claimed(self) -> bool:
-        changes = await self.people.store.do(lambda: self.changes(None))
-        return any(AT_HOST in (each.user, each.other) for each in changes)
-
-    async def _first_owner(self) -> str | None:
+    def _owed_the_host(self, changes: list[LinkChange]) -> str | None:
+        """Gives the first owner, if the log does not name one yet."""
         try:
-            owners = {u for u, role in (await self.people.everyone()).items() if role == "owner"}
+            if _host_is_claimed(changes) or not (owners := self.owners()):
+                return None
         except UsageError:
             return None  # A front's wrong settings must not fail the terminal's turns.
-        if not owners:
-            return None
         named = (user for front in self.people.fronts.values() for user in front.owners)
-        paired = await self.people.store.do(self._paired_earlier)
-        return paired if paired in owners else next(named, None)
+        return paired if (paired := self._paired_earlier()) in owners else next(named, None)
 
     def _paired_earlier(self) -> str | None:
         """Gives who paired under a release that recorded no link.
@@ -121,3 +125,7 @@ class Persons:
     def _threads_of(self, chat: str) -> Iterator[str]:
         if front := self._front_of(chat):
             yield from (each for each in self.threads(chat) if front.chat_of(each) == chat)
+
+
+def _host_is_claimed(changes: list[LinkChange]) -> bool:
+    return any(AT_HOST in (each.user, each.other) for each in changes)

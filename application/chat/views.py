@@ -52,9 +52,6 @@ class InboxView(Protocol):
 
     def last_mention(self, channel: str) -> Incoming | None: ...
 
-    def first_channel(self, front: str) -> str | None:
-        """The channel of a front's very first message."""
-
     def moves(self) -> dict[str, str]:
         """From the old address of each chat that has moved to its new one."""
 

@@ -1,6 +1,6 @@
 """Searches memory, for a chat or for the owner of the database."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
