@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from tamago.application.engine.run import Origin, Run
 from tamago.application.engine.store import Store
 from tamago.application.tools.toolbox import Toolbox
+from tamago.domain.agent.options import with_options
 from tamago.domain.agent.setup import ReadSetup, Setup, SetupRead, Skill
 from tamago.domain.agent.tool_use import READ_SKILL
 
@@ -37,11 +38,12 @@ class Setups:
             setup = stage(setup, origin)
         if any(skill.description for skill in setup.skills):
             setup = setup.but(tools=(*setup.tools, READ_SKILL))
-        return setup
+        return with_options(setup, origin.started)
 
     async def perform(self, effect: ReadSetup, run: Run, address: str) -> SetupRead:
         if not effect.bare:
             # In the thread, since the stages scan folders and a slow disk must not stall all chats.
             return SetupRead(setup=await self._store.do(lambda: self.for_chat(run.origin)))
         tools = [*(self._toolbox.tools[name] for name in effect.tools), *run.functions.values()]
-        return SetupRead(setup=self.base.but(tools=tuple(tool.spec for tool in tools)))
+        setup = self.base.but(tools=tuple(tool.spec for tool in tools))
+        return SetupRead(setup=with_options(setup, run.started))

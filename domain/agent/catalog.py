@@ -4,6 +4,7 @@ from tamago.domain import tools
 from tamago.domain.agent import (
     files,
     model,
+    options,
     outages,
     questions,
     sdk_calls,
@@ -28,6 +29,8 @@ EVENTS: tuple[type[Event], ...] = (
     model.ModelAnswered,
     model.ModelFailed,
     spending.SearchBilled,
+    options.CheckOutput,
+    options.OutputChecked,
     model.Pause,
     model.PauseEnded,
     outages.WaitOutOutage,

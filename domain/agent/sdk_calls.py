@@ -3,26 +3,29 @@
 import re
 
 from tamago.domain.agent.loop import Loop
-from tamago.domain.agent.messages import Message, UserMessage
+from tamago.domain.agent.options import CheckOutput, StartedWithOptions, json_within
 from tamago.domain.agent.prompting import situation
-from tamago.domain.agent.setup import ReadSetup
+from tamago.domain.agent.setup import ReadSetup, Setup
 from tamago.domain.agent.tool_use import ToolUse
 from tamago.domain.agent.window import history
-from tamago.domain.engine.events import RunEnded, RunStarted
+from tamago.domain.engine.events import RunEnded
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
 from tamago.domain.memory.records import Recall, TurnRemembered
 from tamago.domain.text import block, brief
 
-CHOICE_ATTEMPTS = 3
+ATTEMPTS = 3
+"""How often a model is asked for a label, or for an answer that fits a schema."""
 
 
-class CallStarted(RunStarted):
+class CallStarted(StartedWithOptions):
     topic = "call.started/1"
     workflow = "call"
     ordered = False
     system: str = ""
     tools: tuple[str, ...] = ()
+    output: str = ""
+    """The JSON Schema that the answer must fit, if any."""
 
 
 class TapeCallStarted(CallStarted):
@@ -31,7 +34,7 @@ class TapeCallStarted(CallStarted):
     ordered = True
 
 
-class ChoiceStarted(RunStarted):
+class ChoiceStarted(StartedWithOptions):
     topic = "choice.started/1"
     workflow = "choice"
     ordered = False
@@ -41,7 +44,8 @@ class ChoiceStarted(RunStarted):
 
 async def call(flow: Flow, started: CallStarted) -> RunEnded:
     tool_use = await _tool_use(flow, started)
-    return await _answer(flow, Loop(tool_use, system=started.system, messages=_said(started)))
+    loop = Loop(tool_use, system=_system(started, tool_use.setup), messages=[started.message])
+    return await _answer(flow, loop, started)
 
 
 async def tape_call(flow: Flow, started: TapeCallStarted) -> RunEnded:
@@ -50,11 +54,11 @@ async def tape_call(flow: Flow, started: TapeCallStarted) -> RunEnded:
     messages = [situation(tool_use.setup, recalled)] if recalled.related else []
     loop = Loop(
         tool_use,
-        system=started.system,
+        system=_system(started, tool_use.setup),
         history=history(recalled.window),
-        messages=[*messages, *_said(started)],
+        messages=[*messages, started.message],
     )
-    ended = await _answer(flow, loop)
+    ended = await _answer(flow, loop, started)
     # A caller repeats a call that came to nothing, and the tape should then hold it once.
     if ended.succeeded or tool_use.actions:
         flow.note(
@@ -75,10 +79,10 @@ async def choose(flow: Flow, started: ChoiceStarted) -> RunEnded:
     loop = Loop(
         ToolUse(setup, started),
         system=setup.say("choose", labels=labels),
-        messages=[UserMessage(text=f"{block('text', started.input)}\n{question}")],
+        messages=[started.message.but(text=f"{block('text', started.input)}\n{question}")],
     )
     reply = ""
-    for _ in range(CHOICE_ATTEMPTS):
+    for _ in range(ATTEMPTS):
         loop.result = None
         reply = await loop.run(flow) or ""
         if (label := _label(reply, started.labels)) is not None:
@@ -91,13 +95,28 @@ async def _tool_use(flow: Flow, started: CallStarted) -> ToolUse:
     return ToolUse((await flow.perform(ReadSetup(bare=True, tools=started.tools))).setup, started)
 
 
-def _said(started: RunStarted) -> list[Message]:
-    return [UserMessage(text=started.input)]
+def _system(started: CallStarted, setup: Setup) -> str:
+    shape = started.output and setup.say("output", schema=started.output)
+    return "\n\n".join(filter(None, [started.system, shape]))
 
 
-async def _answer(flow: Flow, loop: Loop) -> RunEnded:
+async def _fitting_reply(flow: Flow, loop: Loop) -> str | None:
+    """Runs the loop until its reply is JSON that the caller accepts."""
+    problem = ""
+    for _ in range(ATTEMPTS):
+        loop.result = None
+        if (reply := await loop.run(flow)) is None:
+            return None
+        text = json_within(reply)
+        if not (problem := (await flow.perform(CheckOutput(text=text))).problem):
+            return text
+        loop.tell(loop.setup.say("output-again", problem=problem))
+    raise Failed(f"The model's answer did not fit the output type in {ATTEMPTS} tries. {problem}")
+
+
+async def _answer(flow: Flow, loop: Loop, started: CallStarted) -> RunEnded:
     try:
-        reply = await loop.run(flow)
+        reply = await (_fitting_reply(flow, loop) if started.output else loop.run(flow))
         ended = RunEnded(output=reply) if reply is not None else loop.unfinished()
     except (Stopped, Failed) as error:
         ended = RunEnded.by(error)

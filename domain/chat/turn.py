@@ -4,6 +4,7 @@ import json
 
 from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import ModelError
+from tamago.domain.agent.options import StartedWithOptions
 from tamago.domain.agent.prompting import situation, system_prompt
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import ReadSetup
@@ -20,13 +21,13 @@ from tamago.domain.patterns.delegation import ChatToolUse
 from tamago.domain.tools import ToolReturned
 
 
-class TurnStarted(RunStarted):
+class TurnStarted(StartedWithOptions):
     topic = "turn.started/1"
     workflow = "turn"
 
 
 async def turn(flow: Flow, started: TurnStarted) -> RunEnded:
-    return await converse(flow, started, UserMessage(text=started.input))
+    return await converse(flow, started, started.message)
 
 
 async def converse(

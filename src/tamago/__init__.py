@@ -13,6 +13,7 @@ __all__ = [  # noqa: F405
     "Answer",
     "AssistantMessage",
     "AsyncAgent",
+    "Call",
     "MemoryRecord",
     "ModelError",
     "Provider",

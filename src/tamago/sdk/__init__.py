@@ -5,8 +5,9 @@ from tamago.domain.agent.messages import Answer, AssistantMessage, Request, Tool
 from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.memory.records import MemoryRecord
-from tamago.sdk.async_agent import AsyncAgent, builtin_tools
-from tamago.sdk.results import Result, RunFailed
+from tamago.sdk.arguments import builtin_tools
+from tamago.sdk.async_agent import AsyncAgent
+from tamago.sdk.results import Call, Result, RunFailed
 from tamago.sdk.sync_agent import Agent
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Answer",
     "AssistantMessage",
     "AsyncAgent",
+    "Call",
     "MemoryRecord",
     "ModelError",
     "Provider",

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -46,6 +46,22 @@ class Portal:
             if not future.done():
                 future.cancel()
                 asyncio.run_coroutine_threadsafe(_wound_down(work), self._loop).result()
+
+    def each(self, pieces: AsyncGenerator[str, None]) -> Generator[str, None, None]:
+        """Gives the blocking twin of an asynchronous generator."""
+
+        async def following() -> str | None:
+            return await anext(pieces, None)
+
+        async def leave() -> None:
+            await pieces.aclose()
+
+        try:
+            while (piece := self.wait(following())) is not None:
+                yield piece
+        finally:
+            if not self.closed:
+                self.wait(leave())
 
     def close(self) -> None:
         self.wait(self._loop.shutdown_asyncgens())

@@ -1,13 +1,23 @@
 """What an SDK call gives back."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from tamago.application.engine.runner import Running
-from tamago.domain.engine.events import Status
+from tamago.domain.agent.messages import Usage
+from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.options import CheckOutput
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.engine.events import Entry, RunEnded, Status
+from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.tree import final_value
+from tamago.domain.tools import CallTool, ToolReturned
+from tamago.sdk.caller import Caller
 
 
 class RunFailed(TamagoError):
@@ -16,6 +26,16 @@ class RunFailed(TamagoError):
     def __init__(self, message: str, run_id: str = "") -> None:
         super().__init__(message)
         self.run_id = run_id
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call that was made. `result` is empty if it was interrupted."""
+
+    name: str
+    arguments: dict[str, Any]
+    result: str
+    ok: bool
 
 
 @dataclass(frozen=True)
@@ -30,6 +50,15 @@ class Result:
     status: Status = "finished"
     key: str = ""
     value: str = ""
+    question: str | None = field(default=None, compare=False)
+    """What a parked run asks. `resume(run_id, answer=…)` answers it."""
+    calls: tuple[Call, ...] = field(default=(), compare=False)
+    usage: Usage = field(default=Usage(), compare=False)
+    """The tokens of the whole run so far."""
+    cost: float | None = field(default=None, compare=False)
+    """In US dollars, or None if a model's price is not known."""
+    output: Any = field(default=None, compare=False)
+    """The answer as the type that the call asked for."""
 
 
 async def result_of(running: Running) -> Result:
@@ -42,7 +71,38 @@ async def result_of(running: Running) -> Result:
         raise
     if ended.status in ("failed", "stopped"):
         raise RunFailed(ended.output, running.run.id)
-    value = ended.output
-    if isinstance(running.run.started, TaskStarted):
-        value = final_value(running.run.entries) if ended.status == "finished" else ""
-    return Result(ended.output, running.run.id, ended.status, ended.key, value)
+    entries, caller, output = running.run.entries, running.run.audience, None
+    offered = [entry.event.text for entry in entries if isinstance(entry.event, CheckOutput)]
+    if offered and ended.status == "finished" and isinstance(caller, Caller):
+        output = caller.read_output(offered[-1])
+    return summed_up(entries, ended, output)
+
+
+def summed_up(entries: Sequence[Entry], ended: RunEnded, output: object = None) -> Result:
+    state, value = RunState.of(entries), ended.output
+    if isinstance(state.started, TaskStarted):
+        value = final_value(entries) if ended.status == "finished" else ""
+    steps = [step for step in state.steps.values() if not step.inherited]
+    answers = [step.result for step in steps if isinstance(step.result, ModelAnswered)]
+    tokens = {n: sum(getattr(a.answer.usage, n) for a in answers) for n in Usage.model_fields}
+    priced = all(answer.cost is not None or answer.local for answer in answers)
+    waiting = open_question(state) if ended.status == "parked" else None
+    return Result(
+        *(ended.output, entries[0].stream, ended.status, ended.key, value),
+        question=waiting[1].question if waiting else None,
+        calls=tuple(_call(s.intent, s.result) for s in steps if isinstance(s.intent, CallTool)),
+        usage=Usage(**tokens),
+        cost=sum(answer.cost or 0.0 for answer in answers) if priced else None,
+        output=output,
+    )
+
+
+def open_question(state: RunState) -> tuple[str, AskPerson] | None:
+    """Gives the first question that has no answer, with its address."""
+    asked = ((at, step.intent) for at, step in state.steps.items() if step.result is None)
+    return next(((at, each) for at, each in asked if isinstance(each, AskPerson)), None)
+
+
+def _call(call: CallTool, result: object) -> Call:
+    returned = result if isinstance(result, ToolReturned) else ToolReturned(text="", ok=False)
+    return Call(call.name, parse_arguments(call.arguments) or {}, returned.text, returned.ok)

@@ -1,15 +1,54 @@
 """The SDK for programs that block. Its methods are those of AsyncAgent."""
 
+from collections.abc import Generator
 from os import PathLike
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar, Unpack, overload
 
 from tamago.application.ports import Provider
+from tamago.sdk.arguments import Options, Tools
 from tamago.sdk.async_agent import AsyncAgent, AsyncMemory, AsyncTape
 from tamago.sdk.blocking import Blocking, Portal, blocking
+from tamago.sdk.caller import Approve
+from tamago.sdk.calling import Calls
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Calls)
 
 
-class Tape(Blocking[AsyncTape]):
-    chat = blocking(AsyncTape.chat)
+class _Calls(Blocking[C]):
+    @overload
+    def chat(
+        self, text: str, *, system_prompt: str | None = None, **options: Unpack[Options]
+    ) -> str: ...
+
+    @overload
+    def chat(
+        self,
+        text: str,
+        *,
+        output: type[T],
+        system_prompt: str | None = None,
+        **options: Unpack[Options],
+    ) -> T: ...
+
+    def chat(self, text: str, **options: Any) -> Any:
+        """Asks one question, with no tools. With `output`, gives the answer as that type."""
+        return self._portal.wait(self._inner.chat(text, **options))
+
+    def stream(
+        self,
+        text: str,
+        tools: Tools = (),
+        *,
+        system_prompt: str | None = None,
+        **options: Unpack[Options],
+    ) -> Generator[str, None, None]:
+        """Yields the model's text as it comes. Leaving the loop early stops the run."""
+        pieces = self._inner.stream(text, tools, system_prompt=system_prompt, **options)
+        return self._portal.each(pieces)
+
+
+class Tape(_Calls[AsyncTape]):
     run_tools = blocking(AsyncTape.run_tools)
 
 
@@ -17,7 +56,7 @@ class Memory(Blocking[AsyncMemory]):
     search = blocking(AsyncMemory.search)
 
 
-class Agent(Blocking[AsyncAgent]):
+class Agent(_Calls[AsyncAgent]):
     """Arguments left out come from the settings."""
 
     def __init__(
@@ -31,6 +70,7 @@ class Agent(Blocking[AsyncAgent]):
         config_base: str | PathLike[str] | None = None,
         workspace: str | PathLike[str] | None = None,
         approval: Literal["auto", "ask", "off"] | None = None,
+        approve: Approve | None = None,
         provider: Provider | None = None,
     ) -> None:
         agent = AsyncAgent(
@@ -42,12 +82,12 @@ class Agent(Blocking[AsyncAgent]):
             config_base=config_base,
             workspace=workspace,
             approval=approval,
+            approve=approve,
             provider=provider,
         )
         super().__init__(agent, Portal())
         self.memory = Memory(agent.memory, self._portal)
 
-    chat = blocking(AsyncAgent.chat)
     run_tools = blocking(AsyncAgent.run_tools)
     if_ = blocking(AsyncAgent.if_)
     classify = blocking(AsyncAgent.classify)

@@ -5,7 +5,9 @@ from functools import partial
 from tamago.app import App
 from tamago.application.agent import performers
 from tamago.application.agent.outages import wait_out
+from tamago.application.agent.outputs import check_output
 from tamago.domain.agent.model import Pause
+from tamago.domain.agent.options import CheckOutput
 from tamago.domain.agent.outages import WaitOutOutage
 from tamago.domain.agent.questions import CheckInbox
 from tamago.domain.agent.setup import ReadSetup
@@ -24,6 +26,7 @@ def install(app: App) -> None:
             ReadSetup: app.setups.perform,
             Pause: partial(performers.pause, app.clock),
             WaitOutOutage: partial(wait_out, app.clock),
+            CheckOutput: check_output,
             CallTool: app.toolbox.call,
             CollectResult: app.toolbox.collect,
             RunCommand: app.commands.perform,

@@ -1,0 +1,31 @@
+"""Checks an answer against the shape that a program asked for."""
+
+from typing import Any, Protocol, runtime_checkable
+
+from pydantic import JsonValue, TypeAdapter, ValidationError
+
+from tamago.application.engine.run import Run
+from tamago.domain.agent.options import CheckOutput, OutputChecked
+from tamago.domain.text import brief
+
+
+@runtime_checkable
+class OutputReader(Protocol):
+    """An audience that knows the type of its run's answer."""
+
+    def read_output(self, text: str) -> Any:
+        """Raises ValidationError."""
+
+
+async def check_output(effect: CheckOutput, run: Run, address: str) -> OutputChecked:
+    """Away from the program that has the type, as in `tamago fork`, any JSON passes."""
+    audience = run.audience
+    try:
+        if isinstance(audience, OutputReader):
+            audience.read_output(effect.text)
+        else:
+            TypeAdapter(JsonValue).validate_json(effect.text)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc'])) or 'JSON'}: {e['msg']}" for e in error.errors())
+        return OutputChecked(problem=brief("; ".join(faults), 2000))
+    return OutputChecked()
