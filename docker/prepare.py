@@ -89,7 +89,8 @@ def _prepare_config() -> None:
         subprocess.run(["/opt/tamago/bin/python", "-Ic", _FURNISH, CONFIG], check=True)
         chown(CONFIG, "0", f"{CONFIG.stat().st_uid}:{CONFIG.stat().st_gid}")
     DATA.chmod(0o700)
-    shared = {name: CONFIG / name for name in (".started", "preferences", "agents", "mcp.json")}
+    names = (".started", "preferences", "agents", "tools", "mcp.json")
+    shared = {name: CONFIG / name for name in names}
     for name, target in (shared | {"skills": Path("/app/skills")}).items():
         if not (DATA / name).is_symlink():
             (DATA / name).symlink_to(target)

@@ -140,7 +140,8 @@ def missing_key(endpoint: Endpoint) -> ModelError:
     model_variable = named if named.startswith("TAMA_MODEL_") else "TAMAGO_LLM_MODEL"
     return ModelError(
         "denied",
-        f"No API key is set for {endpoint.name}. Set one{also} and start Tamago again:\n\n"
+        f"No API key is set for {endpoint.name}. "
+        f"Run `tamago setup`, or set one{also} and start Tamago again:\n\n"
         f"    export {endpoint.key_setting}=your-key\n\n"
         "Or use a local model, which needs no key:\n\n"
         f"    export {model_variable}=ollama:qwen3:8b",

@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from tamago.adapters import saved_settings
 from tamago.adapters.workspace import disk
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Pinned
@@ -130,6 +131,7 @@ class Files:
         try:
             place = self._scratch.place_of(path) if self._scratch else path
             name = disk.PINNED * isinstance(place, Pinned) + str(place)
+            self._require_open(place, verb)
             if self._launcher.sandbox:
                 return await self._sandboxed(data, operation.__name__, name, *numbers)
             # Closing any handle on the database would drop this process's SQLite locks.
@@ -142,6 +144,20 @@ class Files:
             raise FileError(verb, path, error.errno, error.strerror or "It took too long") from None
         except ValueError:
             raise Failed("A path cannot hold a NUL character.") from None
+
+    def _require_open(self, place: Path, verb: str) -> None:
+        """Keeps tools from the saved keys, and from changing code that runs inside Tamago."""
+        config = self._database.parent
+        saved = _identity(config / saved_settings.NAME)
+        # Some disks ignore letter case.
+        target, settings, tools = (
+            Path(os.path.realpath(each).lower())
+            for each in (place, config / saved_settings.NAME, config / "tools")
+        )
+        if target == settings or (saved and _identity(place) == saved):
+            raise OSError(errno.EPERM, "It holds Tamago's keys; the owner can run `tamago setup`")
+        if verb in ("write", "remove") and target.is_relative_to(tools):
+            raise OSError(errno.EPERM, "Only the owner can change Tamago's Python tools")
 
     async def _sandboxed(self, data: bytes, *arguments: object) -> bytes:
         argv = self._launcher.argv(sys.executable, "-IS", disk.__file__, *map(str, arguments))

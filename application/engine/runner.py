@@ -98,13 +98,18 @@ class Runner:
         return self._begin(id_, channel, [("", started)], audience, functions)
 
     def fork(
-        self, copied: Sequence[Entry], marker: RunForked, channel: str, audience: Audience = NOBODY
+        self,
+        copied: Sequence[Entry],
+        marker: RunForked,
+        channel: str,
+        audience: Audience = NOBODY,
+        functions: Sequence[Function] = (),
     ) -> Running:
         """Starts a new run that takes `copied` as its past and goes on live."""
         cleaned = self._redactor.values(entry.event for entry in copied)
         events = [(entry.address, event) for entry, event in zip(copied, cleaned, strict=True)]
         id_ = self._store.clock.new_id()
-        return self._begin(id_, channel, [*events, ("", marker)], audience, ())
+        return self._begin(id_, channel, [*events, ("", marker)], audience, functions)
 
     async def resume(
         self, run_id: str, audience: Audience = NOBODY, functions: Sequence[Function] = ()

@@ -14,15 +14,16 @@ from pydantic_core import to_json
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Tool, TypedTool
 from tamago.domain.errors import Failed, UsageError
+from tamago.domain.tools import Risk
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 """What every provider accepts."""
 
 
-def function_tool(function: Callable[..., object]) -> Tool:
+def function_tool(function: Callable[..., object], *, asks: bool = False) -> Tool:
     """Makes a tool of a function, which its name, docstring and annotations describe.
 
-    A call is never repeated after a crash.
+    A call is never repeated after a crash. One that `asks` is approved as an MCP call is.
     """
     name = getattr(function, "__name__", "")
     if not TOOL_NAME.fullmatch(name):
@@ -47,8 +48,13 @@ def function_tool(function: Callable[..., object]) -> Tool:
             result = await result if inspect.isawaitable(result) else result
         return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 
+    def assess(parsed: BaseModel, run: Run) -> Risk:
+        subject = parsed.model_dump_json(by_alias=True, exclude_unset=True, fallback=str)
+        return Risk(action=f"call your tool {name}", subject=subject, kind="remote")
+
     try:
-        tool = TypedTool(name, inspect.getdoc(function) or name, _model(function, named), use)
+        description, parameters = inspect.getdoc(function) or name, _model(function, named)
+        tool = TypedTool(name, description, parameters, use, assess if asks else None)
         _ = tool.spec
     except (NameError, PydanticUserError) as error:
         raise UsageError(f"The parameters of {name} cannot be described as JSON: {error}") from None

@@ -1,4 +1,7 @@
-"""Settings, from `TAMAGO_*` variables. No `.env` is read, since tools can write to the folder."""
+"""Settings, from `TAMAGO_*` variables and then the file that `tamago setup` writes.
+
+No `.env` in the current folder is read, since tools can write there.
+"""
 
 import os
 from pathlib import Path
@@ -8,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from tamago.adapters.saved_settings import NAME, read_saved
 from tamago.adapters.secret_names import is_secret, secrets_within
 from tamago.domain.errors import UsageError
 
@@ -42,9 +46,29 @@ class Section(BaseSettings):
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
-        """Overrides that are None come from the environment too."""
+        """Overrides win over the environment, unless they are None, and that over the file."""
+        return cls._load(_config_base(overrides.get("config_base")), overrides)
+
+    @classmethod
+    def _load(cls, config: Path, overrides: dict[str, Any]) -> Self:
+        chosen = cls._checked(overrides)
+        saved = chosen._still_valid(read_saved(config))
+        unset = cls.model_fields.keys() - chosen.model_fields_set
+        if not (added := {name: value for name, value in saved.items() if name in unset}):
+            return chosen
         try:
-            return cls(**{name: value for name, value in overrides.items() if value is not None})
+            return cls._checked(overrides | added)
+        except UsageError as error:
+            raise UsageError(f"{config / NAME}: {error}") from None
+
+    def _still_valid(self, saved: dict[str, str]) -> dict[str, str]:
+        """Gives the saved settings that hold beside these."""
+        return saved
+
+    @classmethod
+    def _checked(cls, given: dict[str, Any]) -> Self:
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             faults = (f"TAMAGO_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
             raise UsageError("\n".join(faults)) from None
@@ -91,7 +115,28 @@ class Settings(Section):
 
     def section(self, kind: type[S]) -> S:
         """A feature's own settings, from where these came from."""
-        return kind.load() if self._given is None else _from_given(kind, self._given)
+        return (
+            kind._load(self.config_base, {})
+            if self._given is None
+            else _from_given(kind, self._given)
+        )
+
+    def _still_valid(self, saved: dict[str, str]) -> dict[str, str]:
+        """A saved key goes only to the provider and the server that it was saved for."""
+        if not saved:
+            return saved
+        from tamago.adapters.providers.presets import PRESETS
+
+        saved_model, given = saved.get("llm_model", ""), self.model_fields_set
+        model = self.llm_model if "llm_model" in given else saved_model or self.llm_model
+        provider, saved_for = (n.partition(":")[0].lower() for n in (model, saved_model or model))
+        saved_base = saved.get("llm_api_base", "").rstrip("/")
+        base = (self.llm_api_base or "").rstrip("/") if "llm_api_base" in given else saved_base
+        # The provider's own variable is part of the environment, which wins.
+        own_key = not base and provider in PRESETS and os.getenv(PRESETS[provider].key_variable)
+        void = {"llm_api_key", "llm_api_base"} if provider != saved_for else set()
+        void |= {"llm_api_key"} if own_key or base != saved_base else set()
+        return {name: value for name, value in saved.items() if name not in void}
 
     @property
     def chosen_timeout(self) -> float | None:
@@ -114,8 +159,15 @@ class Settings(Section):
         ambient = [
             v.strip() for n, v in os.environ.items() if is_secret(n, v) or n in self.tool_env
         ]
+        saved = read_saved(self.config_base).items()
+        ambient += [value for name, value in saved if is_secret(name, value)]
         return own + ambient + [inner for value in ambient for inner in secrets_within(value)]
 
 
 def _from_given(kind: type[S], given: dict[str, Any]) -> S:
-    return kind.load(**_NO_VARIABLES, **{n: v for n, v in given.items() if n in kind.model_fields})
+    return kind._checked(_NO_VARIABLES | {n: v for n, v in given.items() if n in kind.model_fields})
+
+
+def _config_base(given: str | os.PathLike[str] | None) -> Path:
+    named = given or os.environ.get("TAMAGO_CONFIG_BASE", "").strip()
+    return Path(named or Settings.model_fields["config_base"].default).expanduser()

@@ -1,3 +1,6 @@
+import json
+import os
+import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -8,7 +11,7 @@ from tamago.adapters.projects.brewing import write_context
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.domain.patterns.project import Agent, Route, State
-from tests.support.cli import Cli
+from tests.support.cli import PROGRAM, Cli
 from tests.support.model_server import KEY, ModelServer, call
 from tests.support.projects import agent, by_prompt, skill, task, write
 
@@ -35,6 +38,19 @@ def test_a_new_project_lints_runs_and_takes_a_piped_answer(cli, server):
     assert (done.returncode, done.stdout) == (0, "Blue, then.\n")
     assert "Red or blue?" in done.stderr
     assert "blue please" in server.requests[1].results[0]
+
+
+def test_tamad_reads_a_task_from_standard_input_and_prints_json(cli, server):
+    write(cli.workspace, agent("main", "oneshot"))
+    server.will("Hello.")
+    tamad = [PROGRAM.with_name("tamad"), "-", "--json", "--agent", "main"]
+    done = subprocess.run(
+        tamad, input=b"greet me", cwd=cli.workspace, env=os.environ | cli.env, capture_output=True
+    )
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["status"], result["value"]) == (0, "finished", "Hello.")
+    assert result["usage"].keys() >= {"input", "output"}
+    assert server.requests[0].user == "greet me"
 
 
 def test_workers_that_finished_before_a_kill_do_not_run_again(cli, server):

@@ -22,6 +22,7 @@ from tamago.cli import (
     runs,
     schedules,
     serve,
+    setup,
     skills,
     upkeep,
     usage,
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 
 for area in (
+    setup,
     chat,
     serve,
     projects,
@@ -71,7 +73,7 @@ def _options(
     pass
 
 
-def main() -> None:
+def main(*command: str) -> None:
     conceal()
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
@@ -79,9 +81,14 @@ def main() -> None:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    arguments = sys.argv[1:]
+    arguments = [*command, *sys.argv[1:]]
     to_chat = not arguments or arguments[0].startswith(("--channel", "--yes", "-y"))
     # Loading makes many objects and no garbage, and a last collection would only delay the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     app(["chat", *arguments] if to_chat else arguments)
+
+
+def tamad() -> None:
+    """Is `tamago run`, under the name of tama's runtime."""
+    main("run")

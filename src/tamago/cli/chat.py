@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tamago.cli.common import reported, with_app
+from tamago.cli.common import given_text, reported, with_app
+from tamago.cli.setup import offer_setup
 from tamago.cli.sources import Yes
 
 app = typer.Typer()
@@ -19,6 +20,7 @@ def chat(channel: Channel = "cli", yes: Yes = False) -> None:
     import asyncio
 
     if os.isatty(0) and os.isatty(1):
+        offer_setup()
         with reported():
             asyncio.run(_at_prompt(channel, yes))
     else:
@@ -55,13 +57,9 @@ def ask(
     ] = None,
 ) -> None:
     """Run one turn and print the reply."""
-    from tamago.application.engine.runner import MAX_INPUT
     from tamago.cli.chatting import ask_once
 
-    if text == "-":
-        text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read(MAX_INPUT + 1)
-    if len(text) <= MAX_INPUT and not text.strip():
-        raise typer.BadParameter("The message is empty.")
+    text = given_text(text)
     raise typer.Exit(
         with_app(lambda tamago: ask_once(tamago, text, channel, yes=yes, files=files or ()))
     )

@@ -37,6 +37,17 @@ def has_subcommand(context: typer.Context) -> bool:
     return bool(context.invoked_subcommand)
 
 
+def given_text(text: str, *, may_be_empty: bool = False) -> str:
+    """Gives a message or a task, from standard input if it is `-`."""
+    from tamago.application.engine.runner import MAX_INPUT
+
+    if text == "-":
+        text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read(MAX_INPUT + 1)
+    if len(text) <= MAX_INPUT and not (text.strip() or may_be_empty):
+        raise typer.BadParameter("The message is empty.")
+    return text
+
+
 def with_app(job: Callable[["App"], Awaitable[T]]) -> T:
     import asyncio
 

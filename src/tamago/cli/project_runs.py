@@ -1,15 +1,19 @@
 """`run`, and the trust that lets keys go to a project's base URLs."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
 import typer
+from pydantic_core import to_json
 
 from tamago.adapters.fronts.terminal.agent_tree import Progress
 from tamago.adapters.fronts.terminal.debugger import Debugger
 from tamago.adapters.projects.problems import suggestion
 from tamago.adapters.providers.faults import missing_key
 from tamago.app import App
+from tamago.application.engine.runner import Running
 from tamago.cli.project_files import project_root
 from tamago.domain.errors import UsageError
 from tamago.domain.patterns.events import ProjectTrusted
@@ -29,6 +33,7 @@ class Options:
     trust: bool
     debug: bool
     breaks: tuple[str, ...]
+    as_json: bool = False
 
 
 async def run_task(app: App, task: str, options: Options) -> int:
@@ -44,7 +49,20 @@ async def run_task(app: App, task: str, options: Options) -> int:
     await _offer_trust(app, project, audience, given=options.trust)
     approval = "off" if options.yes else started.approval
     started = started.but(approval=approval, debug=debug, breaks=options.breaks)
-    return await audience.follow(app.runner.start(started, channel, audience))
+    running = app.runner.start(started, channel, audience)
+    if not options.as_json:
+        return await audience.follow(running)
+    with redirect_stdout(sys.stderr):
+        status = await audience.follow(running)
+    typer.echo(_as_json(running))
+    return status
+
+
+def _as_json(running: Running) -> str:
+    from tamago.sdk.results import summed_up
+
+    fields = vars(summed_up(running.run.entries, running.ended.result()))
+    return to_json({name: value for name, value in fields.items() if name != "output"}).decode()
 
 
 async def set_trust(app: App, path: Path | None, *, revoke: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tamago.cli.common import reported, with_app
+from tamago.cli.common import given_text, reported, with_app
 from tamago.cli.sources import Json, Yes
 
 app = typer.Typer()
@@ -17,7 +17,7 @@ Folder = Annotated[Path | None, typer.Argument(help="The project's folder. Defau
 
 @app.command(rich_help_panel=PANEL)
 def run(
-    task: Annotated[str, typer.Argument(help="The entry agent's input.")],
+    task: Annotated[str, typer.Argument(help="The entry agent's input, or - for standard input.")],
     agent: Annotated[str | None, typer.Option(help="Start here, not at the entrypoint.")] = None,
     yes: Yes = False,
     trust: Annotated[
@@ -29,11 +29,13 @@ def run(
     breaks: Annotated[
         list[str] | None, typer.Option("--break", metavar="AGENT", help="Pause only in this agent.")
     ] = None,
+    as_json: Json = False,
 ) -> None:
     """Run the project in this folder, and print the final value."""
     from tamago.cli.project_runs import Options, run_task
 
-    options = Options(agent, yes, trust, debug, tuple(breaks or ()))
+    task = given_text(task, may_be_empty=task != "-")
+    options = Options(agent, yes, trust, debug, tuple(breaks or ()), as_json)
     raise typer.Exit(with_app(lambda tamago: run_task(tamago, task, options)))
 
 
