@@ -8,8 +8,8 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from tamago.adapters.confinement.survey import is_secret
 from tamago.adapters.library.skills import LISTED, may_hold_skills
+from tamago.domain.confinement import KEY_SUFFIXES, is_secret_name
 from tamago.domain.errors import Failed
 from tamago.domain.learning import MOST_BYTES, MOST_FILES, FileContent, Files
 
@@ -70,7 +70,8 @@ def belongs(path: str) -> bool:
     """Tells whether a file in a skill's folder is part of the skill."""
     parts = path.split("/")
     plain = all(part and part[0] != "." and may_hold_skills(part) for part in parts)
-    return plain and path.isprintable() and not is_secret(Path("/", path))
+    secret = is_secret_name(parts[-1]) or path.lower().endswith(KEY_SUFFIXES)
+    return plain and path.isprintable() and not secret
 
 
 def require_small(sizes: Mapping[str, int]) -> None:

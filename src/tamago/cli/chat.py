@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tamago.cli.common import given_text, reported, with_app
-from tamago.cli.setup import offer_setup
+from tamago.cli.first_start import offer_setup
 from tamago.cli.sources import Yes
 
 app = typer.Typer()
