@@ -10,7 +10,6 @@ from tamago.domain.agent.messages import Request, ToolSpec, UserMessage
 from tamago.domain.agent.model import Asker, AskModel
 from tamago.domain.agent.setup import Setup, SetupRead
 from tamago.domain.agent.shrinking import tokens
-from tamago.domain.agent.toolless import without_tools
 from tamago.domain.agent.transcripts import TranscriptKept, room_for_history
 from tamago.domain.agent.window import history, preface, transcript_of
 from tamago.domain.engine.events import Entry, Note, RunEnded, RunStarted
@@ -54,18 +53,16 @@ class SummaryMade(Note):
 async def summarize(flow: Flow, started: SummaryStarted) -> RunEnded:
     setup = started.setup
     words = min(MOST_WORDS, room_for_history(setup) // 12)
-    request = Request(
-        model=setup.model,
-        system=started.system,
-        tools=started.tools,
-        history=(*preface(setup, started.base), *chain(*history(started.window))),
-        messages=(UserMessage(text=setup.say("summarize", words=words)),),
-    )
     asker = Asker(setup)
-    answer = await asker.ask(flow, request)
+    answer = await asker.ask(flow, _request(started, words))
     if answer.message.calls:
-        # The tools were offered only because they begin the cached prefix.
-        answer = await asker.ask(flow, without_tools(request, ""))
+        # The tools were offered only because they begin the cached prefix. Without them nothing is
+        # cached, so the second request is kept small.
+        said = tuple(
+            each.but(transcript=()) for each in started.window if each.id in started.covers
+        )
+        plain = started.but(system=setup.say("summary-system"), tools=(), window=said)
+        answer = await asker.ask(flow, _request(plain, words))
     text = _TAG.sub("", answer.message.text).strip()
     if not text or answer.message.calls or answer.truncated:
         raise Failed("The model gave no whole summary.")
@@ -73,6 +70,16 @@ async def summarize(flow: Flow, started: SummaryStarted) -> RunEnded:
     text = clip(text, words * 16)
     flow.note(SummaryMade(text=text))
     return RunEnded(output=text)
+
+
+def _request(started: SummaryStarted, words: int) -> Request:
+    return Request(
+        model=started.setup.model,
+        system=started.system,
+        tools=started.tools,
+        history=(*preface(started.setup, started.base), *chain(*history(started.window))),
+        messages=(UserMessage(text=started.setup.say("summarize", words=words)),),
+    )
 
 
 class EndedTurn(NamedTuple):
