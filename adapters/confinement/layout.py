@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,18 +58,13 @@ def layout(workspace: Path, search_path: str, private: Collection[Path], skills:
     """`private` are the folders that hold Tamago's config and its log."""
     home = real(Path.home())
     readable = [Path(each) for each in SYSTEM]
-    for folder in _toolchains(search_path, home):
-        exposes_home = home.is_relative_to(real(folder))
-        if not exposes_home and not any(map(folder.is_relative_to, [*readable, workspace])):
+    for folder in filter(_is_readable, _toolchains(search_path, home)):
+        if not _lies_in(folder, [*readable, workspace]) and not _lies_in(home, [real(folder)]):
             readable.append(folder)
-    readable = [folder for folder in readable if os.access(folder, os.R_OK)]
+    readable = list(filter(_is_readable, readable))
     shown = [workspace, *map(real, readable)]
     secrets = [*private, *map(Path, ROOTS_SECRETS), *_secrets_beside_programs(search_path)]
-    hidden = {
-        path
-        for path in map(real, secrets)
-        if os.access(path, os.R_OK) and any(map(path.is_relative_to, shown))
-    }
+    hidden = {path for path in map(real, filter(_is_readable, secrets)) if _lies_in(path, shown)}
     scratch = scratch_folder(workspace)
     return Layout(home, readable, workspace, scratch, survey(workspace), sorted(hidden), skills)
 
@@ -85,6 +80,15 @@ def scratch_folder(workspace: Path) -> Path:
     for name in ("tmp", "cache"):
         (scratch / name).mkdir(parents=True, exist_ok=True)
     return scratch
+
+
+def _is_readable(path: Path) -> bool:
+    return os.access(path, os.R_OK)
+
+
+def _lies_in(path: Path, folders: Iterable[Path | str]) -> bool:
+    """Compares text, since `is_relative_to` is slow enough to be felt before every command."""
+    return f"{path}/".startswith(tuple(f"{folder}".rstrip("/") + "/" for folder in folders))
 
 
 def _program_folders(search_path: str) -> list[Path]:
@@ -103,5 +107,5 @@ def _toolchains(search_path: str, home: Path) -> Iterator[Path]:
 def _secrets_beside_programs(search_path: str) -> Iterator[Path]:
     """A folder of the user's own scripts often holds their `.env` too."""
     for folder in _program_folders(search_path):
-        if not any(map(folder.is_relative_to, SYSTEM)):
+        if not _lies_in(folder, SYSTEM):
             yield from filter(is_secret, folder.glob(".*"))

@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from heapq import heappop, heappush
 from itertools import islice
 from operator import attrgetter
@@ -26,6 +26,7 @@ TICK, COARSE_TICK = 50_000_000, 2_000_000_000
 """Nanoseconds within which a file may change again and keep its time. FAT counts in seconds."""
 
 _STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
+_INODE = attrgetter("st_ino")
 _IDENTITY = attrgetter("st_dev", "st_ino")
 
 GENERATED = frozenset({"node_modules", "venv", "target", "build", "dist", "__pycache__", "Library"})
@@ -119,12 +120,7 @@ class Walk:
             if len(names) > self._most:
                 return None
             self._most -= len(names)
-            statuses = {}
-            for name in names:
-                try:
-                    statuses[name] = os.lstat(name, dir_fd=descriptor)
-                except FileNotFoundError:
-                    continue
+            statuses = _lstat_each(names, descriptor)
             if settled(own.st_ctime_ns, self.began):
                 self.listed[folder] = _STAMP(own)
             return statuses
@@ -135,15 +131,31 @@ class Walk:
         """Notes what differs in a folder, and gives its subfolders."""
         stamps: dict[str, Stamp] = dict(zip(statuses, map(_STAMP, statuses.values()), strict=True))
         folders, inodes = {}, self._closed_inodes
+        old = self._known.get(folder, {})
+        # A subfolder's stamp is kept without its times, so this folder has none.
+        if stamps == old and inodes.isdisjoint(map(_INODE, statuses.values())):
+            return {}
         for name in [n for n, s in stamps.items() if not stat.S_ISREG(s[0]) or s[4] in inodes]:
             mode, which = statuses[name].st_mode, _IDENTITY(statuses[name])
             if which in self._closed or stat.S_IFMT(mode) not in KINDS:
                 del stamps[name]
             elif stat.S_ISDIR(mode):
                 stamps[name], folders[name] = (mode, 0, 0, 0, 0), which
-        if stamps != (old := self._known.get(folder, {})):
+        if stamps != old:
             self.changed |= _differences(folder, old, stamps)
         return folders
+
+
+def _lstat_each(names: Collection[str], folder: int) -> Statuses:
+    lstat = os.lstat
+    try:
+        return {name: lstat(name, dir_fd=folder) for name in names}
+    except FileNotFoundError:
+        statuses = {}
+        for name in names:
+            with suppress(FileNotFoundError):
+                statuses[name] = lstat(name, dir_fd=folder)
+        return statuses
 
 
 def _differences(
