@@ -1,7 +1,7 @@
 """What a confined command may reach, and which of a workspace's files it may not read or change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 Reach = Literal["offline", "network", "host"]
@@ -37,6 +37,20 @@ GIT_SETTINGS = ("hooks", "config", "config.worktree", "commondir")
 """The names within a repository's `.git` that can make git run a program."""
 
 _RUN_BY_OTHERS = {name.lower() for name in RUN_BY_OTHERS}
+
+_NOTABLE_ENDINGS = (*_SECRET_SUFFIXES, *KEY_SUFFIXES, *SECRET_FOLDERS, *GIT_SETTINGS, ".git")
+_NOTABLE_ENDING = re.compile(f"/(?:{'|'.join(re.escape(each[::-1]) for each in _NOTABLE_ENDINGS)})")
+"""For reversed text: a pattern that begins with a fixed character is searched for quickly."""
+_NOTABLE_START = re.compile(f"/(?:{_SECRET_NAME.pattern})".replace(".*", "[^/]*"))
+
+
+def holds_notable_name(names: Iterable[str]) -> bool:
+    """Whether any of a folder's names may be a secret's or git's.
+
+    It looks at them all at once, which is several times quicker, and errs only towards yes.
+    """
+    joined = f"/{'/'.join(names)}/".lower()
+    return bool(_NOTABLE_ENDING.search(joined[::-1]) or _NOTABLE_START.search(joined))
 
 
 def is_secret_name(name: str) -> bool:

@@ -61,6 +61,7 @@ class SupervisedShell:
             "environment": unattended(environment, command.id) | wrapper.environment,
             "timeout": command.timeout,
             "secrets": _spellings(launcher.redactor.secrets),
+            "repositories": wrapper.repositories,
             "marker": MARKER.encode(),
             "libraries": [path for path in sys.path if Path(path).is_absolute()],
         }

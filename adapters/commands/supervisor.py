@@ -18,9 +18,11 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tamago.adapters.commands.git_settings import Known
     from tamago.adapters.commands.watched_files import State
 
     Guarded = dict[str, State]
+    Repositories = tuple[str, Known] | None
 
 ENDING = "ending"
 """The file that says how the command ended: a word, and the exit status."""
@@ -39,6 +41,9 @@ POLL = 0.1
 
 LINGER = 0.1
 """Seconds to wait for more output once the command has ended and a child still has the pipe."""
+
+SEARCH_PAUSE = 2
+"""The least seconds between searches for new git settings, while a command goes on."""
 
 CANNOT_RUN = 126
 
@@ -104,13 +109,19 @@ class Pieces:
 
 
 class Supervisor:
-    def __init__(self, folder: str, redacting: Redacting, guarded: "Guarded") -> None:
-        """`guarded` holds the files that the command may not change, as they were before it."""
+    def __init__(
+        self, folder: str, redacting: Redacting, guarded: "Guarded", repositories: "Repositories"
+    ) -> None:
+        """`guarded` holds the files that the command may not change, as they were before it.
+
+        `repositories` are a confined command's workspace, and the git settings that it had.
+        """
+        self._repositories, self._next_search = repositories, time.monotonic() + SEARCH_PAUSE
         self._folder, self._redacting, self._guarded = folder, redacting, guarded
         self._pieces = Pieces(folder)
         self._command = 0
         self._status: int | None = None
-        self._terminated = self._ended = False
+        self._terminated = self._ended = self._left_children = False
         self._output, self._command_output = os.pipe()
         self._signals, wakeup = os.pipe()
         self._watched = [self._output, self._signals]
@@ -153,6 +164,7 @@ class Supervisor:
                 return "timeout"
             self._pump(POLL)
             self._undo_forbidden_changes()
+            self._disarm_repositories(at_once=False)
         return "exited"
 
     def finish(self, how: str) -> None:
@@ -162,7 +174,9 @@ class Supervisor:
         deadline = time.monotonic() + LINGER
         while self._output in self._watched and (left := deadline - time.monotonic()) > 0:
             self._pump(left)
+        self._left_children = self._reap()
         self._undo_forbidden_changes()
+        self._disarm_repositories(at_once=True)
         self._pieces.write(self._redacting.rest())
         self._ended = True
         path, kept = f"{self._folder}/{ENDING}", "whole" if self._pieces.complete else "partial"
@@ -181,7 +195,26 @@ class Supervisor:
                 break
             self._pump(5 * POLL)
             self._undo_forbidden_changes()
-        self._undo_forbidden_changes()
+            self._disarm_repositories(at_once=False)
+        if self._left_children:
+            self._undo_forbidden_changes()
+            self._disarm_repositories(at_once=True)
+
+    def _disarm_repositories(self, *, at_once: bool) -> None:
+        """Sets aside new hooks, and new settings with which git would run a program."""
+        began = time.monotonic()
+        if not self._repositories or (began < self._next_search and not at_once):
+            return
+        from tamago.adapters.commands.git_settings import disarm
+
+        for path in disarm(*self._repositories):
+            notice = (
+                f"\n[{path} could make git run a program, so it is set aside as a .blocked file. "
+                "Setting that needs the owner's yes: use write_file, or set host to true.]"
+            )
+            self._pieces.write(self._redacting.add(os.fsencode(notice)))
+        # A large workspace is searched less often.
+        self._next_search = began + max(SEARCH_PAUSE, 100 * (time.monotonic() - began))
 
     def _undo_forbidden_changes(self) -> None:
         """If a guarded file has changed, ends the command, puts the file back and says so."""
@@ -238,6 +271,12 @@ class Supervisor:
         end_processes(name, ancestor=os.getpid(), session=session, pause=self._pump)
 
 
+def _skip_package_start() -> None:
+    """Lets Tamago's modules be imported without its `__init__`, which is slow to load."""
+    package = sys.modules["tamago"] = type(sys)("tamago")
+    package.__path__ = [__file__.rsplit("/", 3)[0]]
+
+
 def main(*locks: int) -> None:
     # The child belongs to no process that Tamago would have to wait for.
     if os.fork():
@@ -255,7 +294,8 @@ def main(*locks: int) -> None:
     order = marshal.loads(sys.stdin.buffer.read())
     redacting = Redacting(order["secrets"], order["marker"])
     sys.path += order["libraries"]
-    supervisor = Supervisor(order["folder"], redacting, order["guarded"])
+    _skip_package_start()
+    supervisor = Supervisor(order["folder"], redacting, order["guarded"], order["repositories"])
     supervisor.start(order["argv"], order["environment"], os.umask(0o077))
     os.chdir("/")
     supervisor.finish(supervisor.watch(order["timeout"]))

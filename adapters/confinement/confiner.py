@@ -7,10 +7,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from tamago.adapters.commands.git_settings import known
 from tamago.adapters.confinement import survey
 from tamago.adapters.confinement.bubblewrap import Bubblewrap
 from tamago.adapters.confinement.layout import layout, scratch_folder
@@ -60,13 +61,20 @@ class Confiner:
             raise Failed(f"Nothing ran, as it cannot be confined: {error}") from None
 
     def _wrapper(self, reach: Reach, workspace: Path, cwd: Path) -> Wrapper:
+        workspace = real(workspace)
         if self.launcher.sandbox:
             # The container is the confinement, and lacks only a way to take the network away.
             offline = Path(self.launcher.sandbox).with_name("offline.py")
-            watched = survey.unguarded(workspace, files_too=True)
-            return Wrapper([str(offline)] if reach == "offline" else [], watched=watched)
-        seen = layout(real(workspace), os.environ.get("PATH", ""), self.private, real(self.skills))
-        return self._sandbox.wrapper(seen, str(real(cwd)), network=reach == "network")
+            settings = known(survey.survey(workspace).git_settings, mounted=False)
+            return Wrapper(
+                [str(offline)] if reach == "offline" else [],
+                watched=survey.unguarded(workspace, files_too=True),
+                repositories=(str(workspace), settings),
+            )
+        seen = layout(workspace, os.environ.get("PATH", ""), self.private, real(self.skills))
+        settings = known(seen.files.git_settings, mounted=True)
+        wrapper = self._sandbox.wrapper(seen, str(real(cwd)), network=reach == "network")
+        return replace(wrapper, repositories=(str(workspace), settings))
 
     @cached_property
     def _sandbox(self) -> Sandbox:
@@ -88,7 +96,7 @@ class Confiner:
     @cached_property
     def _probed(self) -> Availability:
         if self.launcher.sandbox:
-            fault = self._fault("true", Path("/"))
+            fault = self._fault("true", Path(self.launcher.sandbox).parent)
             remedy = "Build the image again, and run it under the default seccomp profile."
             working = Availability("container")
         else:

@@ -13,6 +13,9 @@ MOST_ENTRIES = 2_000_000
 KEY_BYTES = 16 * 1024
 """How much of a file is searched for a private key."""
 
+_SELF_CHANGING = (".idea", ".direnv")
+"""Their programs write to these all the time, which a watch would take for a command's doing."""
+
 
 @dataclass
 class Survey:
@@ -22,6 +25,8 @@ class Survey:
     read_only: list[Path] = field(default_factory=list)
     repositories: list[Path] = field(default_factory=list)
     """Each `.git` folder. It must stay in place, or a new one could bring new hooks."""
+    git_settings: list[str] = field(default_factory=list)
+    """The hooks, configs and pointers of all repositories. These may be links."""
 
 
 def is_secret(path: Path) -> bool:
@@ -61,20 +66,23 @@ def survey(workspace: Path) -> Survey:
                 f"Nothing ran: a workspace of over {MOST_ENTRIES:,} files cannot be confined. "
                 "Set host to true, or have TAMAGO_WORKSPACE name a smaller folder."
             )
+        folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
+        pending += [each.path for each in folders if each.name not in rules.SECRET_FOLDERS]
+        if not rules.holds_notable_name([each.name for each in entries]):
+            continue
         for entry in entries:
             name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
-            if name in rules.SECRET_FOLDERS:
+            if name in rules.SECRET_FOLDERS or (
+                not is_folder and _is_secret_file(name, entry.path) and entry.is_file()
+            ):
                 secret.append(Path(entry.path))
-            elif is_folder:
-                pending.append(entry.path)
-            elif _is_secret_file(name, entry.path) and entry.is_file():
-                secret.append(Path(entry.path))
-            if name == ".git":
-                (found.repositories if is_folder else protected).append(Path(entry.path))
-            elif name in rules.GIT_SETTINGS and "/.git/" in entry.path:
+            if name == ".git" and is_folder:
+                found.repositories.append(Path(entry.path))
+            elif name == ".git" or (name in rules.GIT_SETTINGS and "/.git/" in entry.path):
                 path = Path(entry.path)
                 if rules.is_protected(path.relative_to(workspace).parts, in_project=False):
                     protected.append(path)
+                    found.git_settings.append(entry.path)
     found.hidden, found.read_only = _within(secret, workspace), _within(protected, workspace)
     return found
 
@@ -82,7 +90,7 @@ def survey(workspace: Path) -> Survey:
 def unguarded(workspace: Path, *, files_too: bool) -> list[Path]:
     """The protected names that no mount can cover: those that are missing, and links.
 
-    Where nothing is mounted over the existing files, `files_too` adds them.
+    Where nothing is mounted over the existing files, `files_too` adds them and the folders.
     """
     git = [workspace / ".git" / name for name in rules.GIT_SETTINGS]
     paths = _protected_names(workspace) + (git if (workspace / ".git").is_dir() else [])
@@ -91,7 +99,7 @@ def unguarded(workspace: Path, *, files_too: bool) -> list[Path]:
         for path in paths
         if path.is_symlink()
         or not path.exists()
-        or (files_too and path not in git and path.is_file())
+        or (files_too and path not in git and path.name not in _SELF_CHANGING)
     ]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
+    from tamago.adapters.commands.git_settings import Known
     from tamago.adapters.confinement.layout import Layout
 
 
@@ -16,6 +17,8 @@ class Wrapper:
     """Open files that the supervisor keeps until the command's last process has ended."""
     watched: list[Path] = field(default_factory=list)
     """Protected paths that the sandbox cannot guard. The supervisor undoes a change to them."""
+    repositories: "tuple[str, Known] | None" = None
+    """The workspace and its git settings. The supervisor sets aside new ones that can run code."""
 
 
 class Sandbox(Protocol):

@@ -106,6 +106,40 @@ async def test_a_protected_name_that_was_missing_or_a_link_is_put_back(confined)
     assert not (workspace / ".envrc").exists()
 
 
+GIT = "git -c user.name=a -c user.email=a@example.com -c protocol.file.allow=always"
+
+
+@linux
+async def test_a_repository_that_a_command_makes_gets_no_hooks_and_runs_no_program(confined):
+    workspace, runs = confined.workspace, "'touch ran; false'"
+    planting = (
+        f"git init -q . && git config core.fsmonitor {runs} && git config user.name a && "
+        "git init -q a/b && echo 'touch ran' > a/b/.git/hooks/pre-commit && "
+        f"git init -q --separate-git-dir=store c && git -C c config core.fsmonitor {runs} && "
+        "git init -q d && echo '[core] fsmonitor = touch ran' >> d/.git/config && "
+        "git init -q --template= e"
+    )
+    assert (await bash(confined, planting)).count("set aside") == 4
+    assert "set aside" in await bash(confined, "mkdir e/.git/hooks; touch e/.git/hooks/pre-push")
+    for folder in (".", "c", "d"):
+        subprocess.run(["git", "status"], cwd=workspace / folder, capture_output=True, check=True)
+    assert [*workspace.rglob("ran"), *workspace.rglob("hooks/pre-[cp]*[th]")] == []
+    assert await bash(confined, "git config user.name") == "a"
+
+
+@linux
+async def test_ordinary_work_with_repositories_is_left_as_it_is(confined):
+    subprocess.run(["git", "init", "-q", confined.workspace / "mine"], check=True)
+    put(confined.workspace, {"mine/.git/hooks/post-merge": "the user's own"})
+    work = (
+        f"git init -q a && {GIT} -C a commit -qm one --allow-empty && git clone -q a b && cd b && "
+        f"git worktree add -q ../config && {GIT} submodule -q add ../a lib && git branch hooks"
+    )
+    assert await bash(confined, work) == ""
+    assert await bash(confined, f"{GIT} -C b commit -qm two; git -C config status -s") == ""
+    assert list(confined.workspace.rglob("*.blocked-*")) == []
+
+
 def test_a_change_that_is_about_to_be_undone_is_not_taken_for_the_original(tmp_path):
     paths, running = [tmp_path / "AGENTS.md"], CommandFolder(tmp_path / "commands/first")
     lock = running.create(None, "offline", states_to_guard(paths, []))
@@ -126,6 +160,11 @@ async def test_in_the_container_a_change_to_a_protected_file_is_put_back(tmp_pat
         toolbox.add("bash", replace(toolbox.tools["bash"], reach=as_asked))
         put(scenario.workspace, {".envrc": "mine"})
         assert "set aside" in await bash(scenario, "echo x >> .envrc", network=True)
+        put(scenario.workspace, {".vscode/a/tasks.json": "mine", "b/.git/hooks/a": "mine"})
+        assert "set aside" in await bash(scenario, "cd .vscode; echo x | tee new a/tasks.json")
+        assert "set aside" in await bash(scenario, "touch b/.git/hooks/pre-commit")
+        listed = "find .vscode b/.git/hooks -type f | xargs grep -c mine"
+        assert await bash(scenario, listed) == ".vscode/a/tasks.json:1\nb/.git/hooks/a:1"
     kept = sorted(path.read_text() for path in scenario.workspace.glob(".envrc*"))
     assert kept == ["mine", "minex\n"]
 
