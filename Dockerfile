@@ -4,8 +4,8 @@ FROM ${BASE_IMAGE}
 ARG EXTRA_PACKAGES=""
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        ca-certificates curl git jq procps python3 python3-seccomp python3-venv tini tzdata \
-        ${EXTRA_PACKAGES} \
+        ca-certificates curl git jq libsocket-wrapper procps python3 python3-seccomp python3-venv \
+        tini tzdata ${EXTRA_PACKAGES} \
     && rm -rf /var/lib/apt/lists/* /etc/localtime /etc/timezone \
     && /usr/bin/python3 -m venv /opt/tamago \
     && /usr/bin/python3 -m venv /home/tools/venv
