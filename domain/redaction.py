@@ -1,7 +1,9 @@
 """Makes whatever enters a run fit to store: no known secret, no lone surrogate."""
 
+import json
 from collections.abc import Iterable
 from typing import TypeVar, cast
+from urllib.parse import quote, quote_plus
 from weakref import WeakValueDictionary
 
 from tamago.domain.values import Value, shared_length
@@ -17,15 +19,31 @@ _Cleaned = dict[int, tuple[tuple[object, ...], tuple[object, ...]]]
 """The latest tuples and their cleaned forms, by the identity of their first item."""
 
 
+def _spellings(secret: str) -> set[str]:
+    """Gives a secret as it is, and as JSON, a quoted string and a URL write it."""
+    in_json = {json.dumps(secret, ensure_ascii=only)[1:-1] for only in (True, False)}
+    raw = secret.encode(errors="replace")
+    return {
+        secret,
+        *in_json,
+        *(each.replace("/", r"\/") for each in in_json),
+        repr(secret)[1:-1],
+        quote(raw),
+        quote(raw, safe=""),
+        quote_plus(raw),
+    }
+
+
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: list[str] = []
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        known = {*self._secrets, *(s for s in secrets if len(s) >= SHORTEST_SECRET)}
+        long = (secret for secret in secrets if len(secret) >= SHORTEST_SECRET)
+        known = set(self._secrets).union(*map(_spellings, long))
         # Longest first, since one secret may contain another.
-        self._secrets = sorted(known, key=len, reverse=True)
+        self._secrets = sorted(known, key=lambda secret: (-len(secret), secret))
         self._clean: WeakValueDictionary[int, object] = WeakValueDictionary()
 
     @property

@@ -1,3 +1,6 @@
+import json
+from urllib.parse import quote_plus
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -45,3 +48,14 @@ def test_a_cut_stays_within_its_limit_and_splits_no_character(text, limit):
     assert len(cut.encode()) <= limit
     assert "\ufffd" not in cut
     assert (cut == text) == (len(text.encode()) <= limit)
+
+
+async def test_a_secret_is_known_in_its_escaped_forms_too(tmp_path):
+    secret = 'pa"ss\\wörd/QZQZ+and more'
+    in_json = json.dumps(secret)
+    forms = [in_json, in_json.replace("/", r"\/"), repr(secret), quote_plus(secret)]
+    async with Scenario(tmp_path, llm_api_key=secret) as scenario:
+        (scenario.workspace / "conf").write_text("\n".join(forms))
+        scenario.model.will(calls("read_file", path="conf"), calls("bash", command=secret), "Done.")
+        await scenario.when("look")
+        assert "QZQZ" not in repr([scenario.entries, scenario.model.requests])

@@ -7,10 +7,12 @@ from tamago.wiring.workspace import launcher
 
 SECRET = """PGPASSWORD MYSQL_PWD DB_PASS DBPASS SSHPASS STRIPE_KEY OPENAI_API_KEY_2 SECRET_KEY_BASE
 GH_PAT GITHUB_TOKEN npm_config__authToken TF_TOKEN_app_terraform_io REDISCLI_AUTH BORG_PASSPHRASE
-db.passwd AWS_SECRET_ACCESS_KEY SLACK_WEBHOOK_URL BW_SESSION clientSecret API_KEYS MAPS_KEY_PROD"""
+db.passwd AWS_SECRET_ACCESS_KEY SLACK_WEBHOOK_URL BW_SESSION clientSecret API_KEYS MAPS_KEY_PROD
+passwordDb PassWord stripeKey MASTERKEY ENCRYPTIONKEY STRIPE_KEY_EU WALLET_MNEMONIC AUTH_HEADER
+DOCKER_AUTH_CONFIG"""
 PLAIN = """PWD OLDPWD SSH_AUTH_SOCK SSH_ASKPASS XAUTHORITY PATH KEYMAP MAX_TOKENS PROXY_BYPASS
 MONKEY TOKENIZERS_PARALLELISM PGPASSFILE DB_PASSWORD_FILE GIT_CONFIG_KEY_0 PASSWORD_STORE_DIR
-GIT_AUTHOR_NAME SSH_PUBLIC_KEY GNOME_KEYRING_CONTROL"""
+GIT_AUTHOR_NAME SSH_PUBLIC_KEY GNOME_KEYRING_CONTROL passwordFile maxTokens AWS_ACCESS_KEY_ID"""
 
 
 def test_secret_names_are_caught_in_their_usual_spellings():
@@ -25,6 +27,8 @@ def test_secret_names_are_caught_in_their_usual_spellings():
         ("CACHE", "redis://:pw@cache", True),
         ("DB", "Server=db;User Id=al;Password=pw;", True),
         ("FEED", "https://a.example/x?token=abc", True),
+        ("OTLP_HEADERS", "Authorization=Bearer 0123456789abcdef", True),
+        ("PLAN", "Basic monthly", False),
         ("DATABASE_URL", "postgres://al@db:5432/x", False),
         ("REMOTE", "ssh://git@a.example:22/x@y", False),
         ("DEPLOY_KEY", "~/.ssh/id_ed25519", False),
