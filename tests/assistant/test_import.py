@@ -48,6 +48,14 @@ def test_a_file_saved_on_windows_is_imported_once_and_found_whole(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_in_another_encoding_reads_right(tmp_path, encoding):
+    cli, file = Cli(tmp_path), tmp_path / "records.jsonl"
+    file.write_text(GOOD.replace("good", "José paid 5 € at the café"), encoding)
+    cli.ok("memory", "import", file)
+    assert "José paid 5 € at the café" in cli.ok("memory", "search", "paid")
+
+
 @pytest.mark.parametrize(
     ("line", "fault"),
     [

@@ -1,5 +1,6 @@
 """The commands that search memory and import records."""
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,17 +49,16 @@ def search(
 @memory.command("import")
 def import_(file: Annotated[Path, typer.Argument(help="JSON Lines, one record a line.")]) -> None:
     """Add records to memory: all of them or none, and none twice."""
+    from tamago.adapters.encodings import decoded
     from tamago.domain.errors import TamagoError, UsageError
     from tamago.wiring.memory import import_memory
 
     async def job(tamago: "App") -> tuple[int, int]:
         try:
-            with file.open(encoding="utf-8-sig") as lines:
-                return await import_memory(tamago, lines)
+            lines = io.StringIO(decoded(file.read_bytes()), newline=None)
+            return await import_memory(tamago, lines)
         except OSError as error:
             raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
-        except UnicodeError:
-            raise TamagoError(f"{file} is not UTF-8. Save it as UTF-8 and try again.") from None
         except TamagoError as error:
             raise TamagoError(f"{file}: {error}") from None
 
