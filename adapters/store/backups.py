@@ -42,8 +42,23 @@ def back_up(database: Path, target: Path, *, overwrite: bool = False) -> int:
             events = check(copy)
         except DamageError as error:
             raise StoreError(f"{error}. Nothing was written. Run `tamago repair` first") from None
+        if (held := _events_in(target)) > events:
+            # A log only grows, so this one was emptied or set back. The file may be all there is.
+            raise StoreError(
+                f"that file holds {held:,} events, and the database only {events:,}. Nothing was "
+                "written. Restore that file, delete it, or name another"
+            )
         copy.replace(target)
     return events
+
+
+def _events_in(path: Path) -> int:
+    """The number of events in a backup, and 0 for any other file or for none."""
+    try:
+        with _connect(path, "ro") as connection:
+            return int(connection.execute("SELECT count(*) FROM stored_events").fetchone()[0])
+    except (sqlite3.Error, UnicodeError):
+        return 0
 
 
 class Staged(NamedTuple):

@@ -54,6 +54,16 @@ async def test_a_backup_overwrites_nothing_unless_told_to_and_never_the_database
     assert back_up(database, target, overwrite=True) == check(database)
 
 
+async def test_an_emptied_database_does_not_replace_a_good_backup(tmp_path):
+    database, target = await talked(tmp_path, "one", "two"), tmp_path / "backup"
+    events = back_up(database, target)
+    database.write_bytes(b"")
+    await talked(tmp_path, "anew")
+    with pytest.raises(TamagoError, match=f"that file holds {events} events"):
+        back_up(database, target, overwrite=True)
+    assert check(target) == events
+
+
 async def test_restoring_brings_back_the_backup_and_keeps_what_it_replaces(tmp_path):
     database = await talked(tmp_path, "one")
     back_up(database, tmp_path / "backup")
