@@ -125,6 +125,20 @@ def states_to_guard(paths: Collection[Path], others: Iterable[CommandFolder]) ->
     return states
 
 
+def folder_of_commands(database: Path) -> Path:
+    """Is beside the real file, so that every path to one database leads to the same commands."""
+    return database.resolve().with_name("commands")
+
+
+def stop_strays(root: Path, known: Collection[str]) -> list[str]:
+    """Stops the unknown commands that no timeout would end, and gives their ids."""
+    others = (CommandFolder(path) for path in root.glob("*") if path.name not in known)
+    strays = [folder for folder in others if folder.running and folder.timeout is None]
+    for folder in strays:
+        folder.ask_to_stop()
+    return [folder.path.name for folder in strays]
+
+
 def _digest(value: object) -> str:
     return hashlib.blake2b(repr(value).encode(), digest_size=12).hexdigest()
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted, start_stream
 from tamago.domain.chat.events import AnswerGiven, MessageReceived, MessagesDropped
 from tamago.domain.engine.events import Entry, Forgotten, Lost, RunForgotten, RunForked, RunStarted
 from tamago.domain.history.quotes import remains
@@ -23,7 +24,7 @@ class Branch:
         """Its decisions, its inputs, and a tombstone for the start of each other stream."""
         self.runs: set[str] = set()
         self.taken: set[str] = set()
-        """The keys of the messages that have left the inbox."""
+        """The keys of the messages that have left the inbox, and of the jobs that have ended."""
         self.whole = True
         """Whether none of its events is damaged or cut out."""
         forked_at: dict[str, int] = {}
@@ -40,9 +41,11 @@ class Branch:
         self.taken.update(getattr(event, "sources", ()))
         if isinstance(event, MessagesDropped):
             self.taken.update(event.keys)
+        if isinstance(event, BackgroundJobEnded):
+            self.taken.add(start_stream(event.job))
         if isinstance(event, RunStarted | RunForgotten):
             self.runs.add(entry.stream)
-        elif isinstance(event, MessageReceived | AnswerGiven):
+        elif isinstance(event, MessageReceived | AnswerGiven | BackgroundJobStarted):
             self.entries.append(entry)
         elif not isinstance(left := remains(event), Forgotten):
             self.entries.append(replace(entry, event=left))
@@ -61,7 +64,8 @@ def carried(
     """Gives the entries to add to the backup, in their order and with their own times.
 
     `in_backup` says whether the backup has a stream. Input that nothing has used yet is carried
-    whole: a message that still waits, or an answer to one of the `resumable` runs.
+    whole: a message that still waits, or an answer to one of the `resumable` runs. So is the start
+    of a job that has not ended, which could otherwise be neither listed nor stopped.
     """
     known = Counter((entry.channel, entry.at, entry.event) for entry in backup.entries)
     latest: dict[tuple[str, str], datetime] = {
@@ -72,7 +76,7 @@ def carried(
         event, stream = entry.event, entry.stream
         keeps_name = stream not in replaced.runs and not in_backup(stream)
         match event:
-            case MessageReceived():
+            case MessageReceived() | BackgroundJobStarted():
                 wanted = keeps_name and stream not in replaced.taken
             case AnswerGiven():
                 wanted = keeps_name and event.question.partition(".")[0] in resumable

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tamago.adapters.clock import SystemClock
+from tamago.adapters.commands.folders import folder_of_commands, stop_strays
 from tamago.adapters.config_folder import prepare_config_folder
 from tamago.adapters.locks import locks_beside
 from tamago.adapters.store import backups
@@ -28,6 +29,8 @@ class Restored:
     kept: Path | None
     report: Report
     rights: list[str]
+    stopped: list[str]
+    """The ids of the jobs that were still running, and that no database tells of."""
 
 
 async def restore(settings: Settings, backup: Path, clock: Clock | None = None) -> Restored:
@@ -45,7 +48,10 @@ async def restore(settings: Settings, backup: Path, clock: Clock | None = None) 
             doubt = doubt if database.exists() else "is missing"
             report = await Restoring(backlog(app)).prepare(replaced, doubt)
             rights = await rights_in(app)
-    return Restored(staged.events, kept if kept.exists() else None, report, rights)
+            jobs = {job.id for job in app.jobs.rows.open()}
+            jobs |= {work.id for work in report.held}
+    stopped = stop_strays(folder_of_commands(database), jobs)
+    return Restored(staged.events, kept if kept.exists() else None, report, rights, stopped)
 
 
 async def rights_in(app: App) -> list[str]:

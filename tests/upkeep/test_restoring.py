@@ -23,6 +23,7 @@ from tamago.wiring.schedules import scheduler, timetable
 from tests.chat.conftest import Toy
 from tests.support.audiences import Person
 from tests.support.cli import Cli
+from tests.support.tools import use
 from tests.upkeep.test_backups import altered
 
 PAY = Incoming(key="update-1", sender="toy:owner", role="owner", text=",bash pay")
@@ -274,3 +275,24 @@ async def test_the_command_lists_held_work_and_names_how_to_settle_it(tmp_path):
     assert cli.ok("held", "drop", "upd").startswith("Dropped message")
     async with Scenario(tmp_path) as after:
         assert await backlog(after.app).pending() == []
+
+
+@pytest.mark.parametrize("lost", [False, True])
+async def test_a_job_begun_after_the_backup_is_listed_or_stopped(tmp_path, lost):
+    database, backup = tmp_path / "config" / "tamago.db", tmp_path / "backup"
+    async with Scenario(tmp_path, real_shell=True) as before:
+        await use(before, "bash", command="sleep 20", background=True)
+        back_up(database, backup)
+        await use(before, "bash", command="sleep 21", background=True)
+        early, late = sorted(await before.app.jobs.listed(None), key=lambda job: job.title)
+    if lost:
+        junk(database)
+    done = await restore(before.app.settings, backup, before.clock)
+    assert done.stopped == ([late.id] if lost else [])
+    async with Scenario(tmp_path, real_shell=True, clock=before.clock) as after:
+        jobs = after.app.jobs
+        assert set(await jobs.listed(None)) == ({early} if lost else {early, late})
+        if lost:
+            assert (await jobs.kinds["command"].wait(late.id)).outcome == "stopped"
+        for job in await jobs.listed(None):
+            assert (await jobs.stop(job)).outcome == "stopped"

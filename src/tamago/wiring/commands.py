@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tamago.adapters.commands.folders import folder_of_commands
 from tamago.adapters.commands.shell import SupervisedShell
 from tamago.adapters.commands.tools import BashTool, Timeouts
 from tamago.app import App, Finding
@@ -34,8 +35,7 @@ def confiner(app: App) -> "Confiner":
 
 
 def shell(app: App, confining: Callable[[], "Confiner"]) -> Shell:
-    # Beside the real file, so that every path to one database leads to the same commands.
-    root = app.settings.database.resolve().with_name("commands")
+    root = folder_of_commands(app.settings.database)
     return app.shell or SupervisedShell(launcher(app), root, confining)
 
 
