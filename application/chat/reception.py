@@ -15,7 +15,13 @@ from tamago.application.chat.views import Delivery, KnownMessage
 from tamago.application.engine.runner import check_length
 from tamago.domain.agent.questions import AskPerson, understood
 from tamago.domain.chat.batching import since_mention, triggers
-from tamago.domain.chat.events import ChatMoved, MessageReceived, RoleChanged, UpdateIgnored
+from tamago.domain.chat.events import (
+    ChatMoved,
+    GroupMessageHeard,
+    MessageReceived,
+    RoleChanged,
+    UpdateIgnored,
+)
 from tamago.domain.chat.incoming import Incoming, Passage
 from tamago.domain.chat.people import ROLES, Pairing, Role
 
@@ -85,7 +91,8 @@ class Reception:
             return False
         target = None
         if said.edited:
-            if not (edit := _edited(await self._known(message.id), message)):
+            known = await self._known(message.id)
+            if not (edit := _edited(known, message)) or await self._forgotten(message, known):
                 return False
             message = edit
         elif said.reply:
@@ -99,7 +106,19 @@ class Reception:
         if await self._store.publish(channel, MessageReceived(message=message), stream=message.key):
             self._keep_arrival(channel, said, message, target)
             self._inbox.add(channel, message)
+        if message.group and message.id:
+            await self._store.publish(
+                self._front.name, GroupMessageHeard(), stream=self._heard(message)
+            )
         return True
+
+    async def _forgotten(self, message: Incoming, known: KnownMessage | None) -> bool:
+        if known and known.received:
+            return False
+        return bool(await self._store.do(lambda: self._store.log.stream(self._heard(message))))
+
+    def _heard(self, message: Incoming) -> str:
+        return f"heard/{self._front.name}/{message.id}"
 
     def _keep_arrival(
         self, channel: str, said: Said, message: Incoming, target: KnownMessage | None

@@ -33,6 +33,7 @@ EVENTS: tuple[type[Event], ...] = (
     events.MessageReceived,
     events.AnswerGiven,
     events.UpdateIgnored,
+    events.GroupMessageHeard,
     events.MessagesTaken,
     events.MessagesDropped,
     events.RoleChanged,

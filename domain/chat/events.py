@@ -32,6 +32,15 @@ class UpdateIgnored(Receipt):
     topic = "chat.ignored/1"
 
 
+class GroupMessageHeard(Receipt):
+    """Only the message's id is stored, in the name of the stream.
+
+    Once the message is forgotten, this tells an edit of it from one that adds a first mention.
+    """
+
+    topic = "chat.heard/1"
+
+
 class MessagesTaken(Receipt):
     """The run that records this answers the messages with these keys."""
 

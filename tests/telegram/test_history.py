@@ -57,3 +57,12 @@ async def test_what_is_forgotten_is_neither_new_nor_unanswered(stage, bot, whole
     await stage.say("hi", reply_to_message=bot.sent[0])
     assert bot.texts()[2:] == ["Re: hi"]
     assert "xyzzy" not in stage.stored()
+
+
+async def test_an_edit_does_not_bring_a_forgotten_mention_back(stage, bot):
+    message = bot.say("@egg_bot the code is xyzzy", chat=-5)
+    await stage.settled()
+    forgetting_runs(stage.app, [stage.app.runs.latest()[0].id]).erase()
+    bot.push(edited_message=message | {"text": "@egg_bot the code is xyzzy!"})
+    await stage.settled()
+    assert (len(bot.sent), "xyzzy" in stage.stored()) == (1, False)
