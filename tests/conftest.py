@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,12 +17,24 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session")
+def dead_proxy():
+    """The address of a port that is taken, and refuses every connection."""
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{taken.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def _own_environment(monkeypatch, tmp_path):
-    """No test sees the developer's keys, settings or ~/.tamago."""
+def _own_environment(monkeypatch, tmp_path, dead_proxy):
+    """No test sees the developer's keys, settings or ~/.tamago, or reaches a hosted service."""
     for name in list(os.environ):
         if is_secret(name, os.environ[name]) or name.startswith(
             ("TAMAGO_", "TAMA_", "OPENAI_", "ANTHROPIC_")
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TAMAGO_CONFIG_BASE", str(tmp_path / "config"))
+    # Providers, Telegram and the search engines are all behind HTTPS.
+    for name in ("https_proxy", "DDGS_PROXY"):
+        monkeypatch.setenv(name, dead_proxy)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost,::1")
