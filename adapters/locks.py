@@ -31,6 +31,13 @@ class FileLock:
     def release(self, *, for_good: bool = False) -> None:
         self._locks.release(self, for_good=for_good)
 
+    def tally(self) -> int:
+        return os.fstat(self.descriptor).st_size
+
+    def note(self, tally: int) -> None:
+        # As the file's length, which needs no room on a full disk.
+        os.ftruncate(self.descriptor, tally)
+
 
 class FileLocks:
     """Named locks, each a file in one folder."""

@@ -34,6 +34,9 @@ class EventLog(Protocol):
 
     def stream(self, name: str) -> list[Entry]: ...
 
+    def ends(self, name: str) -> list[Entry]:
+        """A stream's first and last events, read without any of those between."""
+
     def head(self) -> int:
         """The position of the last event."""
 
@@ -60,6 +63,11 @@ class Views(Protocol):
 class Lock(Protocol):
     def release(self, *, for_good: bool = False) -> None:
         """`for_good` says that nobody will need this lock again."""
+
+    def tally(self) -> int:
+        """The number that this lock's holders last noted, even one that has died. At first, 0."""
+
+    def note(self, tally: int) -> None: ...
 
 
 class Locks(Protocol):

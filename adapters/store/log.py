@@ -76,6 +76,10 @@ class SqliteLog:
         with self._reading():
             return self._reader.stream(name)
 
+    def ends(self, name: str) -> list[Entry]:
+        stubs = self.skim(name)
+        return self.at({stub.position for stub in stubs[:1] + stubs[-1:]})
+
     def skim(self, name: str, after: int = 0) -> list[Stub]:
         """A stream's events past a version, far faster than `stream` since no content is read."""
         with self._reading():

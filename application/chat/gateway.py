@@ -10,6 +10,7 @@ from tamago.application.chat.front import Front
 from tamago.application.chat.inbox import Inbox
 from tamago.application.chat.outbox import Outbox
 from tamago.application.chat.reception import Reception
+from tamago.application.chat.recovery import skipping_failure
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import UnfinishedRun
 from tamago.application.engine.audience import Audience, Parked
@@ -77,7 +78,8 @@ class Gateway:
             for run in await self.chats.recovery.unfinished():
                 idle = run.id not in self.chats.runner.running
                 if idle and run.started.deliver and self.leads(run.channel):
-                    await self.resume(run)
+                    with skipping_failure(run):
+                        await self.resume(run)
         self.inbox.wake_all()
 
     async def close(self) -> None:

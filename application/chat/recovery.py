@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 from tamago.application.chat.views import InboxView, UnfinishedRun, Waiting
@@ -128,15 +128,19 @@ class Recovery:
             fronts_own = run.started.deliver and has_front(run.channel)
             if run.parked or run.started.functions or run.started.in_background or fronts_own:
                 continue
-            try:
-                running = await self.runner.resume(run.id, Audience())
-            except Exception:
-                # Such as one too large for the memory. No run may keep the others from starting.
-                logger.exception("Cannot resume run %s in %s.", run.id, run.channel)
-                continue
-            if running:
-                logger.info("Resumed run %s in %s.", run.id, run.channel)
-                running.ended.add_done_callback(log_failure)
+            with skipping_failure(run):
+                if running := await self.runner.resume(run.id, Audience()):
+                    logger.info("Resumed run %s in %s.", run.id, run.channel)
+                    running.ended.add_done_callback(log_failure)
+
+
+@contextmanager
+def skipping_failure(run: UnfinishedRun) -> Iterator[None]:
+    """Logs a failure to resume a run, such as one too large for the memory, so the rest go on."""
+    try:
+        yield
+    except Exception:
+        logger.exception("Cannot resume run %s in %s.", run.id, run.channel)
 
 
 def log_failure(ended: asyncio.Task[RunEnded]) -> None:

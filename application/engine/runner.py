@@ -14,7 +14,7 @@ from tamago.application.engine.store import Store
 from tamago.application.ports import Duplicate, Lock, Locks
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Event, RunEnded, RunForked, RunResumed, RunStarted
-from tamago.domain.engine.recovery import abandoned, obstacle
+from tamago.domain.engine.recovery import MAX_RESUMES, UNLOADABLE, abandoned, obstacle, outline
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.engine.workflows import VERSION, Workflows
 from tamago.domain.errors import StoreError, UsageError
@@ -118,18 +118,27 @@ class Runner:
         lock = self._locks.claim(f"run {run_id}")
         if lock is None:
             return None
+        # The log counts a resume only once the run is loaded, so the lock counts the loads.
+        failures, log = lock.tally(), self._store.log
+        unloadable = failures >= MAX_RESUMES
         try:
-            entries = await self._store.do(lambda: self._store.log.stream(run_id))
-        except BaseException:
+            lock.note(failures + 1)
+            entries = await self._store.do(
+                lambda: outline(log.ends(run_id)) if unloadable else log.stream(run_id)
+            )
+            record = RunState.of(entries)
+            lock.note(failures if unloadable else 0)
+        except BaseException as error:
+            if isinstance(error, StoreError | asyncio.CancelledError):
+                lock.note(failures)
             lock.release()
             raise
-        record = RunState.of(entries)
         if record.started is None or record.ended:
             lock.release(for_good=True)
             return None
         journal = Journal(self._store, run_id, entries[0].channel, entries)
         journal.add(RunResumed(counted=not record.parked))
-        return self._launch(journal, lock, audience, functions)
+        return self._launch(journal, lock, audience, functions, UNLOADABLE if unloadable else None)
 
     def aside(self) -> "Runner":
         """Gives a runner with the same performers and rules, whose runs no chat sees or stops."""
@@ -168,7 +177,12 @@ class Runner:
         return self._launch(journal, lock, audience, functions)
 
     def _launch(
-        self, journal: Journal, lock: Lock, audience: Audience, functions: Sequence[Function]
+        self,
+        journal: Journal,
+        lock: Lock,
+        audience: Audience,
+        functions: Sequence[Function],
+        hindrance: str | None = None,
     ) -> Running:
         record = RunState.of(journal.entries)
         assert record.started is not None
@@ -196,13 +210,18 @@ class Runner:
 
         if ticket:
             ticket.join()
-        running = Running(run, asyncio.create_task(self._drive(run, record, journal)))
+        hindrance = hindrance or obstacle(record, run.functions)
+        running = Running(run, asyncio.create_task(self._drive(run, record, journal, hindrance)))
         running.ended.add_done_callback(let_go)
         self.running[run.id] = running
         return running
 
-    async def _drive(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
+    async def _drive(
+        self, run: Run, record: RunState, journal: Journal, hindrance: str | None
+    ) -> RunEnded:
         try:
+            if hindrance:
+                return await self._end(run, journal, self._abandon(run, hindrance))
             return await self._finish(run, record, journal)
         except Duplicate:
             raise StoreError(f"Another process has taken over run {run.id}.") from None
@@ -217,13 +236,14 @@ class Runner:
         except asyncio.CancelledError:
             await journal.flush()
             raise
+        return await self._end(run, journal, ended)
+
+    async def _end(self, run: Run, journal: Journal, ended: RunEnded) -> RunEnded:
         run.record(ended)
         await journal.flush(project=True)
         return self._redactor.value(ended)
 
     async def _execute(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
-        if reason := obstacle(record, run.functions):
-            return self._abandon(run, reason)
         if len(journal.entries) > 1:
             # A resume that kills the process must count, however early it does so.
             await journal.flush()

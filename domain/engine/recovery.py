@@ -1,13 +1,25 @@
 """Ending a run that cannot go on from its record."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from tamago.domain.engine.events import RunEnded
+from tamago.domain.engine.events import Entry, Forgotten, RunEnded
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.engine.workflows import VERSION
 from tamago.domain.text import brief
 
 MAX_RESUMES = 3
+
+UNLOADABLE = f"loading it failed {MAX_RESUMES} times, perhaps for lack of memory"
+
+
+def outline(ends: Sequence[Entry]) -> list[Entry]:
+    """Gives a run's first and last events with blanks between, which is enough to end it."""
+    if len(ends) < 2:
+        return list(ends)
+    first, last = ends
+    blank = replace(first, event=Forgotten())
+    return [first, *(replace(blank, version=n) for n in range(2, last.version)), last]
 
 
 def obstacle(record: RunState, functions: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ from tamago.application.history.replay import replay
 from tamago.domain.agent.model import AskModel, ModelError
 from tamago.domain.agent.stubs import ContextCleared
 from tamago.domain.chat.loop import LoopEnded
+from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunResumed
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario, ScriptedModel, calls
@@ -77,6 +78,35 @@ async def test_a_run_is_resumed_three_times_at_most(tmp_path, scenario):
     ended = await scenario.when_resumed()
     assert (ended.status, scenario.model.requests) == ("failed", [])
     assert "“do it”" in ended.output
+
+
+class TooLarge:
+    """A log in which one run does not fit into the memory."""
+
+    def __init__(self, log, run):
+        self._log, self._run = log, run
+
+    def stream(self, name):
+        if name == self._run:
+            raise MemoryError
+        return self._log.stream(name)
+
+    def __getattr__(self, name):
+        return getattr(self._log, name)
+
+
+async def test_a_run_that_cannot_be_loaded_is_skipped_and_at_last_ended(tmp_path, scenario, caplog):
+    scenario.given_entries(upto(await record(tmp_path), CallTool))
+    app, large = scenario.app, scenario.run_id
+    small = await scenario.given(app.here(TurnStarted(input=",bash small")), channel="other")
+    app.store.log = TooLarge(app.log, large)
+    for expected in ("running", "running", "running", "failed"):
+        await app.chats.recovery.resume_unattended(app.chats.front_of)
+        await asyncio.gather(*(each.ended for each in app.runner.running.values()))
+        assert (app.runs.find(large).status, app.runs.find(small).status) == (expected, "finished")
+    assert caplog.text.count(f"Cannot resume run {large}") == 3
+    assert "“do it”: loading it failed 3 times" in app.log.stream(large)[-1].event.output
+    assert scenario.shell.commands == ["small"]
 
 
 async def test_the_next_turn_knows_what_an_abandoned_one_did(tmp_path, scenario):
