@@ -49,6 +49,8 @@ async def test_the_environments_proxy_is_used(server, monkeypatch, exempt, throu
 
 async def test_a_socks_proxy_is_refused_by_name_unless_the_server_is_exempt(server, monkeypatch):
     server.will("Hi.")
+    monkeypatch.delenv("https_proxy")
+    monkeypatch.delenv("no_proxy")
     monkeypatch.setenv("all_proxy", server.root.replace("http://", "socks5://me:hunter2@"))
     with pytest.raises(ModelError, match="ALL_PROXY is not an HTTP proxy") as raised:
         await answer(server, "ollama:m")
