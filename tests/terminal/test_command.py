@@ -111,6 +111,12 @@ def test_a_reply_that_cannot_be_written_is_a_plain_error(tmp_path):
     assert done.stderr.startswith("Error: [Errno 28]")
 
 
+def test_piped_text_may_be_in_another_encoding(tmp_path):
+    with Cli(tmp_path).start("ask", "-") as process:
+        os.write(process.stdin.fileno(), ",bash echo José paid 5 € at the café".encode("cp1252"))
+        assert process.communicate()[0] == "José paid 5 € at the café\n"
+
+
 @pytest.mark.parametrize("command", [("ask", "-"), ("chat",)])
 def test_endless_input_is_refused_without_being_read_to_its_end(tmp_path, command):
     with Cli(tmp_path).start(*command) as process:

@@ -42,7 +42,13 @@ def given_text(text: str, *, may_be_empty: bool = False) -> str:
     from tamago.application.engine.runner import MAX_INPUT
 
     if text == "-":
-        text = typer.get_text_stream("stdin", "utf-8-sig", errors="replace").read(MAX_INPUT + 1)
+        from tamago.adapters.encodings import decoded
+
+        # No character takes over four bytes, so this many are too long in any encoding.
+        too_many = 4 * (MAX_INPUT + 2)
+        data = typer.get_binary_stream("stdin").read(too_many)
+        text = decoded(data) if len(data) < too_many else data.decode("latin-1")
+        text = text.replace("\r\n", "\n")
     if len(text) <= MAX_INPUT and not (text.strip() or may_be_empty):
         raise typer.BadParameter("The message is empty.")
     return text
