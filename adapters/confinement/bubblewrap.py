@@ -11,7 +11,7 @@ from typing import Literal
 
 from tamago.adapters.confinement.layout import Layout
 from tamago.adapters.confinement.survey import unguarded
-from tamago.adapters.confinement.wrapping import Wrapper
+from tamago.adapters.confinement.wrapping import Wrapper, scratch_variables
 from tamago.adapters.workspace.places import real
 from tamago.domain.errors import Failed
 
@@ -35,7 +35,7 @@ class Bubblewrap:
         _require_plain_mount_points(layout)
         mounts = [str(word) for mount in _mounts(layout) for word in mount]
         argv = [_program("bwrap"), *_APART, *mounts, "--chdir", cwd, "--"]
-        environment = {"TMPDIR": "/tmp", "XDG_CACHE_HOME": str(layout.home / ".cache")}
+        environment = scratch_variables(Path("/tmp"), layout.home / ".cache")
         watched = unguarded(layout.workspace, files_too=False)
         if network:
             return Wrapper(argv, environment, watched=watched)

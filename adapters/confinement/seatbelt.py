@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from tamago.adapters.confinement.layout import Layout
-from tamago.adapters.confinement.wrapping import Wrapper
+from tamago.adapters.confinement.wrapping import Wrapper, scratch_variables
 from tamago.adapters.workspace.places import real
 from tamago.domain.confinement import GIT_SETTINGS, RUN_BY_OTHERS
 
@@ -59,6 +59,6 @@ class Seatbelt:
                 name = f"P{len(parameters)}"
                 parameters.append(f"-D{name}={path}")
                 profile += f'({operations} ({kind} (param "{name}")))\n'
-        environment = {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(cache)}
+        environment = scratch_variables(temporary, cache)
         argv = ["/usr/bin/sandbox-exec", "-p", profile, *parameters, "--"]
         return Wrapper(argv, environment | {"GIT_CONFIG_GLOBAL": "/dev/null"})

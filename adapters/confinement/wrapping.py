@@ -21,6 +21,13 @@ class Wrapper:
     """The workspace and its git settings. The supervisor sets aside new ones that can run code."""
 
 
+def scratch_variables(temporary: Path, cache: Path) -> dict[str, str]:
+    """Gives the variables that point programs at the folders that they can write to."""
+    # Matplotlib would else warn of the read-only home folder, and index the fonts for each chart.
+    charts = cache / "matplotlib"
+    return {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(cache), "MPLCONFIGDIR": str(charts)}
+
+
 class Sandbox(Protocol):
     @property
     def name(self) -> Literal["bubblewrap", "seatbelt"]: ...

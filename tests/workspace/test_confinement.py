@@ -89,6 +89,10 @@ async def test_only_the_workspace_and_a_private_temp_folder_can_be_written(confi
 
 
 @linux
+async def test_matplotlib_has_a_folder_that_it_can_write_to(confined):
+    assert (await use(confined, "bash", command='mkdir -p "$MPLCONFIGDIR"')).ok
+
+
 async def test_a_protected_name_that_was_missing_or_a_link_is_put_back(confined):
     workspace = confined.workspace
     put(workspace, {".git/config": "", "NOTES.md": "mine"})
