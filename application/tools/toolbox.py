@@ -5,12 +5,13 @@ from collections.abc import Callable
 from tamago.application.engine.run import UNKNOWN, Origin, Run
 from tamago.application.tools.tool import LastingTool, Offer, Tool, to_owners
 from tamago.domain.agent.messages import ToolSpec
-from tamago.domain.agent.tool_use import READ_SKILL
+from tamago.domain.agent.stubs import PART, REOPEN, ResultKept, in_parts
+from tamago.domain.agent.tool_use import READ_SKILL, describe
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import MARKER
-from tamago.domain.text import clip
+from tamago.domain.text import OUTPUT_LIMIT, clip
 from tamago.domain.tools import CallTool, ToolReturned
 
 
@@ -49,8 +50,7 @@ class Toolbox:
                 result = await tool.call(effect.arguments, run)
         except Failed as error:
             result = ToolReturned(text=str(error), ok=False)
-        text = run.redactor.text(result.text)
-        return result.but(text=text if effect.name == READ_SKILL.name else clip(text))
+        return _as_shown(result, effect, run)
 
     async def collect(self, effect: CollectResult, run: Run, address: str) -> Event:
         """Gives the real result of a call that a crash interrupted, if its tool still has it."""
@@ -61,7 +61,7 @@ class Toolbox:
         if not isinstance(tool, LastingTool):
             return UNKNOWN
         result = await tool.collect(call.arguments, run, address)
-        return result.but(text=clip(run.redactor.text(result.text)))
+        return _as_shown(result, call, run)
 
     def find(self, name: str, run: Run) -> Tool | None:
         return run.functions.get(name) or self._known(name)
@@ -69,3 +69,14 @@ class Toolbox:
     def _known(self, name: str) -> Tool | None:
         found = (find(name) for find in self.finders)
         return self.tools.get(name) or next(filter(None, found), None)
+
+
+def _as_shown(result: ToolReturned, call: CallTool, run: Run) -> ToolReturned:
+    """Redacts a result, and cuts a long one. The whole is recorded, for `reopen` to show."""
+    text = run.redactor.text(result.text)
+    if call.name == READ_SKILL.name or len(text.encode()) <= OUTPUT_LIMIT:
+        return result.but(text=text)
+    parts = in_parts(describe(call.name, call.arguments), text)
+    run.record(ResultKept(originals=parts, guest=run.started.guest))
+    way = f"[To read it in {len(parts)} parts, use reopen with id={parts[0].id}.]"
+    return result.but(text=f"{clip(text, PART)}\n{way}", unlocks=(*result.unlocks, REOPEN))

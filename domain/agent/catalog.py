@@ -43,6 +43,7 @@ EVENTS: tuple[type[Event], ...] = (
     tools.PermissionGranted,
     tools.GrantRevoked,
     stubs.ContextCleared,
+    stubs.ResultKept,
     transcripts.TranscriptKept,
     files.FileChanged,
     questions.AskPerson,

@@ -15,12 +15,15 @@ from tamago.domain.agent.messages import (
 )
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.tool_use import describe, parse_arguments
-from tamago.domain.engine.events import Note
-from tamago.domain.text import brief
+from tamago.domain.engine.events import Event, Note
+from tamago.domain.text import OUTPUT_LIMIT, brief, clip
 from tamago.domain.values import Value
 
 SHORT_RESULT, SHORT_ARGUMENTS = 300, 1000
 """Characters. Anything shorter stays as it is, since its stub would save little."""
+
+PART, LONGEST_KEPT = OUTPUT_LIMIT - 200, 1 << 20
+"""Bytes of a long result: in each part, which leaves room for a last line, and in all."""
 
 REOPEN = ToolSpec(
     name="reopen",
@@ -55,6 +58,33 @@ class ContextCleared(Note):
 
     originals: tuple[Original, ...] = ()
     guest: bool = False
+
+
+class ResultKept(Event):
+    """The whole of a result that was too long to show, in parts that `reopen` finds here."""
+
+    topic = "result.kept/1"
+
+    originals: tuple[Original, ...]
+    guest: bool = False
+
+
+def in_parts(label: str, text: str) -> tuple[Original, ...]:
+    """Splits a long result into parts that can each be shown. Each names the id of the next."""
+    rest, texts = clip(text, LONGEST_KEPT).encode(), []
+    while rest:
+        part = rest[:PART].decode(errors="ignore")
+        if len(rest) > PART and (end := part.rfind("\n", len(part) // 2)) >= 0:
+            part = part[: end + 1]
+        texts.append(part)
+        rest = rest[len(part.encode()) :]
+    parts: list[Original] = []
+    for number in range(len(texts), 0, -1):
+        place = f"Part {number} of {len(texts)}"
+        onward = f" Read on with reopen, id={parts[0].id}." if parts else ""
+        ended = f"{texts[number - 1]}\n[{place}.{onward}]"
+        parts.insert(0, Original(label=f"{label} ({place.lower()})", text=ended))
+    return tuple(parts)
 
 
 def is_bulky(message: Message) -> bool:

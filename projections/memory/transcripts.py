@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from tamago.application.memory.reopening import Reach, StoredResult
 from tamago.application.ports import EventLog
-from tamago.domain.agent.stubs import ContextCleared, Original, originals_in
+from tamago.domain.agent.stubs import ContextCleared, Original, ResultKept, originals_in
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.memory.records import TurnRedone, TurnUndone
@@ -52,7 +52,7 @@ _OF_RUNS = _transcripts.select().where(_transcripts.c.run.in_(bindparam("runs"))
 def _originals_of(event: Event) -> Iterable[Original]:
     if isinstance(event, TranscriptKept):
         return originals_in(event.messages)
-    return event.originals if isinstance(event, ContextCleared) else ()
+    return event.originals if isinstance(event, ContextCleared | ResultKept) else ()
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
@@ -63,14 +63,18 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             connection.execute(turn.values(undone=isinstance(event, TurnUndone)))
         if isinstance(event, TranscriptKept):
             connection.execute(_transcripts.insert().prefix_with("OR REPLACE"), place)
-        if isinstance(event, TranscriptKept | ContextCleared):
+        if isinstance(event, TranscriptKept | ContextCleared | ResultKept):
             place |= {"channel": entry.channel, "guest": event.guest}
             if rows := [place | {"id": o.id, "label": o.label} for o in _originals_of(event)]:
                 connection.execute(_originals.insert().prefix_with("OR REPLACE"), rows)
 
 
 TRANSCRIPTS = Projection(
-    "transcripts", 2, _tables, (TranscriptKept, ContextCleared, TurnUndone, TurnRedone), _apply
+    "transcripts",
+    2,
+    _tables,
+    (TranscriptKept, ContextCleared, ResultKept, TurnUndone, TurnRedone),
+    _apply,
 )
 
 

@@ -4,10 +4,11 @@ import asyncio
 import re
 from itertools import pairwise
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tamago.adapters.prompts import builtin_prompts
+from tamago.application.tools.functions import function_tool
 from tamago.application.tools.tool import Parameters, TypedTool
 from tamago.domain.agent.context import cleared, size_of
 from tamago.domain.agent.messages import (
@@ -20,8 +21,9 @@ from tamago.domain.agent.messages import (
 )
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import tokens
-from tamago.domain.agent.stubs import ContextCleared
+from tamago.domain.agent.stubs import ContextCleared, in_parts
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
@@ -185,3 +187,41 @@ def test_clearing_fits_the_room_and_leaves_every_call_with_its_result(before, ro
         asked = [call.id for m in turn if isinstance(m, AssistantMessage) for call in m.calls]
         assert asked == [m.call_id for m in turn if isinstance(m, ToolMessage)]
         assert turn[-1].text == "reply"
+
+
+async def test_a_result_too_long_to_show_is_read_in_parts_and_forgotten(scenario):
+    rows = "".join(f"row {n}: æøå\n" for n in range(4000))
+
+    def export() -> str:
+        """Gives every row."""
+        return rows
+
+    def read_on(request):
+        onward = re.search(r"id=(\w+)\.\]$", request.messages[-1].text)
+        return calls("reopen", id=onward[1]) if onward else "Read."
+
+    scenario.app.toolbox.add("export", function_tool(export))
+    scenario.model.will(calls("export"))
+    scenario.model.otherwise = read_on
+    await scenario.when("Read the export")
+    origin = scenario.run_id
+    cut, *parts = [result.text for result in scenario.then(ToolReturned)]
+    assert "".join(part.rpartition("\n[Part")[0] for part in parts) == rows
+    assert max(len(text.encode()) for text in (cut, *parts)) <= OUTPUT_LIMIT
+    first = calls("reopen", id=re.search(r"id=(\w+)", cut)[1])
+    for guest in (True, False):
+        scenario.model.will(first, "Done.")
+        await scenario.when(TurnStarted(input="Again", guest=guest))
+        assert ("row 7:" in repr(scenario.model.requests[-1].messages)) != guest
+    assert {verdict.result for verdict in await scenario.replayed()} == {"identical"}
+    forgetting_runs(scenario.app, [origin]).erase()
+    log = scenario.app.log
+    assert "æøå" not in repr(log.at(range(1, log.head() + 1)))
+
+
+@settings(max_examples=25)
+@given(st.text("a\né😀", min_size=1, max_size=9), st.integers(4000, 20_000))
+def test_the_parts_of_a_long_result_fit_and_lose_nothing(piece, times):
+    parts = [part.text for part in in_parts("tool", piece * times)]
+    assert "".join(part.rpartition("\n[Part")[0] for part in parts) == piece * times
+    assert all(len(part.encode()) <= OUTPUT_LIMIT for part in parts)
