@@ -8,9 +8,10 @@ from typing import Any, Literal
 from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text, bindparam, text
 
 from tamago.application.ports import EventLog
+from tamago.domain.agent.outages import OutageWaited, WaitOutOutage
 from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.chat.summarizing import SummaryStarted
-from tamago.domain.engine.events import Entry, RunEnded, RunForgotten, RunStarted, Status
+from tamago.domain.engine.events import Entry, Event, RunEnded, RunForgotten, RunStarted, Status
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import said
 from tamago.domain.text import brief
@@ -21,6 +22,9 @@ PAGE = 500
 
 # Nearly every run finishes, so an index of the others stays small. Queries must repeat the term.
 _UNUSUAL = text("status != 'finished'")
+
+_PAUSES: dict[type[Event], str] = {AskPerson: "parked", WaitOutOutage: "waiting"}
+_UNFINISHED = ("running", *_PAUSES.values())
 
 runs = Table(
     "runs",
@@ -51,7 +55,7 @@ class RunRow:
     id: str
     channel: str
     workflow: str
-    status: Status | Literal["forgotten"]
+    status: Status | Literal["running", "waiting", "forgotten"]
     started_at: str
     ended_at: str | None
     title: str
@@ -89,14 +93,14 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 "channel": entry.channel,
                 "workflow": event.label if isinstance(event, RunStarted) else "",
                 "started_at": timestamp(entry),
-                "title": brief(event.input, 60) if isinstance(event, RunStarted) else "",
+                "title": brief(event.title, 60) if isinstance(event, RunStarted) else "",
             }
         row = new.get(run) or changed.setdefault(run, {"run": run})
         if isinstance(event, RunEnded | RunForgotten):
             status = event.status if isinstance(event, RunEnded) else "forgotten"
             row.update(status=status, ended_at=timestamp(entry), end_position=entry.position)
         else:
-            status = "parked" if isinstance(event, AskPerson) else "running"
+            status = _PAUSES.get(type(event), "running")
             row.update(status=status, ended_at=None, end_position=None)
     execute_many(connection, _INSERT, new.values())
     execute_many(connection, _UPDATE, changed.values())
@@ -104,9 +108,9 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 RUNS = Projection(
     "runs",
-    2,
+    3,
     runs.metadata,
-    (RunStarted, RunForgotten, RunEnded, AskPerson, PersonAnswered),
+    (RunStarted, RunForgotten, RunEnded, AskPerson, PersonAnswered, WaitOutOutage, OutageWaited),
     _apply,
 )
 
@@ -140,7 +144,7 @@ class Runs:
 
     def unfinished(self) -> list[RunRow]:
         """Oldest first. Their owners may be alive."""
-        found = self._rows(runs.select().where(_UNUSUAL, _c.status.in_(("running", "parked"))))
+        found = self._rows(runs.select().where(_UNUSUAL, _c.status.in_(_UNFINISHED)))
         return sorted(found, key=lambda row: row.position)
 
     def last_summary(self, channel: str) -> RunRow | None:

@@ -1,8 +1,10 @@
 """Opens the files that come with a message, and erases the pictures that it has saved."""
 
 import asyncio
+import glob
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +19,7 @@ from tamago.application.services import backoff
 from tamago.domain.agent.files import digest
 from tamago.domain.agent.messages import Image
 from tamago.domain.chat.incoming import HOST, Attachment
-from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
+from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment, PictureSaveBegun
 from tamago.domain.engine.events import RunForked
 from tamago.domain.errors import Failed
 from tamago.domain.tools import ToolReturned
@@ -35,6 +37,8 @@ MOST_TEXT = 48_000
 
 ATTEMPTS = 5
 FOLDER = "downloads"
+
+SavedPicture = AttachmentOpened | PictureSaveBegun
 
 
 class Files(Protocol):
@@ -94,9 +98,8 @@ class Attachments:
             with ThreadPoolExecutor(1) as thread:
                 thread.submit(asyncio.run, self._remove(saved)).result()
 
-    async def _remove(self, saved: list[AttachmentOpened]) -> None:
-        for opened in saved:
-            path = Path(opened.picture)
+    async def _remove(self, saved: list[SavedPicture]) -> None:
+        for path, opened in ((path, each) for each in saved for path in _places(each)):
             if path.is_file() and path.stat().st_size <= LARGEST_FILE:
                 data = await self.files.read_if_there(path, limit=LARGEST_FILE)
                 if data is not None and digest(data) == opened.digest:
@@ -124,8 +127,11 @@ class Attachments:
         if attachment.kind == "photo":
             # Photos come without names of their own.
             path = path.with_stem(f"{path.stem}-{self.chats.store.clock.now():%Y%m%d-%H%M%S}")
+        if is_picture := attachment.kind == "photo" or self.is_picture(data, attachment.name):
+            run.record(PictureSaveBegun(picture=str(path), digest=digest(data)))
+            await run.save()
         path = await self.files.create(path, data)
-        if attachment.kind == "photo" or self.is_picture(data, attachment.name):
+        if is_picture:
             opened = opened.but(picture=str(path), digest=digest(data))
         return opened.but(path=f"{FOLDER}/{path.name}")
 
@@ -146,15 +152,24 @@ class Attachments:
         return await self._download(attachment, attempt + 1)
 
 
-def saved_pictures(log: EventLog, runs: Collection[str]) -> list[AttachmentOpened]:
-    """Gives the pictures that these runs put into a workspace. It blocks."""
-    saved: list[AttachmentOpened] = []
+def saved_pictures(log: EventLog, runs: Collection[str]) -> list[SavedPicture]:
+    """Gives the pictures that these runs put into a workspace, or began to. It blocks."""
+    saved: list[SavedPicture] = []
     for entries in map(log.stream, runs):
         events = [entry.event for entry in entries]
         # What a fork holds from before its marker is the original's.
         own = max((n for n, e in enumerate(events) if isinstance(e, RunForked)), default=0)
-        saved += [e for e in events[own:] if isinstance(e, AttachmentOpened) and e.picture]
+        opened = [e for e in events[own:] if isinstance(e, AttachmentOpened) and e.picture]
+        begun = [e for e in events[own:] if isinstance(e, PictureSaveBegun)]
+        cut_short = Counter(e.digest for e in begun) - Counter(e.digest for e in opened)
+        saved += [*opened, *(each for each in begun if each.digest in cut_short)]
     return saved
+
+
+def _places(saved: SavedPicture) -> Iterator[Path]:
+    yield (path := Path(saved.picture))
+    if isinstance(saved, PictureSaveBegun):
+        yield from path.parent.glob(f"{glob.escape(path.stem)}-[0-9]*")
 
 
 def _fits(opened: AttachmentOpened, run: Run) -> bool:

@@ -30,6 +30,7 @@ EVENTS: tuple[type[Event], ...] = (
     message_turn.QuoteRead,
     message_turn.OpenAttachment,
     message_turn.AttachmentOpened,
+    message_turn.PictureSaveBegun,
     events.MessageReceived,
     events.AnswerGiven,
     events.UpdateIgnored,

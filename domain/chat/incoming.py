@@ -74,7 +74,11 @@ class Incoming(Value):
 
     @property
     def title(self) -> str:
-        return f"the end of job {self.job}" if self.job else brief(self.text)
+        if self.job:
+            return f"the end of job {self.job}"
+        # A passage is not named by its words, which may be another run's and be forgotten.
+        parts = (*(each.name for each in self.attachments), *(p.tag for p in self.passages))
+        return brief(self.text or ", ".join(parts))
 
     @property
     def command(self) -> Command | None:

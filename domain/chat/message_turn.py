@@ -28,6 +28,10 @@ class MessageTurnStarted(RunStarted):
         return self.front
 
     @property
+    def title(self) -> str:
+        return self.input or ", ".join(filter(None, (message.title for message in self.inputs)))
+
+    @property
     def unprompted(self) -> bool:
         return not any(message.expects_reply for message in self.inputs)
 
@@ -94,6 +98,17 @@ class AttachmentOpened(Event):
     picture: str = ""
     digest: str = ""
     """The whole path and the digest of a picture that was saved, for `forget` to remove."""
+
+
+class PictureSaveBegun(Event):
+    """A picture is about to be saved at this path, or under a numbered name if that is taken.
+
+    It tells `forget` where to look if a crash comes before `AttachmentOpened`.
+    """
+
+    topic = "chat.picture-save-begun/1"
+    picture: str
+    digest: str
 
 
 class OpenAttachment(Effect[AttachmentOpened]):

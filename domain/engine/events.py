@@ -95,6 +95,11 @@ class RunStarted(Event):
         return self.workflow
 
     @property
+    def title(self) -> str:
+        """What the run is about, as listings show it."""
+        return self.input
+
+    @property
     def started_by(self) -> str:
         """The run whose model wrote this one's input, if any. The guards follow it."""
         return ""

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 from tamago.cli.chatting import ask_once
+from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.errors import UsageError
-from tamago.testing import calls
+from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
 from tests.documents.samples import pdf, picture
 from tests.terminal.chats import open_chat, say
@@ -50,6 +51,19 @@ async def test_a_photo_is_saved_unless_it_is_a_guests_and_forget_leaves_no_copy(
     assert stored_copies(snapshots) == 1
     forgetting_runs(home.app, [run]).erase()
     assert (saved.exists(), stored_copies(snapshots)) == (False, 0)
+
+
+async def test_forget_finds_a_picture_that_was_saved_just_before_a_crash(home, tmp_path):
+    home.model.otherwise, photo = "Seen.", picture(form="JPEG", comment="the-photo")
+    await home.say(document=home.file(picture(form="JPEG"), file_name="scan[1].jpg"))
+    await home.say(document=home.file(photo, file_name="scan[1].jpg"))
+    run = home.app.runs.latest()[0]
+    assert run.title == "scan[1].jpg"
+    entries = home.app.log.stream(run.id)
+    async with Scenario(tmp_path / "crashed") as crashed:
+        crashed.given_entries(entries[: [type(e.event) for e in entries].index(AttachmentOpened)])
+        forgetting_runs(crashed.app, [run.id]).erase()
+    assert [path.name for path in (home.world.workspace / "downloads").iterdir()] == ["scan[1].jpg"]
 
 
 def stored_copies(path):

@@ -21,6 +21,7 @@ COLOURS = {
     "diverged": "red",
     "running": "cyan",
     "parked": "cyan",
+    "waiting": "cyan",
     "limited": "yellow",
     "stopped": "yellow",
     "unfinished": "yellow",

@@ -16,7 +16,9 @@ app = typer.Typer()
 runs = typer.Typer(invoke_without_command=True)
 app.add_typer(runs, name="runs")
 
-Status = Literal["running", "parked", "finished", "limited", "stopped", "failed", "forgotten"]
+Status = Literal[
+    "running", "parked", "waiting", "finished", "limited", "stopped", "failed", "forgotten"
+]
 _TIME = "A date, a local time such as 2030-01-07T09:30, or an age such as 15m, 2h or 7d."
 
 
