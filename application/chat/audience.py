@@ -32,6 +32,11 @@ class ChatAudience(Audience):
         running.ended.add_done_callback(self._leave)
         return running
 
+    @property
+    def waits_for_model(self) -> bool:
+        # A background task holds nobody up.
+        return self._sender.front.waits_out_outages or self.running.run.started.in_background
+
     def saw(self, entry: Entry) -> None:
         run = self.running.run
         self._view.saw(entry)

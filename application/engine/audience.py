@@ -6,11 +6,19 @@ from tamago.domain.engine.events import Entry
 
 
 class Parked(Halt):
-    """Raised by `ask` to leave the run waiting, for a later `resume` to ask again."""
+    """Raised by `ask` to leave the run waiting, for a later `resume` to ask again.
+
+    Its message, if it has one, says what the run waits for.
+    """
 
 
 class Audience:
     """Nobody. A front end overrides what it can do. `saw` and `text` must not block."""
+
+    @property
+    def waits_for_model(self) -> bool:
+        """Whether a patient run may wait here for a model that is down, or is left for later."""
+        return True
 
     def saw(self, entry: Entry) -> None:
         """An event has happened. It may not be durable yet."""

@@ -229,10 +229,10 @@ class Runner:
     async def _finish(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
         try:
             ended = await self._execute(run, record, journal)
-        except Parked:
+        except Parked as parked:
             await journal.flush(project=True)
             output = f"Waiting for an answer. Give it with `tamago resume {run.id}`."
-            return RunEnded(status="parked", output=output)
+            return RunEnded(status="parked", output=str(parked) or output)
         except asyncio.CancelledError:
             await journal.flush()
             raise

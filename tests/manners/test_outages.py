@@ -1,7 +1,9 @@
 """A model that is down makes a chat's turns late, and loses none."""
 
 from tamago.domain.agent.model import ModelError
-from tamago.testing import calls
+from tamago.domain.agent.outages import WaitOutOutage
+from tamago.domain.chat.turn import TurnStarted
+from tamago.testing import Scenario, calls
 from tests.terminal.chats import open_chat, say
 
 DOWN = ModelError("temporary", "Server error 503.")
@@ -70,3 +72,28 @@ async def test_a_terminal_waits_where_a_pipe_and_a_single_turn_fail(scenario, ca
     await say(chat := await open_chat(scenario, channel="other"), "three")
     out, err = capsys.readouterr()
     assert (piped.failed, chat.failed, out, err.count("keep trying")) == (True, False, "Back.\n", 1)
+
+
+async def test_a_waiting_turn_is_listed_as_such(home):
+    home.model.otherwise = DOWN
+    await home.say("first", seconds=60)
+    assert [run.status for run in home.app.runs.unfinished()] == ["waiting"]
+    home.model.otherwise = echo
+    await home.wait(30)
+    assert [run.status for run in home.app.runs.latest()] == ["finished"]
+
+
+async def test_a_pipe_tries_a_terminals_waiting_turn_once_and_leaves_it(tmp_path, scenario, capsys):
+    async with Scenario(tmp_path / "before") as before:
+        before.model.will(*[DOWN] * 4, "Never recorded.")
+        await before.when(TurnStarted(input="one", patient=True))
+        entries = before.entries
+    scenario.given_entries(entries[: [type(e.event) for e in entries].index(WaitOutOutage) + 1])
+    scenario.model.will(DOWN, DOWN, DOWN, DOWN, DOWN, "Back.")
+    for _ in range(5):
+        await say(await open_chat(scenario, piped=True))
+        assert [run.status for run in scenario.app.runs.unfinished()] == ["waiting"]
+    await say(await open_chat(scenario, piped=True))
+    out, err = capsys.readouterr()
+    assert (out, err.count("The model is still down.")) == ("Back.\n", 5)
+    assert {verdict.result for verdict in await scenario.replayed()} == {"identical"}

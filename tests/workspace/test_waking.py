@@ -9,6 +9,7 @@ from tamago.domain.background.waking import job_of
 from tamago.domain.chat.turn import TurnStarted
 from tamago.testing import Scenario, ScriptedModel
 from tamago.wiring.history import forgetting_runs
+from tests.support.cli import Cli
 from tests.support.processes import until
 from tests.support.tools import use
 from tests.terminal.chats import open_chat, say
@@ -107,3 +108,13 @@ async def test_forgetting_a_run_erases_its_jobs_end_and_the_answer_to_it(scenari
     forgetting_runs(scenario.app, [origin]).erase()
     log = scenario.app.log
     assert "private words" not in repr(log.at(range(1, log.head() + 1)))
+
+
+async def test_a_piped_chat_shows_the_daemons_reply_once_and_the_turn_has_a_title(tmp_path):
+    async with Scenario(tmp_path, model=ScriptedModel(otherwise="Passed.")) as scenario:
+        job = await start(scenario)
+        scenario.shell.finish("pytest")
+        await waking(scenario).unattended()
+        await quiet(scenario)
+        assert scenario.app.runs.latest()[0].title == f"the end of job {job}"
+    assert [Cli(tmp_path).ok("chat") for _ in range(2)] == ["Passed.\n", ""]

@@ -41,6 +41,10 @@ class TerminalAudience(Audience):
         self._streamed, self._repeats = "", Repeats()
         self.turn_to_ask = asyncio.Lock()
 
+    @property
+    def waits_for_model(self) -> bool:
+        return self.keyboard.interactive
+
     def saw(self, entry: Entry) -> None:
         # The user's own `,bash` needs no announcing: its output is the reply.
         own = entry.address == "command[1]/tool[1]"

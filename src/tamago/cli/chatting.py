@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ from tamago.wiring.schedules import scheduler
 if TYPE_CHECKING:
     from tamago.adapters.fronts.terminal.prompt import Prompt
 
+SHOWING_SECONDS = 5
 HISTORY = 200
 LONGEST_IN_HISTORY = 20_000
 
@@ -40,7 +41,9 @@ _NOT_UNDER_ASK = (
 async def chat_by_line(app: App, channel: str, *, yes: bool) -> int:
     keyboard = Keyboard()
     chat = await open_chat(app, channel, open_screen(), yes=yes, piped=not keyboard.interactive)
-    watching = asyncio.create_task(_watch_jobs(app, chat))
+    chat.gateway.serving = True
+    await _show_results(chat)
+    watching = asyncio.create_task(_watch_jobs(app, chat, chat.gateway.outbox.sweep))
     reading = asyncio.create_task(read_pipe(chat, keyboard))
     with on_signal(signal.SIGINT, lambda: chat.stop() or reading.cancel()):
         await asyncio.wait([reading])
@@ -49,6 +52,7 @@ async def chat_by_line(app: App, channel: str, *, yes: bool) -> int:
         # A job's end may have begun a turn while the last line was read.
         await chat.until(lambda: chat.over or reading.cancelled() or not chat.busy or chat.question)
     await chat.leave(stop=True)
+    await _show_results(chat)
     return int(chat.failed)
 
 
@@ -104,11 +108,18 @@ async def open_chat(
     return chat
 
 
-async def _watch_jobs(app: App, chat: TerminalChat) -> None:
+async def _show_results(chat: TerminalChat) -> None:
+    """Shows what the channel is owed, such as the replies that `serve` made with no chat open."""
+    await chat.gateway.outbox.sweep()
+    await chat.gateway.outbox.settle(SHOWING_SECONDS)
+
+
+async def _watch_jobs(app: App, chat: TerminalChat, *more: Callable[[], Awaitable[None]]) -> None:
     waking = Waking(app.jobs, app.chats)
     await every_second(
         partial(waking.in_open_chat, chat.gateway, chat.channel),
         partial(tasks(app).in_open_chat, chat.gateway, chat.channel, can_ask=not chat.piped),
+        *more,
     )
 
 
