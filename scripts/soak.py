@@ -1,6 +1,9 @@
 """Kills `tamago serve` again and again amid traffic and faults, then checks what the chats saw.
 
-uv run python -m scripts.soak [--messages 2000] [--chats 20] [--kills 100] [--seed 1]
+uv run python -m scripts.soak [--messages 2000] [--chats 20] [--kills 100] [--outages 10] [--seed 1]
+
+Some messages run a command, and some start a background job. In an outage the model is down for
+ten minutes by the daemon's clock, which is put forward meanwhile, and a kill falls in the middle.
 """
 
 import argparse
@@ -16,14 +19,22 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from scripts.fast_clock import put_forward
 from tamago.application.chat.outbox import REPEAT
 from tests.support.bot_server import OWNER, BotServer
-from tests.support.cli import PROGRAM, Cli
+from tests.support.cli import Cli
 from tests.support.model_server import ModelServer, Reply, call, refusal
 
 TAG = re.compile(r"m\d{6}")
+JOB_END = re.compile(r"Job \S+ \(echo (j\d{6})[^\n]*\) has ended: ([^\n]*)")
+OUTAGE_SECONDS, LEAP_SECONDS = 600, 20
 FAULTS = (429, 500, 502, "reset", "drop")
 FAULT_RATE = 0.1
+
+
+def jobs_of(tags):
+    """Gives the names of the jobs that these messages start."""
+    return [f"j{tag[1:]}" for tag in tags if tag.endswith("1")]
 
 
 class Soak:
@@ -37,12 +48,17 @@ class Soak:
             "TAMAGO_TELEGRAM_ALLOW_USERS": str(OWNER),
             "TAMAGO_APPROVAL": "off",
             "TAMAGO_MAX_LOOP_ITERATIONS": "100",
-            "TAMAGO_MAX_RETRIES": "8",
+            "TAMAGO_SEARCH_URL": self.model.root,
         }
         self.cli = Cli(folder, **self.bot.environment, **self.model.env, **settings)
         self.chats = [-n if n % 4 == 0 else n for n in range(1, options.chats + 1)]
         self.said, self.faults = {}, Counter()
         self.fuse, self.blown = 0, threading.Event()
+        self.down, self.leaps = False, folder / "leaps"
+        self.leaps.touch()
+        self.job_endings = {}
+        lives = range(1, options.kills, 2)
+        self.before_outages = self.random.sample(lives, min(options.outages, len(lives)))
 
     def burn(self):
         """The kill comes after a random number of requests, so it falls amid real work."""
@@ -59,19 +75,32 @@ class Soak:
         return None
 
     def respond(self, seen):
-        """Runs a command for every third message of the turn, then names them all."""
+        """Runs a command for every third message and a job for every tenth, then names them all."""
+        if self.down:
+            self.faults["model down"] += 1
+            return refusal(503)
         self.burn()
         self.model.requests.clear()
         if self.random.random() < FAULT_RATE / 2:
             self.faults["model 500"] += 1
             return refusal(500)
         time.sleep(self.random.choice([0, 0, 0.05, 0.3, 1.2]))
-        start = max(n for n, (_, text) in enumerate(seen.turns) if "<now>" in text)
+        start = max((n for n, (_, t) in enumerate(seen.turns) if "<now>" in t), default=None)
+        if start is None or not seen.tools:
+            return "A summary."
         said = " ".join(text for role, text in seen.turns[start:] if role == "user")
-        tags = TAG.findall(said.rpartition("</memory>")[2])
+        said = said.rpartition("</memory>")[2]
+        tags, ended = TAG.findall(said), JOB_END.findall(said)
+        self.job_endings.update(ended)
         commands = [f"echo {tag} >> ran; sleep 0.1" for tag in tags if int(tag[1:]) % 3 == 0]
         fresh = [call("bash", command=c) for c in commands if c.encode() not in seen.raw]
-        return Reply(calls=tuple(c.calls[0] for c in fresh)) if fresh else f"ack {' '.join(tags)}"
+        jobs = [f"echo {job} >> ran; sleep {int(job[1:]) % 7}" for job in jobs_of(tags)]
+        fresh += [
+            call("bash", command=c, background=True) for c in jobs if c.encode() not in seen.raw
+        ]
+        if fresh:
+            return Reply(calls=tuple(c.calls[0] for c in fresh))
+        return " ".join(["ack", *tags, *(job for job, _ in ended)])
 
     def say(self, count):
         for _ in range(min(count, self.options.messages - len(self.said))):
@@ -81,26 +110,33 @@ class Soak:
             time.sleep(self.random.uniform(0, 0.1))
 
     def answers(self):
-        """Every message that answers, with the tags it names."""
+        """Every message that answers, with the messages and the ended jobs that it names."""
         replies = (m for m in list(self.bot.sent) if m["text"].startswith("ack"))
-        return [(m, TAG.findall(m["text"].partition("\n")[0])) for m in replies]
+        return [(m, re.findall(r"[mj]\d{6}", m["text"].partition("\n")[0])) for m in replies]
 
     def unanswered(self):
         whole = (tags for m, tags in self.answers() if not m["text"].endswith("…"))
-        return self.said.keys() - {tag for tags in whole for tag in tags}
+        due = {*self.said, *jobs_of(list(self.said))}
+        return due - {tag for tags in whole for tag in tags}
 
     def catch_up(self, tags, seconds=180):
         deadline = time.monotonic() + seconds
         while tags & self.unanswered() and time.monotonic() < deadline:
             time.sleep(0.05)
 
+    def leap(self, seconds):
+        """Lets time pass quickly for the daemon, and for the bot's rate limits."""
+        for _ in range(seconds // LEAP_SECONDS):
+            with self.bot.time_passing():
+                put_forward(self.leaps, LEAP_SECONDS)
+            time.sleep(0.2)
+
     def start(self):
         polls = len(self.bot.called("getUpdates"))
         with (self.folder / "serve.log").open("a") as log:
             env = os.environ | self.cli.env
-            process = subprocess.Popen(
-                [PROGRAM, "serve"], cwd=self.cli.workspace, env=env, stderr=log
-            )
+            command = [sys.executable, Path(__file__).with_name("fast_clock.py"), self.leaps]
+            process = subprocess.Popen(command, cwd=self.cli.workspace, env=env, stderr=log)
         return process, lambda: len(self.bot.called("getUpdates")) > polls
 
     def life(self, number):
@@ -111,7 +147,17 @@ class Soak:
         try:
             self.say(share // 2)
             self.bot.wait_for(polling, 120)
+            if self.down:
+                self.leap(OUTAGE_SECONDS // 2)
+                self.down = False
+                # The next try is at most a quarter of the outage away.
+                self.leap(OUTAGE_SECONDS // 3)
             self.catch_up(backlog)
+            if number in self.before_outages:
+                self.down = True
+                self.say(share - share // 2)
+                self.leap(OUTAGE_SECONDS // 2)
+                return
             self.fuse = self.random.randint(1, 2 * share)
             self.blown.clear()
             talk = threading.Thread(target=self.say, args=[share - share // 2])
@@ -146,8 +192,12 @@ class Soak:
             list(dict.fromkeys(t for m, tags in answers if m["chat"]["id"] == chat for t in tags))
             for chat in self.chats
         )
+        orders = [[tag for tag in order if tag in self.said] for order in orders]
+        jobs = jobs_of(self.said)
+        commands = [tag for tag in self.said if int(tag[1:]) % 3 == 0]
         replayed = self.cli("replay", "--all", timeout=600)
         print(f"{len(self.said)} messages, {len(self.chats)} chats, {self.options.kills} SIGKILLs")
+        print(f"{len(jobs)} background jobs, {len(self.before_outages)} ten-minute outages")
         print(f"faults injected: {dict(self.faults)}")
         marked = sum(REPEAT in message["text"] for message, _ in answers)
         print(f"{len(answers)} replies, {marked} marked as repeats")
@@ -156,9 +206,13 @@ class Soak:
             "unanswered": len(self.unanswered()),
             "chats out of order": sum(order != sorted(order) for order in orders),
             "in the wrong chat": sum(
-                self.said[t] != m["chat"]["id"] for m, ts in answers for t in ts
+                self.said[f"m{t[1:]}"] != m["chat"]["id"] for m, ts in answers for t in ts
             ),
             "commands run twice": sum(count > 1 for count in ran.values()),
+            "commands not run": sum(name not in ran for name in [*commands, *jobs]),
+            "jobs that ended badly": sum(
+                "exit status 0" not in e for e in self.job_endings.values()
+            ),
             "unmarked duplicates": sum(count > 1 for count in unmarked.values()),
             "Bot API violations": len(self.bot.violations),
             "tracebacks": (self.folder / "serve.log").read_text().count("Traceback"),
@@ -169,7 +223,8 @@ class Soak:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"messages": 2000, "chats": 20, "kills": 100, "seed": 1}.items():
+    defaults = {"messages": 2000, "chats": 20, "kills": 100, "outages": 10, "seed": 1}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     folder = Path(tempfile.mkdtemp(prefix="tamago-soak-"))
     faults = Soak(parser.parse_args(), folder).run()

@@ -12,7 +12,7 @@ import socket
 import threading
 import time
 from collections import defaultdict, deque
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from email import policy
 from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -146,6 +146,13 @@ class BotServer:
     def fail(self, method, fault, times=1):
         """`download` is the method of a file's URL."""
         self._faults[method].extend([fault] * times)
+
+    @contextmanager
+    def time_passing(self):
+        """For a block that puts the bot's clock forward: the rate limits begin anew."""
+        with self._changed:
+            yield
+            self._send_times.clear()
 
     def messages(self, chat=OWNER):
         return [message for message in self.sent if message["chat"]["id"] == chat]
