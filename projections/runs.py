@@ -100,8 +100,8 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             status = event.status if isinstance(event, RunEnded) else "forgotten"
             row.update(status=status, ended_at=timestamp(entry), end_position=entry.position)
         else:
-            status = _PAUSES.get(type(event), "running")
-            row.update(status=status, ended_at=None, end_position=None)
+            state = _PAUSES.get(type(event), "running")
+            row.update(status=state, ended_at=None, end_position=None)
     execute_many(connection, _INSERT, new.values())
     execute_many(connection, _UPDATE, changed.values())
 
