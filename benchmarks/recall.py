@@ -8,11 +8,13 @@ A folder holds chats of github.com/mohammadtavakoli78/BEAM (Tavakoli et al., 202
 `records.jsonl`, to import, and `questions.jsonl`, with a `channel`, a `question` and the line
 numbers of its `evidence`.
 
-Recall is the share of a question's evidence in the ten records found.
+Recall is the share of a question's evidence in the ten records found. With TAMAGO_EMBEDDING_MODEL
+set, the records are embedded first.
 """
 
 import asyncio
 import json
+import os
 import sys
 import tempfile
 from datetime import datetime
@@ -66,6 +68,8 @@ def beam(folder: Path):
 
 async def recalls(app, channel: str, turns: list[dict], questions: list) -> list[float]:
     await import_memory(app, map(json.dumps, turns))
+    if app.embeddings:
+        await app.embeddings.build()
     shares = []
     for question, evidence in questions:
         found = await search_memory(app, question, channel)
@@ -75,9 +79,9 @@ async def recalls(app, channel: str, turns: list[dict], questions: list) -> list
 
 
 async def main(paths: list[Path]) -> None:
-    everything = []
+    everything, model = [], os.environ.get("TAMAGO_EMBEDDING_MODEL", "")
     with tempfile.TemporaryDirectory() as folder:
-        async with Scenario(Path(folder)) as scenario:
+        async with Scenario(Path(folder), embedding_model=model) as scenario:
             for path in paths:
                 for channel, turns, questions in beam(path) if path.is_dir() else locomo(path):
                     shares = await recalls(scenario.app, channel, turns, questions)

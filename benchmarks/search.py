@@ -1,6 +1,7 @@
-"""Times import, search and a turn's recall: `python -m benchmarks.search [--records N]`.
+"""The CPU time of import, search and a turn's recall: `python -m benchmarks.search [--records N]`.
 
-All records lie in one channel, which is the worst case.
+All records lie in one channel, which is the worst case. The embeddings are random numbers, and
+the time that a model takes over the query is left out.
 """
 
 import argparse
@@ -8,26 +9,48 @@ import asyncio
 import json
 import random
 import tempfile
+from array import array
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import process_time
 
 from benchmarks.workload import ANSWER, MESSAGE, prose
+from tamago.adapters.embeddings.vector_file import VectorFile
 from tamago.domain.memory.records import Recall
+from tamago.projections.memory.passages import StoredRecords
 from tamago.projections.memory.reading import Memories
 from tamago.testing import Scenario
+from tamago.wiring.embeddings import vector_path
 from tamago.wiring.memory import import_memory
+
+DIMENSIONS = 384
 
 
 def report(name: str, work: Callable[[], object], times: int = 30) -> None:
     taken = []
     for _ in range(times):
-        start = perf_counter()
+        start = process_time()
         work()
-        taken.append((perf_counter() - start) * 1000)
+        taken.append((process_time() - start) * 1000)
     print(f"{name:32} median {median(taken):9.2f} ms   worst {max(taken):9.2f} ms")
+
+
+def random_vector(chance: random.Random) -> list[int]:
+    return array("b", chance.randbytes(DIMENSIONS)).tolist()
+
+
+def random_vectors(scenario: Scenario, chance: random.Random) -> VectorFile:
+    file, records = (
+        VectorFile(vector_path(scenario.app), "random"),
+        StoredRecords(scenario.app.database),
+    )
+    while passages := records.passages((progress := file.progress()).position, 5000):
+        file.add(progress.generation, passages, [random_vector(chance) for _ in passages])
+    print(f"embeddings.db: {file.path.stat().st_size >> 20} MiB")
+    return file
 
 
 async def measure(scenario: Scenario, count: int) -> None:
@@ -43,9 +66,9 @@ async def measure(scenario: Scenario, count: int) -> None:
         )
         for n in range(count)
     ]
-    start = perf_counter()
+    start = process_time()
     await import_memory(scenario.app, lines)
-    print(f"import of {count:,} records: {perf_counter() - start:.1f} s")
+    print(f"import of {count:,} records: {process_time() - start:.1f} s")
     queries = {
         "a question": lambda: prose(60, chance),
         "a question with a date": lambda: f"{prose(60, chance)} on 3 May",
@@ -59,6 +82,14 @@ async def measure(scenario: Scenario, count: int) -> None:
     for name, size in (("window alone", 0), ("window and automatic recall", MESSAGE)):
         asked = (Recall(query=prose(MESSAGE, chance)[:size]) for _ in range(200))
         report(name, lambda asked=asked: memories.recollect("cli", next(asked), now), 200)
+    vectors = random_vectors(scenario, chance)
+
+    def by_meaning_too() -> None:
+        similar = partial(vectors.near, random_vector(chance))
+        memories.search(prose(60, chance), {"cli"}, 10, now, similar=similar)
+
+    report("with embeddings, the first", by_meaning_too, 1)
+    report("a question, with embeddings", by_meaning_too)
     report("rebuild", scenario.app.database.rebuild, 1)
 
 

@@ -78,17 +78,22 @@ class Forgetting:
         while True:
             with self._quiet(time.monotonic() + patience):
                 # First, since a second try could no longer tell from the log what had quoted it.
-                for erase_beside in self._side_erasers:
-                    erase_beside(self._quotes.whole, self._quotes.partly)
+                self._erase_beside()
                 if self._tombstones:
                     self._eraser.erase(self._tombstones)
                     erased += len(self._tombstones)
                     self._copies.tombstones.clear()
+                    # And again, for what work in the background has made of it meanwhile.
+                    self._erase_beside()
             self._scrub()
             # A fork in another process may have read the text just before it went.
             self._survey()
             if not self._tombstones:
                 return erased
+
+    def _erase_beside(self) -> None:
+        for erase in self._side_erasers:
+            erase(self._quotes.whole, self._quotes.partly)
 
     def _quotes_of(self, streams: Sequence[str]) -> Quotes:
         """Reads the chosen streams, and notes their channels and where they begin."""

@@ -44,8 +44,8 @@ class Match(NamedTuple):
     result: ResultPlace | None
 
 
-Similar = Callable[[Sequence[int]], Mapping[int, float]]
-"""Scores records by a query's meaning, given a few that its words found. Both go by position."""
+Similar = Callable[[Set[str], Sequence[int]], Mapping[int, float]]
+"""Scores some channels' records by meaning, given a few found by words. All go by position."""
 
 
 class Memories(Protocol):

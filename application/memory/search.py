@@ -1,11 +1,13 @@
 """Searches memory, for a chat or for the owner of the database."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from tamago.application.engine.run import Run
-from tamago.application.memory.access import Match, MemoryAccess, ResultPlace, is_fork
+from tamago.application.memory.access import Match, MemoryAccess, ResultPlace, Similar, is_fork
+from tamago.application.memory.embeddings import Embeddings
 from tamago.application.memory.recall import EXCERPT, glimpse
 from tamago.application.tools.tool import Parameters
 from tamago.domain.agent.shown import shown_in
@@ -18,6 +20,8 @@ from tamago.domain.redaction import Redactor
 
 MOST_RESULTS = 1000
 
+logger = logging.getLogger(__name__)
+
 
 class Query(Parameters):
     query: str
@@ -28,6 +32,7 @@ class MemorySearch:
     access: MemoryAccess
     zone: tzinfo
     redactor: Redactor
+    embeddings: Embeddings | None
 
     async def records(self, query: str, channel: str | None, limit: int) -> list[FoundRecord]:
         """Gives the best records first, from one channel or from all."""
@@ -35,7 +40,12 @@ class MemorySearch:
             raise UsageError(f"The limit must lie between 0 and {MOST_RESULTS:,}.")
         now, query, live = self._now(), self.redactor.value(query), self.access.live
         scope = None if channel is None else {self.redactor.value(channel)}
-        matches = await self.access.store.do(lambda: live.search(query, scope, limit, now))
+        similar, notice = await self._similar(query)
+        if notice:
+            logger.warning("%s", notice)
+        matches = await self.access.store.do(
+            lambda: live.search(query, scope, limit, now, similar=similar)
+        )
         return await self._with_excerpts(matches, query, moved=False)
 
     async def use(self, asked: Query, run: Run) -> str:
@@ -47,15 +57,27 @@ class MemorySearch:
         if not query.strip():
             raise UsageError("Say what to look for, as in `,search dentist`.")
         now, query, guest = self._now(), self.redactor.text(query), run.started.guest
+        # Vectors go by positions in the log, which a fork's own tables do not have.
+        similar, notice = (None, "") if is_fork(run) else await self._similar(query)
         access = replace(self.access, kinds=(*self.access.kinds, TranscriptKept, ContextCleared))
         matches = await access.read(
-            run, lambda m: m.search(query, m.scope(run.channel), limit, now, guest=guest)
+            run,
+            lambda m: m.search(
+                query, m.scope(run.channel), limit, now, guest=guest, similar=similar
+            ),
         )
         records = await self._with_excerpts(matches, query, moved=is_fork(run))
         if not records:
-            return "Nothing in this chat's memory matches."
+            return f"Nothing in this chat's memory matches. {notice}".strip()
         run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))
-        return "\n\n".join(self._described(record, query) for record in records)
+        described = [self._described(record, query) for record in records]
+        return "\n\n".join([*described, f"({notice})"] if notice else described)
+
+    async def _similar(self, query: str) -> tuple[Similar | None, str]:
+        if not (self.embeddings and query.strip()):
+            return None, ""
+        similar, notice = await self.embeddings.similar(query)
+        return similar, self.redactor.text(notice)
 
     async def _with_excerpts(
         self, matches: Sequence[Match], query: str, *, moved: bool

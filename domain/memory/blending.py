@@ -4,9 +4,19 @@ import heapq
 import math
 from collections.abc import Mapping
 
+from tamago.domain.memory.ranking import brevity
+
 DEPTH = 100
 """Each ranking is measured by this many of its best scores."""
 MEANING = 0.45
+"""The share of a record's score that goes by meaning."""
+EXAMPLES, FEEDBACK = 3, 0.5
+"""A query's vector moves this far toward the best records that its words found (after Rocchio)."""
+
+
+def nearness(cosine: float, size: int) -> float:
+    """Scores a text by its vector. A long one counts for less, since only its opening has one."""
+    return cosine * math.pow(brevity(size), 0.25)
 
 
 def blended(by_words: Mapping[int, float], by_meaning: Mapping[int, float]) -> dict[int, float]:

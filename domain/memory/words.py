@@ -40,9 +40,17 @@ _STOP_WORDS = frozenset(
     that the their theirs them themselves then there these they this those through to too under
     until up us ve very was wasn we were what when where which while who whom whose why will with
     would yes you your yours
+    """)
+)
+_FRAMING = frozenset(
+    _WORD.findall("""
     anything earlier mention mentioned recall regarding remember remind said say something tell told
     """)
 )
+"""Words that only frame a question."""
+_UNINDEXED = _STOP_WORDS - {"am", "can", "don", "it", "no", "not", "us", "who", "will"}
+"""The rest may be names, or all that a query has."""
+_UNTELLING = _STOP_WORDS | _FRAMING
 
 _IRREGULAR = """
     become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought
@@ -76,7 +84,7 @@ def indexable(text: str) -> str:
 def keywords(text: str) -> str:
     """Gives each word of a text once, without the stop words, which keeps its index small."""
     said = set(indexable(text).lower().translate(_PUNCTUATION).split())
-    return " ".join(said - _STOP_WORDS)
+    return " ".join(said - _UNINDEXED)
 
 
 def words(query: str) -> list[str]:
@@ -86,7 +94,7 @@ def words(query: str) -> list[str]:
 def telling(query: str) -> list[str]:
     """Gives the words that say what a query is about, longest first, since long words are rarer."""
     said = words(query if query.isascii() else re.sub(_GRAMMAR, " ", query[:LONGEST_QUERY]))
-    kept = (word for word in said if word not in _STOP_WORDS and not _PARTICLES.fullmatch(word))
+    kept = (word for word in said if word not in _UNTELLING and not _PARTICLES.fullmatch(word))
     return sorted(kept, key=len, reverse=True)
 
 

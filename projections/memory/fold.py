@@ -16,7 +16,7 @@ from tamago.domain.memory.records import (
     TurnRemembered,
     TurnUndone,
 )
-from tamago.domain.memory.words import indexable
+from tamago.domain.memory.words import keywords
 from tamago.projections.memory.tables import ChannelState, channels, records
 from tamago.projections.projection import Projection, execute_many
 from tamago.projections.runs import timestamp
@@ -102,7 +102,7 @@ class _Fold:
         ]
         reply = "\n".join([record.output, *record.compacted_actions])
         said = f"{record.input}\n{record.input_intents}"
-        self._texts += [(slot, indexable(said)), (slot + 1, indexable(reply))]
+        self._texts += [(slot, keywords(said)), (slot + 1, keywords(reply))]
 
     def _undo(self, state: ChannelState, undone: TurnUndone) -> None:
         self.save()
@@ -145,7 +145,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 MEMORY = Projection(
     "memory",
-    5,
+    6,
     records.metadata,
     (TurnRemembered, RecordImported, TurnUndone, TurnRedone, ConversationStarted, ModelChosen),
     _apply,

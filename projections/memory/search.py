@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select, text
 
 from tamago.application.memory.access import Match, ResultPlace, Similar
 from tamago.domain.memory import ranking
-from tamago.domain.memory.blending import blended
+from tamago.domain.memory.blending import EXAMPLES, blended
 from tamago.domain.memory.ranking import Clue, Utterance, brevity, highest, slot_of, totals
 from tamago.domain.memory.records import MemoryRecord
 from tamago.domain.memory.relevance import relevant, subjects
@@ -68,7 +68,7 @@ class Search:
             places[slot] = place
         scores = {slot: ranking.combined(each) for slot, each in parts.items()}
         if similar:
-            scores = blended(scores, self._by_meaning(similar, highest(scores, 3)))
+            scores = blended(scores, self._by_meaning(similar, highest(scores, EXAMPLES)))
         slots = highest(scores, limit)
         found = self._records(slots)
         return [Match(found[slot], places.get(slot)) for slot in slots]
@@ -113,9 +113,9 @@ class Search:
         return best
 
     def _by_meaning(self, similar: Similar, examples: Iterable[int]) -> dict[int, float]:
-        near = similar([self._positions[slot] for slot in examples])
-        rows = self._connection.execute(_SLOTS_OF, _keys(near))
         channels = set(self._clues.channels)
+        near = similar(channels, [self._positions[slot] for slot in examples])
+        rows = self._connection.execute(_SLOTS_OF, _keys(near))
         return {slot: near[position] for position, slot, channel in rows if channel in channels}
 
     def _read(self, slots: Iterable[int]) -> list[Utterance]:

@@ -58,4 +58,4 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     execute_many(connection, _INDEX, texts)
 
 
-SHOWN = Projection("shown", 1, _tables, (TranscriptKept, ContextCleared), _apply)
+SHOWN = Projection("shown", 2, _tables, (TranscriptKept, ContextCleared), _apply)

@@ -80,8 +80,14 @@ def add_word_index(tables: MetaData, name: str) -> None:
         f"CREATE VIRTUAL TABLE {name} USING"
         " fts5(words, content='', detail=none, columnsize=0, tokenize='porter ascii')"
     )
+    # Small pages and early merges waste the least space when rows come a few at a time.
+    tune = f"INSERT INTO {name} ({name}, rank) VALUES ('pgsz', 1000), ('automerge', 2)"
     drop = f"DROP TABLE IF EXISTS {name}"
-    for moment, statement in (("after_create", create), ("before_drop", drop)):
+    for moment, statement in (
+        ("after_create", create),
+        ("after_create", tune),
+        ("before_drop", drop),
+    ):
         event.listen(tables, moment, DDL(statement))  # type: ignore[no-untyped-call]
 
 

@@ -15,6 +15,7 @@ from tamago.application.chat.commands import Commands
 from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
+from tamago.application.memory.embeddings import Embeddings
 from tamago.application.memory.summaries import Summaries
 from tamago.application.ports import Clock, Locks, Provider, Shell, SideEraser
 from tamago.application.tools.toolbox import Toolbox
@@ -73,6 +74,8 @@ class App:
     confining: Callable[[], "Confiner"] = field(init=False)
     """Gives the one confiner, which remembers its probe. It is loaded when it is first needed."""
     summaries: Summaries = field(init=False)
+    embeddings: Embeddings | None = None
+    """What lets search go by meaning, if a model is set for that."""
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """What `doctor` reports."""
     services: list[Callable[[], Awaitable[None]]] = field(default_factory=list)

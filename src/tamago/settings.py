@@ -86,6 +86,7 @@ class Settings(Section):
     llm_api_key: Secret = None
     llm_api_base: str | None = None
     llm_fallback: Names = ()
+    embedding_model: str = ""
     max_loop_iterations: int = Field(10, ge=1)
     max_loops: int | None = Field(None, ge=1)
     context_tokens: int = Field(64_000, ge=2000)

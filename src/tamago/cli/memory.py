@@ -62,6 +62,29 @@ def import_(file: Annotated[Path, typer.Argument(help="JSON Lines, one record a 
         except TamagoError as error:
             raise TamagoError(f"{file}: {error}") from None
 
-    new, known = with_app(job)
-    rest = f", {known} already there" if known else ""
-    typer.echo(f"{new} record{'s' * (new != 1)} imported{rest}")
+    async def job_then_embed(tamago: "App") -> None:
+        new, known = await job(tamago)
+        rest = f", {known} already there" if known else ""
+        typer.echo(f"{new} record{'s' * (new != 1)} imported{rest}")
+        if tamago.embeddings:
+            typer.echo("Embedding them. If you interrupt this, `serve` does the rest.", err=True)
+            try:
+                await tamago.embeddings.build()
+            except TamagoError as error:
+                typer.echo(tamago.redactor.text(f"They have no embeddings yet. {error}"), err=True)
+
+    with_app(job_then_embed)
+
+
+@memory.command()
+def embed() -> None:
+    """Embed now the records that have no embeddings yet."""
+    from tamago.domain.errors import UsageError
+
+    async def job(tamago: "App") -> int:
+        if not tamago.embeddings:
+            raise UsageError("Set TAMAGO_EMBEDDING_MODEL first.")
+        return await tamago.embeddings.build()
+
+    count = with_app(job)
+    typer.echo(f"{count} record{'s' * (count != 1)} embedded")

@@ -24,10 +24,8 @@ from tamago.projections.memory.transcripts import TRANSCRIPTS, Transcripts
 def install(app: App) -> None:
     app.database.projections += [*scratch.PROJECTIONS, TRANSCRIPTS]
     access = memory_access(app)
-    search, facts = (
-        MemorySearch(access, app.zone, app.redactor),
-        Facts(access, app.chats.persons.is_private),
-    )
+    search = MemorySearch(access, app.zone, app.redactor, app.embeddings)
+    facts = Facts(access, app.chats.persons.is_private)
     transcripts = Transcripts(app.database, app.log)
     app.runner.performers[Recall] = partial(recall, access, transcripts, app.setups.base, app.zone)
     app.toolbox.add(REOPEN.name, Reopen(app.store, transcripts), to_everyone)
@@ -60,7 +58,7 @@ def memory_access(app: App) -> MemoryAccess:
 async def search_memory(
     app: App, query: str, channel: str | None = None, limit: int = 10
 ) -> list[FoundRecord]:
-    search = MemorySearch(memory_access(app), app.zone, app.redactor)
+    search = MemorySearch(memory_access(app), app.zone, app.redactor, app.embeddings)
     return await search.records(query, channel, limit)
 
 

@@ -76,7 +76,7 @@ def open_snapshots(app: App) -> "StoredSnapshots":
 
     chosen, database = app.settings.section(RewindSettings), app.settings.database.resolve().name
     own: tuple[str, ...] = ("commands", "locks", database, f"{database}-wal", f"{database}-shm")
-    own += ("edges.db", "edges.db-wal", "edges.db-shm")
+    own += ("edges.db", "edges.db-wal", "edges.db-shm", "embeddings.db", "embeddings.db-journal")
     closed = [app.settings.config_base, *(_beside(app, name) for name in own)]
     limits = Limits(chosen.rewind_mb << 20, chosen.rewind_days)
     folder, launcher = _beside(app, "rewind"), workspace.launcher(app)

@@ -1,0 +1,1 @@
+"""Embedding models, and the file that keeps their vectors."""
