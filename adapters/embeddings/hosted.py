@@ -12,6 +12,8 @@ TIMEOUT = 60
 
 
 class HostedEmbedder:
+    patience = 5
+
     def __init__(self, at: Endpoint) -> None:
         self._at = at
 

@@ -20,6 +20,8 @@ _TOKENIZER = ("tokenizer.json",)
 class LocalEmbedder:
     """`name` is a folder, or a model on the Hugging Face hub, which is fetched at the first use."""
 
+    patience = 60  # The first query loads the model.
+
     def __init__(self, name: str) -> None:
         self._name = name
         self._loading = asyncio.Lock()

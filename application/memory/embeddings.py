@@ -18,8 +18,8 @@ BATCH = 16
 OPENING = (1000, 600)
 """The characters that are embedded of an input and of an output."""
 
-QUERY_SECONDS, CATCH_UP_SECONDS = 10, 2
-"""How long a search waits for its query's vector, and for those of the latest records."""
+CATCH_UP_SECONDS = 2
+"""How long a search waits for the vectors of the latest records."""
 POLL_SECONDS, REST_SECONDS = 5, 60
 """How often `serve` looks for new records, and how long a model that failed is left alone."""
 
@@ -38,6 +38,9 @@ class Passage(NamedTuple):
 
 
 class Embedder(Protocol):
+    patience: int
+    """The seconds that a search waits for its query's vector."""
+
     async def embed(self, texts: Sequence[str]) -> Sequence[Vector]:
         """Gives a vector for each text. Raises Failed."""
 
@@ -90,11 +93,11 @@ class Embeddings:
         if not self._resting():
             building = self._build_in_background()
             try:
-                async with asyncio.timeout(QUERY_SECONDS):
+                async with asyncio.timeout(self._model.patience):
                     [vector] = await self._model.embed([query[: OPENING[0]]])
                 await asyncio.to_thread(self._vectors.progress)
             except TimeoutError:
-                self._failed(f"The embedding model gave no answer in {QUERY_SECONDS} s.")
+                self._failed(f"The embedding model gave no answer in {self._model.patience} s.")
             except TamagoError as error:
                 self._failed(str(error))
             else:
