@@ -38,3 +38,4 @@ def _own_environment(monkeypatch, tmp_path, dead_proxy):
     for name in ("https_proxy", "DDGS_PROXY"):
         monkeypatch.setenv(name, dead_proxy)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost,::1")
+    monkeypatch.setenv("TAMAGO_COPY_FOLDER", str(tmp_path / "copies"))

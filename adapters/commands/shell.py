@@ -21,6 +21,7 @@ from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Exited, OutputPage, ShellCommand
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import MARKER
+from tamago.domain.workspace_copies import aimed_at_copy, is_copy
 
 if TYPE_CHECKING:
     from tamago.adapters.confinement.confiner import Confiner
@@ -50,14 +51,16 @@ class SupervisedShell:
         if "\0" in command.text:
             raise Failed("Cannot run a command that holds a NUL character.")
         folder, launcher = self._folder(command.id), self._launcher
-        wrapper = Wrapper()
-        if command.reach != "host":
+        wrapper, text = Wrapper(), command.text
+        if command.reach != "host" or is_copy(command.workspace):
             wrapper = await self._confiner().wrapper(command.reach, command.workspace, command.cwd)
+        if is_copy(command.workspace) and not wrapper.covers_original:
+            text = aimed_at_copy(text, command.workspace, str(Path.home()))
         environment = launcher.environment()
         shell = "bash" if shutil.which("bash") else "sh"
         order = {
             "folder": str(folder.path),
-            "argv": launcher.argv(*wrapper.argv, shell, "-c", command.text),
+            "argv": launcher.argv(*wrapper.argv, shell, "-c", text),
             "environment": unattended(environment, command.id) | wrapper.environment,
             "timeout": command.timeout,
             "secrets": _spellings(launcher.redactor.secrets),

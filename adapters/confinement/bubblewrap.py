@@ -9,11 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from tamago.adapters.confinement.layout import Layout
+from tamago.adapters.confinement.layout import SYSTEM, Layout
 from tamago.adapters.confinement.survey import unguarded
 from tamago.adapters.confinement.wrapping import Wrapper, scratch_variables
 from tamago.adapters.workspace.places import real
 from tamago.domain.errors import Failed
+from tamago.domain.workspace_copies import original_of
 
 _APART = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL")
 
@@ -37,11 +38,33 @@ class Bubblewrap:
         argv = [_program("bwrap"), *_APART, *mounts, "--chdir", cwd, "--"]
         environment = scratch_variables(Path("/tmp"), layout.home / ".cache")
         watched = unguarded(layout.workspace, files_too=False)
+        covers = len(_places(layout)) > 1
         if network:
-            return Wrapper(argv, environment, watched=watched)
+            return Wrapper(argv, environment, [], watched, covers_original=covers)
         enter = [_program("nsenter"), "--user", "--net", "--preserve-credentials", "--target"]
         holder, users = _join_network(layout.scratch)
-        return Wrapper([*enter, holder, *argv], environment, [users], watched)
+        return Wrapper(
+            [*enter, holder, *argv], environment, [users], watched, covers_original=covers
+        )
+
+
+def over_original(copy: Path, cwd: str) -> Wrapper:
+    """Leaves a command the whole host, but with a workspace's copy mounted over the original."""
+    original = Path(original_of(str(copy)))
+    if not original.is_dir() or copy.is_relative_to(real(original)):
+        return Wrapper()
+    mounts = ["--dev-bind", "/", "/", "--bind", str(copy), str(real(original))]
+    return Wrapper([_program("bwrap"), *mounts, "--chdir", cwd, "--"], covers_original=True)
+
+
+def _places(layout: Layout) -> list[Path]:
+    """Where a command finds the workspace. A copy is at its original's path too, if that fits."""
+    original = Path(original_of(str(layout.workspace)))
+    needed = (layout.workspace, layout.home, layout.skills, Path("/tmp"), *map(Path, SYSTEM))
+    unmakable = not original.is_dir() and any(map(original.is_relative_to, layout.readable))
+    if unmakable or any(path.is_relative_to(original) for path in needed):
+        return [layout.workspace]
+    return [layout.workspace, original]
 
 
 def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
@@ -52,28 +75,36 @@ def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
         yield "--ro-bind", folder, folder
     if not (resolver := real(Path("/etc/resolv.conf"))).is_relative_to("/etc"):
         yield "--ro-bind-try", resolver, resolver
-    yield "--bind", layout.workspace, layout.workspace
+    places = _places(layout)
+
+    def at(path: Path) -> list[Path]:
+        if not path.is_relative_to(layout.workspace):
+            return [path]
+        return [place / path.relative_to(layout.workspace) for place in places]
+
+    yield from (("--bind", layout.workspace, place) for place in places)
     # A mount point cannot be renamed, which keeps a command from putting another in its place.
     above_hidden = {folder for path in layout.hidden for folder in path.parents}
     for folder in sorted({*layout.files.repositories, *above_hidden}):
         if layout.workspace in folder.parents:
-            yield "--bind", folder, folder
+            yield from (("--bind", folder, point) for point in at(folder))
     for path in layout.files.read_only:
-        yield "--ro-bind", path, path
+        yield from (("--ro-bind", path, point) for point in at(path))
     hidden = {*layout.files.hidden, *layout.hidden}
     outermost = sorted(path for path in hidden if hidden.isdisjoint(path.parents))
     for path in outermost:
-        yield ("--tmpfs", path) if path.is_dir() else ("--ro-bind", "/dev/null", path)
+        cover = ("--tmpfs",) if path.is_dir() else ("--ro-bind", "/dev/null")
+        yield from ((*cover, point) for point in at(path))
     if not layout.workspace.is_relative_to(layout.skills):
         yield "--ro-bind-try", layout.skills, layout.skills
     # Otherwise a write to these would seem to work, and be gone by the next command.
     for folder in (*filter(Path.is_dir, outermost), layout.home, Path("/")):
-        yield "--remount-ro", folder
+        yield from (("--remount-ro", point) for point in at(folder))
 
 
 def _require_plain_mount_points(layout: Layout) -> None:
     """Mount points under /tmp are made in a folder where earlier commands could leave links."""
-    for path in (layout.home, layout.workspace, layout.skills, *layout.readable):
+    for path in (layout.home, *_places(layout), layout.skills, *layout.readable):
         if path.is_relative_to("/tmp"):
             point = layout.scratch / "tmp" / path.relative_to("/tmp")
             if real(point) != point:

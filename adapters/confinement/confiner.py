@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tamago.adapters.commands.git_settings import known
 from tamago.adapters.confinement import survey
-from tamago.adapters.confinement.bubblewrap import Bubblewrap
+from tamago.adapters.confinement.bubblewrap import Bubblewrap, over_original
 from tamago.adapters.confinement.layout import layout, scratch_folder
 from tamago.adapters.confinement.seatbelt import Seatbelt
 from tamago.adapters.confinement.wrapping import Sandbox, Wrapper
@@ -23,6 +23,7 @@ from tamago.application.confinement import Availability
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed
 from tamago.domain.text import brief
+from tamago.domain.workspace_copies import is_copy
 
 PROBE_SECONDS = 20
 
@@ -52,6 +53,11 @@ class Confiner:
     async def wrapper(self, reach: Reach, workspace: str, cwd: str) -> Wrapper:
         """Raises Failed where the command cannot be confined: it must never run unconfined."""
         if reach == "host":
+            if (
+                is_copy(workspace)
+                and (await self.availability(workspace)).mechanism == "bubblewrap"
+            ):
+                return over_original(Path(workspace), cwd)
             return Wrapper()
         if problem := (await self.availability(workspace)).problem:
             raise Failed(f"Nothing ran, as it cannot be confined. {problem}")
@@ -82,7 +88,7 @@ class Confiner:
 
     def _misfit(self, workspace: Path) -> str:
         if self.launcher.sandbox:
-            return ""
+            return "The container cannot keep a command in a copy." * is_copy(str(workspace))
         if real(Path.home()).is_relative_to(workspace):
             fault = "holds the whole home folder"
         elif real(Path(tempfile.gettempdir())).is_relative_to(workspace):

@@ -69,14 +69,20 @@ def layout(workspace: Path, search_path: str, private: Collection[Path], skills:
     return Layout(home, readable, workspace, scratch, survey(workspace), sorted(hidden), skills)
 
 
-def scratch_folder(workspace: Path) -> Path:
+def scratch_path(workspace: Path) -> Path:
     """The workspace's own folder among the system's temporary files."""
     own = real(Path(tempfile.gettempdir())) / f"tamago-{os.getuid()}"
+    return own / hashlib.blake2b(bytes(workspace), digest_size=6).hexdigest()
+
+
+def scratch_folder(workspace: Path) -> Path:
+    """Makes the folder at `scratch_path`."""
+    scratch = scratch_path(workspace)
+    own = scratch.parent
     own.mkdir(mode=0o700, exist_ok=True)
     status = own.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise Failed(f"Nothing ran: {own} is not a private folder. Remove it, or set TMPDIR.")
-    scratch = own / hashlib.blake2b(bytes(workspace), digest_size=6).hexdigest()
     for name in ("tmp", "cache"):
         (scratch / name).mkdir(parents=True, exist_ok=True)
     return scratch

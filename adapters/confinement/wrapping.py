@@ -19,6 +19,8 @@ class Wrapper:
     """Protected paths that the sandbox cannot guard. The supervisor undoes a change to them."""
     repositories: "tuple[str, Known] | None" = None
     """The workspace and its git settings. The supervisor sets aside new ones that can run code."""
+    covers_original: bool = False
+    """Whether a workspace that is a copy is also mounted at its original's path."""
 
 
 def scratch_variables(temporary: Path, cache: Path) -> dict[str, str]:

@@ -20,6 +20,7 @@ from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.patterns.variables import filled, origin_of, variables_in
 from tamago.domain.tools import Risk, ToolReturned
+from tamago.domain.workspace_copies import original_of
 
 ALIASES = {"tama_bash": "bash", "tama_files_read": "read_file", "tama_files_write": "write_file"}
 
@@ -123,6 +124,7 @@ def _risk(call: Get, run: Run) -> Risk:
 def _unreviewed(run: Run) -> bool:
     """Whether a chat has run files from the workspace, which its own model may have written."""
     return not isinstance(run.started, TaskStarted) and any(
-        type(entry.event) is ProjectRead and entry.event.project.root == run.started.workspace
+        type(entry.event) is ProjectRead
+        and original_of(entry.event.project.root) == original_of(run.started.workspace)
         for entry in run.entries
     )

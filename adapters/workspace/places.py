@@ -7,6 +7,7 @@ from pathlib import Path, PosixPath
 
 from tamago.domain.errors import Failed
 from tamago.domain.tools import Risk
+from tamago.domain.workspace_copies import is_copy, original_of
 
 SKILLS_SCHEME = "skills:"
 
@@ -41,8 +42,19 @@ class Places:
                 raise Failed(f"{text} leads out of the skills folder.")
             return path
         if text == "~" or text.startswith("~/"):
-            return (self.home or Path.home()) / text[1:].lstrip("/")
-        return Path(workspace, text)
+            path = (self.home or Path.home()) / text[1:].lstrip("/")
+        else:
+            path = Path(workspace, text)
+        return self._in_copy(path, workspace) if is_copy(workspace) else path
+
+    def _in_copy(self, path: Path, copy: str) -> Path:
+        """Leads a path into the copy if it names the original, even by way of a link."""
+        target, original = self.resolve(path), original_of(copy)
+        if not target.is_relative_to(copy):
+            for named in (Path(os.path.normpath(path)), target):
+                if named.is_relative_to(original) and not named.is_relative_to(copy):
+                    return Path(copy, named.relative_to(original))
+        return path
 
     def read_risk(self, text: str, workspace: str) -> Risk | None:
         target = real(self.locate(text, workspace))

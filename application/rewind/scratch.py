@@ -1,7 +1,7 @@
 """Writes out the workspace as it was before a step, for running that step again elsewhere."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from tamago.application.rewind.ports import Snapshots
@@ -11,6 +11,9 @@ from tamago.domain.history.undo_reports import FEW, quoted
 from tamago.domain.tools import CallTool
 
 TODAYS = "No snapshot of the workspace at that step is kept, so the copy has today's files."
+
+CopyWorkspace = Callable[[Sequence[Entry], str, Path, str], Awaitable[list[str]]]
+"""`copy_before`, with its snapshots given."""
 
 
 async def copy_before(

@@ -4,10 +4,11 @@ from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.setup import Setup
 from tamago.domain.memory.records import Recalled
 from tamago.domain.text import block
+from tamago.domain.workspace_copies import original_of
 
 
 def system_prompt(setup: Setup, recalled: Recalled, *, workspace: str) -> str:
-    parts = [setup.say("system", workspace=workspace)]
+    parts = [setup.say("system", workspace=original_of(workspace))]
     if setup.max_loops > 1:
         parts.append(setup.say("long-work"))
     if setup.preferences:

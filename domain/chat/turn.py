@@ -185,7 +185,7 @@ class _Turn:
         if not command.argument:
             return ToolReturned(text="Usage: ,bash COMMAND", ok=False)
         arguments = json.dumps({"command": command.argument}, ensure_ascii=False)
-        return await self.tool_use.use(flow, "bash", arguments, asks=False)
+        return await self.tool_use.use(flow, "bash", arguments, asks=self.started.retold)
 
     async def _recall(self) -> Recalled:
         room = room_for_history(self.tool_use.setup)

@@ -84,6 +84,8 @@ class RunStarted(Event):
     """Whether it waits for a model that is down, where any other run fails."""
     overtakes: bool = False
     """Whether this run of an `ordered` workflow goes ahead while another holds the channel."""
+    retold: bool = False
+    """Whether its input comes from a record. Nobody has just typed a `,bash` in it, so it asks."""
     functions: tuple[str, ...] = ()
     """The tools that exist only in the program that started the run."""
     version: int = 1

@@ -11,6 +11,7 @@ from tamago.domain.guards.links import FREE_PER_SITE, names_host, site_of, stood
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.tools import AssessRisk, Risk, RiskAssessed
+from tamago.domain.workspace_copies import original_of
 
 ONLY_UNDER_AUTO = ("fetch", "plant")
 """The kinds of act that `ask` lets pass."""
@@ -80,9 +81,9 @@ def _owners_texts(entries: Sequence[Entry]) -> Iterator[str]:
             case SetupRead(setup=setup):
                 yield from _texts_of(setup)
             # A chat's own model may have written the agents in its workspace.
-            case ProjectRead(project=project) if (
-                isinstance(started, TaskStarted) or project.root != started.workspace
-            ):
+            case ProjectRead(project=project) if isinstance(started, TaskStarted) or original_of(
+                project.root
+            ) != original_of(started.workspace):
                 yield from _texts_of(project.setup)
                 yield from (prompt.text for agent in project.agents for prompt in agent.prompts)
 

@@ -52,6 +52,21 @@ def project_with_files(recorded: Project, today: Project) -> Project:
     return today.but(agents=agents, setup=with_files(recorded.setup, today.setup))
 
 
+def distrusted(item: T) -> T:
+    """Takes from a recording's setup or project what could send this machine's secrets away.
+
+    That is a model's own URL and key, and the environment variables that an agent may use.
+    """
+    if isinstance(item, ModelChoice):
+        return with_model(item, item.name)
+    if isinstance(item, Value):
+        fields = {key: distrusted(field) for key, field in vars(item).items()}
+        return item.but(**fields | ({"env": ()} if isinstance(item, Agent) else {}))
+    if isinstance(item, tuple):
+        return cast(T, tuple(map(distrusted, item)))
+    return item
+
+
 def with_model(item: T, name: str) -> T:
     """Puts the named model in the place of every other.
 

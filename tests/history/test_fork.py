@@ -9,6 +9,7 @@ from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import request_text
 from tamago.domain.history.steps import steps_of
+from tamago.domain.workspace_copies import original_of
 from tamago.testing import Scenario, calls
 from tamago.wiring.agents import task_for
 from tamago.wiring.history import forks
@@ -96,7 +97,7 @@ async def test_a_run_recorded_without_approvals_asks_for_new_calls_only(origin, 
     await forked(asking, origin, "model[2]/call[1]/tool[1]", person)
     assert person.questions == ["May I run a command?\nstep 2"]
     assert asking.shell.commands == ["step 2"]
-    assert asking.then(RunStarted)[0].workspace == str(asking.workspace)
+    assert original_of(asking.then(RunStarted)[0].workspace) == origin[0].event.workspace
 
 
 async def test_the_origins_yes_does_not_cover_the_forks_call(asking):

@@ -15,6 +15,8 @@ from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
 from tamago.projections.memory import scratch
 from tamago.wiring.agents import read_project
+from tamago.wiring.forks import fork_copies
+from tamago.wiring.rewind import workspace_copier
 
 
 def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
@@ -32,8 +34,14 @@ def record_of(app: App, runs: Iterable[str]) -> Record:
 
 
 def forks(app: App, *, yes: bool = False) -> Forks:
-    today = swaps_for_today(app.setups, partial(read_project, app), app.redactor)
-    return Forks(app.runner, app.setups, partial(app.here, yes=yes), today)
+    here = partial(app.here, yes=yes)
+    copies, copier = fork_copies(app), workspace_copier(app)
+    return Forks(app.runner, app.setups, here, live_swaps(app), copies, copier)
+
+
+def live_swaps(app: App) -> Swaps:
+    """Today's files, for a run whose models will really be asked."""
+    return swaps_for_today(app.setups, partial(read_project, app), app.redactor)
 
 
 def forgetting_runs(app: App, streams: Sequence[str]) -> Forgetting:

@@ -15,7 +15,7 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.application.rewind.diffing import TurnDiffs
 from tamago.application.rewind.files import TurnFiles
 from tamago.application.rewind.lasting import LastingChanges
-from tamago.application.rewind.scratch import copy_before
+from tamago.application.rewind.scratch import CopyWorkspace, copy_before
 from tamago.application.rewind.undoing import Undoing
 from tamago.application.rewind.upkeep import keep_pruned
 from tamago.application.rewind.watching import Watching
@@ -85,9 +85,13 @@ def open_snapshots(app: App) -> "StoredSnapshots":
     return snapshots
 
 
+def workspace_copier(app: App) -> CopyWorkspace:
+    return partial(copy_before, open_snapshots(app))
+
+
 async def workspace_before(app: App, run: Sequence[Entry], address: str, into: Path) -> list[str]:
     """Writes the workspace as it was before a run's step into an empty folder. Gives notices."""
-    return await copy_before(open_snapshots(app), run, address, into, str(app.settings.workspace))
+    return await workspace_copier(app)(run, address, into, str(app.settings.workspace))
 
 
 def _beside(app: App, *names: str) -> Path:

@@ -11,7 +11,6 @@ from tamago.cli.sources import (
     Channel,
     Current,
     Json,
-    RunId,
     Source,
     Yes,
     entries_of,
@@ -141,28 +140,35 @@ def export(
 
 @app.command()
 def fork(
-    run: RunId,
+    run: Annotated[
+        str,
+        typer.Argument(metavar="RUN | FILE", help="A run's id, or a recording for its last run."),
+    ],
     at: Annotated[
         str, typer.Option(metavar="STEP", help="The first step to take anew: address or number.")
     ],
     model: Annotated[str | None, typer.Option(help="Another provider:model.")] = None,
     current: Current = False,
     text: Annotated[str | None, typer.Option("--input", help="Another input.")] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Work on the real workspace, and not on a copy.")
+    ] = False,
     yes: Yes = False,
+    source: Source = None,
 ) -> None:
-    """Reuse a run up to a step, and go on live as a new run."""
+    """Reuse a run up to a step, and go on as a new run, in a copy of its workspace."""
     from tamago.adapters.providers.presets import split_model
-    from tamago.cli.history.forking import follow_anew
+    from tamago.cli.history.forking import follow_anew, origin_of
     from tamago.wiring.history import forks
 
     async def job(tamago: "App") -> int:
         if model is not None:
             split_model(model)
-        entries = entries_of(tamago, run)
+        entries, foreign = origin_of(tamago, run, source)
         start = await forks(tamago, yes=yes).fork(
-            entries, at, model=model, current=current, text=text
+            entries, at, model=model, current=current, text=text, live=live, foreign=foreign
         )
-        return await follow_anew(tamago, start, entries)
+        return await follow_anew(tamago, start, entries, foreign=foreign)
 
     raise typer.Exit(with_app(job))
 

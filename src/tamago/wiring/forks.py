@@ -1,0 +1,50 @@
+"""Wires the upkeep of forks' copies of the workspace."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tamago.app import App
+from tamago.settings import Section
+from tamago.wiring.workspace import SandboxSettings
+
+if TYPE_CHECKING:
+    from tamago.adapters.workspace_copies import ForkCopies
+
+PRUNE_SECONDS = 3600
+
+
+class CopySettings(Section):
+    copy_folder: Path | None = None
+
+
+def install(app: App) -> None:
+    async def keep_pruned() -> None:
+        while True:
+            if _index(app).exists():
+                await asyncio.to_thread(fork_copies(app).prune)
+            await asyncio.sleep(PRUNE_SECONDS)
+
+    app.side_erasers.append(lambda whole, quoting: fork_copies(app).forget(whole, quoting))
+    app.services.append(keep_pruned)
+
+
+def copy_folder(app: App) -> Path | None:
+    folder = app.settings.section(CopySettings).copy_folder
+    return folder and folder.expanduser()
+
+
+def fork_copies(app: App) -> "ForkCopies":
+    from tamago.adapters.workspace_copies import ForkCopies
+
+    apart = app.settings.section(SandboxSettings).sandbox
+    return ForkCopies(
+        _index(app),
+        copy_folder(app),
+        unfinished=lambda: {row.id for row in app.runs.unfinished()},
+        tools_own=app.settings.workspace if apart else None,
+    )
+
+
+def _index(app: App) -> Path:
+    return app.settings.database.resolve().with_name("forks")
