@@ -10,6 +10,7 @@ from tamago.domain.chat.old_topics import OLD_TOPICS
 from tamago.domain.engine import events
 from tamago.domain.guards.events import OutsideWrote
 from tamago.domain.history import holds, undo_events
+from tamago.domain.history.evaluations import TurnEvaluated
 from tamago.domain.learning import LibraryChanged
 from tamago.domain.memory import catalog as memory
 from tamago.domain.patterns import catalog as patterns
@@ -46,6 +47,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     *undo_events.EVENTS,
     LibraryChanged,
     OutsideWrote,
+    TurnEvaluated,
 )
 
 Upcaster = Callable[[dict[str, object]], dict[str, object]]

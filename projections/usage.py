@@ -9,7 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from tamago.application.ports import EventLog
 from tamago.domain.agent.model import ModelAnswered
-from tamago.domain.agent.spending import NANO, SearchBilled, Spending, Spent
+from tamago.domain.agent.spending import Bill, EvaluationBilled, SearchBilled, Spending, Spent
 from tamago.domain.engine.events import Entry, RunForked
 from tamago.projections.database import BATCH, Database
 from tamago.projections.projection import Projection, execute_many
@@ -17,7 +17,7 @@ from tamago.projections.projection import Projection, execute_many
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""
 
-KINDS = (ModelAnswered, SearchBilled, RunForked)
+KINDS = (ModelAnswered, SearchBilled, EvaluationBilled, RunForked)
 
 
 usage = Table(
@@ -54,27 +54,10 @@ def _apply(log: EventLog, connection: Connection, entries: Sequence[Entry]) -> N
 def _fold(log: EventLog, entries: Iterable[Entry]) -> dict[tuple[int, str, str], Spending]:
     sums: dict[tuple[int, str, str], Spending] = {}
     for entry, times in _counted(log, entries):
-        if isinstance(event := entry.event, ModelAnswered | SearchBilled):
+        if isinstance(event := entry.event, Bill):
             key = (_quarter(entry.at), entry.channel, event.model)
-            sums[key] = sums.get(key, Spending()).plus(_spending(event), times)
+            sums[key] = sums.get(key, Spending()).plus(Spending.of(event), times)
     return sums
-
-
-def _spending(event: ModelAnswered | SearchBilled) -> Spending:
-    if isinstance(event, SearchBilled):
-        used, fees, local = event.usage, event.fees, False
-    else:
-        used, fees, local = event.answer.usage, 0.0, event.local
-    unpriced = used.input + used.output if event.cost is None else 0
-    return Spending(
-        calls=1,
-        input=used.input,
-        cached=used.cached,
-        output=used.output,
-        nanodollars=round(((event.cost or 0) + fees) * NANO),
-        unpriced=unpriced,
-        local=unpriced if local else 0,
-    )
 
 
 def _counted(log: EventLog, entries: Iterable[Entry]) -> Iterator[tuple[Entry, int]]:

@@ -53,12 +53,12 @@ class Pages:
         return PlainTextResponse(self._pulse())
 
     def home(self, request: Request) -> Response:
-        render = self._renderer("home")
-        latest = self._library.conversations(_number(request, "before"), PAGE + 1)
+        render = self.renderer("home")
+        latest = self._library.conversations(number_in(request, "before"), PAGE + 1)
         return render(latest=latest[:PAGE], older=_older(latest))
 
     def runs(self, request: Request) -> Response:
-        render, before = self._renderer("runs"), _number(request, "before")
+        render, before = self.renderer("runs"), number_in(request, "before")
         channel, status, text = (_word(request, name) for name in ("channel", "status", "text"))
         if _ID.fullmatch(text.strip()):
             with suppress(TamagoError):
@@ -77,25 +77,25 @@ class Pages:
         )
 
     def conversation(self, request: Request) -> Response:
-        render, channel = self._renderer("conversation"), _word(request, "channel")
-        runs = self._library.runs(channel, "", before := _number(request, "before"), PAGE + 1)
+        render, channel = self.renderer("conversation"), _word(request, "channel")
+        runs = self._library.runs(channel, "", before := number_in(request, "before"), PAGE + 1)
         positions = [at for run in runs[:PAGE] for at in (run.position, run.end_position) if at]
         entries = {entry.position: entry for entry in self._log.at(positions)}
         turns = [(r, entries[r.position], entries.get(r.end_position or 0)) for r in runs[:PAGE]]
         return render(channel=channel, turns=turns[::-1], before=before, older=_older(runs))
 
     def memory(self, request: Request) -> Response:
-        render, channel = self._renderer("memory"), _word(request, "channel")
-        records = self._library.memories(channel, _number(request, "before"), PAGE + 1)
+        render, channel = self.renderer("memory"), _word(request, "channel")
+        records = self._library.memories(channel, number_in(request, "before"), PAGE + 1)
         rows = lanes([(record.id, record.parents) for record in records[:PAGE]])
         width = 1 + max((max([row.lane, *row.parents]) for row in rows), default=0)
         pairs = list(zip(records, rows, strict=False))
         return render(channel=channel, rows=pairs, width=width, older=_older(records))
 
     def run(self, request: Request) -> Response:
-        render, run = self._renderer("run"), self._find(request)
+        render, run = self.renderer("run"), self._find(request)
         outline = self._outlines.of(run.id)
-        end, asked = Moment(outline, len(outline.stubs)), _number(request, "at")
+        end, asked = Moment(outline, len(outline.stubs)), number_in(request, "at")
         now = Moment(outline, asked) if asked and asked < end.version else end
         shown = [outline.stub(v).position for v in now.span.versions if v <= now.version]
         return render(
@@ -109,14 +109,14 @@ class Pages:
         )
 
     def wire(self, request: Request) -> Response:
-        render, run = self._renderer("wire"), self._find(request)
+        render, run = self.renderer("wire"), self._find(request)
         edges = edges_around(self._edges, [self._log.stream(run.id)])
-        chosen = min(_number(request, "at") or len(edges), len(edges))
+        chosen = min(number_in(request, "at") or len(edges), len(edges))
         text = edge_text(edges[chosen - 1]) if edges else NO_EDGES
         return render(run=run, titles=[*map(edge_title, edges)], chosen=chosen, text=text)
 
     def replay(self, request: Request) -> Response:
-        render, run = self._renderer("replay"), self._find(request)
+        render, run = self.renderer("replay"), self._find(request)
         outline, current = self._outlines.of(run.id), bool(_word(request, "current"))
         anew = "tamago-update" not in request.headers
         job = self._replays.of(run.id, outline, self._log.erasures(), current=current, anew=anew)
@@ -125,7 +125,7 @@ class Pages:
         return render(run=run, current=current, job=job, version=next(at, None))
 
     def value(self, request: Request) -> Response:
-        for entry in self._log.at([_number(request, "position") or 0]):
+        for entry in self._log.at([number_in(request, "position") or 0]):
             return value_at(entry.event, _word(request, "path"))
         raise HTTPException(404, "The log has no such event.")
 
@@ -143,7 +143,7 @@ class Pages:
         except TamagoError as error:
             raise HTTPException(404, str(error)) from None
 
-    def _renderer(self, page: str) -> Callable[..., Response]:
+    def renderer(self, page: str) -> Callable[..., Response]:
         """Takes the pulse before the page reads anything, so that no update is missed."""
         template, pulse = self._templates.get_template(f"{page}.html"), self._pulse()
         return lambda **values: HTMLResponse(template.render(page=page, pulse=pulse, **values))
@@ -157,7 +157,7 @@ def _word(request: Request, name: str) -> str:
     return str(request.path_params.get(name) or request.query_params.get(name, ""))
 
 
-def _number(request: Request, name: str) -> int | None:
+def number_in(request: Request, name: str) -> int | None:
     word = _word(request, name)
     if word and not (word.isdecimal() and len(word) < 19):
         raise HTTPException(400, f"`{name}` must be a whole number of at most 18 digits.")

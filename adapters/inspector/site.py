@@ -9,12 +9,13 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from tamago.adapters.inspector.evaluations import EvaluationPage
 from tamago.adapters.inspector.gate import Gate
 from tamago.adapters.inspector.pages import Pages
 from tamago.domain.errors import TamagoError
 
 
-def site(pages: Pages, gate: Gate) -> Starlette:
+def site(pages: Pages, evaluations: EvaluationPage, gate: Gate) -> Starlette:
     def to_root(request: Request) -> Response:
         return RedirectResponse(f"{gate.root}/")
 
@@ -27,6 +28,8 @@ def site(pages: Pages, gate: Gate) -> Starlette:
         Route("/runs/{run}", pages.run),
         Route("/runs/{run}/wire", pages.wire),
         Route("/runs/{run}/replay", pages.replay),
+        Route("/evaluations", evaluations.show),
+        Route("/evaluations/{id}", evaluations.show),
         Route("/events/{position}/{path:path}", pages.value),
         Mount("/static", StaticFiles(packages=[("tamago.adapters.inspector", "static")])),
     ]

@@ -7,6 +7,7 @@ from datetime import datetime
 from tamago.application.engine.run import STOPPED, Run
 from tamago.domain.chat.events import MessagesTaken
 from tamago.domain.engine.events import Effect, Entry, Event, Note, RunForked, RunResumed
+from tamago.domain.history.evaluations import Call
 from tamago.domain.tools import AssessRisk, CallTool
 
 _ABOUT_THE_RUN = (RunResumed, RunForked, MessagesTaken)
@@ -59,10 +60,11 @@ class RecordedSteps:
         own = self.steps.get(address)
         if effect.mode != "act" and not isinstance(effect, AssessRisk):
             return own
-        if own and (own.intent is None or _call(own.intent) == _call(effect)):
+        if own and (own.intent in (None, effect) or _call(own.intent) == _call(effect)):
             self._given.add(address)
             return own
-        same = [step for step in self.steps.values() if _call(step.intent) == _call(effect)]
+        wanted = _call(effect)
+        same = [step for step in self.steps.values() if _call(step.intent) == wanted]
         # A call that was made twice may have had two results, which are given in their order.
         step = next((each for each in same if each.address not in self._given), None)
         if step := step or next(reversed(same), None):
@@ -73,4 +75,4 @@ class RecordedSteps:
 def _call(effect: Event | None) -> object:
     if isinstance(effect, AssessRisk):
         return "risk", _call(effect.call)
-    return (effect.name, effect.arguments) if isinstance(effect, CallTool) else effect
+    return Call.of(effect.name, effect.arguments) if isinstance(effect, CallTool) else effect

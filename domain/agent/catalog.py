@@ -29,6 +29,7 @@ EVENTS: tuple[type[Event], ...] = (
     model.ModelAnswered,
     model.ModelFailed,
     spending.SearchBilled,
+    spending.EvaluationBilled,
     options.CheckOutput,
     options.OutputChecked,
     model.Pause,

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from tamago.domain.agent.messages import Usage
+from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.engine.events import Event
 
 NANO = 10**9
@@ -30,6 +31,20 @@ class SearchBilled(Event):
     """US dollars for the searches themselves."""
 
 
+class EvaluationBilled(Event):
+    """An evaluation asked a model, outside any run. The fields are those of `ModelAnswered`."""
+
+    topic = "evaluation.billed/1"
+    kept = True
+    model: str
+    usage: Usage
+    cost: float | None = None
+    local: bool = False
+
+
+Bill = ModelAnswered | SearchBilled | EvaluationBilled
+
+
 class Spending(NamedTuple):
     """Money is in whole billionths of a dollar, which add up the same in any order."""
 
@@ -42,6 +57,21 @@ class Spending(NamedTuple):
     """The tokens of calls whose price is unknown."""
     local: int = 0
     """Those of the unpriced tokens that a local server took, which the budget leaves out."""
+
+    @classmethod
+    def of(cls, bill: Bill) -> "Spending":
+        used = bill.answer.usage if isinstance(bill, ModelAnswered) else bill.usage
+        fees, local = (bill.fees, False) if isinstance(bill, SearchBilled) else (0.0, bill.local)
+        unpriced = used.input + used.output if bill.cost is None else 0
+        return cls(
+            calls=1,
+            input=used.input,
+            cached=used.cached,
+            output=used.output,
+            nanodollars=round(((bill.cost or 0) + fees) * NANO),
+            unpriced=unpriced,
+            local=unpriced if local else 0,
+        )
 
     @property
     def dollars(self) -> float:

@@ -1,10 +1,11 @@
-"""Wires the upkeep of forks' copies of the workspace."""
+"""Wires what forks and evaluations leave behind: copies of the workspace, and results."""
 
 import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tamago.app import App
+from tamago.projections.evaluations import EVALUATED_TURNS
 from tamago.settings import Section
 from tamago.wiring.workspace import SandboxSettings
 
@@ -25,6 +26,7 @@ def install(app: App) -> None:
                 await asyncio.to_thread(fork_copies(app).prune)
             await asyncio.sleep(PRUNE_SECONDS)
 
+    app.database.projections.append(EVALUATED_TURNS)
     app.side_erasers.append(lambda whole, quoting: fork_copies(app).forget(whole, quoting))
     app.services.append(keep_pruned)
 

@@ -36,13 +36,18 @@ def install(app: App) -> None:
     if app.provider:
         performers[AskModel] = ModelCalls(app.provider).perform
         return
+    provider = open_provider(app)
+    app.checks.append(partial(_check, app))
+    performers[AskModel] = ModelCalls(provider, provider.window).perform
+    performers[ReadSetup] = partial(read_setup_with_window, performers[ReadSetup], provider.window)
+
+
+def open_provider(app: App) -> LocalProvider:
     own = app.settings.section(ModelSettings)
     _validate(app.settings, own)
     provider = LocalProvider(endpoints(app.settings), own.llm_timeout, own.ollama_context)
     app.closers.append(provider.close)
-    app.checks.append(partial(_check, app))
-    performers[AskModel] = ModelCalls(provider, provider.window).perform
-    performers[ReadSetup] = partial(read_setup_with_window, performers[ReadSetup], provider.window)
+    return provider
 
 
 def endpoints(settings: Settings) -> Endpoints:

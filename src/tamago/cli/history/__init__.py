@@ -1,4 +1,4 @@
-"""The commands that replay, export, fork and forget runs."""
+"""The commands that replay, export, fork, evaluate and forget runs."""
 
 from functools import partial
 from pathlib import Path
@@ -169,6 +169,45 @@ def fork(
             entries, at, model=model, current=current, text=text, live=live, foreign=foreign
         )
         return await follow_anew(tamago, start, entries, foreign=foreign)
+
+    raise typer.Exit(with_app(job))
+
+
+@app.command("eval")
+def evaluate(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Recordings.")
+    ] = None,
+    channel: Channel = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="T", help="Only turns since a time, or an age like 7d.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="The provider:model to try, instead of the recorded ones.")
+    ] = None,
+    current: Current = False,
+    judge: Annotated[
+        str | None, typer.Option(help="A provider:model that rates each changed turn.")
+    ] = None,
+    repeat: Annotated[int, typer.Option(min=1, max=100, help="Attempts at each turn.")] = 1,
+    expect: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What turns must say and call, in YAML.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Try a model or today's skills on past turns, and touch nothing real."""
+    require_one("FILE and --channel or --since", files or None, channel or since)
+    from tamago.adapters.library.expectations import read_expectations
+    from tamago.adapters.providers.presets import split_model
+    from tamago.application.history.evaluating import Plan
+    from tamago.cli.history import evaluating
+
+    async def job(tamago: "App") -> int:
+        for name in (name for name in (model, judge) if name is not None):
+            split_model(name)
+        plan = Plan(model, current, judge, repeat, read_expectations(expect) if expect else ())
+        runs = evaluating.chosen_runs(tamago, files or (), channel, since)
+        return await evaluating.evaluate(tamago, runs, plan, foreign=bool(files), json=json)
 
     raise typer.Exit(with_app(job))
 

@@ -1,0 +1,93 @@
+"""Chooses the turns for `eval`, and prints its estimate, its progress and its results."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import typer
+
+from tamago.adapters.fronts.terminal.text import printable
+from tamago.adapters.recordings.reader import Recording
+from tamago.app import App
+from tamago.application.history.evaluating import Evaluation, Interrupted, Plan
+from tamago.cli.history.evaluation_report import as_row, report, standing
+from tamago.cli.runs.listing import moment
+from tamago.cli.showing import json_array
+from tamago.cli.sources import require_channel
+from tamago.domain.agent.spending import dollars
+from tamago.domain.engine.events import Entry, RunStarted
+from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.history.describing import counted
+from tamago.domain.history.evaluations import TurnEvaluated, sum_of, why_left_out
+from tamago.domain.history.fork_channels import FORKS
+from tamago.domain.text import brief
+from tamago.projections.runs import Filter
+from tamago.world.evaluation import evaluation
+
+Runs = Callable[[], Iterator[list[Entry]]]
+"""Reads the chosen runs anew, oldest first, so that only one at a time is in memory."""
+
+
+def chosen_runs(tamago: App, files: Sequence[Path], channel: str | None, since: str | None) -> Runs:
+    if files:
+        recordings = [Recording(file) for file in dict.fromkeys(files)]
+        return lambda: chain.from_iterable(recordings)
+    if channel is not None:
+        require_channel(tamago, channel)
+    wanted = Filter(channel, since=moment(since, tamago.clock.now().astimezone(tamago.zone)))
+    rows = tamago.runs.matching(wanted, tamago.log)
+    ids = [row.id for row in rows if channel or not row.channel.startswith(FORKS)]
+    return lambda: map(tamago.log.stream, reversed(ids))
+
+
+async def evaluate(tamago: App, runs: Runs, plan: Plan, *, foreign: bool, json: bool) -> int:
+    """Gives the exit status: 1 if it could not finish, or if an expectation is not met."""
+    this, results, status = evaluation(tamago, plan, foreign=foreign), list[TurnEvaluated](), 0
+    total = await _announce(this, runs)
+    try:
+        for entries in (each for each in runs() if not why_left_out(each)):
+            results.append(turn := await this.turn(entries))
+            _tell(
+                f"[{len(results)}/{total}] {turn.record} {standing(turn)}: {brief(turn.input, 50)}"
+            )
+    except Interrupted as error:
+        _tell(f"Error: Stopped after {len(results)} of {counted(total, 'turn')}. {error}")
+        status = 1
+    finally:
+        if json:
+            json_array(map(as_row, results))
+        elif results:
+            report(results)
+        for notice, times in Counter(n for turn in results for n in turn.notices).items():
+            _tell(f"{counted(times, 'turn')}: {notice}")
+        shown = f" `tamago ui` shows it side by side, as {this.id}." if results else ""
+        _tell(f"This evaluation cost {this.spent.money}.{shown}")
+    return status or int(any(each.unmet for turn in results for each in turn.attempts))
+
+
+async def _announce(this: Evaluation, runs: Runs) -> int:
+    """Says what is about to be done and what it is likely to cost, and counts the turns."""
+    costs, left_out, unused = [], Counter[str](), list(this.plan.expectations)
+    for entries in runs():
+        if reason := why_left_out(entries):
+            left_out[reason] += 1
+        elif isinstance(started := entries[0].event, RunStarted):
+            costs.append(await this.likely_cost(entries))
+            unused = [e for e in unused if not e.concerns(entries[0].stream, started.input)]
+    if left_out:
+        reasons = (f"{counted(number, 'run')} {why}" for why, number in left_out.items())
+        _tell(f"Left out: {', '.join(reasons)}.")
+    if not costs:
+        raise TamagoError("There is no turn to evaluate.")
+    if unused:
+        raise UsageError(f"No turn's input holds “{unused[0].about}”, which an expectation names.")
+    cost = sum_of(costs)
+    likely = "unknown, as a model has no known price" if cost is None else f"about {dollars(cost)}"
+    _tell(f"Evaluating {counted(len(costs), 'turn')} with {this.plan.title}.")
+    _tell(f"Likely cost: {likely}. {await this.budget.standing()}")
+    return len(costs)
+
+
+def _tell(line: str) -> None:
+    typer.echo(printable(line), err=True)
