@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tamago.adapters.commands.scratch_shell import ScratchShell
 from tamago.adapters.prompts import builtin_prompts
+from tamago.adapters.scratch_shell import ScratchShell
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.adapters.workspace_copies import new_copy, remove_copy, root_of
 from tamago.app import App

@@ -140,7 +140,7 @@ class EvaluationAnswers:
             return step.result
         elif call.only_reads and not path.is_relative_to(run.started.workspace):
             if not disk.root.joinpath(*path.parts[1:]).exists():
-                return step and step.result
+                return step.result if step else None
         else:
             await self.files.fill()
         # Reading a secret file takes a yes, which was given only for a call in the record.
@@ -159,7 +159,7 @@ class EvaluationAnswers:
         if step and self.files.follows(step.address, perform if runs else None):
             return step.result
         if not runs:
-            return step and step.result
+            return step.result if step else None
         await self.files.fill()
         result = await perform()
         if isinstance(result, ToolReturned):

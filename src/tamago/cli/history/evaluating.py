@@ -12,7 +12,7 @@ from tamago.adapters.recordings.reader import Recording
 from tamago.app import App
 from tamago.application.history.evaluating import Evaluation, Interrupted, Plan
 from tamago.cli.history.evaluation_report import as_row, report, standing
-from tamago.cli.runs.listing import moment
+from tamago.cli.moments import moment
 from tamago.cli.showing import json_array
 from tamago.cli.sources import require_channel
 from tamago.domain.agent.spending import dollars

@@ -43,7 +43,8 @@ def find(
     """List runs, newest first; show, retry or compare them."""
     if has_subcommand(context):
         return
-    from tamago.cli.runs.listing import list_runs, moment
+    from tamago.cli.moments import moment
+    from tamago.cli.runs.listing import list_runs
     from tamago.projections.runs import Filter
 
     async def job(tamago: "App") -> None:

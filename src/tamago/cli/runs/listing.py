@@ -1,33 +1,15 @@
 """What `runs` prints."""
 
-import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from itertools import islice
 
 import typer
 
 from tamago.app import App
 from tamago.cli.showing import json_array, local, table
-from tamago.domain.errors import UsageError
 from tamago.domain.patterns.events import TaskStarted
-from tamago.domain.schedules.timing import UNITS
 from tamago.projections.agents import Agents
 from tamago.projections.runs import Filter, RunRow
-
-
-def moment(text: str | None, now: datetime) -> datetime | None:
-    """A time without a zone is in that of `now`."""
-    if text is None:
-        return None
-    try:
-        if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
-            return now.astimezone(UTC) - timedelta(**{UNITS[age[2]]: int(age[1])})
-        given = datetime.fromisoformat(text.strip().upper())
-        return given.replace(tzinfo=given.tzinfo or now.tzinfo).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f"{text!r} is not a time. Write 2030-01-07, 2030-01-07T09:30, 15m, 2h or 7d."
-        ) from None
 
 
 def list_runs(tamago: App, wanted: Filter, limit: int | None, *, json: bool) -> None:
