@@ -201,7 +201,7 @@ async def test_a_crash_at_any_event_of_a_long_turn_with_clearing_changes_nothing
             ScriptedModel(otherwise=long_plan),
             {"max_loop_iterations": 2, "max_loops": 9},
         )
-        scenario = Scenario(tmp_path / name, model=model, context_tokens=4500, **limits)
+        scenario = Scenario(tmp_path / name, model=model, context_tokens=5000, **limits)
         scenario.shell.results.update({str(n): f"{n} " + "word " * 700 for n in range(5)})
         return scenario
 
