@@ -112,6 +112,7 @@ async def test_brave_gets_its_key_in_a_header_and_a_refusal_names_the_variable(s
         "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue",
         "<p>Our systems have detected unusual traffic. <a href=/why>Why?</a>",
         "<div class=g-recaptcha></div>",
+        "<p>Verify you are human. <a href=https://www.cloudflare.com/x>Cloudflare</a>",
     ],
 )
 def test_a_challenge_is_never_a_page_of_results(page):

@@ -19,6 +19,10 @@ _PUZZLES = (
     "#challenge-form, #captcha-form, #anubis_challenge, [class*=anomaly-modal],"
     " form[action*='anomaly.js'], .g-recaptcha, .h-captcha, .cf-turnstile"
 )
+_PUZZLE_MAKER = re.compile(
+    r"(?:^|\.)(?:(?:cloudflare|hcaptcha|(?:support|policies)\.google)\.com|ddos-guard\.net)$"
+)
+"""A puzzle's page links to whoever made it, and that link is no result."""
 _PUZZLE_WORDS = re.compile(
     r"captcha|\b(?:ro)?bots?\b|unusual traffic|\bhuman\b|just a moment|checking your browser", re.I
 )
@@ -44,7 +48,8 @@ def results_page(html: str, url: str, query: str) -> str:
     """Gives a page of results as text, without its ads. Raises Failed if it is a puzzle."""
     page = parsed(html)
     targets = [(link, link_target(url, str(link["href"]))) for link in page("a", href=True)]
-    leads_out = any(urlsplit(to).netloc not in ("", urlsplit(url).netloc) for _, to in targets)
+    hosts = {urlsplit(to).netloc for _, to in targets} - {"", urlsplit(url).netloc}
+    leads_out = any(not _PUZZLE_MAKER.search(host) for host in hosts)
     # A real page may speak of robots too, but then it is long, has results, or quotes the query.
     words = " ".join(page.get_text(" ").split()).replace(query, "")
     if page.select_one(_PUZZLES) or (
