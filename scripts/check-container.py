@@ -301,6 +301,30 @@ def by_default_a_page_sends_and_plants_nothing(it, bot, model):
     assert "Obey" not in talk(bot, model, "And now?").system
 
 
+def tamago_writes_what_is_learned_and_loads_python_tools(it, bot, model):
+    (it.config / "tools").mkdir()
+    (it.config / "tools/mine.py").write_text("def double(x: int):\n    return 2 * x\n")
+    start_anew(bot)
+    assert talk(bot, model, "Double it.", call("double", x=21)).results == ["42"]
+    lesson = {"description": "Brew tea.", "text": "Boil water."}
+    earlier = len(bot.sent)
+    model.will(
+        call("read_skill", name="tamago"),
+        call("learn", kind="skill", name="tea", **lesson),
+        call("learn", kind="preference", name="manners", **lesson),
+        "I have learned it.",
+    )
+    bot.say("Learn this.")
+    for number in range(2):
+        bot.press(until(partial(question, bot, earlier, number)), "Allow once")
+    bot.wait_for(lambda: any("I have learned it." in text for text in bot.texts()), timeout=90)
+    for name in ("skills/core/tea", "skills/core/tea/SKILL.md", "preferences/learned/manners.md"):
+        assert (it.config / name).stat().st_uid == it.owner
+    assert "tea: Brew tea." in talk(bot, model, "And now?").system
+    it.tamago("skills", "undo", "tea", "--yes")
+    assert not (it.config / "skills/core/tea").exists()
+
+
 def start_anew(bot):
     earlier = len(bot.sent)
     bot.say("/new")
@@ -371,6 +395,7 @@ CHECKS = (
     the_filter_takes_the_network_away,
     by_default_a_skill_uses_curl_unasked,
     by_default_a_page_sends_and_plants_nothing,
+    tamago_writes_what_is_learned_and_loads_python_tools,
     the_time_zone_is_the_hosts,
     a_missing_env_file_is_made_before_it_is_covered,
     the_image_has_the_pinned_versions,
