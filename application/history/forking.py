@@ -9,7 +9,7 @@ from typing import Protocol
 from tamago.application.agent.setups import Setups
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Origin
-from tamago.application.engine.runner import Runner, Running
+from tamago.application.engine.runner import Function, Runner, Running
 from tamago.application.history.rehearsal import Past, Revise, past_of
 from tamago.application.history.replay import Swaps
 from tamago.application.rewind.scratch import CopyWorkspace
@@ -25,6 +25,7 @@ from tamago.domain.history.steps import NumberedStep, find_step, steps_of
 from tamago.domain.history.undo import workspace_of
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.project import ProjectRead
+from tamago.domain.tools import CallTool
 from tamago.domain.workspace_copies import is_copy, original_of
 
 
@@ -75,17 +76,24 @@ class Forks:
         text: str | None = None,
         live: bool = False,
         foreign: bool = False,
+        functions: Sequence[Function] = (),
     ) -> Start:
         """Prepares a fork at the step `at`, in a copy of the workspace unless it is `live`.
 
         A fork from before the skills or agents were read has today's, as with `current`. A
-        `foreign` run comes from a recording, so nothing is read at the paths that it names.
+        `foreign` run comes from a recording, so nothing is read at the paths that it names. Of a
+        program's `functions` that are not given, the past stays and a new call fails.
         """
         run, channel, recorded = entries[0].stream, entries[0].channel, workspace_of(entries)
         if RunState.of(entries).forgotten:
             raise TamagoError(f"Run {run} cannot be forked: it holds forgotten text.")
         steps, started = steps_of(entries), self._restarted(entries, foreign=foreign)
-        step = find_step(steps, at)
+        step, given = find_step(steps, at), tuple(tool.spec.name for tool in functions)
+        if isinstance(step.intent, CallTool) and step.intent.name in {*started.functions} - {
+            *given
+        }:
+            raise _only_in_program([step.intent.name])
+        started = started.but(functions=given)
         if not (live or foreign):
             started = started.but(workspace=todays_folder(recorded, started.workspace))
         read = any(isinstance(s.result, SetupRead | ProjectRead) for s in steps[: step.number - 1])
@@ -94,7 +102,9 @@ class Forks:
         rehearse = partial(self._past, entries, step, revise, text, needs_model=bool(model))
         started = started.but(retold=text is None and (foreign or not live))
         marker = RunForked(origin=run, at=step.address)
-        fork = partial(self.runner.fork, marker=marker, channel=fork_channel(channel))
+        fork = partial(
+            self.runner.fork, marker=marker, channel=fork_channel(channel), functions=functions
+        )
         if live:
             past = await rehearse(started)
             return Start(lambda audience: fork(past.entries, audience=audience))
@@ -122,6 +132,8 @@ class Forks:
         A remote chat's run is forked, or the chat would remember what it never saw.
         """
         started, channel = self._restarted(entries), entries[0].channel
+        if started.functions:
+            raise _only_in_program(started.functions)
         recorded = RunState.of(entries).started
         if not ((recorded and recorded.deliver) or channel.startswith(FORKS)):
             return Start(partial(self.runner.start, started, channel))
@@ -163,9 +175,6 @@ class Forks:
         started = RunState.of(entries).started
         if started is None:
             raise TamagoError(f"Run {entries[0].stream} was forgotten.")
-        if started.functions:
-            names = ", ".join(started.functions)
-            raise TamagoError(f"Only the program that started this run has its tools: {names}.")
         placed = self.here(started.but(deliver=False, retold=False))
         # A task's workspace is its project, and this folder may hold another with the same names.
         if isinstance(started, TaskStarted) and not foreign:
@@ -192,3 +201,10 @@ def reviser(swaps: Swaps, origin: Origin, model: str | None, *, foreign: bool) -
         return with_model(result, model) if model else result
 
     return revise
+
+
+def _only_in_program(names: Sequence[str]) -> TamagoError:
+    return TamagoError(
+        f"Only the program that started this run has its tools: {', '.join(names)}. "
+        "Fork at a step after their calls, or with the SDK's `fork`."
+    )

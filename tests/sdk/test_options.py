@@ -8,7 +8,10 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from tamago import Agent, AsyncAgent, Call, ModelError, RunFailed, Usage, UsageError, builtin_tools
+from tamago.application.engine.runner import NOBODY
+from tamago.domain.errors import TamagoError
 from tamago.testing import Scenario, ScriptedModel, calls, says
+from tamago.wiring.history import forks
 from tests.support.projects import agent, finish, write
 
 
@@ -152,3 +155,22 @@ def test_a_parked_run_is_answered_by_another_agent(llm, model, tmp_path):
         assert later.resume(parked.run_id).question == "Red or blue?"
         assert later.resume(parked.run_id, answer="blue please").value == "Blue, then."
     assert "blue please" in str(model.requests[1].conversation)
+
+
+def test_a_run_with_functions_is_forked_with_them_or_after_their_calls(llm, model, tmp_path):
+    model.will(calls("add", a=1, b=2), "3", calls("add", a=2, b=2), "4")
+    run = llm.run_tools("sum", [add]).run_id
+    forked = llm.fork(run, "model[1]", [add], model="ollama:other")
+    assert (forked.value, forked.calls[0].result) == ("4", "4")
+    assert model.requests[-1].model.name == "ollama:other"
+
+    async def elsewhere():
+        async with Scenario(tmp_path, model=ScriptedModel("Three.")) as scenario:
+            entries = scenario.app.log.stream(run)
+            with pytest.raises(TamagoError, match="has its tools: add"):
+                await forks(scenario.app).fork(entries, "model[1]/call[1]/tool[1]")
+            start = await forks(scenario.app).fork(entries, "model[2]")
+            return (await start(NOBODY).ended).output
+
+    assert asyncio.run(elsewhere()) == "Three."
+    assert asyncio.run(verdicts(tmp_path)) == {"identical"}

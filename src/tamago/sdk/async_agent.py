@@ -1,7 +1,7 @@
 """The SDK for asyncio programs. Every call is a run, which is recorded and can be replayed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Literal, Self, TypeVar, Unpack
 
@@ -17,12 +17,13 @@ from tamago.domain.engine.events import Entry
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.memory.records import FoundRecord
-from tamago.sdk.arguments import Options, Tools, output_type
+from tamago.sdk.arguments import Options, Tools, model_options, output_type
 from tamago.sdk.caller import Approve, Caller
 from tamago.sdk.calling import Calls, Launcher
 from tamago.sdk.results import Result, open_question, result_of
 from tamago.settings import Settings
 from tamago.wiring.agents import task_for
+from tamago.wiring.history import forks
 from tamago.wiring.memory import search_memory
 
 CHANNEL = "sdk"
@@ -116,6 +117,25 @@ class AsyncAgent(Calls):
         if running is None:
             raise TamagoError(f"Run {run_id} has ended, or its owner is still alive.")
         return await result_of(running)
+
+    async def fork(
+        self,
+        run_id: str,
+        at: int | str,
+        tools: Tools = (),
+        *,
+        model: str | None = None,
+        output: type[Any] | None = None,
+    ) -> Result:
+        """Runs a recorded run anew from a step, as `tamago fork` does, with its functions."""
+        entries, functions = await self._recorded(run_id, tools)
+        model_options({"model": model})
+        caller = Caller(self._launcher.approve, output_type(output))
+        start = await forks(self._launcher.app).fork(
+            entries, str(at), model=model, functions=functions
+        )
+        result = await result_of(start(caller))
+        return replace(result, text="\n\n".join([result.text, *start.notices]))
 
     async def close(self) -> None:
         await self._launcher.close()

@@ -94,6 +94,7 @@ class Agent(_Calls[AsyncAgent]):
     ask = blocking(AsyncAgent.ask)
     run = blocking(AsyncAgent.run)
     resume = blocking(AsyncAgent.resume)
+    fork = blocking(AsyncAgent.fork)
 
     def tape(self, name: str) -> Tape:
         """A conversation that outlives the process, on the channel `sdk/NAME`."""
