@@ -147,7 +147,7 @@ class Embeddings:
         async def build() -> None:
             try:
                 await self.build()
-                self._problem = ""
+                self._problem = self._problem if self._resting() else ""
             except TamagoError as error:
                 self._failed(str(error))
 

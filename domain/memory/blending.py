@@ -8,7 +8,7 @@ from tamago.domain.memory.ranking import brevity
 
 DEPTH = 100
 """Each ranking is measured by this many of its best scores."""
-MEANING = 0.45
+MEANING = 0.5
 """The share of a record's score that goes by meaning."""
 EXAMPLES, FEEDBACK = 3, 0.5
 """A query's vector moves this far toward the best records that its words found (after Rocchio)."""
@@ -16,7 +16,7 @@ EXAMPLES, FEEDBACK = 3, 0.5
 
 def nearness(cosine: float, size: int) -> float:
     """Scores a text by its vector. A long one counts for less, since only its opening has one."""
-    return cosine * math.pow(brevity(size), 0.25)
+    return cosine * math.pow(brevity(size), 0.15)
 
 
 def blended(by_words: Mapping[int, float], by_meaning: Mapping[int, float]) -> dict[int, float]:
