@@ -9,7 +9,7 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +29,8 @@ LONGEST_CHAIN = 500
 """After so many differences a body is stored whole again, so that reading one stays quick."""
 
 SERIES_IN_MEMORY = 16
-PATIENCE, ERASING_PATIENCE = 0.05, 10
+PATIENCE, ERASING_PATIENCE = 0.1, 10
+"""The seconds that a turn, and `forget`, wait for another process."""
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -74,7 +75,8 @@ class SqliteEdges:
 
     def add(self, channel: str, edges: Sequence[Edge]) -> None:
         try:
-            with self._writing(PATIENCE) as connection:
+            with self._lock, self._opened() as connection:
+                connection.execute("BEGIN IMMEDIATE")
                 for edge in edges:
                     self._insert(connection, channel, edge)
             if self._unchecked > self._most_bytes // 32:
@@ -126,8 +128,9 @@ class SqliteEdges:
                 gone = [stream for (stream,) in kept if stream in erased or not in_log(stream)]
                 chosen = f"replaced OR stream IN {_AMONG}"
                 self._erase(chosen, to_json(gone).decode(), ERASING_PATIENCE)
-                self._opened().execute("VACUUM")
-                busy, *_ = self._opened().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                with closing(connect(self.path, ERASING_PATIENCE)) as patient:
+                    patient.execute("VACUUM")
+                    busy, *_ = patient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             except sqlite3.OperationalError as error:
                 raise StoreError(f"Cannot erase from {self.path}: {error}.") from None
             except (sqlite3.DatabaseError, ValueError, zlib.error):
@@ -188,7 +191,10 @@ class SqliteEdges:
     def _writing(self, patience: float) -> Iterator[sqlite3.Connection]:
         with self._lock, self._opened() as connection:
             connection.execute(f"PRAGMA busy_timeout = {round(patience * 1000)}")
-            connection.execute("BEGIN IMMEDIATE")
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+            finally:
+                connection.execute(f"PRAGMA busy_timeout = {round(PATIENCE * 1000)}")
             yield connection
 
     def _opened(self) -> sqlite3.Connection:
@@ -202,7 +208,8 @@ class SqliteEdges:
                 # Losing the latest edges with the power costs nothing, so no commit waits for it.
                 connection.executescript(
                     "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -256;"
-                    f"{_SCHEMA} PRAGMA synchronous = NORMAL"
+                    f"{_SCHEMA} PRAGMA synchronous = NORMAL;"
+                    f"PRAGMA busy_timeout = {round(PATIENCE * 1000)}"
                 )
             except sqlite3.Error:
                 connection.close()
@@ -213,7 +220,7 @@ class SqliteEdges:
 
 def _packed(fields: dict[str, object], splice: Splice) -> bytes:
     data = to_json([fields, splice])
-    return zlib.compress(data, 1) if len(data) > 4096 else data
+    return zlib.compress(data, 1) if len(data) > 8192 else data
 
 
 def _unpacked(data: bytes) -> tuple[dict[str, object], Splice]:

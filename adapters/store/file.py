@@ -39,7 +39,6 @@ class SqliteFile:
         self.path = path
         self.hurried = False
         self.expendable = False
-        """Whether the file is a scratch one, whose commits need not wait for the disk."""
         self._lock = threading.RLock()
         self._patience = self._waits = round(lock_timeout * 1000)
         with self:
@@ -91,12 +90,17 @@ class SqliteFile:
             time.sleep(0.02)
         self.value("PRAGMA journal_mode = WAL")
 
+    def make_expendable(self) -> None:
+        """Has no commit wait for the disk, as the file is a scratch one."""
+        self.connection.execute("PRAGMA synchronous = OFF")
+        self.expendable = True
+
     @contextmanager
     def transaction(self, *, durable: bool) -> Iterator[None]:
         execute = self.connection.execute
-        durable = durable and not self.expendable
+        relaxed = not (durable or self.expendable)
         try:
-            if not durable:
+            if relaxed:
                 execute("PRAGMA synchronous = NORMAL")
             with self.connection:
                 execute("BEGIN IMMEDIATE")
@@ -105,7 +109,7 @@ class SqliteFile:
                 if not self.connection.in_transaction:
                     raise sqlite3.OperationalError("a transaction was ended from outside")
         finally:
-            if not durable:
+            if relaxed:
                 execute("PRAGMA synchronous = FULL")
 
     def value(self, query: str) -> int:

@@ -32,11 +32,11 @@ class ScratchDisk:
         return place
 
     def lay_out(self, found: Sequence[FileRead]) -> bool:
-        """Makes the disk hold just what a tool found. False if the record does not allow it."""
+        """Makes the disk hold what a tool found. False if the record does not allow it."""
         if any(each.withheld for each in found):
             return False
         try:
-            if self.root.exists():
+            if self.root.exists() and not all(self._is_file(each) for each in found):
                 shutil.rmtree(self.root)
             for each in found:
                 if each.found == "file":
@@ -48,6 +48,10 @@ class ScratchDisk:
         except (OSError, ValueError, RecursionError):
             return False
         return True
+
+    def _is_file(self, found: FileRead) -> bool:
+        """Whether it only takes the place of a file, so that what lies around does not matter."""
+        return found.found == "file" and self.place_of(found.path).is_file()
 
     def _put(self, path: str, data: bytes) -> None:
         """Makes a file, or a folder if the path ends in a slash."""

@@ -4,6 +4,9 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import compress, count
+from operator import ne
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field
@@ -220,17 +223,21 @@ class Splice(NamedTuple):
 
 
 def _alike(one: tuple[str, ...], other: tuple[str, ...]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
+    return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
 
 
 def _without_secrets(text: str, redactor: Redactor) -> str:
-    """Redacts JSON, in which a secret may be escaped once, or twice within a call's arguments."""
     for secret in redactor.secrets:
-        once = json.dumps(secret, ensure_ascii=False)[1:-1]
-        for spelling in {secret, once, json.dumps(once, ensure_ascii=False)[1:-1]}:
+        for spelling in _spellings(secret):
             text = text.replace(spelling, MARKER)
     return text
+
+
+@lru_cache(maxsize=256)
+def _spellings(secret: str) -> set[str]:
+    """In JSON a secret may be escaped once, or twice within a call's arguments."""
+    once = json.dumps(secret, ensure_ascii=False)[1:-1]
+    return {secret, once, json.dumps(once, ensure_ascii=False)[1:-1]}
 
 
 def _streamed(response: str) -> str:

@@ -29,6 +29,7 @@ def shell(command):
 @pytest.fixture(autouse=True)
 def _in_a_copy(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "src").symlink_to(ROOT / "src")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("TMPDIR", str(tmp_path))

@@ -250,3 +250,12 @@ async def test_a_wrong_address_gets_a_page_that_says_so(scenario, client):
     ]:
         answer = await client.get(path)
         assert (answer.status_code, words in answer.text) == (status, True), path
+
+
+async def test_the_wire_page_shows_each_edge_as_text(scenario, read):
+    (scenario.workspace / "page.html").write_text("<b>bold</b>")
+    scenario.model.will(calls("read_file", path="page.html"), "Read.", "Hello.")
+    await scenario.when("Read it")
+    assert "<b>bold</b>" in await read(f"runs/{scenario.run_id}/wire", "edge")
+    await scenario.when("Hi")
+    assert "No edges are kept" in await read(f"runs/{scenario.run_id}/wire")

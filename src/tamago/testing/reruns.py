@@ -105,6 +105,7 @@ async def rerun_file(
     if all(outcome.skipped for outcome in outcomes):
         why = ", ".join(sorted({outcome.skipped for outcome in outcomes}))
         raise AssertionError(f"No run in {path} can be rerun: {why or 'it holds none'}.")
+    outcomes = [each for each in outcomes if not each.is_summary] or outcomes
     return [run for run in map(Rerun.of, outcomes) if run]
 
 

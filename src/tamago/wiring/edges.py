@@ -26,14 +26,18 @@ class EdgeSettings(Section):
 def install(app: App) -> None:
     days = app.settings.section(EdgeSettings).edge_days
     store = SqliteEdges(app.settings.database.resolve().with_name("edges.db"), app.clock, days)
-    edges, performers, where = app.chats.edges, app.runner.performers, places(app)
+    edges, performers = app.chats.edges, app.runner.performers
     edges.store = store if days else None
-    files = FileTap(edges, ALIASES, str(where.config), str(where.home or Path.home()))
     performers[AskModel] = partial(tap_model, edges, performers[AskModel])
-    performers[CallTool] = partial(files.call, performers[CallTool])
+    performers[CallTool] = partial(file_tap(app).call, performers[CallTool])
     app.side_erasers.append(partial(_forget, app, store))
     app.services.append(partial(_keep_pruning, store))
     app.closers.append(partial(_close, store))
+
+
+def file_tap(app: App) -> FileTap:
+    where = places(app)
+    return FileTap(app.chats.edges, ALIASES, str(where.config), str(where.home or Path.home()))
 
 
 def _forget(app: App, store: SqliteEdges, whole: Collection[str], quoting: Collection[str]) -> None:

@@ -31,14 +31,16 @@ from tamago.domain.history.past import LEFT_OUT
 from tamago.domain.history.sharing import shows_memory
 from tamago.domain.memory.records import Recall, Recalled
 from tamago.domain.schedules.jobs import ScheduleCreated
-from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed
+from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
+from tamago.wiring.edges import file_tap
 from tamago.world.world import World
 
 INSTANT = timedelta(milliseconds=50)
 LONGEST_STEP = timedelta(hours=2)
 """A step that took longer ends after this, unless it waited for a person."""
 
-ON_MEMORY = ("remember", "search_memory", "new", "facts", "search")
+SEARCHES = ("search_memory", "search")
+ON_MEMORY = ("remember", "new", "facts", *SEARCHES)
 """The tools and comma commands that depend on nothing but the channel's memory."""
 
 OF_THE_WINDOW = ("parents", "window", "window_tokens", "summary", "left_out", "summary_due")
@@ -52,11 +54,13 @@ class Script:
     """A recorded run, and how much of its surroundings the world has.
 
     `memories` are the ids of the records in the scratch log, if it has all of the channel's.
+    With `has_results` it also has all that their tools showed, which a search looks through.
     """
 
     side: Side
     has_updates: bool
     has_window: bool
+    has_results: bool
     memories: Collection[str] | None
     steps: RecordedSteps
     gaps: set[str] = field(default_factory=set)
@@ -69,12 +73,15 @@ class Answers:
 
     def __init__(self, world: World, swaps: Swaps) -> None:
         self._world, self._clock, self._swaps = world, world.clock, swaps
+        self._files = file_tap(world.app)
         self._disk_in_use = asyncio.Lock()
 
     async def step(
         self, script: Script, performer: Performer[Any], effect: Effect[Event], run: Run, at: str
     ) -> Event:
         step, perform = script.steps.find(effect, at), partial(performer, effect, run, at)
+        if isinstance(effect, CallTool):
+            perform = partial(self._call, step, effect, run, at)
         if step:
             await self._until_end(step, effect, run, perform)
         cut_short = (
@@ -86,6 +93,20 @@ class Answers:
             return _unrecorded(effect)
         result, swap = step.give(run), self._swaps.get(type(effect))
         return swap(effect, result, run.origin) if swap else result
+
+    async def _call(self, step: RecordedStep | None, call: CallTool, run: Run, at: str) -> Event:
+        """Calls a tool without the watches around it, which look at the real disk.
+
+        What they had added to its result is taken from the record.
+        """
+        result = await self._files.call(self._world.app.toolbox.call, call, run, at)
+        if not (
+            step and isinstance(step.result, ToolReturned) and isinstance(result, ToolReturned)
+        ):
+            return result
+        return result.but(
+            outside=step.result.outside, lasting=result.lasting or step.result.lasting
+        )
 
     async def _until_end(
         self, step: RecordedStep, effect: Effect[Event], run: Run, perform: Perform
@@ -130,6 +151,7 @@ class Answers:
                     id_ for f in (step.facts if step else ()) for id_ in getattr(f, "ids", ())
                 }
                 known = script.memories is not None and quoted.issubset(script.memories)
+                known &= script.has_results or name not in SEARCHES
                 return await perform() if known else None
             case RunCommand(name="help") if script.has_updates:
                 return await perform()
@@ -154,7 +176,7 @@ class Answers:
         if isinstance(today, ModelAnswered) and isinstance(recorded, ModelAnswered):
             return today.but(cost=recorded.cost, local=recorded.local)
         if isinstance(today, ModelFailed) and isinstance(recorded, ModelFailed):
-            return recorded if today.fault == recorded.fault else today
+            return today.but(message=recorded.message) if today.fault == recorded.fault else today
         return today
 
     async def _recall(

@@ -21,6 +21,7 @@ from tamago.application.history.replay import Swaps
 from tamago.application.ports import Duplicate
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.chat.events import UpdateIgnored
+from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import Failed, TamagoError
@@ -63,6 +64,17 @@ class Outcome:
     """Where the record made it start further in."""
     skipped: str = ""
     written: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def first(self) -> Entry:
+        side = self.recorded or self.today
+        assert side
+        return side.entries[0]
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether it only kept the summary of a conversation, of which nobody is told."""
+        return isinstance(self.first.event, SummaryStarted)
 
 
 async def rerun(record: Record, swaps: Swaps | None = None) -> tuple[list[Outcome], Record]:
@@ -118,6 +130,8 @@ class _Rerun:
         self._erasures = [e.at for e in past if isinstance(e.event, Forgotten) and e.version == 1]
         whole = record.past and record.past.whole and not self._erasures
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
+        self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
+        world.app.log.before_append = lambda: None  # No other process knows of this log.
         self._edges.store, world.rule = EdgesInMemory(), self._step
 
     async def outcomes(self) -> tuple[list[Outcome], Record]:
@@ -186,7 +200,9 @@ class _Rerun:
         has_window = bool(self._record.past and recent and not (erased or forked))
         has_updates = bool(self._cues.arrivals(entries))
         memories = self._memories if has_window else None
-        script = Script(side, has_updates, has_window, memories, RecordedSteps(entries))
+        script = Script(
+            side, has_updates, has_window, self._has_results, memories, RecordedSteps(entries)
+        )
         if self._cues.through_front(entries) and not has_updates:
             script.gaps.add("updates")
         return script

@@ -60,7 +60,8 @@ class World:
         self.app = app = open_app(
             alone, provider=provider, shell=shell, clock=self.clock, disk=disk
         )
-        app.store.threadless = app.log.file.expendable = True
+        app.store.threadless = True
+        app.log.file.make_expendable()
         self.rule: Rule = _as_usual
         """Stands around every step. It may answer from a record, and not call the performer."""
         for kind in app.runner.performers:

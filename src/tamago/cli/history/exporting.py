@@ -68,7 +68,8 @@ async def _last_run(record: Record) -> Rerun:
     outcomes = [each for each in (await rerun(record))[0] if not each.skipped]
     if not outcomes:
         raise TamagoError("No test was written: only a run that has ended can be rerun.")
-    recorded, today = outcomes[-1].recorded, outcomes[-1].today
+    last = next((each for each in reversed(outcomes) if not each.is_summary), outcomes[-1])
+    recorded, today = last.recorded, last.today
     side = recorded if recorded and (recorded.delivered or not today) else today
     assert side
     return Rerun(side.entries, side)

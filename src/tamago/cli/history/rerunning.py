@@ -25,6 +25,7 @@ async def rerun_all(
 ) -> None:
     """Exits with 1 if any run differs, unless the recording at `update` takes today's runs."""
     outcomes, today = await rerun(record, swaps)
+    outcomes = [each for each in outcomes if each.differences or not each.is_summary] or outcomes
     different = sum(bool(each.differences) for each in outcomes)
     if json:
         json_array(map(_row, outcomes))
@@ -49,9 +50,7 @@ def _report(outcomes: Sequence[Outcome]) -> None:
     """One change alters a whole history in the same way, so each is printed once."""
     shown: dict[object, str] = {}
     for outcome in outcomes:
-        side = outcome.recorded or outcome.today
-        assert side
-        run, title = side.entries[0].stream, summary(side.entries[0].event, 60)
+        run, title = outcome.first.stream, summary(outcome.first.event, 60)
         if outcome.skipped:
             say(f"{run} was not rerun: {outcome.skipped}", "yellow")
         if outcome.differences:
@@ -70,19 +69,17 @@ def _report(outcomes: Sequence[Outcome]) -> None:
 
 
 def _row(outcome: Outcome) -> dict[str, object]:
-    side = outcome.recorded or outcome.today
-    assert side
     today = Rerun.of(outcome)
     result = "different" if outcome.differences else "identical"
     return {
-        "run": side.entries[0].stream,
-        "channel": side.entries[0].channel,
+        "run": outcome.first.stream,
+        "channel": outcome.first.channel,
         "result": "skipped" if outcome.skipped else result,
         "skipped": outcome.skipped,
         "status": today and today.status,
         "output": today and today.output,
         "actions": today.actions if today else [],
-        "replies": today.replies if today else [],
+        "replies": today.replies if today and not outcome.is_summary else [],
         "differences": outcome.differences,
         "gaps": outcome.gaps,
     }

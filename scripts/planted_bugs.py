@@ -1,0 +1,228 @@
+"""The bugs that scripts/plant-bugs.py plants, each with a conversation that meets it.
+
+`right` is what a user who met the bug would assert of `run`, the last of today's `runs`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tests.support.model_server import call, refusal
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    file: str
+    sound: str
+    broken: str
+    conversation: Callable
+    right: str
+    whole_channel: bool = False
+    current: bool = False
+
+
+def turn(text, *replies, **files):
+    async def conversation(day):
+        for name, data in files.items():
+            (day.world.workspace / name).write_bytes(data)
+        await day.say(text, *replies)
+
+    return conversation
+
+
+async def two_quick_messages(day):
+    day.server.otherwise = "Yes."
+    day.send("Book a table")
+    await day.world.wait(0.6)
+    await day.say("for two")
+
+
+async def with_a_skill(day):
+    (day.world.config / "skills/core/tea").mkdir()
+    (day.world.config / "skills/core/tea/SKILLS.md").write_text("Offer tea.")
+    await day.say("Hello", "Tea?")
+
+
+async def after_another_chat(day):
+    day.chat = -5
+    await day.say("@tamago_bot the party is a surprise", "I will not tell.")
+    day.chat = 7
+    await day.world.wait(60)
+    await day.say("Any news?", "None.")
+
+
+async def with_a_fact(day):
+    await day.say("/remember I am allergic to nuts")
+    await day.say("Suggest a cake", "Lemon.")
+
+
+LINES = "".join(f"line {number}\n" for number in range(1, 200)).encode()
+ONE_TURN = 'len(runs) == 1 and run.input == "Book a table\\n\\nfor two"'
+
+BUGS = [
+    Bug(
+        "results_cut",
+        "domain/agent/loop.py",
+        "ToolMessage(call_id=call.id, text=text,",
+        "ToolMessage(call_id=call.id, text=text[:100],",
+        turn("Read it", call("read_file", path="a"), "Done.", a=LINES),
+        '"line 199" in run.requests[-1].messages[-1].text',
+    ),
+    Bug(
+        "debounce_constant",
+        "domain/chat/batching.py",
+        "MENTION_DEBOUNCE = 1.0",
+        "MENTION_DEBOUNCE = 0.1",
+        two_quick_messages,
+        ONE_TURN,
+        whole_channel=True,
+    ),
+    Bug(
+        "join_rule",
+        "domain/chat/batching.py",
+        "gap(last, message) <= _debounce(batch)",
+        "gap(last, message) > _debounce(batch)",
+        two_quick_messages,
+        ONE_TURN,
+        whole_channel=True,
+    ),
+    Bug(
+        "skill_group_dropped",
+        "adapters/library/skill_groups.py",
+        'EVERYWHERE = ("core", "meta")',
+        'EVERYWHERE = ("meta",)',
+        with_a_skill,
+        '"Offer tea." in run.requests[0].system',
+        current=True,
+    ),
+    Bug(
+        "encoder_drops_system_prompt",
+        "adapters/providers/responses.py",
+        "instructions=request.system,",
+        'instructions="",',
+        turn("Hello", "Hi."),
+        'run.wire[0].get("instructions") == run.requests[0].system',
+    ),
+    Bug(
+        "parser_garbles_utf8",
+        "adapters/providers/connection.py",
+        "json.loads(event.data)",
+        'json.loads(json.dumps(json.loads(event.data), ensure_ascii=False).encode().decode("l1"))',
+        turn("Where?", "At the café."),
+        'run.replies == ["At the café."]',
+    ),
+    Bug(
+        "bold_as_strikethrough",
+        "adapters/fronts/telegram/markdown.py",
+        '"strong": "bold"',
+        '"strong": "strikethrough"',
+        turn("Really?", "**Yes**"),
+        'run.formatting[0][0]["type"] == "bold"',
+    ),
+    Bug(
+        "splitter_loses_words",
+        "domain/chat/styled.py",
+        "if span.end > end], end",
+        "if span.end > end], end + 12",
+        turn("Go on", "word " * 1200),
+        '" ".join(run.replies).split() == ["word"] * 1200',
+    ),
+    Bug(
+        "debounce_timer",
+        "application/chat/inbox.py",
+        "clock.sleep(seconds)",
+        "clock.sleep(seconds / 10)",
+        two_quick_messages,
+        ONE_TURN,
+        whole_channel=True,
+    ),
+    Bug(
+        "update_loses_second_line",
+        "adapters/fronts/telegram/updates.py",
+        'raw.get("caption") or "")',
+        'raw.get("caption") or "").partition("\\n")[0]',
+        turn("Milk\nEggs", "Noted."),
+        'run.input == "Milk\\nEggs"',
+    ),
+    Bug(
+        "paging_skips_lines",
+        "adapters/workspace/disk.py",
+        "offset, to_pass = 0, line - 1",
+        "offset, to_pass = 0, line + 2",
+        turn("Read on", call("read_file", path="a", line=100), "Done.", a=LINES),
+        'run.results[0].startswith("line 100")',
+    ),
+    Bug(
+        "window_reads_other_channel",
+        "projections/memory/reading.py",
+        ').where(_c.in_channel == bindparam("channel"))\n_NEWEST',
+        ').where(_c.in_channel != bindparam("channel"))\n_NEWEST',
+        after_another_chat,
+        '"surprise" not in repr(run.requests[0].history)',
+    ),
+    Bug(
+        "entity_offsets_in_characters",
+        "adapters/fronts/telegram/front.py",
+        "units(text[: span.start])",
+        "span.start",
+        turn("Well?", "🎉 **Done**"),
+        'run.formatting[0][0]["offset"] == 3',
+    ),
+    Bug(
+        "edit_mixes_line_ends",
+        "domain/agent/files.py",
+        "(_ended(old, ending), _ended(new, ending))",
+        "(_ended(old, ending), new)",
+        turn("Add", call("edit_file", path="a", old="a", new="a\nb"), "Done.", a=b"a\r\nc\r\n"),
+        'run.files == {"a": b"a\\r\\nb\\r\\nc\\r\\n"}',
+    ),
+    Bug(
+        "every_file_is_utf8",
+        "adapters/encodings.py",
+        "def decoded(",
+        'def encoding_of(data):\n    return "utf-8"\n\n\ndef decoded(',
+        turn("Who?", call("read_file", path="a"), "Him.", a="José Muñoz\n".encode("cp1252")),
+        '"José" in run.results[0]',
+    ),
+    Bug(
+        "minutes_as_hours",
+        "domain/schedules/timing.py",
+        '"m": "minutes"',
+        '"m": "hours"',
+        turn("Remind me", call("schedule", action="remind", text="Tea", when="in 2000m"), "Set."),
+        '"2030-01-08 18:20" in run.results[0]',
+    ),
+    Bug(
+        "facts_left_out",
+        "application/memory/recall.py",
+        "for fact in found.facts)",
+        "for fact in found.facts[1:])",
+        with_a_fact,
+        '"nuts" in run.requests[0].system',
+        whole_channel=True,
+    ),
+    Bug(
+        "reasoning_shown",
+        "application/agent/performers.py",
+        "split_reasoning(answer.message.text)",
+        'answer.message.text, "", False',
+        turn("Sum?", "<think>Carry the one.</think>Twelve."),
+        'run.replies == ["Twelve."]',
+    ),
+    Bug(
+        "arguments_lose_their_case",
+        "adapters/providers/wire.py",
+        "arguments=text.strip() or",
+        "arguments=text.strip().lower() or",
+        turn("Note it", call("write_file", path="a", content="Ask Oslo"), "Done."),
+        'run.files == {"a": b"Ask Oslo"}',
+    ),
+    Bug(
+        "wait_ignored",
+        "adapters/providers/faults.py",
+        "asked_wait(headers or {}, body)",
+        "None",
+        turn("Hello", refusal(429, headers={"Retry-After": "7"}), "Hi."),
+        '7 in [getattr(entry.event, "seconds", None) for entry in run.entries]',
+    ),
+]
