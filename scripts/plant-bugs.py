@@ -10,8 +10,10 @@ import asyncio
 import json
 import os
 import shutil
-import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +21,19 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
 from planted_bugs import BUGS  # noqa: E402
+
+BY_NAME = {bug.name: bug for bug in BUGS}
+LIBRARIES = (
+    "aiohttp",
+    "genai_prices.data",
+    "openai",
+    "pydantic_settings",
+    "pytest",
+    "sqlalchemy",
+    "telegram",
+    "typer",
+)
+"""Imported once, before the forks."""
 
 
 def tamago(config, *arguments):
@@ -100,11 +115,15 @@ def when_fixed(bug, work):
 
 
 def on_the_copy(stage, work, bugs):
-    """Does a stage in a process that imports the copy. Gives its result for each bug."""
-    environment = {name: value for name, value in os.environ.items() if "TAMA" not in name}
-    command = [sys.executable, __file__, "--stage", stage.__name__, work, *(b.name for b in bugs)]
-    subprocess.run(command, env=environment | {"PYTHONPATH": str(work / "source")}, check=True)
-    return json.loads((work / "result.json").read_text())
+    """Gives a stage's result for each bug, from a new process that imports the copy."""
+    with ProcessPoolExecutor(1, get_context("fork")) as process:
+        return process.submit(_each, stage, work, [bug.name for bug in bugs]).result()
+
+
+def _each(stage, work, names):
+    sys.path.insert(0, str(work / "source"))
+    assert import_module("tamago").__file__.startswith(str(work))
+    return [stage(BY_NAME[name], work) for name in names]
 
 
 def with_bug(bug, work):
@@ -114,7 +133,9 @@ def with_bug(bug, work):
         sys.exit(f"{bug.name}: {bug.file} no longer holds {bug.sound!r} just once.")
     try:
         rewrite(file, text.replace(bug.sound, bug.broken))
-        return on_the_copy(when_broken, work, [bug])[0]
+        [result] = on_the_copy(when_broken, work, [bug])
+        print(f"Planted {bug.name}: {result}", file=sys.stderr)
+        return result
     finally:
         rewrite(file, text)
 
@@ -140,11 +161,9 @@ def main(bugs, work):
 
 
 if __name__ == "__main__":
-    by_name = {bug.name: bug for bug in BUGS}
-    match sys.argv[1:]:
-        case ["--stage", stage, work, *names]:
-            results = [globals()[stage](by_name[name], Path(work)) for name in names]
-            Path(work, "result.json").write_text(json.dumps(results))
-        case names:
-            with TemporaryDirectory() as work:
-                sys.exit(main([by_name[name] for name in names] or BUGS, Path(work).resolve()))
+    for name in [name for name in os.environ if name.startswith("TAMA")]:
+        del os.environ[name]
+    for library in LIBRARIES:
+        import_module(library)
+    with TemporaryDirectory() as folder:
+        sys.exit(main([BY_NAME[name] for name in sys.argv[1:]] or BUGS, Path(folder).resolve()))
