@@ -129,8 +129,6 @@ def _each(stage, work, names):
 def with_bug(bug, work):
     file = work / "source/tamago" / bug.file
     text = file.read_text("utf-8")
-    if text.count(bug.sound) != 1:
-        sys.exit(f"{bug.name}: {bug.file} no longer holds {bug.sound!r} just once.")
     try:
         rewrite(file, text.replace(bug.sound, bug.broken))
         [result] = on_the_copy(when_broken, work, [bug])
@@ -147,6 +145,9 @@ def rewrite(file, text):
 
 
 def main(bugs, work):
+    for bug in bugs:
+        if (ROOT / bug.file).read_text("utf-8").count(bug.sound) != 1:
+            return f"{bug.name}: {bug.file} no longer holds {bug.sound!r} just once."
     shutil.copytree(ROOT / "src/tamago", work / "source/tamago")
     false_alarms = on_the_copy(when_sound, work, bugs)
     broken = [with_bug(bug, work) for bug in bugs]

@@ -195,8 +195,8 @@ BUGS = [
     Bug(
         "facts_left_out",
         "application/memory/recall.py",
-        "for fact in found.facts)",
-        "for fact in found.facts[1:])",
+        "distinct(found.facts)",
+        "distinct(found.facts[1:])",
         with_a_fact,
         '"nuts" in run.requests[0].system',
         whole_channel=True,

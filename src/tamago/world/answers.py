@@ -79,7 +79,8 @@ class Answers:
     async def step(
         self, script: Script, performer: Performer[Any], effect: Effect[Event], run: Run, at: str
     ) -> Event:
-        step, perform = script.steps.find(effect, at), partial(performer, effect, run, at)
+        step = script.steps.find(effect, at)
+        perform: Perform = partial(performer, effect, run, at)
         if isinstance(effect, CallTool):
             perform = partial(self._call, step, effect, run, at)
         if step:
