@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from tamago.testing import Scenario, calls
@@ -16,6 +18,17 @@ async def test_replies_go_to_standard_output_and_progress_to_standard_error(scen
     scenario.model.will(calls("bash", command="ls"), "Two files.")
     await say(await open_chat(scenario), "look")
     assert capsys.readouterr() == ("Two files.\n", "● bash: ls\n  └ a (+1 lines)\n")
+
+
+async def test_results_of_reads_that_run_together_name_their_calls(scenario, capsys):
+    for name in "ab":
+        (scenario.workspace / name).write_text(name.upper())
+    scenario.model.will(calls("read_file", calls("read_file", path="b"), path="a"), "Read.")
+    await say(await open_chat(scenario), "look")
+    lines = capsys.readouterr().err.splitlines()
+    for name in "ab":
+        above, result = next(pair for pair in pairwise(lines) if pair[1].endswith(name.upper()))
+        assert above == f"● read_file: {name}" or f"read_file: {name} → " in result
 
 
 async def test_text_typed_during_a_run_reaches_the_models_next_step(scenario, capsys):

@@ -39,6 +39,8 @@ class TerminalAudience(Audience):
         self.streams = True
         """It is switched off for a run that may end in silence, or whose words go to the outbox."""
         self._streamed, self._repeats = "", Repeats()
+        self._calls: dict[str, str] = {}
+        self._latest_call = ""
         self.turn_to_ask = asyncio.Lock()
 
     @property
@@ -54,9 +56,13 @@ class TerminalAudience(Audience):
                     self.named.add(problem)
                     self.screen.note(f"Not loaded: {problem}", "error")
             case CallTool(name=name, arguments=arguments) if not own:
-                self.screen.note(f"● {describe(name, arguments)}", "action")
+                self._calls[entry.address] = describe(name, arguments)
+                self._latest_call = entry.address
+                self.screen.note(f"● {self._calls[entry.address]}", "action")
             case ToolReturned(text=text, ok=ok) if not (own and ok):
-                self.screen.note(_gist(text), "quiet" if ok else "error")
+                self.screen.note(
+                    _gist(text, self._whose(entry.address)), "quiet" if ok else "error"
+                )
             case FileChanged(diff=diff) if diff:
                 self._show_diff(diff)
             case AskModel() if "/" not in entry.address:
@@ -77,6 +83,12 @@ class TerminalAudience(Audience):
                 self.screen.note(f"◆ {name} ({pattern})", "action")
             case Pause(seconds=seconds):
                 self.screen.note(f"The model did not answer. Trying again in {seconds:g} s.")
+
+    def _whose(self, address: str) -> str:
+        """Names a result's call, unless that is the line above. Reads end in any order."""
+        call, adjacent = self._calls.pop(address, ""), address == self._latest_call
+        self._latest_call = ""
+        return f"{call} → " if call and not adjacent else ""
 
     def _show_diff(self, diff: str) -> None:
         # The first two lines name the file, as the call above them has.
@@ -152,6 +164,8 @@ def hint(question: AskPerson) -> str:
     return f"Answer {' or '.join(question.choices)}." if question.choices else "Type your answer."
 
 
-def _gist(output: str) -> str:
+def _gist(output: str, whose: str) -> str:
     first, *more = output.strip().split("\n")
-    return f"  └ {brief(first) or '(no output)'}" + (f" (+{len(more)} lines)" if more else "")
+    return f"  └ {whose}{brief(first) or '(no output)'}" + (
+        f" (+{len(more)} lines)" if more else ""
+    )
