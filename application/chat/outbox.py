@@ -14,7 +14,7 @@ from tamago.application.chat.views import Delivery, OutboxView
 from tamago.application.edges import Edges
 from tamago.application.engine.store import Store
 from tamago.application.services import backoff
-from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.chat.commands import user_command
@@ -83,6 +83,8 @@ class Outbox:
                 output = ended.unsent or ""
                 shell = await self._from_shell(item)
                 return verbatim(output) if shell else self._front.render(output)
+            case RunEnded(status="limited") as ended if await self._wrapped_up(item, ended):
+                return self._front.render(ended.unsent or "")
             case RunEnded() as ended:
                 return Styled(ended.unsent or "")
         return Styled("(This was forgotten.)")
@@ -145,6 +147,13 @@ class Outbox:
         entries = await self._store.do_inline(lambda: self._store.log.stream(item.run))
         kinds = {type(entry.event) for entry in entries}
         return CallTool in kinds and AskModel not in kinds
+
+    async def _wrapped_up(self, item: Delivery, ended: RunEnded) -> bool:
+        """Tells whether a turn ends with the model's own Markdown, and not a list of commands."""
+        entries = await self._store.do(lambda: self._store.log.stream(item.run))
+        answers = (e.event for e in reversed(entries) if isinstance(e.event, ModelAnswered))
+        reply = next((each.answer.message.text.strip() for each in answers), "")
+        return bool(reply) and ended.output.lstrip().startswith(reply)
 
     async def _put(self, item: Delivery, message: Outgoing) -> str:
         """A result takes its preview's place. What must notify the user is sent anew instead."""

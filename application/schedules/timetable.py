@@ -22,6 +22,7 @@ from tamago.domain.schedules.jobs import (
 )
 from tamago.domain.schedules.timing import Cron, Timing
 from tamago.domain.text import brief
+from tamago.domain.tools import ToolReturned
 
 MOMENT = timedelta(minutes=1)
 """Two single times that are closer than this count as the same."""
@@ -96,7 +97,7 @@ class Timetable:
             if theirs or any(sent_by(entry.event, user) for entry in source):
                 await self.cancel(schedule)
 
-    async def create(self, job: Kind, text: str, when: str, run: Run, to: str = "") -> str:
+    async def create(self, job: Kind, text: str, when: str, run: Run, to: str = "") -> ToolReturned:
         text, when, clock = text.strip(), " ".join(when.split()), self.store.clock
         if not 0 < len(text) <= LONGEST_TEXT or len(when) > LONGEST_WHEN:
             raise UsageError(
@@ -120,11 +121,14 @@ class Timetable:
         new, others = Schedule(run.channel, run.id, first, made), await self.listed(run.channel)
         if twin := next((each for each in others if self._repeats(new, each)), None):
             run.record(MemoriesQuoted(ids=(twin.source,)))
-            return f"Already scheduled, so not made again: {self.described(twin)}"
+            return ToolReturned(
+                text=f"Already scheduled, so not made again: {self.described(twin)}"
+            )
         if len(others) >= MOST_SCHEDULES:
             raise UsageError(f"This chat has {MOST_SCHEDULES} schedules. Cancel one first.")
         run.record(made)
-        return f"Scheduled {self.described(new)}"
+        line = f"Scheduled {self.described(new)}"
+        return ToolReturned(text=line, lasting=(line,))
 
     def _repeats(self, new: Schedule, old: Schedule) -> bool:
         """Tells whether two schedules do the same at the same times."""

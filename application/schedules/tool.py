@@ -64,8 +64,7 @@ class ScheduleTool:
         if order.to.strip():
             to = await self.timetable.store.do(lambda: self.own_chats.named(order.to, run.origin))
         elsewhere = "" if to == run.channel else to
-        text = await self.timetable.create(order.action, order.text, order.when, run, elsewhere)
-        return ToolReturned(text=text, lasting=(text,))
+        return await self.timetable.create(order.action, order.text, order.when, run, elsewhere)
 
     def _end_own(self, order: Order, own: str, run: Run) -> ToolReturned:
         """A job may only cancel its own schedule, or jobs could multiply with nobody watching."""

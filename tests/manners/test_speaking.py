@@ -157,3 +157,12 @@ async def test_they_answer_in_the_terminal_too(scenario, capsys):
     slow.go.set()
     await chat.until(lambda: not chat.busy)
     assert capsys.readouterr().out == "Done.\n"
+
+
+async def test_a_stalled_turns_last_word_is_formatted_and_names_its_reminder_once(home):
+    tea = calls("schedule", action="remind", text="Tea", when="in 3h")
+    home.model.will(tea, tea, tea, "It is **set**.")
+    await home.say("Remind me")
+    [reply] = home.texts()
+    assert reply.startswith("It is set.")
+    assert reply.count("remind: Tea") == 1
