@@ -25,11 +25,13 @@ COPY application application
 COPY projections projections
 COPY adapters adapters
 COPY docker /opt/boundary
+# gai.conf makes servers prefer IPv4, the only kind that offline commands can reach as localhost.
 RUN /opt/tamago/bin/pip install --no-cache-dir --no-deps . \
     && /opt/tamago/bin/pip check \
     && ln -s /opt/tamago/bin/tamago /opt/tamago/bin/tama /usr/local/bin/ \
     && chmod 755 /opt/boundary/*.py \
     && /usr/bin/python3 -m compileall -q /opt/boundary \
+    && echo 'precedence ::ffff:0:0/96 100' >> /etc/gai.conf \
     && mkdir -m 700 /data /private \
     && mkdir -p /private/config /private/deployment /app/skills /app/workspace
 

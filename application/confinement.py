@@ -12,11 +12,6 @@ class Availability:
     mechanism: Literal["bubblewrap", "seatbelt", "container"] | None
     problem: str = ""
 
-    @property
-    def guards_files(self) -> bool:
-        """Whether it hides secret files and protects others. The container has only its mounts."""
-        return self.mechanism in ("bubblewrap", "seatbelt")
-
     def described(self, approval: str) -> str:
         """Says what holds for the model's commands in an approval mode."""
         if approval != "auto":
@@ -32,6 +27,9 @@ class Confinement(Protocol):
 
     def is_secret(self, path: str) -> bool:
         """Whether it is a file of credentials, which confined commands cannot read."""
+
+    async def unhidden_secrets(self, workspace: str) -> list[str]:
+        """The secret files over which the container has no mount, relative to the workspace."""
 
     def is_protected(self, path: str, workspace: str) -> bool:
         """Whether something later runs it with more rights, so that a change needs a yes."""

@@ -2,7 +2,8 @@
 """Runs its arguments without the network, which no process that they start can get back.
 
 Docker's default profile allows no new namespaces, so a seccomp filter refuses the sockets instead.
-It cannot see addresses, so loopback goes too. Unix sockets stay.
+It cannot see addresses, so loopback goes too. Unix sockets stay, and socket_wrapper makes of them
+a loopback that offline commands share. A program that gets round that library meets the filter.
 """
 
 import errno
@@ -10,8 +11,11 @@ import os
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import seccomp
+
+LOOPBACK = Path("/tmp/.loopback")
 
 
 def main() -> None:
@@ -27,7 +31,9 @@ def main() -> None:
     rules.load()
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execvp(sys.argv[1], sys.argv[1:])
+    LOOPBACK.mkdir(exist_ok=True)
+    wrapped = {"LD_PRELOAD": "libsocket_wrapper.so", "SOCKET_WRAPPER_DIR": str(LOOPBACK)}
+    os.execvpe(sys.argv[1], sys.argv[1:], os.environ | wrapped)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,8 @@ def is_protected(parts: Sequence[str], *, in_project: bool) -> bool:
 _NO_NETWORK = re.compile(
     r"network is unreachable|could not resolve|name resolution|nodename nor servname|getaddrinfo"
     r"|name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH|no such host|dns error"
-    r"|connection refused|(failed to|couldn't) connect|network is down",
+    r"|connection refused|(failed to|couldn't) connect|network is down|no route to host"
+    r"|EHOSTUNREACH",
     re.IGNORECASE,
 )
 _NO_ACCESS = re.compile(
@@ -99,7 +100,10 @@ def confinement_hint(reach: Reach, output: str, status: int | None) -> str:
     if reach == "host" or (status == 0 and len(output) > 1000):
         return ""
     if reach == "offline" and (_NO_NETWORK.search(output) or status in _CURL_CANNOT_CONNECT):
-        return "[This command ran offline. If it needs the network, set network to true.]"
+        return (
+            "[This command ran offline. If it needs the network, set network to true. It can "
+            "reach a server that another offline command has started on 127.0.0.1.]"
+        )
     if _NO_ACCESS.search(output):
         return (
             "[This command was confined: it can write only to the workspace and $TMPDIR, secret "

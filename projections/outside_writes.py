@@ -1,5 +1,6 @@
 """The times at which files may have been written from outside."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Column, Connection, Integer, MetaData, Table
@@ -26,10 +27,9 @@ OUTSIDE_WRITES = Projection("outside_writes", 1, _spans.metadata, (OutsideWrote,
 
 def written_from_outside(database: Database, times: Iterable[int]) -> bool:
     """Tells whether any of the times at which files changed lies in a recorded span."""
+    if not (ordered := sorted(times)):
+        return False
+    near = _spans.select().where(_spans.c.last >= ordered[0], _spans.c.first <= ordered[-1])
     with database.reading(OUTSIDE_WRITES) as connection:
-        return any(
-            connection.execute(
-                _spans.select().where(_spans.c.last >= time, _spans.c.first <= time).limit(1)
-            ).first()
-            for time in times
-        )
+        spans = connection.execute(near).all()
+    return any(ordered[bisect_left(ordered, first)] <= last for first, last in spans)

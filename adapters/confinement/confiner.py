@@ -47,6 +47,9 @@ class Confiner:
     def is_secret(self, path: str) -> bool:
         return survey.is_secret(Path(path))
 
+    async def unhidden_secrets(self, workspace: str) -> list[str]:
+        return await asyncio.to_thread(survey.unhidden, real(Path(workspace)))
+
     def is_protected(self, path: str, workspace: str) -> bool:
         return survey.is_protected(Path(path), Path(workspace))
 

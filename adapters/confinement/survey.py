@@ -87,6 +87,17 @@ def survey(workspace: Path) -> Survey:
     return found
 
 
+def unhidden(workspace: Path) -> list[str]:
+    """The secret files of the container's workspace, less the stand-in that covers its `.env`."""
+    cover, found = workspace / ".env", []
+    for path in survey(workspace).hidden:
+        with suppress(OSError):
+            covered = cover.exists() and path.samefile(cover) and not os.access(cover, os.W_OK)
+            if not covered and path.stat().st_size:
+                found.append(str(path.relative_to(workspace)))
+    return found
+
+
 def unguarded(workspace: Path, *, files_too: bool) -> list[Path]:
     """The protected names that no mount can cover: those that are missing, and links.
 

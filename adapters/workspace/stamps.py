@@ -2,13 +2,15 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 from tamago.adapters.workspace.places import Places, real
 from tamago.domain.errors import Failed
+from tamago.domain.guards.command_text import FETCHING_PROGRAMS, only_fetches
+from tamago.domain.guards.intake import DOCUMENTS
 
 MOST_INSTRUCTIONS = 2000
 """How many files of skills and preferences are watched."""
@@ -39,5 +41,36 @@ class FileStamps:
                 stamps[path] = os.stat(path).st_ctime_ns  # noqa: PTH116
         return stamps
 
+    def of_code(self, command: str, workspace: str) -> set[int]:
+        home, times = self.places.home, set()
+        paths: Iterable[str]
+        if only_fetches(command):
+            programs = product(_OWN_PROGRAMS, ("bash", *FETCHING_PROGRAMS))
+            names = [*_FETCHING_SETTINGS, *map("/".join, programs)]
+            paths = [f"{home}/{name}" for name in names if home]
+        else:
+            paths = chain(*(_runnable(str(top), command) for top in (workspace, home) if top))
+        for path in paths:
+            with suppress(OSError):
+                times.add(os.lstat(path).st_ctime_ns)
+        return times
+
+
+def _runnable(top: str, command: str) -> Iterator[str]:
+    """Yields every file but the documents that the command does not name."""
+    for folder, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if name != ".git"]
+        for name in names:
+            if not name.lower().endswith(_DOCUMENTS) or name in command or name in _OBEYED:
+                yield f"{folder}/{name}"
+
+
+_DOCUMENTS = (".md", ".txt", ".log", ".csv", ".jpg", ".jpeg", ".png", *DOCUMENTS)
+_OBEYED = ("requirements.txt", "CMakeLists.txt")
+
+_OWN_PROGRAMS = ("venv/bin", ".local/bin")
+"""The folders of the tools' home that are on their PATH in the container."""
+
+_FETCHING_SETTINGS = (".curlrc", ".config/curlrc", ".jq")
 
 _LIBRARY = ("preferences", "skills")

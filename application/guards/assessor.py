@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tamago.application.confinement import Availability, Confining
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.application.guards.container import ContainerGuard
 from tamago.application.guards.exposures import Exposures
 from tamago.application.guards.grants import Asker, GrantView
 from tamago.application.tools.tool import PreviewingTool
@@ -25,6 +26,7 @@ class Assessor:
     exposures: Exposures
     grants: GrantView
     confining: Confining
+    container: ContainerGuard
 
     async def perform(self, effect: AssessRisk, run: Run, address: str) -> RiskAssessed:
         call = effect.call
@@ -33,7 +35,9 @@ class Assessor:
         if risk is None:
             return RiskAssessed()
         if run.started.approval == "auto":
-            assessed = await self._under_auto(risk, run, command=call.name in COMMANDS)
+            assessed = await self._under_auto(
+                risk, run, command=call.name in COMMANDS, arguments=call.arguments
+            )
         else:
             assessed = RiskAssessed(risk=None if risk.kind in ONLY_UNDER_AUTO else risk)
         if assessed.risk is None or await self._granted(assessed.risk, run):
@@ -45,7 +49,9 @@ class Assessor:
             assessed = assessed.but(preview=await tool.preview(call.arguments, run))
         return assessed.but(choices=choices, holder=Asker.of(run).holder)
 
-    async def _under_auto(self, risk: Risk, run: Run, *, command: bool) -> RiskAssessed:
+    async def _under_auto(
+        self, risk: Risk, run: Run, *, command: bool, arguments: str
+    ) -> RiskAssessed:
         found = Availability(None)
         if command or risk.kind == "remote":
             found = await self.confining().availability(run.started.workspace)
@@ -54,6 +60,9 @@ class Assessor:
             return RiskAssessed(risk=unconfined, reason=_UNCONFINED)
         exposure = await self.exposures.of(run) if risk.kind in DEPEND_ON_EXPOSURE else Exposure()
         assessed = judged(risk, exposure, run.entries, in_container=found.mechanism == "container")
+        if found.mechanism == "container" and not assessed.risk:
+            text = str((parse_arguments(arguments) or {}).get("command")) if command else ""
+            assessed = await self.container.assess(risk, run, text)
         if command and risk.kind == "risky":
             return assessed.but(reason="It would not be confined.")
         if risk.kind in ("risky", "instructions"):

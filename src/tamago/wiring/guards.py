@@ -6,6 +6,7 @@ from tamago.adapters.workspace.stamps import FileStamps
 from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.guards.assessor import Assessor
+from tamago.application.guards.container import ContainerGuard
 from tamago.application.guards.exposures import Exposures
 from tamago.application.guards.file_watch import FileWatch
 from tamago.application.guards.grants import USAGE, Grants
@@ -18,9 +19,10 @@ from tamago.wiring.workspace import places
 def install(app: App) -> None:
     app.database.projections += [GRANTS, OUTSIDE_WRITES]
     view, exposures = StoredGrants(app.database), Exposures(app.store)
-    assessor = Assessor(app.store, app.toolbox, exposures, view, app.confining)
-    from_outside = partial(written_from_outside, app.database)
-    watch = FileWatch(app.store, exposures, FileStamps(places(app)), from_outside)
+    stamps, from_outside = FileStamps(places(app)), partial(written_from_outside, app.database)
+    container = ContainerGuard(app.store, exposures, app.confining, stamps, from_outside)
+    assessor = Assessor(app.store, app.toolbox, exposures, view, app.confining, container)
+    watch = FileWatch(app.store, exposures, stamps, from_outside)
     performers = app.runner.performers
     performers[AssessRisk] = assessor.perform
     performers[CallTool] = partial(watch.call, performers[CallTool])
