@@ -53,7 +53,9 @@ class SupervisedShell:
         folder, launcher = self._folder(command.id), self._launcher
         wrapper, text = Wrapper(), command.text
         if command.reach != "host" or is_copy(command.workspace):
-            wrapper = await self._confiner().wrapper(command.reach, command.workspace, command.cwd)
+            wrapper = await self._confiner().wrapper(
+                command.reach, command.workspace, command.cwd, text
+            )
         if is_copy(command.workspace) and not wrapper.covers_original:
             text = aimed_at_copy(text, command.workspace, str(Path.home()))
         environment = launcher.environment()

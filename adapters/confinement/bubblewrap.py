@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from tamago.adapters.confinement import git_view
 from tamago.adapters.confinement.layout import SYSTEM, Layout
 from tamago.adapters.confinement.survey import unguarded
 from tamago.adapters.confinement.wrapping import Wrapper, scratch_variables
@@ -70,7 +71,9 @@ def _places(layout: Layout) -> list[Path]:
 def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
     yield "--proc", "/proc", "--dev", "/dev", "--bind", layout.scratch / "tmp", "/tmp"
     yield "--tmpfs", layout.home, "--bind", layout.scratch / "cache", layout.home / ".cache"
-    yield "--ro-bind", _git_identity(layout.scratch), layout.home / ".gitconfig"
+    # Other programs cope better with a device, which they skip, than with an unreadable file.
+    covers = git_view.stand_ins(layout) if layout.for_git else {}
+    yield from _git_mounts(layout, stand_ins=bool(covers))
     for folder in layout.readable:
         yield "--ro-bind", folder, folder
     if not (resolver := real(Path("/etc/resolv.conf"))).is_relative_to("/etc"):
@@ -93,7 +96,7 @@ def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
     hidden = {*layout.files.hidden, *layout.hidden}
     outermost = sorted(path for path in hidden if hidden.isdisjoint(path.parents))
     for path in outermost:
-        cover = ("--tmpfs",) if path.is_dir() else ("--ro-bind", "/dev/null")
+        cover = ("--tmpfs",) if path.is_dir() else ("--ro-bind", covers.get(path, "/dev/null"))
         yield from ((*cover, point) for point in at(path))
     if not layout.workspace.is_relative_to(layout.skills):
         yield "--ro-bind-try", layout.skills, layout.skills
@@ -152,21 +155,10 @@ def _program(name: str) -> str:
     raise Failed(f"{name} is not installed.")
 
 
-def _git_identity(scratch: Path) -> Path:
-    """A git config with only the user's name and address, since the real one may hold tokens."""
-    path, text = scratch / "gitconfig", _git_user()
-    if not path.exists() or path.read_text() != text:
-        path.write_text(text)
-    return path
-
-
-@cache
-def _git_user() -> str:
-    lines = []
+def _git_mounts(layout: Layout, *, stand_ins: bool) -> Iterator[tuple[str | Path, ...]]:
+    git, ignore_at = None, layout.home / ".gitignore"
     with suppress(Failed):
-        query = [_program("git"), "config", "--global", "--get-regexp", r"^user\.(name|email)$"]
-        found = subprocess.run(query, cwd="/", capture_output=True, text=True).stdout
-        for key, _, value in (line.partition(" ") for line in found.splitlines()):
-            quoted = value.replace("\\", "\\\\").replace('"', '\\"')
-            lines.append(f'{key.removeprefix("user.")} = "{quoted}"\n')
-    return "[user]\n" + "".join(lines)
+        git = _program("git")
+    config = git_view.config(layout, git, ignore_at, stand_ins=stand_ins)
+    yield "--ro-bind", config, layout.home / ".gitconfig"
+    yield "--ro-bind", git_view.ignored(layout, git), ignore_at

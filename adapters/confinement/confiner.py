@@ -14,6 +14,7 @@ from pathlib import Path
 from tamago.adapters.commands.git_settings import known
 from tamago.adapters.confinement import survey
 from tamago.adapters.confinement.bubblewrap import Bubblewrap, over_original
+from tamago.adapters.confinement.git_view import uses_git
 from tamago.adapters.confinement.layout import layout, scratch_folder
 from tamago.adapters.confinement.seatbelt import Seatbelt
 from tamago.adapters.confinement.wrapping import Sandbox, Wrapper
@@ -53,7 +54,7 @@ class Confiner:
     def is_protected(self, path: str, workspace: str) -> bool:
         return survey.is_protected(Path(path), Path(workspace))
 
-    async def wrapper(self, reach: Reach, workspace: str, cwd: str) -> Wrapper:
+    async def wrapper(self, reach: Reach, workspace: str, cwd: str, command: str) -> Wrapper:
         """Raises Failed where the command cannot be confined: it must never run unconfined."""
         if reach == "host":
             if (
@@ -65,11 +66,13 @@ class Confiner:
         if problem := (await self.availability(workspace)).problem:
             raise Failed(f"Nothing ran, as it cannot be confined. {problem}")
         try:
-            return await asyncio.to_thread(self._wrapper, reach, Path(workspace), Path(cwd))
+            return await asyncio.to_thread(
+                self._wrapper, reach, Path(workspace), Path(cwd), command
+            )
         except OSError as error:
             raise Failed(f"Nothing ran, as it cannot be confined: {error}") from None
 
-    def _wrapper(self, reach: Reach, workspace: Path, cwd: Path) -> Wrapper:
+    def _wrapper(self, reach: Reach, workspace: Path, cwd: Path, command: str = "") -> Wrapper:
         workspace = real(workspace)
         if self.launcher.sandbox:
             # The container is the confinement, and lacks only a way to take the network away.
@@ -81,6 +84,7 @@ class Confiner:
                 repositories=(str(workspace), settings),
             )
         seen = layout(workspace, os.environ.get("PATH", ""), self.private, real(self.skills))
+        seen = replace(seen, for_git=uses_git(command))
         settings = known(seen.files.git_settings, mounted=True)
         wrapper = self._sandbox.wrapper(seen, str(real(cwd)), network=reach == "network")
         return replace(wrapper, repositories=(str(workspace), settings))

@@ -52,13 +52,15 @@ class Layout:
     hidden: list[Path]
     """Tamago's own folders and the system's secrets, where they would else be seen."""
     skills: Path
+    for_git: bool = False
+    """Whether the command names git."""
 
 
 def layout(workspace: Path, search_path: str, private: Collection[Path], skills: Path) -> Layout:
     """`private` are the folders that hold Tamago's config and its log."""
     home = real(Path.home())
     readable = [Path(each) for each in SYSTEM]
-    for folder in filter(_is_readable, _toolchains(search_path, home)):
+    for folder in filter(_is_readable, _toolchains(search_path, home, workspace)):
         if not _lies_in(folder, [*readable, workspace]) and not _lies_in(home, [real(folder)]):
             readable.append(folder)
     readable = list(filter(_is_readable, readable))
@@ -101,9 +103,17 @@ def _program_folders(search_path: str) -> list[Path]:
     return [Path(each) for each in search_path.split(os.pathsep) if each.startswith("/")]
 
 
-def _toolchains(search_path: str, home: Path) -> Iterator[Path]:
+def _toolchains(search_path: str, home: Path, workspace: Path) -> Iterator[Path]:
     yield from (home / name for name in HOME_TOOLCHAINS)
-    for folder in _program_folders(search_path):
+    folders = _program_folders(search_path)
+    # A virtual environment's interpreter is a link. One in the workspace could lead anywhere.
+    outside = [
+        each
+        for each in folders
+        if _is_readable(each.parent / "pyvenv.cfg")
+        and not any(_lies_in(real(above), [workspace]) for above in (each, *each.parents))
+    ]
+    for folder in (*folders, *(real(each / "python").parent for each in outside)):
         yield folder
         # These two hold the user's own data beside their programs.
         if folder.name == "bin" and folder.parent not in (home, home / ".local"):
