@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import marshal
 import os
 import shutil
 import time
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from tamago.adapters.commands.supervisor import ENDING, MAY_RUN
+from tamago.adapters.commands.supervisor import ACCEPTED, ENDING, MAY_RUN
 from tamago.adapters.commands.watched_files import State, state_of
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed
@@ -87,6 +88,20 @@ class CommandFolder:
         """Digests of the protected files that its supervisor keeps as they were, while it lives."""
         pairs = self._words(_GUARDED)
         return pairs if pairs and self.supervised else []
+
+    def guards(self, path: str) -> bool:
+        return any(pair.startswith(f"{_digest(path)}=") for pair in self.guarded)
+
+    def accept(self, path: str, state: State) -> None:
+        """Has its supervisor keep a file as it is now. Hold the lock on the parent folder."""
+        if not self.guards(path):
+            return
+        changes = self.path / ACCEPTED
+        earlier = marshal.loads(changes.read_bytes()) if changes.exists() else {}
+        self._write(ACCEPTED)
+        changes.write_bytes(marshal.dumps(earlier | {path: state}))
+        others = [pair for pair in self.guarded if not pair.startswith(f"{_digest(path)}=")]
+        self._write(_GUARDED, " ".join([*others, f"{_digest(path)}={_digest(state)}"]))
 
     def ask_to_stop(self) -> None:
         (self.path / MAY_RUN).unlink(missing_ok=True)

@@ -30,6 +30,9 @@ ENDING = "ending"
 MAY_RUN = "may-run"
 """Whoever removes this file asks for the command to be ended. That works on a full disk too."""
 
+ACCEPTED = "accepted"
+"""The file that holds the guarded files which have been changed with the owner's yes."""
+
 PIECE = 1024 * 1024
 """Output is kept in numbered files of this many bytes."""
 
@@ -222,7 +225,7 @@ class Supervisor:
             return
         from tamago.adapters.commands.watched_files import changed, put_back
 
-        if not changed(self._guarded):
+        if not changed(self._guarded) or not self._changed_unasked():
             return
         self._end_processes()
         self._status = CANNOT_RUN
@@ -238,6 +241,26 @@ class Supervisor:
                 "Changing that file needs the owner's yes: use write_file, or set host to true.]"
             )
             self._pieces.write(self._redacting.add(os.fsencode(notice)))
+
+    def _changed_unasked(self) -> bool:
+        """Waits for a file tool that is writing, and takes over what that was allowed to change."""
+        import fcntl
+
+        from tamago.adapters.commands.watched_files import changed
+
+        try:
+            lock = os.open(f"{self._folder}/..", os.O_RDONLY)
+        except OSError:
+            return True
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            with open(f"{self._folder}/{ACCEPTED}", "rb") as accepted:
+                self._guarded |= marshal.load(accepted)
+            return bool(changed(self._guarded))
+        except (OSError, EOFError, ValueError):
+            return True
+        finally:
+            os.close(lock)
 
     def _stop_is_wanted(self) -> bool:
         return not os.path.exists(f"{self._folder}/{MAY_RUN}")

@@ -2,7 +2,8 @@
 
 import asyncio
 import errno
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +52,8 @@ class WorkspaceTools:
     files: Files
     places: Places
     risks: FileRisks
+    accepted: Callable[[Path, bytes], AbstractAsyncContextManager[None]]
+    """Stands around a write, so that no running command's supervisor undoes it."""
     _changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Two agents that edit one file must each see the other's change."""
 
@@ -119,7 +122,8 @@ class WorkspaceTools:
         data = encoded(text, earlier.encoding)
         old, new = (run.redactor.text(side).removeprefix(BOM) for side in (earlier.text, text))
         diff = "" if earlier.lost else await asyncio.to_thread(short_diff, name, old, new)
-        await self.files.write(path, data)
+        async with self.accepted(Path(self.places.resolve(path)), data):
+            await self.files.write(path, data)
         target = str(self.places.resolve(path))
         changed = FileChanged(path=target, digest=digest(data), before=before, lost=lost)
         run.record(changed.but(diff=diff))

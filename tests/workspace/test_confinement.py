@@ -144,6 +144,45 @@ async def test_ordinary_work_with_repositories_is_left_as_it_is(confined):
     assert list(confined.workspace.rglob("*.blocked-*")) == []
 
 
+@linux
+async def test_git_adds_everything_but_the_hidden_files_and_leaves_a_tracked_one_as_it_is(confined):
+    workspace = confined.workspace
+    put(workspace, {".npmrc": SECRET})
+    os.utime(workspace / ".npmrc", (1e9, 1e9))
+    first = f"git init -q && git add . && {GIT} commit -qm one"
+    subprocess.run(first, shell=True, cwd=workspace, check=True)
+    put(workspace, {".env": SECRET, "a/.env.local": SECRET, "a/b": "", "notes.tmp": ""})
+    put(workspace.parent, {".config/git/ignore": "*.tmp"})
+    work = f"git add . && {GIT} commit -qam two && git status -s && git show --name-only --format="
+    assert await bash(confined, f"{work}; chmod +r .npmrc 2>&-; grep -s . .npmrc .env; :") == "a/b"
+
+
+@linux
+async def test_a_file_tool_may_write_a_protected_file_beside_a_job_but_the_job_may_not(confined):
+    workspace = confined.workspace
+    waiting = "until [ -e go ]; do sleep 0.02; done; touch alive; echo x > AGENTS.md; sleep 300"
+    await bash(confined, waiting, background=True)
+    for name in ("AGENTS.md", ".vscode/a.json", ".vscode/b/c.json"):
+        await use(confined, "write_file", path=name, content="mine")
+    assert await bash(confined, "sleep 0.2; cat .vscode/b/c.json") == "mine"
+    (workspace / "go").touch()
+    await until(lambda: any(workspace.glob("AGENTS.md.blocked-*")))
+    await appeared(workspace / "AGENTS.md")
+    assert (workspace / "AGENTS.md").read_text() == "mine"
+    assert (workspace / "alive").exists()
+    assert len(list(workspace.glob("*.blocked-*"))) == 1
+
+
+def test_a_virtual_environment_on_the_path_brings_its_interpreter(tmp_path):
+    for name in ("venv", "work/venv"):
+        put(tmp_path, {f"{name}/pyvenv.cfg": "", f"{name}/bin/a": "", f"for/{name}/bin/python": ""})
+        (tmp_path / name / "bin/python").symlink_to(tmp_path / f"for/{name}/bin/python")
+    path = f"{tmp_path}/venv/bin:{tmp_path}/work/venv/bin"
+    seen = layout(tmp_path / "work", path, [], tmp_path / "skills")
+    assert [each for each in seen.readable if "for" in each.parts] == [tmp_path / "for/venv/bin"]
+    shutil.rmtree(seen.scratch)
+
+
 def test_a_change_that_is_about_to_be_undone_is_not_taken_for_the_original(tmp_path):
     paths, running = [tmp_path / "AGENTS.md"], CommandFolder(tmp_path / "commands/first")
     lock = running.create(None, "offline", states_to_guard(paths, []))

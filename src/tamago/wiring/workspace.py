@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from tamago.adapters.commands.accepting import accepted
+from tamago.adapters.commands.folders import folder_of_commands
 from tamago.adapters.documents.read_file import FileReader
 from tamago.adapters.documents.reader import Documents
 from tamago.adapters.library.instructions import workspace_instructions
@@ -66,7 +68,8 @@ def file_risks(app: App) -> FileRisks:
 
 def install(app: App) -> None:
     app.toolbox.add("read_file", FileReader(files(app), documents(app), file_risks(app)).tool())
-    tools = WorkspaceTools(files(app), places(app), file_risks(app))
+    writing = partial(accepted, folder_of_commands(app.settings.database))
+    tools = WorkspaceTools(files(app), places(app), file_risks(app), writing)
     for name, tool in tools.table().items():
         app.toolbox.add(name, tool)
     config = app.settings.config_base
