@@ -3,7 +3,7 @@
 import marshal
 import os
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -12,6 +12,9 @@ from tamago.domain.history.changes import Change, Span, doubt_about, lies_in, sa
 
 LONGEST_ACTION = 2 * 3600 * 10**9
 """Nanoseconds after which an action that never ended is taken to have died with its process."""
+
+JUST_BEFORE = 2 * 10**9
+"""Nanoseconds before an action in which a change is more likely a job's than the user's."""
 
 
 class Action(NamedTuple):
@@ -25,20 +28,28 @@ class Action(NamedTuple):
     uncovered: Collection[str]
 
 
-def attribute(db: Connection, action: Action, *, collected: bool) -> list[Change]:
+def attribute(
+    db: Connection, action: Action, *, collected: bool, held_open: Callable[[], set[str]] | None
+) -> list[Change]:
     """Stores an action's changes as its run's, and gives them.
 
-    A `collected` action may have ended long before the walk that followed it.
+    A `collected` action may have ended long before the walk that followed it. `held_open` is
+    given if commands went on in the background, and tells which files they hold open to write.
     """
     others, found = _overlapping(db, action), _changes_since(db, action.root, action.span.first)
     departed = {change.before.identity for change in found.values() if change.before}
-    made = []
+    made, busy = [], set[str]()
+    if held_open and found and action.span.paths is None:
+        busy = held_open() | _just_written(db, action)
     for (walk, before, after), change in sorted(found.items()):
         doubt = doubt_about(change.path, walk, action.span, others)
         if doubt is None or lies_in(change.path, action.uncovered):
             continue
         new = change.after
-        if new and new.kind in ("file", "link") and new.identity not in departed:
+        folder = change.path.rpartition("/")[0]
+        if change.path in busy or (not change.before and f"{folder}/" in busy):
+            doubt = "background"
+        elif new and new.kind in ("file", "link") and new.identity not in departed:
             if collected and new.modified > action.ended:
                 doubt = "late"
             elif action.uncovered and new.modified < action.began - 2 * 10**9:
@@ -47,6 +58,26 @@ def attribute(db: Connection, action: Action, *, collected: bool) -> list[Change
         db.execute("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?)", row)
         made.append(change._replace(doubt=doubt))
     return sorted(made, key=lambda change: change.path)
+
+
+def _just_written(db: Connection, action: Action) -> set[str]:
+    """Gives the files that changed just before the action, and after the last one had ended.
+
+    A subfolder that gained such a file is given too, with a slash at its end.
+    """
+    query = (
+        "SELECT path, state,"
+        " NOT EXISTS (SELECT * FROM versions WHERE path = new.path AND until = ?2)"
+        " FROM versions AS new WHERE root = ?1 AND since = ?2"
+    )
+    paths = set()
+    for path, column, added in db.execute(query, (action.root, action.span.first)):
+        state, folder = state_of(column), path.rpartition(b"/")[0]
+        if state and state.kind == "file" and state.modified > action.began - JUST_BEFORE:
+            paths.add(os.fsdecode(path))
+            if added and folder != action.root:
+                paths.add(f"{os.fsdecode(folder)}/")
+    return paths
 
 
 def _overlapping(db: Connection, action: Action) -> list[Span]:

@@ -6,9 +6,11 @@ import os
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
 
+from tamago.adapters.commands.background_work import BackgroundWork
 from tamago.adapters.rewind import placing, pruning, store
 from tamago.adapters.rewind.attribution import Action, attribute
 from tamago.adapters.rewind.copying import Copier
@@ -34,15 +36,25 @@ class StoredSnapshots:
     """`closed` are the files and folders that no snapshot may look at."""
 
     def __init__(
-        self, folder: Path, limits: Limits, closed: Sequence[Path], launcher: Launcher, clock: Clock
+        self,
+        folder: Path,
+        limits: Limits,
+        closed: Sequence[Path],
+        launcher: Launcher,
+        clock: Clock,
+        background: BackgroundWork,
     ) -> None:
         self.store, self.limits = SnapshotStore(folder), limits
         self._launcher, self._clock, self._pruned = launcher, clock, 0.0
+        self._background = background
+        self._beside: dict[tuple[str, str], set[str]] = {}
+        """For each action under way, the commands that were running when it began."""
         closed = [*closed, folder, self.store.path]
         self._copier = Copier(self.store, limits, closed, guarded=bool(launcher.sandbox))
 
     def begin(self, run: str, address: str, workspace: str) -> None:
         root = os.path.realpath(workspace)
+        self._beside[run, address] = self._background.alive()
         with self.store.transaction() as db:
             first, uncovered = self._copier.snapshot(db, root, thorough=True)
             row = run, address, os.fsencode(root), first, self._today(), now()
@@ -56,6 +68,8 @@ class StoredSnapshots:
         self, run: str, address: str, paths: Collection[str] | None, ended: float | None = None
     ) -> Observed:
         end, this = round(ended * 1e9) if ended else now(), "run = ? AND address = ?"
+        beside = self._beside.pop((run, address), None)
+        held_open = partial(self._background.open_for_writing, beside) if beside else None
         with self.store.transaction() as db:
             query = f"SELECT root, first, last, began, uncovered FROM actions WHERE {this}"
             if not (row := db.execute(query, (run, address)).fetchone()):
@@ -65,7 +79,7 @@ class StoredSnapshots:
                 last, uncovered = self._copier.snapshot(db, os.fsdecode(root), thorough=False)
                 uncovered |= marshal.loads(earlier)
                 action = Action(run, root, Span(first, last, paths), began, end, uncovered)
-                changes = attribute(db, action, collected=bool(ended))
+                changes = attribute(db, action, collected=bool(ended), held_open=held_open)
                 known = None if paths is None else marshal.dumps(set(paths))
                 update = "UPDATE actions SET last = ?, ended = ?, paths = ?, uncovered = ?"
                 columns = last, end, known, marshal.dumps(uncovered)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 ANY_MODE = -1
 """The mode of a file that is known only from the log, which has none."""
 
-Doubt = Literal["", "shared", "foreign", "late", "uncovered"]
+Doubt = Literal["", "shared", "foreign", "background", "late", "uncovered"]
 """Why a change may not be the run's own. Only a `shared` one is taken back all the same."""
 
 

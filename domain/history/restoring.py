@@ -11,6 +11,7 @@ CHANGED_SINCE = "something else has changed it since"
 
 DOUBTS = {
     "foreign": "another chat's command was running too, and may have changed it",
+    "background": "a command in the background was writing there",
     "late": "it changed after the command had ended",
     "uncovered": "it may have been moved from a folder that is not covered",
 }

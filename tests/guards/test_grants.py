@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from tamago.adapters.store.backups import back_up
 from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.errors import UsageError
-from tamago.testing import calls
+from tamago.restoring import restore
+from tamago.testing import Scenario, calls
 from tamago.wiring.guards import grants
 from tamago.wiring.history import forks
 from tamago.wiring.schedules import scheduler
+from tests.support.audiences import Person
 from tests.support.cli import Cli
 from tests.support.projects import write
 
@@ -94,6 +97,18 @@ async def test_a_yes_for_good_covers_one_host_until_it_is_revoked(rig, new_site)
     await rig.scenario.when(f",grants revoke {grant.id}")
     app.database.rebuild()
     assert len(await rig.turn("Go on.", calls("fetch", url=f"{other.url}/d"))) == 1
+
+
+async def test_a_revoked_grant_stays_revoked_after_a_restore(tmp_path):
+    async with Scenario(tmp_path, approval="ask") as scenario:
+        scenario.model.will(INSTALL, "Done.")
+        await scenario.when("Install.", audience=Person("always"))
+        assert len(await grants(scenario.app).listed()) == 1
+        back_up(scenario.app.log.path, tmp_path / "backup")
+        await scenario.when(",grants revoke all")
+    await restore(scenario.app.settings, tmp_path / "backup", scenario.clock)
+    async with Scenario(tmp_path) as after:
+        assert await grants(after.app).listed() == []
 
 
 async def test_the_command_line_lists_and_revokes(rig, tmp_path):

@@ -151,6 +151,28 @@ async def test_a_background_job_is_named_by_the_turns_that_it_overlaps(scenario)
     assert "is not undone, and it still runs" in await reply(scenario, ",undo")
 
 
+async def test_what_a_background_job_is_writing_is_not_taken_back_with_a_turn(real):
+    wait = "until [ -e ../{} ]; do sleep 0.02; done".format
+    job = (
+        f"exec 3> log; {wait('first')}; mkdir out; touch out/1 state; {wait('second')}; "
+        f"echo line >&3; touch out/2; echo 2 > state; touch ../done; {wait('end')}"
+    )
+    real.model.will(calls("bash", command=job, background=True), "Started.")
+    await real.when("build")
+    await appears(real.workspace / "log")
+    await real.when(",bash true")
+    sh(real, "touch ../first")
+    await appears(real.workspace / "state")
+    await real.when(f",bash touch own ../second; {wait('done')}")
+    report = await reply(real, ",undo")
+    sh(real, "touch ../end")
+    assert sorted(tree(real.workspace)) == ["log", "out", "out/1", "out/2", "state"]
+    assert (real.workspace / "log").read_text() + (
+        real.workspace / "state"
+    ).read_text() == "line\n2\n"
+    assert "in the background was writing there" in report
+
+
 async def test_a_stopped_command_is_undone(real):
     running = started(real, ",bash touch half; sleep 60")
     await appears(real.workspace / "half")

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from tamago.adapters.commands.background_work import BackgroundWork
 from tamago.adapters.rewind.snapshots import StoredSnapshots
 from tamago.adapters.rewind.store import Limits
 from tamago.domain.history.restoring import net_changes
@@ -26,7 +27,8 @@ def stored(scenario):
 def limited(scenario, **limits):
     app = scenario.app
     limits = Limits(size=1 << 30, days=1, **limits)
-    return StoredSnapshots(scenario.config / "rewind", limits, [], launcher(app), app.clock)
+    idle = BackgroundWork(scenario.config / "commands")
+    return StoredSnapshots(scenario.config / "rewind", limits, [], launcher(app), app.clock, idle)
 
 
 async def test_secrets_are_restored_but_reach_neither_the_log_nor_a_diff(scenario):

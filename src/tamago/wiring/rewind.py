@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from tamago.adapters.commands.folders import CommandFolder
+from tamago.adapters.commands.folders import CommandFolder, folder_of_commands
 from tamago.adapters.encodings import encoding_of
 from tamago.app import App
 from tamago.application.chat.attachments import saved_pictures
@@ -71,6 +71,7 @@ def install(app: App) -> None:
 
 
 def open_snapshots(app: App) -> "StoredSnapshots":
+    from tamago.adapters.commands.background_work import BackgroundWork
     from tamago.adapters.rewind.snapshots import StoredSnapshots
     from tamago.adapters.rewind.store import Limits
 
@@ -80,7 +81,8 @@ def open_snapshots(app: App) -> "StoredSnapshots":
     closed = [app.settings.config_base, *(_beside(app, name) for name in own)]
     limits = Limits(chosen.rewind_mb << 20, chosen.rewind_days)
     folder, launcher = _beside(app, "rewind"), workspace.launcher(app)
-    snapshots = StoredSnapshots(folder, limits, closed, launcher, app.clock)
+    background = BackgroundWork(folder_of_commands(app.settings.database))
+    snapshots = StoredSnapshots(folder, limits, closed, launcher, app.clock, background)
     app.closers.append(snapshots.close)
     return snapshots
 
