@@ -12,6 +12,11 @@ class Availability:
     mechanism: Literal["bubblewrap", "seatbelt", "container"] | None
     problem: str = ""
 
+    @property
+    def guards_files(self) -> bool:
+        """Whether it hides secret files and protects others. The container has only its mounts."""
+        return self.mechanism in ("bubblewrap", "seatbelt")
+
     def described(self, approval: str) -> str:
         """Says what holds for the model's commands in an approval mode."""
         if approval != "auto":
