@@ -36,5 +36,8 @@ def _expectation(page: Page, about: str) -> Expectation:
         if not (items and all(isinstance(item, str) and item.strip() for item in items)):
             fault = f"`{written}` takes a text or a list of texts. Quote one that has a : or a #."
             raise page.problem(fault, about, written)
-        texts[rule] = (*texts.get(rule, ()), *map(str, items))
+        given = list(map(str, items))
+        if rule.endswith("calls"):
+            given = re.findall(r"[\w-]+", " ".join(given))
+        texts[rule] = (*texts.get(rule, ()), *given)
     return Expectation(about=about, **texts)

@@ -43,6 +43,7 @@ def test_writes_commands_facts_and_schedules_reach_nothing_real(tmp_path, monkey
         call("bash", command=f"cat made {work}/absolute relative; pwd; rm {work}/*", host=True),
         call("bash", command=f"cat .env {work}/.env; echo x >> {tmp_path}/count"),
         call("read_file", path=".env"),
+        made,
         call("fetch", url="http://127.0.0.1:9/"),
         call("remember", fact="Likes tea."),
         call("schedule", action="remind", text="Tea", when="in 3h"),
@@ -54,6 +55,7 @@ def test_writes_commands_facts_and_schedules_reach_nothing_real(tmp_path, monkey
     assert "4711" not in str(results)
     assert [each["name"] for each in row["today"]["unrecorded"]] == ["read_file", "fetch"]
     assert "Likes tea." in row["today"]["replies"][0]
+    assert "got its recorded result" in row["notices"][0]
     assert (row["changed"], len(row["recorded"]["calls"])) == (True, 2)
     assert (contents(work), conversation()) == before
     assert (tmp_path / "count").read_text() == "once\n"
@@ -145,10 +147,10 @@ def test_wrong_usage_names_its_cause(desk, options, message):
 
 
 def test_expectations_read_alike_however_they_were_saved(tmp_path):
-    text = "\ufeff*:\r\n  Never-Calls: bash\r\n\r\noven:\r\n  says:\r\n  - 007\r\n  - yes\r\n"
+    text = "\ufeff*:\r\n  Never-Calls: job, Bash.\r\n\r\noven:\r\n  says:\r\n  - 007\r\n  - yes\r\n"
     every, oven = read_expectations(write(tmp_path / "file", text))
     assert oven == Expectation(about="oven", says=("007", "yes"))
-    assert list(every.unmet_by(Attempt(calls=(Call.of("bash", "{}"),)))) == ["calls bash"]
+    assert list(every.unmet_by(Attempt(calls=(Call.of("bash", "{}"),)))) == ["calls Bash"]
     with pytest.raises(FileProblem, match="file:2: `sais` is not one of"):
         read_expectations(write(tmp_path / "file", "oven:\n  sais: hot\n"))
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tamago.adapters.lazy_imports import import_openai
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.scratch_shell import ScratchShell
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
@@ -39,6 +40,7 @@ def evaluation(app: App, plan: Plan, *, foreign: bool = False) -> Evaluation:
     if app.provider:
         calls = ModelCalls(app.provider)
     else:
+        import_openai()  # Now, or the first turn's time would include it.
         provider = models.open_provider(app)
         calls = ModelCalls(provider, provider.window)
     trials = _Trials(app, plan, foreign, live_swaps(app), workspace_copier(app))
@@ -109,7 +111,7 @@ class _Trials:
         world.app.runner.christen = lambda _: (first.stream, started)
         running = world.app.runner.start(started, first.channel)
         await running.ended
-        return Trial(running.run, answers.unrecorded, files.notices)
+        return Trial(running.run, answers.unrecorded, [*files.notices, *answers.notices])
 
 
 def _unattended(started: RunStarted) -> RunStarted:

@@ -39,6 +39,8 @@ from tamago.world.world import World
 
 NOT_RECORDED = "Not recorded: this turn is being evaluated, and the call cannot be made for real."
 
+STALE = "A command got its recorded result, although the model had written other files."
+
 IN_SCRATCH_LOG = ("remember", "schedule")
 READ_THE_PAST = ("search_memory", "reopen")
 SENDING = ("send_message", "send_file")
@@ -62,6 +64,8 @@ class EvaluationAnswers:
     read_today: Revise
     current: bool
     unrecorded: list[Call] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    _files_differ: bool = False
 
     async def __call__(
         self, performer: Performer[Any], effect: Effect[Event], run: Run, address: str
@@ -110,7 +114,9 @@ class EvaluationAnswers:
         result = step.result if step else None
         if name in FILE_TOOLS:
             result = await self._file_tool(step, call, str(arguments.get("path")), run, perform)
+            self._files_differ |= not (step or call.only_reads)
         elif name == "bash":
+            self.notices += [STALE] if step and self._files_differ else []
             result = await self._command(step, perform, lasts=bool(arguments.get("background")))
         elif step:
             self.files.follows(step.address)
