@@ -4,6 +4,9 @@ from tamago.domain.errors import UsageError
 
 LONGEST_CHANNEL = 200
 
+FORKS = "fork/"
+"""Forks live apart, so that they reach neither the original's chat nor its memory."""
+
 
 def checked_channel(name: str) -> str:
     """A channel's parts also name preference files, so none may lead out of their folder."""
@@ -14,3 +17,7 @@ def checked_channel(name: str) -> str:
             f"{name!r} is not a channel name. Use words joined by /, as in work/notes."
         )
     return name
+
+
+def fork_channel(channel: str) -> str:
+    return (FORKS + channel.removeprefix(FORKS))[:LONGEST_CHANNEL].rstrip("/.")

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from tamago.adapters.commands.folders import CommandFolder, states_to_guard
-from tamago.adapters.commands.watched_files import State, state_of
+from tamago.adapters.confinement.watched_files import State, state_of
 from tamago.domain.confinement import is_protected
 
 

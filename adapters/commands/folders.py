@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from tamago.adapters.commands.supervisor import ACCEPTED, ENDING, MAY_RUN
-from tamago.adapters.commands.watched_files import State, state_of
+from tamago.adapters.confinement.watched_files import State, state_of
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed
 

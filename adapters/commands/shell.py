@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from tamago.adapters.commands.environment import unattended
 from tamago.adapters.commands.folders import CommandFolder, prune, states_to_guard
 from tamago.adapters.commands.output import KeptOutput
-from tamago.adapters.commands.watched_files import State
+from tamago.adapters.confinement.watched_files import State
 from tamago.adapters.confinement.wrapping import Wrapper
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Exited, OutputPage, ShellCommand

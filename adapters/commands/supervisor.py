@@ -18,8 +18,8 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tamago.adapters.commands.git_settings import Known
-    from tamago.adapters.commands.watched_files import State
+    from tamago.adapters.confinement.git_settings import Known
+    from tamago.adapters.confinement.watched_files import State
 
     Guarded = dict[str, State]
     Repositories = tuple[str, Known] | None
@@ -208,7 +208,7 @@ class Supervisor:
         began = time.monotonic()
         if not self._repositories or (began < self._next_search and not at_once):
             return
-        from tamago.adapters.commands.git_settings import disarm
+        from tamago.adapters.confinement.git_settings import disarm
 
         for path in disarm(*self._repositories):
             notice = (
@@ -223,7 +223,7 @@ class Supervisor:
         """If a guarded file has changed, ends the command, puts the file back and says so."""
         if not self._guarded:
             return
-        from tamago.adapters.commands.watched_files import changed, put_back
+        from tamago.adapters.confinement.watched_files import changed, put_back
 
         if not changed(self._guarded) or not self._changed_unasked():
             return
@@ -246,7 +246,7 @@ class Supervisor:
         """Waits for a file tool that is writing, and takes over what that was allowed to change."""
         import fcntl
 
-        from tamago.adapters.commands.watched_files import changed
+        from tamago.adapters.confinement.watched_files import changed
 
         try:
             lock = os.open(f"{self._folder}/..", os.O_RDONLY)

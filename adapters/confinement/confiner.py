@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from tamago.adapters.commands.git_settings import known
 from tamago.adapters.confinement import survey
 from tamago.adapters.confinement.bubblewrap import Bubblewrap, over_original
+from tamago.adapters.confinement.git_settings import known
 from tamago.adapters.confinement.git_view import uses_git
 from tamago.adapters.confinement.layout import layout, scratch_folder
 from tamago.adapters.confinement.seatbelt import Seatbelt

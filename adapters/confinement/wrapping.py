@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
-    from tamago.adapters.commands.git_settings import Known
+    from tamago.adapters.confinement.git_settings import Known
     from tamago.adapters.confinement.layout import Layout
 
 

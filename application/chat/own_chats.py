@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from tamago.application.chat.chats import Chats
 from tamago.application.engine.run import Origin
+from tamago.domain.channels import FORKS
 from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.persons import AT_HOST, HOST_CHANNEL
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.text import brief
 
 TERMINAL = {"terminal": HOST_CHANNEL}

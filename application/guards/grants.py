@@ -9,8 +9,8 @@ from typing import Protocol
 from tamago.application.background.controls import fenced
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.domain.channels import FORKS
 from tamago.domain.errors import UsageError
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.records import MemoriesQuoted
 from tamago.domain.schedules.jobs import JobStarted
 from tamago.domain.text import brief

@@ -7,9 +7,9 @@ from tamago.application.agent.setups import Setups
 from tamago.application.engine.run import Origin
 from tamago.application.history.replay import Swaps
 from tamago.domain.agent.setup import ReadSetup, SetupRead
+from tamago.domain.channels import FORKS
 from tamago.domain.engine.events import Event, RunStarted, StepInterrupted
 from tamago.domain.errors import TamagoError
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.history.revisions import chat_with_files, project_with_files, with_files
 from tamago.domain.patterns.project import ProjectRead, ReadProject
 from tamago.domain.redaction import Redactor

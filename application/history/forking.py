@@ -15,11 +15,11 @@ from tamago.application.history.replay import Swaps
 from tamago.application.rewind.scratch import CopyWorkspace
 from tamago.domain.agent.model import AskModel
 from tamago.domain.agent.setup import SetupRead
+from tamago.domain.channels import FORKS, fork_channel
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.events import Effect, Entry, Event, RunForked, RunStarted, StepInterrupted
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.history.fork_channels import FORKS, fork_channel
 from tamago.domain.history.revisions import distrusted, with_model
 from tamago.domain.history.steps import NumberedStep, find_step, steps_of
 from tamago.domain.history.undo import workspace_of

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.domain.channels import FORKS
 from tamago.domain.chat.message_turn import sent_by
 from tamago.domain.errors import UsageError
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.records import MemoriesQuoted
 from tamago.domain.schedules.jobs import (
     LONGEST_TEXT,

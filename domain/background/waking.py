@@ -2,11 +2,11 @@
 
 from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobStarted
+from tamago.domain.channels import FORKS
 from tamago.domain.chat.incoming import Incoming, Passage
 from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunStarted
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.text import brief, clip
 
 REPORT_LIMIT = 4000

@@ -15,8 +15,8 @@ from sqlalchemy import (
     true,
 )
 
+from tamago.domain.channels import FORKS
 from tamago.domain.engine.events import Entry
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.memory.facts import Fact, FactDropped, FactKept, FactRestored
 from tamago.domain.memory.records import TurnUndone
 from tamago.projections.projection import Projection

@@ -2,11 +2,12 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tamago.adapters.fronts.terminal.keyboard import Keyboard
-from tamago.adapters.fronts.terminal.screen import Screen, Tone, open_screen
+from tamago.adapters.fronts.terminal.screen import Screen, Tone
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Running
@@ -169,3 +170,12 @@ def _gist(output: str, whose: str) -> str:
     return f"  └ {whose}{brief(first) or '(no output)'}" + (
         f" (+{len(more)} lines)" if more else ""
     )
+
+
+def open_screen() -> Screen:
+    """The best screen for wherever standard output leads."""
+    if not sys.stdout.isatty():
+        return Screen()
+    from tamago.adapters.fronts.terminal.streaming import LiveScreen
+
+    return LiveScreen()

@@ -45,9 +45,9 @@ class TerminalChat(Front):
         """Newest first."""
         self.named: set[str] = set()
         self.changed = asyncio.Event()
-        self.turn_to_approve = asyncio.Lock()
         self.failed = self.over = False
         self._here = here
+        self._turn_to_approve = asyncio.Lock()
         self._turns: set[str] = set()
         self._attached: tuple[Attachment, ...] = ()
 
@@ -86,7 +86,9 @@ class TerminalChat(Front):
         return ""
 
     def view(self, running: Running) -> Listener:
-        listener = Listener(self, running.run)
+        turn = None if self.piped else self._turn_to_approve
+        listener = Listener(self.screen, running.run, turn, self._answer_to)
+        listener.named = self.named
         if not running.run.started.deliver:
             self._turns.add(running.run.id)
             running.ended.add_done_callback(partial(self._ended, running, listener))
@@ -189,6 +191,16 @@ class TerminalChat(Front):
         else:
             question.aside = False
             self.screen.note(question.asked.question, "question")
+
+    async def _answer_to(self, question: Question) -> str | None:
+        """Keeps a question open to the typed lines until its answer is stored."""
+        self.questions.insert(0, question)
+        self.changed.set()
+        try:
+            return await self.core.questions.wait(question.run, question.address)
+        finally:
+            self.questions[:] = [each for each in self.questions if each is not question]
+            self.changed.set()
 
     async def _answer(self, question: Question, answer: str) -> None:
         if item := await self.core.questions.find(question.run, question.address):

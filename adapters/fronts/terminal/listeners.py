@@ -1,18 +1,17 @@
 """Shows a run in the chat, and puts its questions there."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from tamago.adapters.fronts.terminal.audience import TerminalAudience
+from tamago.adapters.fronts.terminal.screen import Screen
 from tamago.application.chat.questions import for_whom
 from tamago.application.engine.run import Run
 from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.engine.events import Entry, RunResumed
-
-if TYPE_CHECKING:
-    from tamago.adapters.fronts.terminal.chat import TerminalChat
 
 ASIDE = "The question can wait: `,answer TEXT` answers it."
 _OR_LATER = "Type your answer, or `,later` to chat on meanwhile."
@@ -26,16 +25,24 @@ class Question:
     address: str
     asked: AskPerson
     aside: bool
-    in_background: bool = False
+    in_background: bool
 
 
 class Listener(TerminalAudience):
-    """Leaves out what a job says, since that comes through the outbox."""
+    """Leaves out what a job says, since that comes through the outbox.
 
-    def __init__(self, chat: "TerminalChat", run: Run) -> None:
-        super().__init__(chat.screen)
-        self.named = chat.named
-        self._chat, self._delivered = chat, run.started.deliver
+    All the runs of a chat share `turn_to_approve`, which is None where nobody can approve.
+    """
+
+    def __init__(
+        self,
+        screen: Screen,
+        run: Run,
+        turn_to_approve: asyncio.Lock | None,
+        answer_to: Callable[[Question], Awaitable[str | None]],
+    ) -> None:
+        super().__init__(screen)
+        self._turn_to_approve, self._answer_to = turn_to_approve, answer_to
         self.streams = not (run.started.deliver or run.started.unprompted)
         was_parked = run.entries[-1].event == RunResumed(counted=False)
         self._aside = run.started.deliver or was_parked
@@ -43,24 +50,20 @@ class Listener(TerminalAudience):
 
     def saw(self, entry: Entry) -> None:
         said = isinstance(entry.event, Remarked | LoopEnded | OutageAnnounced)
-        if not (self._started.in_background or (self._delivered and said)):
+        if not (self._started.in_background or (self._started.deliver and said)):
             super().saw(entry)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
-        chat = self._chat
-        if question.choices and chat.piped:
-            return None
         # One at a time, so that an answer is always to the question shown last.
-        async with chat.turn_to_approve if question.choices else self.turn_to_ask:
-            pending = Question(run, address, question, self._aside and not question.choices)
-            pending.in_background = self._started.in_background
+        turn = self._turn_to_approve if question.choices else self.turn_to_ask
+        if turn is None:
+            return None
+        async with turn:
+            aside = self._aside and not question.choices
             shown = question.but(question=for_whom(self._started) + question.question)
-            self.pose(shown, "" if question.choices else ASIDE if pending.aside else _OR_LATER)
-            chat.questions.insert(0, pending)
-            chat.changed.set()
+            self.pose(shown, "" if question.choices else ASIDE if aside else _OR_LATER)
+            pending = Question(run, address, question, aside, self._started.in_background)
             try:
-                return await chat.core.questions.wait(run, address)
+                return await self._answer_to(pending)
             finally:
                 self._aside = False
-                chat.questions[:] = [each for each in chat.questions if each is not pending]
-                chat.changed.set()

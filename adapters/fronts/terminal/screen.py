@@ -46,12 +46,3 @@ class Screen:
 
     def end_stream(self) -> None:
         """What was streamed is complete."""
-
-
-def open_screen() -> Screen:
-    """The best screen for wherever standard output leads."""
-    if not sys.stdout.isatty():
-        return Screen()
-    from tamago.adapters.fronts.terminal.streaming import LiveScreen
-
-    return LiveScreen()

@@ -7,12 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tamago.adapters.fronts.terminal.attaching import attached
-from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow, on_signal
+from tamago.adapters.fronts.terminal.audience import (
+    TerminalAudience,
+    follow,
+    on_signal,
+    open_screen,
+)
 from tamago.adapters.fronts.terminal.chat import OWN_COMMANDS, TerminalChat
 from tamago.adapters.fronts.terminal.input import read_pipe, read_prompt
 from tamago.adapters.fronts.terminal.keyboard import Keyboard
 from tamago.adapters.fronts.terminal.leftovers import mention_unfinished, take_up
-from tamago.adapters.fronts.terminal.screen import Screen, open_screen
+from tamago.adapters.fronts.terminal.screen import Screen
 from tamago.app import App
 from tamago.application.background.delegating import delegated_by
 from tamago.application.background.waking import Waking, every_second

@@ -3,10 +3,9 @@
 from functools import partial
 
 from tamago.adapters.fronts.terminal.agent_tree import Progress
-from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow
+from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow, open_screen
 from tamago.adapters.fronts.terminal.keyboard import Keyboard
 from tamago.adapters.fronts.terminal.leftovers import answer_lines
-from tamago.adapters.fronts.terminal.screen import open_screen
 from tamago.app import App
 from tamago.domain.errors import TamagoError
 from tamago.domain.patterns.events import TaskStarted

@@ -16,11 +16,11 @@ from tamago.cli.moments import moment
 from tamago.cli.showing import json_array
 from tamago.cli.sources import require_channel
 from tamago.domain.agent.spending import dollars
+from tamago.domain.channels import FORKS
 from tamago.domain.engine.events import Entry, RunStarted
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import counted
 from tamago.domain.history.evaluations import TurnEvaluated, sum_of, why_left_out
-from tamago.domain.history.fork_channels import FORKS
 from tamago.domain.text import brief
 from tamago.projections.runs import Filter
 from tamago.world.evaluation import evaluation

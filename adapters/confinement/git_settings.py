@@ -8,7 +8,7 @@ The supervisor imports this, so it uses only what Python loads quickly.
 
 import os
 
-from tamago.adapters.commands.watched_files import UNKNOWN, Folder, State, replace, state_in
+from tamago.adapters.confinement.watched_files import UNKNOWN, Folder, State, replace, state_in
 
 Known = dict[tuple[int, str], "State | bool"]
 """The settings that were there before the command, by their folder's inode and their name.
