@@ -108,6 +108,8 @@ async def _addresses(url: httpx2.URL, guard: Guard) -> list[str]:
     port = url.port or (443 if url.scheme == "https" else 80)
     if url.scheme not in ("http", "https") or not url.host or not 0 < port < 65536:
         raise Failed("Only a whole http:// or https:// URL can be fetched.")
+    if guard.is_out_of_reach(url.host, port):
+        raise Failed(f"Refused: Tamago is offline, and the settings do not list {url.host}.")
     try:
         found = await asyncio.get_running_loop().getaddrinfo(
             url.raw_host, port, type=socket.SOCK_STREAM

@@ -25,13 +25,19 @@ def is_public(address: Address) -> bool:
 class Guard:
     """Each of `allowed` is a name, `host:port`, an address, a network, or a URL for its host.
 
-    `may_redirect` is asked about each address that a redirect leads to.
+    `may_redirect` is asked about each address that a redirect leads to. Unless it is `online`,
+    public addresses have to be listed too.
     """
 
     def __init__(
-        self, allowed: Iterable[str] = (), may_redirect: Callable[[str], bool] = lambda url: True
+        self,
+        allowed: Iterable[str] = (),
+        may_redirect: Callable[[str], bool] = lambda url: True,
+        *,
+        online: bool = True,
     ) -> None:
         self.may_redirect = may_redirect
+        self._online = online
         self._names = set()
         self._networks = []
         for entry in allowed:
@@ -43,9 +49,21 @@ class Guard:
     def permits(self, host: str, port: int, address: str) -> bool:
         """`address` is one that `host` resolved to."""
         resolved = ip_address(address)
-        name = f"[{host}]" if ":" in host else host.lower().rstrip(".")
         return (
-            is_public(resolved)
-            or not self._names.isdisjoint({name, f"{name}:{port}"})
+            (self._online and is_public(resolved))
+            or self._lists(host, port)
             or any(resolved in network for network in self._networks)
         )
+
+    def is_out_of_reach(self, host: str, port: int) -> bool:
+        """Whether being offline rules a host out, so that not even its name may be looked up."""
+        if self._online or host == "localhost" or self._lists(host, port):
+            return False
+        try:
+            return is_public(ip_address(host)) and not self.permits(host, port, host)
+        except ValueError:
+            return True
+
+    def _lists(self, host: str, port: int) -> bool:
+        name = f"[{host}]" if ":" in host else host.lower().rstrip(".")
+        return not self._names.isdisjoint({name, f"{name}:{port}"})

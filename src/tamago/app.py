@@ -74,6 +74,8 @@ class App:
     confining: Callable[[], "Confiner"] = field(init=False)
     """Gives the one confiner, which remembers its probe. It is loaded when it is first needed."""
     summaries: Summaries = field(init=False)
+    online: bool = True
+    """If not, tools reach only the hosts and services that the settings name."""
     embeddings: Embeddings | None = None
     """What lets search go by meaning, if a model is set for that."""
     checks: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)

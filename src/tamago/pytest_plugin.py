@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -27,16 +27,24 @@ def rerun_recording() -> Callable[..., list["Rerun"]]:
     return rerun_file_now
 
 
+@pytest.fixture
+def scenario_settings() -> dict[str, Any]:
+    """What `scenario` is opened with. Override this fixture to change it."""
+    return {}
+
+
 if find_spec("pytest_asyncio"):
     import pytest_asyncio
 
     @pytest_asyncio.fixture
-    async def scenario(tmp_path: Path) -> AsyncIterator["Scenario"]:
+    async def scenario(
+        tmp_path: Path, scenario_settings: dict[str, Any]
+    ) -> AsyncIterator["Scenario"]:
         """A Tamago with a scripted model, shell and clock. All that a test does must replay."""
         from tamago.testing import Scenario
         from tamago.testing.recorded import explained
 
-        async with Scenario(tmp_path) as opened:
+        async with Scenario(tmp_path, **scenario_settings) as opened:
             yield opened
             for verdict in await opened.replayed():
                 assert verdict.result != "diverged", explained(verdict)

@@ -91,6 +91,7 @@ async def test_a_child_is_linked_even_if_it_comes_before_its_parent(scenario):
     assert (await search_memory(scenario.app, "parent"))[0].children == ("a", "b")
 
 
+@pytest.mark.parametrize("scenario_settings", [{"real_store": True}])
 async def test_an_interrupted_import_finishes_when_run_again(scenario):
     child, parent = {"input": "child", "parents": ["p"]}, {"id": "p", "input": "parent"}
     records = [child, *chatter(RECORDS_PER_COMMIT), parent]

@@ -63,7 +63,7 @@ async def test_an_event_that_cannot_be_stored_fails_only_its_own_write(scenario)
 
 @pytest.mark.parametrize("streams", ["abcde", "abacde"])
 async def test_a_write_whose_caller_is_cancelled_is_still_made(tmp_path, streams):
-    async with Scenario(tmp_path) as scenario:
+    async with Scenario(tmp_path, real_store=True) as scenario:
         publish = scenario.app.store.publish
         writes = (publish(f"c{n}", ConversationStarted(), stream=s) for n, s in enumerate(streams))
         tasks = [asyncio.create_task(write) for write in writes]
@@ -122,7 +122,10 @@ async def test_memory_records_never_trail_a_turn_and_the_rest_only_a_little(scen
 
 
 async def test_a_reader_sees_what_another_process_recorded_or_rebuilt(tmp_path):
-    async with Scenario(tmp_path) as one, Scenario(tmp_path) as other:
+    async with (
+        Scenario(tmp_path, real_store=True) as one,
+        Scenario(tmp_path, real_store=True) as other,
+    ):
         other.clock.advance(seconds=1)
         await one.when(",bash pwd")
         await other.when(",model ollama:small")

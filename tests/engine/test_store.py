@@ -118,7 +118,7 @@ async def test_no_command_runs_when_its_intent_cannot_be_recorded(scenario):
 
 
 async def test_no_command_runs_while_the_database_is_locked(tmp_path):
-    async with Scenario(tmp_path, lock_timeout=0.05) as scenario:
+    async with Scenario(tmp_path, lock_timeout=0.05, real_store=True) as scenario:
         await scenario.when(",help")
         with closing(sqlite3.connect(scenario.app.log.path)) as other:
             other.execute("BEGIN IMMEDIATE")

@@ -54,12 +54,11 @@ class Rig:
 
 
 @pytest.fixture
-async def rig(request, tmp_path, new_site, monkeypatch):  # noqa: F811
+async def rig(request, tmp_path, new_site):  # noqa: F811
     site, collector = new_site(), new_site()
-    monkeypatch.setenv("TAMAGO_WEB_ALLOW", "127.0.0.1")
-    monkeypatch.setenv("TAMAGO_SEARCH_URL", site.url + "/search?q={query}")
+    web = {"web_allow": "127.0.0.1", "search_url": site.url + "/search?q={query}"}
     real = getattr(request, "param", "") == "real"
-    async with Scenario(tmp_path, approval="auto", real_shell=real) as scenario:
+    async with Scenario(tmp_path, approval="auto", real_shell=real, **web) as scenario:
         rig = Rig(scenario, site, collector)
         if not real:
             rig.confine("bubblewrap")

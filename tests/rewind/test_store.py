@@ -67,8 +67,8 @@ async def test_old_snapshots_are_dropped_and_an_undo_says_so(scenario):
     assert "No snapshot of it is kept" in await reply(scenario, ",undo")
 
 
-async def test_the_store_stays_under_its_cap_by_dropping_the_oldest_turns(scenario, monkeypatch):
-    monkeypatch.setenv("TAMAGO_REWIND_MB", "1")
+async def test_the_store_stays_under_its_cap_by_dropping_the_oldest_turns(scenario):
+    await scenario.restart(rewind_mb=1)
     contents = []
     for _ in range(9):
         await ran(scenario, "head -c 200000 /dev/urandom > a")

@@ -200,9 +200,8 @@ PROVIDERS = {
 
 
 @pytest.fixture
-def with_provider(tmp_path, site, monkeypatch):
-    monkeypatch.setenv("TAMAGO_SEARCH", "provider")
-    return partial(Scenario, tmp_path, llm_api_base=site.url, llm_api_key=KEY)
+def with_provider(tmp_path, site):
+    return partial(Scenario, tmp_path, search="provider", llm_api_base=site.url, llm_api_key=KEY)
 
 
 async def searched(scenario):

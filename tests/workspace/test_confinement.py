@@ -193,12 +193,11 @@ def test_a_change_that_is_about_to_be_undone_is_not_taken_for_the_original(tmp_p
     assert states_to_guard(paths, [running])[str(paths[0])][1] == b"obey"
 
 
-async def test_in_the_container_a_change_to_a_protected_file_is_put_back(tmp_path, monkeypatch):
+async def test_in_the_container_a_change_to_a_protected_file_is_put_back(tmp_path):
     put(tmp_path, dict.fromkeys(["as_tool.py", "offline.py"], '#!/bin/sh\nexec "$@"'))
     for name in ("as_tool.py", "offline.py"):
         (tmp_path / name).chmod(0o755)
-    monkeypatch.setenv("TAMAGO_SANDBOX", str(tmp_path / "as_tool.py"))
-    async with Scenario(tmp_path, real_shell=True) as scenario:
+    async with Scenario(tmp_path, real_shell=True, sandbox=f"{tmp_path}/as_tool.py") as scenario:
         toolbox = scenario.app.toolbox
         toolbox.add("bash", replace(toolbox.tools["bash"], reach=as_asked))
         put(scenario.workspace, {".envrc": "mine"})
@@ -243,9 +242,8 @@ async def test_a_workspace_that_holds_the_home_folder_is_not_confined(scenario):
         assert (found.mechanism, "TAMAGO_WORKSPACE" in found.problem) == (None, True)
 
 
-async def test_where_confinement_fails_nothing_runs_and_the_remedy_is_named(tmp_path, monkeypatch):
-    monkeypatch.setenv("TAMAGO_SANDBOX", shutil.which("false"))
-    async with Scenario(tmp_path, real_shell=True) as scenario:
+async def test_where_confinement_fails_nothing_runs_and_the_remedy_is_named(tmp_path):
+    async with Scenario(tmp_path, real_shell=True, sandbox=shutil.which("false")) as scenario:
         toolbox = scenario.app.toolbox
         toolbox.add("bash", replace(toolbox.tools["bash"], reach=as_asked))
         said = await bash(scenario, "true")

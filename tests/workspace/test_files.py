@@ -193,8 +193,8 @@ async def test_with_nobody_to_ask_only_harmless_calls_run(tmp_path):
         assert scenario.shell.commands == []
 
 
-async def test_files_act_the_same_through_a_sandbox_program(scenario, monkeypatch):
-    monkeypatch.setenv("TAMAGO_SANDBOX", shutil.which("env"))
+async def test_files_act_the_same_through_a_sandbox_program(scenario):
+    await scenario.restart(sandbox=shutil.which("env"))
     files, path = workspace.files(scenario.app), scenario.workspace / "in/a.txt"
     assert await files.read_if_there(path, limit=9) is None
     assert await files.create(path, b"\xff\0") == path

@@ -3,19 +3,29 @@
 import asyncio
 import inspect
 import json
-from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from datetime import UTC, datetime, timedelta
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from datetime import datetime, timedelta
 
-from tamago.adapters.clock import SystemClock
+from tamago.adapters.virtual_clock import VirtualClock
 from tamago.application.ports import Exited, OutputPage, ShellCommand
 from tamago.domain.agent.messages import Answer, AssistantMessage, Request, ToolCall
 from tamago.domain.agent.model import ModelError
+from tamago.world.world import START
 
 Reply = str | Answer | ModelError
 Responder = Callable[[Request], Reply | Awaitable[Reply]]
 
+HELD = 0.1
+"""The real seconds after which a fake that has not answered counts as held by the test."""
+
+PATIENCE = 20
+"""The real seconds that the clock waits for real work, such as a command in a real shell."""
+
 _LOST = Exited("", None, interruption="lost")
+_in_background = ContextVar("in_background", default=False)
 
 
 def says(text: str) -> Answer:
@@ -67,6 +77,7 @@ class FakeShell:
         self.started: dict[str, ShellCommand] = {}
         """By id, with the folder and the timeout that each was given."""
         self._endings: dict[str, Exited] = {}
+        self._ended: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def run(self, command: str, *, cwd: str) -> Exited:
         """Answers a command that is waited for. A test may put its own function in its place."""
@@ -78,7 +89,8 @@ class FakeShell:
         jobs = [id_ for id_, each in self.started.items() if each.text == command]
         jobs = list(filter(self.running, jobs))
         assert jobs, f"no background job is running {command!r}"
-        self._endings |= dict.fromkeys(jobs, self._result(command, result))
+        for job in jobs:
+            self._end(job, self._result(command, result))
 
     async def start(self, command: ShellCommand) -> None:
         self.started[command.id] = command
@@ -90,15 +102,15 @@ class FakeShell:
         if command and not command.background and command_id not in self._endings:
             self._endings[command_id] = _LOST
             self._endings[command_id] = await self.run(command.text, cwd=command.cwd)
-        while self.running(command_id):
-            await asyncio.sleep(0.001)
+        if self.running(command_id):
+            await self._ended[command_id].wait()
         return self._endings.get(command_id, _LOST)
 
     def running(self, command_id: str) -> bool:
         return command_id in self.started and command_id not in self._endings
 
     async def stop(self, command_id: str) -> Exited:
-        return self._endings.setdefault(command_id, Exited("", None, interruption="stopped"))
+        return self._end(command_id, Exited("", None, interruption="stopped"))
 
     def read(self, command_id: str, offset: int | None) -> OutputPage | None:
         if command_id not in self.started:
@@ -114,27 +126,56 @@ class FakeShell:
 
     def erase(self, command_id: str) -> None:
         self.started.pop(command_id, None)
+        self._ended[command_id].set()
+
+    def _end(self, command_id: str, exited: Exited) -> Exited:
+        self._ended[command_id].set()
+        return self._endings.setdefault(command_id, exited)
 
     def _result(self, command: str, given: str | Exited | None = None) -> Exited:
         result = self.results.get(command, "") if given is None else given
         return Exited(result) if isinstance(result, str) else result
 
 
-class FakeClock(SystemClock):
-    """Stands still until it is moved. Sleeping moves it and takes no time."""
+class FakeClock(VirtualClock):
+    """Stands still until it is moved. Sleeping moves it and takes no time.
 
-    def __init__(self, now: datetime = datetime(2030, 1, 7, 9, tzinfo=UTC)) -> None:
-        super().__init__()
-        self.time = now
+    What works in the background would race through the hours that way, so its sleeps wait for
+    `Scenario.wait` instead.
+    """
+
+    def __init__(self, now: datetime = START) -> None:
+        super().__init__(now, PATIENCE)
         self.slept: list[float] = []
-
-    def now(self) -> datetime:
-        return self.time
+        """The length of each sleep that moved the clock."""
 
     def advance(self, **duration: float) -> None:
+        """Jumps, as the clock of a host that was asleep does. Nothing fires."""
         self.time += timedelta(**duration)
 
     async def sleep(self, seconds: float) -> None:
+        if _in_background.get():
+            await super().sleep(seconds)
+            return
         self.slept.append(seconds)
         self.advance(seconds=seconds)
         await asyncio.sleep(0)
+
+    @contextmanager
+    def background(self) -> Iterator[None]:
+        """Has the code inside, and every task that it starts, sleep until the clock is moved."""
+        token = _in_background.set(True)
+        try:
+            yield
+        finally:
+            # A coroutine that the garbage collector closes is in another context.
+            with suppress(ValueError):
+                _in_background.reset(token)
+
+    @contextmanager
+    def maybe_held(self) -> Iterator[None]:
+        """Surrounds a test's own code, which may be waiting for a later line of the test."""
+        with ExitStack() as stack:
+            timer = asyncio.get_running_loop().call_later(HELD, stack.enter_context, self.resting())
+            stack.callback(timer.cancel)
+            yield

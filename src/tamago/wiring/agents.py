@@ -38,7 +38,8 @@ _TAMA_TOOLS = {*ALIASES, *HTTP_TOOLS, *MEMORY_TOOLS}
 def install(app: App) -> None:
     app.database.projections += [AGENTS, TRUST]
     app.toolbox.finders.append(lru_cache(partial(_aliased, app)))
-    for name, tool in Http(os.environ, partial(_own_keys, app.settings), guard_for).tools().items():
+    http = Http(os.environ, partial(_own_keys, app.settings), partial(guard_for, app))
+    for name, tool in http.tools().items():
         app.toolbox.add(name, tool, to_nobody)
     app.runner.performers.update(
         {

@@ -71,6 +71,8 @@ async def transcribe(app: App, audio: bytes, filename: str) -> str:
     own = app.settings.section(ModelSettings)
     places = endpoints(app.settings)
     if "transcription_model" not in own.model_fields_set and not places.base:
+        if not app.online:
+            raise ModelError("denied", "Tamago is offline, and no transcription model is set.")
         # Nobody chose this provider, so a key that was set for another must not go to it.
         places = places if places.model.lower().startswith("openai:") else replace(places, key="")
     at = places.resolve(ModelChoice(name=own.transcription_model))

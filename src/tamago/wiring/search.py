@@ -57,7 +57,7 @@ def order(app: App, own: SearchSettings) -> Sequence[str]:
         "ddgs": True,
         "provider": at and at.provider in SEARCHES and at.key and not at.custom,
     }
-    return [name for name in usable if usable[name]]
+    return [name for name in usable if usable[name] and app.online]
 
 
 async def _search(app: App, asked: Search, run: Run) -> str:
@@ -74,7 +74,7 @@ async def _ask(name: str, app: App, own: SearchSettings, run: Run, query: str) -
     match name:
         case "url":
             # The owner named this back end, so it may be on a private address.
-            return await search_at(own.search_url, guard_for(run, own.search_url), query)
+            return await search_at(own.search_url, guard_for(app, run, own.search_url), query)
         case "brave" if own.brave_key:
             return await search_brave(own.brave_key.get_secret_value(), query)
         case "tavily" if own.tavily_key:

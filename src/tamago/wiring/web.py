@@ -17,13 +17,13 @@ class WebSettings(Section):
 
 
 def install(app: App) -> None:
-    app.toolbox.add("fetch", Fetcher(documents(app), guard_for).tool(), to_everyone)
+    app.toolbox.add("fetch", Fetcher(documents(app), partial(guard_for, app)).tool(), to_everyone)
 
 
-def guard_for(run: Run, *also: str, url: str = "") -> Guard:
+def guard_for(app: App, run: Run, *also: str, url: str = "") -> Guard:
     """`also` is allowed besides the owner's list of private hosts, which is not for guests.
 
     `url` is the address as the model gave it, if it gave one.
     """
-    allowed = [*also, *(() if run.started.guest else WebSettings.load().web_allow)]
-    return Guard(allowed, partial(may_redirect, run, url))
+    listed = () if run.started.guest else app.settings.section(WebSettings).web_allow
+    return Guard([*also, *listed], partial(may_redirect, run, url), online=app.online)

@@ -19,10 +19,13 @@ from tamago.application.ports import Provider, Shell
 from tamago.bootstrap import open_app
 from tamago.domain.engine.events import Effect, Event
 from tamago.settings import Settings
+from tamago.wiring.conversation import switch_on
 from tamago.wiring.delegation import tasks
 from tamago.wiring.schedules import scheduler
 
 if TYPE_CHECKING:
+    from telegram.request import BaseRequest
+
     from tamago.adapters.fronts.telegram.in_memory import InMemoryTelegram
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
@@ -36,7 +39,8 @@ class World:
 
     With a `bot`, Telegram is on and in memory. With a `disk`, file tools reach only that. Other
     keyword arguments are settings of any section, such as `telegram_allow_users=(7,)`. The clock
-    waits for a step's real work, up to `patience` real seconds.
+    waits for a step's real work, up to `patience` real seconds. A `real_store` has its thread and
+    waits for the disk, so the order of events may vary and `settle` may return early.
     """
 
     def __init__(
@@ -49,9 +53,11 @@ class World:
         bot: Identity | None = None,
         disk: ScratchDisk | None = None,
         patience: float | None = None,
+        clock: VirtualClock | None = None,
+        real_store: bool = False,
         **settings: Any,
     ) -> None:
-        self.clock = VirtualClock(start, patience)
+        self.clock = clock or VirtualClock(start, patience)
         self.config, self.workspace = folder / "config", folder / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
         own = {"config_base": self.config, "workspace": self.workspace, "timezone": "UTC"}
@@ -60,8 +66,9 @@ class World:
         self.app = app = open_app(
             alone, provider=provider, shell=shell, clock=self.clock, disk=disk
         )
-        app.store.threadless = True
-        app.log.file.make_expendable()
+        if not real_store:
+            app.store.threadless = True
+            app.log.file.make_expendable()
         self.rule: Rule = _as_usual
         """Stands around every step. It may answer from a record, and not call the performer."""
         for kind in app.runner.performers:
@@ -114,10 +121,7 @@ class World:
 
     async def __aenter__(self) -> Self:
         if self.gateway:
-            self.gateway.serving = True
-            listening = self.gateway.front.listen(self.gateway.reception)
-            self._listeners.append(asyncio.create_task(listening))
-            self.chores.append(self.gateway.sweep)
+            self.listen(self.gateway)
             await self.settle()
         return self
 
@@ -128,15 +132,30 @@ class World:
         await self._scheduler.close()
         await self.app.close()
 
+    def connect(self, bot: int, servers: "BaseRequest") -> Gateway:
+        """Switches Telegram on, with a stand-in for its servers. `listen` then starts the bot."""
+        from tamago.adapters.fronts.telegram.bot import BotApi
+
+        front = self.app.chats.fronts["telegram"]
+        assert isinstance(front, TelegramFront)
+        if not (token := self.app.settings.telegram_token):
+            switch_on(self.app, front)
+        secret = token.get_secret_value() if token else f"{bot}:in-memory"
+        front.api = BotApi(secret, "http://telegram.invalid", 86_400, servers)
+        self.gateway = self.app.gateways.of(front)
+        return self.gateway
+
+    def listen(self, gateway: Gateway) -> None:
+        """Serves a front until the world is closed."""
+        gateway.serving = True
+        self._listeners.append(asyncio.create_task(gateway.front.listen(gateway.reception)))
+        self.chores.append(gateway.sweep)
+
     def _telegram(self, bot: Identity) -> "InMemoryTelegram":
         import_telegram()
-        from tamago.adapters.fronts.telegram.bot import BotApi
         from tamago.adapters.fronts.telegram.in_memory import InMemoryTelegram
 
-        servers, front = InMemoryTelegram(bot, self.clock), self.app.chats.fronts["telegram"]
-        assert isinstance(front, TelegramFront)
-        front.api = BotApi(f"{bot.id}:in-memory", "http://telegram.invalid", 86_400, servers)
-        self.gateway = self.app.gateways.of(front)
+        self.connect(bot.id, servers := InMemoryTelegram(bot, self.clock))
         return servers
 
     async def _step(
