@@ -9,7 +9,7 @@ from pathlib import Path
 from tamago.domain.errors import StoreError
 
 
-def identity(file: str | int) -> tuple[int, int] | None:
+def identity(file: Path | str | int) -> tuple[int, int] | None:
     """Tells which file a path or a descriptor stands for now, or None if there is none."""
     try:
         status = os.stat(file)  # noqa: PTH116 (it runs before every commit, and Path is slower)

@@ -5,9 +5,10 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from tamago.domain.errors import TamagoError
+from tamago.domain.errors import Failed, TamagoError
 
 LONGEST_BACKOFF = 30.0
+PRUNE_SECONDS = 3600
 
 logger = logging.getLogger(__name__)
 
@@ -29,3 +30,15 @@ async def keep_running(service: Callable[[], Awaitable[None]]) -> None:
             trace = None if isinstance(cause, TamagoError) else cause
             logger.error("A service failed and will start again: %s", cause, exc_info=trace)
         await asyncio.sleep(backoff(failures + 1))
+
+
+async def keep_pruned(prune: Callable[[], None], *, at_start: bool = True) -> None:
+    """Holds what is kept beside the log to its age limit, even if no turn uses it."""
+    if not at_start:
+        await asyncio.sleep(PRUNE_SECONDS)
+    while True:
+        try:
+            await asyncio.to_thread(prune)
+        except Failed as error:
+            logger.warning("%s", error)
+        await asyncio.sleep(PRUNE_SECONDS)

@@ -1,31 +1,56 @@
-"""Every workflow and every stored event, gathered from each area's own catalog."""
+"""Every workflow and every stored event. What has no row here cannot be recorded or read back."""
 
 from collections.abc import Callable, Mapping
 
-from tamago.domain.agent import catalog as agent
+from tamago.domain import tools
+from tamago.domain.agent import (
+    files,
+    model,
+    options,
+    outages,
+    questions,
+    sdk_calls,
+    setup,
+    spending,
+    stubs,
+    transcripts,
+)
 from tamago.domain.background import delegation
 from tamago.domain.background import events as background
-from tamago.domain.chat import catalog as chat
+from tamago.domain.chat import (
+    commands,
+    loop,
+    message_turn,
+    persons,
+    received,
+    summarizing,
+    turn,
+)
+from tamago.domain.chat import events as chat_events
 from tamago.domain.chat.old_topics import OLD_TOPICS
 from tamago.domain.engine import events
+from tamago.domain.engine.workflows import Workflow, workflow
 from tamago.domain.guards.events import OutsideWrote
 from tamago.domain.history import holds, undo_events
 from tamago.domain.history.evaluations import TurnEvaluated
 from tamago.domain.learning import LibraryChanged
-from tamago.domain.memory import catalog as memory
-from tamago.domain.patterns import catalog as patterns
-from tamago.domain.schedules import catalog as schedules
+from tamago.domain.memory import facts, records
+from tamago.domain.patterns import debugging, project, shared_memory, task
+from tamago.domain.patterns import events as pattern_events
+from tamago.domain.schedules import jobs
 
-WORKFLOWS = {
-    row.started: row
-    for row in (
-        *agent.WORKFLOWS,
-        *chat.WORKFLOWS,
-        *delegation.WORKFLOWS,
-        *schedules.WORKFLOWS,
-        *patterns.WORKFLOWS,
-    )
-}
+_WORKFLOWS: tuple[Workflow[events.RunStarted], ...] = (
+    workflow(sdk_calls.CallStarted, sdk_calls.call),
+    workflow(sdk_calls.TapeCallStarted, sdk_calls.tape_call),
+    workflow(sdk_calls.ChoiceStarted, sdk_calls.choose),
+    workflow(turn.TurnStarted, turn.turn),
+    workflow(message_turn.MessageTurnStarted, message_turn.message_turn),
+    workflow(summarizing.SummaryStarted, summarizing.summarize),
+    workflow(delegation.DelegatedTaskStarted, delegation.delegated_task),
+    workflow(jobs.JobStarted, jobs.job),
+    workflow(pattern_events.TaskStarted, task.task),
+)
+WORKFLOWS = {row.started: row for row in _WORKFLOWS}
 
 EVENTS: tuple[type[events.Event], ...] = (
     *WORKFLOWS,
@@ -37,14 +62,96 @@ EVENTS: tuple[type[events.Event], ...] = (
     events.RunForgotten,
     events.Lost,
     events.RunLost,
-    *agent.EVENTS,
-    *background.EVENTS,
-    *chat.EVENTS,
-    *holds.EVENTS,
-    *memory.EVENTS,
-    *schedules.EVENTS,
-    *patterns.EVENTS,
-    *undo_events.EVENTS,
+    setup.ReadSetup,
+    setup.SetupRead,
+    model.AskModel,
+    model.ModelAnswered,
+    model.ModelFailed,
+    spending.SearchBilled,
+    spending.EvaluationBilled,
+    options.CheckOutput,
+    options.OutputChecked,
+    model.Pause,
+    model.PauseEnded,
+    outages.WaitOutOutage,
+    outages.OutageWaited,
+    outages.OutageAnnounced,
+    tools.CallTool,
+    tools.ToolReturned,
+    tools.AssessRisk,
+    tools.RiskAssessed,
+    tools.PermissionGranted,
+    tools.GrantRevoked,
+    stubs.ContextCleared,
+    stubs.ResultKept,
+    transcripts.TranscriptKept,
+    files.FileChanged,
+    questions.AskPerson,
+    questions.PersonAnswered,
+    questions.InboxChecked,
+    background.BackgroundJobStarted,
+    background.BackgroundJobEnded,
+    loop.Remarked,
+    loop.LoopEnded,
+    summarizing.SummaryMade,
+    commands.RunCommand,
+    commands.CommandAnswered,
+    message_turn.InputsGrouped,
+    message_turn.ReadQuote,
+    message_turn.QuoteRead,
+    message_turn.OpenAttachment,
+    message_turn.AttachmentOpened,
+    message_turn.PictureSaveBegun,
+    chat_events.MessageReceived,
+    chat_events.AnswerGiven,
+    chat_events.UpdateIgnored,
+    chat_events.GroupMessageHeard,
+    chat_events.MessagesTaken,
+    chat_events.MessagesDropped,
+    chat_events.RoleChanged,
+    persons.UsersLinked,
+    persons.UserUnlinked,
+    persons.CodeIssued,
+    persons.CodeUsed,
+    received.FileReceived,
+    chat_events.ChatMoved,
+    chat_events.SendBegun,
+    chat_events.SendRefused,
+    chat_events.MessageSent,
+    chat_events.SendAbandoned,
+    holds.WorkHeld,
+    holds.HoldLifted,
+    records.Recall,
+    records.Recalled,
+    records.TurnRemembered,
+    records.ConversationStarted,
+    records.ModelChosen,
+    records.RecordImported,
+    records.TurnUndone,
+    records.MemoriesQuoted,
+    facts.FactKept,
+    facts.FactDropped,
+    jobs.ScheduleCreated,
+    jobs.ScheduleMoved,
+    jobs.SchedulePaused,
+    jobs.MessagePassedOn,
+    project.ReadProject,
+    project.ProjectRead,
+    pattern_events.AgentStarted,
+    pattern_events.AgentFinished,
+    pattern_events.StateChanged,
+    pattern_events.ProjectTrusted,
+    shared_memory.ShareMemory,
+    shared_memory.MemoryShared,
+    debugging.InspectCall,
+    debugging.CallInspected,
+    debugging.ReviewAgent,
+    debugging.AgentReviewed,
+    undo_events.WorkspaceChanged,
+    undo_events.TurnSetAside,
+    records.TurnRedone,
+    facts.FactRestored,
+    jobs.ScheduleRestored,
     LibraryChanged,
     OutsideWrote,
     TurnEvaluated,

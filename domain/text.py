@@ -1,5 +1,6 @@
 """Cutting and quoting text."""
 
+import re
 from html import escape
 
 OUTPUT_LIMIT = 16 * 1024
@@ -36,6 +37,12 @@ def code(text: str) -> str:
     while ticks in line:
         ticks += "`"
     return f"`{line}`" if ticks == "`" else f"{ticks} {line} {ticks}"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """Gives the text as a block of Markdown code that it cannot break out of."""
+    fence = "`" * (max(map(len, re.findall("`+", f"{text} ``"))) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def exact(text: str) -> str:

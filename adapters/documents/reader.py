@@ -3,17 +3,16 @@
 import asyncio
 import json
 import os
-import signal
 import sys
-from asyncio.subprocess import DEVNULL, PIPE
 from base64 import b64decode
-from contextlib import suppress
 from hashlib import sha256
+from subprocess import DEVNULL
 
 from tamago.adapters.documents.converted import Converted
 from tamago.adapters.documents.recent import Recent
 from tamago.adapters.encodings import decoded
 from tamago.adapters.file_kinds import LARGEST_DOCUMENT, Kind, kind_of
+from tamago.adapters.subprocesses import run_program
 from tamago.adapters.workspace import paging
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.domain.agent.messages import Image
@@ -86,29 +85,19 @@ class Documents:
     async def _in_process(self, kind: Kind, data: bytes, name: str, page: int) -> Converted:
         arguments = map(str, (kind, page, int(self._seconds) + 1, self._memory))
         worker = (sys.executable, "-sP", "-m", f"{__package__}.worker", *arguments)
-        async with self._places:
-            process = await asyncio.create_subprocess_exec(
-                *self._launcher.argv(*worker),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=DEVNULL,
-                cwd="/",
-                env={"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
-                start_new_session=True,
-            )
-            try:
-                output, _ = await asyncio.wait_for(process.communicate(data), self._seconds)
-            except TimeoutError:
-                raise Failed(f"Cannot read {name}: It took over {self._seconds:g} s.") from None
-            finally:
-                if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                    await process.wait()
+        argv = self._launcher.argv(*worker)
+        env = {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
+        try:
+            async with self._places:
+                process = await run_program(
+                    argv, data, seconds=self._seconds, env=env, stderr=DEVNULL
+                )
+        except TimeoutError:
+            raise Failed(f"Cannot read {name}: It took over {self._seconds:g} s.") from None
         if process.returncode:
             cause = f"It is damaged, or needs over {self._memory // 2**20:,} MiB of memory"
             raise Failed(f"Cannot read {name}: {cause} (exit status {process.returncode}).")
-        answer = json.loads(output)
+        answer = json.loads(process.stdout)
         if "error" in answer:
             raise Failed(f"Cannot read {name}: {answer['error']}")
         return Converted(**answer)

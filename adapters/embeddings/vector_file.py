@@ -2,7 +2,6 @@
 
 import heapq
 import json
-import os
 import sqlite3
 import threading
 from array import array
@@ -13,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tamago.adapters.embeddings.quantising import cosine, from_bytes, signs, to_bytes, unit
-from tamago.adapters.store.file import connect
+from tamago.adapters.store.file import connect, create_private, used_bytes
 from tamago.application.memory.embeddings import Passage, Progress, Vector
 from tamago.domain.errors import Failed
 from tamago.domain.memory.blending import FEEDBACK, nearness
@@ -73,7 +72,7 @@ class VectorFile:
                 file.execute("REPLACE INTO passages VALUES (?, ?, ?)", first_look)
                 whole = key, each.record, each.size, to_bytes(vector)
                 file.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?)", whole)
-            if _used_bytes(file) > self._most_bytes:
+            if used_bytes(file) > self._most_bytes:
                 oldest = "SELECT key FROM passages LIMIT (SELECT count(*) / 10 + 1 FROM passages)"
                 _erase(file, [key for (key,) in file.execute(oldest)])
 
@@ -145,8 +144,7 @@ class VectorFile:
         """Gives a transaction. With no WAL and `secure_delete`, erased rows leave no copy."""
         try:
             with self._lock:
-                if not self.path.exists():
-                    os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+                create_private(self.path)
                 with closing(connect(self.path, 10)) as file, file:
                     file.executescript(f"{_SCHEMA} BEGIN IMMEDIATE")
                     yield file
@@ -164,9 +162,3 @@ def _erase(file: sqlite3.Connection, keys: Iterable[int]) -> None:
     for table in ("passages", "vectors"):
         file.execute(f"DELETE FROM {table} WHERE {_AMONG}", (listed,))
     file.execute("UPDATE state SET generation = random()")
-
-
-def _used_bytes(file: sqlite3.Connection) -> int:
-    used = "SELECT (page_count - freelist_count) * page_size"
-    tables = "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-    return int(file.execute(f"{used} {tables}").fetchone()[0])

@@ -4,18 +4,15 @@ The clone is bare and its objects are read directly, so no hook, filter or submo
 link or path of the repository's ever reaches the disk.
 """
 
-import asyncio
 import io
 import os
 import re
-import signal
 import tempfile
-from asyncio.subprocess import PIPE
-from contextlib import suppress
 from pathlib import PurePosixPath
 
 from tamago.adapters.library.sources import belongs, chosen_folder, require_small
 from tamago.adapters.secret_names import is_secret
+from tamago.adapters.subprocesses import run_program
 from tamago.domain.errors import Failed
 from tamago.domain.learning import FileContent, Files
 from tamago.domain.text import brief
@@ -72,25 +69,12 @@ async def _git(folder: str, *arguments: str, given: str = "") -> bytes:
     environment = {n: v for n, v in inherited.items() if not re.match("GIT_(?!SS[HL])", n)}
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
     limited = f'ulimit -f {LARGEST_CLONE // 512}; exec git -c core.hooksPath=/dev/null "$@"'
-    process = await asyncio.create_subprocess_exec(
-        *("/bin/sh", "-c", limited, "git", *arguments),
-        cwd=folder,
-        env=environment,
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        start_new_session=True,
-    )
+    argv = ("/bin/sh", "-c", limited, "git", *arguments)
     try:
-        output, complaint = await asyncio.wait_for(process.communicate(given.encode()), SECONDS)
+        git = await run_program(argv, given.encode(), seconds=SECONDS, env=environment, cwd=folder)
     except TimeoutError:
         raise Failed(f"git took over {SECONDS} seconds. Clone it, and add the folder.") from None
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-    if process.returncode:
-        reason = brief(complaint.decode(errors="replace"), 300)
+    if git.returncode:
+        reason = brief(git.stderr.decode(errors="replace"), 300)
         raise Failed(f"Cannot read the repository (of up to {LARGEST_CLONE >> 20} MiB): {reason}")
-    return output
+    return git.stdout

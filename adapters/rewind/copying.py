@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from tamago.adapters.locks import identity
 from tamago.adapters.rewind.placing import KINDS, folder_of
-from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, keep, packed, size_of, state_of
+from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, keep, packed, state_of
 from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk, opened, settled
+from tamago.adapters.store.file import used_bytes
 from tamago.domain.history.changes import PathState
 
 NO_TIME = "there was no time to copy it"
@@ -83,7 +84,7 @@ class _Copying:
         self, db: Connection, root: str, known: _Known, limits: Limits, *, guarded: bool
     ) -> None:
         self._db, self._root, self._known, self._limits = db, os.fsencode(root), known, limits
-        self._allowance, self._room = Allowance(limits.seconds), limits.size - size_of(db)
+        self._allowance, self._room = Allowance(limits.seconds), limits.size - used_bytes(db)
         self._tools_user = Path(root).stat().st_uid if guarded else None
 
     def note(self, path: str, stamp: Stamp | None, walk: int, began: int) -> None:

@@ -5,7 +5,8 @@ import marshal
 from collections.abc import Collection
 from sqlite3 import Connection
 
-from tamago.adapters.rewind.store import NOW, Limits, packed, size_of, state_of
+from tamago.adapters.rewind.store import NOW, Limits, packed, state_of
+from tamago.adapters.store.file import used_bytes
 
 FORGOTTEN = "its content was forgotten"
 
@@ -43,7 +44,7 @@ def prune(db: Connection, limits: Limits, today: float, spared: str = "") -> boo
 
 
 def crowded(db: Connection, limits: Limits) -> bool:
-    return size_of(db) > limits.size * 3 // 4
+    return used_bytes(db) > limits.size * 3 // 4
 
 
 def forget(db: Connection, runs: Collection[str], received: Collection[str]) -> None:

@@ -111,12 +111,6 @@ class SnapshotStore:
         return self._connection
 
 
-def size_of(db: sqlite3.Connection) -> int:
-    query = "SELECT (page_count - freelist_count) * page_size FROM"
-    tables = "pragma_page_count, pragma_freelist_count, pragma_page_size"
-    return int(db.execute(f"{query} {tables}").fetchone()[0])
-
-
 def keep(db: sqlite3.Connection, data: bytes) -> str:
     """Stores bytes once, and gives their digest."""
     name = digest(data)

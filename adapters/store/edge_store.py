@@ -4,7 +4,6 @@ A body is stored as its difference from the last one of its series, which is its
 """
 
 import logging
-import os
 import sqlite3
 import threading
 import zlib
@@ -16,7 +15,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from tamago.adapters.store.file import connect
+from tamago.adapters.store.file import connect, create_private, used_bytes
 from tamago.application.ports import Clock
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.errors import StoreError
@@ -109,7 +108,7 @@ class SqliteEdges:
             first = ask("SELECT at FROM edges ORDER BY id LIMIT 1").fetchone()
             if first and first[0] < self._oldest:
                 self._erase("at < ?", self._oldest, PATIENCE)
-            while self._size() > self._most_bytes:
+            while used_bytes(self._opened()) > self._most_bytes:
                 (count,) = ask("SELECT count(*) FROM edges").fetchone()
                 oldest = "id IN (SELECT id FROM edges ORDER BY id LIMIT ?)"
                 if not self._erase(oldest, count // 8 + 1, PATIENCE):
@@ -182,11 +181,6 @@ class SqliteEdges:
                 connection.execute(mend, (whole, row[0]))
             return connection.execute(f"DELETE FROM edges WHERE {condition}", (argument,)).rowcount
 
-    def _size(self) -> int:
-        used = "SELECT (page_count - freelist_count) * page_size"
-        tables = "pragma_page_count, pragma_freelist_count, pragma_page_size"
-        return int(self._opened().execute(f"{used} FROM {tables}").fetchone()[0])
-
     @contextmanager
     def _writing(self, patience: float) -> Iterator[sqlite3.Connection]:
         with self._lock, self._opened() as connection:
@@ -201,8 +195,7 @@ class SqliteEdges:
         if self._connection and not self.path.exists():
             self.close()
         if self._connection is None:
-            with suppress(FileExistsError):
-                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+            create_private(self.path)
             connection = connect(self.path, 1)
             try:
                 # Losing the latest edges with the power costs nothing, so no commit waits for it.

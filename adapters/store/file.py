@@ -32,6 +32,19 @@ def connect(path: Path, timeout: float, mode: str = "rw") -> sqlite3.Connection:
     return connection
 
 
+def create_private(path: Path) -> None:
+    """Makes an empty file that only its owner can read, unless there is one."""
+    # Only ever a new file: closing another handle on an open one drops SQLite's locks.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+
+
+def used_bytes(connection: sqlite3.Connection) -> int:
+    used = "SELECT (page_count - freelist_count) * page_size"
+    tables = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+    return int(connection.execute(f"{used} FROM {tables}").fetchone()[0])
+
+
 class SqliteFile:
     """`with file:` gives one thread the connection, and turns its errors into Tamago's."""
 
@@ -42,9 +55,7 @@ class SqliteFile:
         self._lock = threading.RLock()
         self._patience = self._waits = round(lock_timeout * 1000)
         with self:
-            # Only ever a new file: closing another handle on an open one drops SQLite's locks.
-            with suppress(FileExistsError):
-                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            create_private(path)
             self.connection = connect(path, lock_timeout)
 
     def __enter__(self) -> None:

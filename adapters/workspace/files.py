@@ -3,16 +3,15 @@
 import asyncio
 import errno
 import os
-import signal
 import sys
-from asyncio.subprocess import PIPE
-from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from tamago.adapters import saved_settings
+from tamago.adapters.locks import identity
+from tamago.adapters.subprocesses import run_program
 from tamago.adapters.workspace import disk
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Pinned
@@ -135,7 +134,7 @@ class Files:
             if self._launcher.sandbox:
                 return await self._sandboxed(data, operation.__name__, name, *numbers)
             # Closing any handle on the database would drop this process's SQLite locks.
-            if _identity(place) in self._database_files:
+            if identity(place) in self._database_files:
                 raise OSError(errno.EPERM, "It is Tamago's database; use `tamago runs`")
             if quick:
                 return operation(name, data, *numbers)
@@ -148,47 +147,31 @@ class Files:
     def _require_open(self, place: Path, verb: str) -> None:
         """Keeps tools from the saved keys, and from changing code that runs inside Tamago."""
         config = self._database.parent
-        saved = _identity(config / saved_settings.NAME)
+        saved = identity(config / saved_settings.NAME)
         # Some disks ignore letter case.
         target, settings, tools = (
             Path(os.path.realpath(each).lower())
             for each in (place, config / saved_settings.NAME, config / "tools")
         )
-        if target == settings or (saved and _identity(place) == saved):
+        if target == settings or (saved and identity(place) == saved):
             raise OSError(errno.EPERM, "It holds Tamago's keys; the owner can run `tamago setup`")
         if verb in ("write", "remove") and target.is_relative_to(tools):
             raise OSError(errno.EPERM, "Only the owner can change Tamago's Python tools")
 
     async def _sandboxed(self, data: bytes, *arguments: object) -> bytes:
         argv = self._launcher.argv(sys.executable, "-IS", disk.__file__, *map(str, arguments))
-        process = await asyncio.create_subprocess_exec(
-            *argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={}, start_new_session=True
-        )
-        try:
-            answer, complaint = await asyncio.wait_for(process.communicate(data), SANDBOX_TIMEOUT)
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-        if process.returncode:
-            raise OSError(process.returncode, complaint.decode(errors="replace").strip(".\n"))
-        return answer
+        done = await run_program(argv, data, seconds=SANDBOX_TIMEOUT, env={})
+        if done.returncode:
+            raise OSError(done.returncode, done.stderr.decode(errors="replace").strip(".\n"))
+        return done.stdout
 
     @cached_property
     def _database_files(self) -> set[tuple[int, int]]:
         real = self._database.resolve()
-        identities = (_identity(Path(f"{real}{suffix}")) for suffix in ("", "-wal", "-shm"))
+        identities = (identity(Path(f"{real}{suffix}")) for suffix in ("", "-wal", "-shm"))
         return set(filter(None, identities))
 
 
 def _notice(path: Path, data: bytes = b"", **fields: object) -> None:
     if (noticed := collector()) is not None:
         noticed.append(FileRead.of(str(path), data).but(**fields))
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

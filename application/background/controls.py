@@ -15,6 +15,7 @@ from tamago.application.tools.tool import Parameters, parsed_arguments, tool_spe
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.background.events import STEP_ID, run_of
 from tamago.domain.errors import Failed, Stopped, UsageError
+from tamago.domain.text import fenced
 from tamago.domain.tools import Risk, ToolReturned
 
 USAGE = "[read|stop ID]"
@@ -106,11 +107,3 @@ async def jobs_command(jobs: BackgroundJobs, argument: str, run: Run) -> str:
             job = await jobs.find(name, run.channel)
             return stop_notice(job, await jobs.stop(job))
     raise UsageError(f"Usage: ,jobs {USAGE}")
-
-
-def fenced(text: str) -> str:
-    """The text as a block of Markdown code that it cannot break out of."""
-    fence = "```"
-    while fence in text:
-        fence += "`"
-    return f"{fence}\n{text}\n{fence}"

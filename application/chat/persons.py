@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tamago.application.chat.front import Front
 from tamago.application.chat.people import People
+from tamago.application.engine.scanning import oldest_first
 from tamago.domain.chat.events import MessagesTaken, RoleChanged
 from tamago.domain.chat.persons import (
     AT_HOST,
@@ -15,8 +16,6 @@ from tamago.domain.chat.persons import (
     persons_after,
 )
 from tamago.domain.errors import UsageError
-
-BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -102,12 +101,11 @@ class Persons:
         Pairing is the only way in which a role is given before any message has been answered.
         """
         log = self.people.store.log
-        for after in range(0, log.head(), BATCH):
-            for entry in log.between(after, after + BATCH, (RoleChanged, MessagesTaken)):
-                if isinstance(entry.event, RoleChanged):
-                    return entry.event.user
-                if self._front_of(entry.channel):
-                    return None
+        for entry in oldest_first(log, (RoleChanged, MessagesTaken), upto=log.head()):
+            if isinstance(entry.event, RoleChanged):
+                return entry.event.user
+            if self._front_of(entry.channel):
+                return None
         return None
 
     def _front_of(self, channel: str) -> Front | None:

@@ -6,14 +6,13 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Protocol
 
-from tamago.application.background.controls import fenced
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
 from tamago.domain.channels import FORKS
 from tamago.domain.errors import UsageError
 from tamago.domain.memory.records import MemoriesQuoted
 from tamago.domain.schedules.jobs import JobStarted
-from tamago.domain.text import brief
+from tamago.domain.text import brief, fenced
 from tamago.domain.tools import GrantRevoked, Risk
 
 USAGE = "[revoke ID|all]"

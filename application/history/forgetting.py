@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import Protocol
 
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
+from tamago.application.engine.scanning import oldest_first
 from tamago.application.ports import EventLog, Locks, SideEraser
 from tamago.domain.catalog import EVENTS
 from tamago.domain.engine.events import Damaged, Entry, Event, RunForgotten, RunStarted
@@ -14,7 +15,6 @@ from tamago.domain.history.file_copies import FileCopies
 from tamago.domain.history.quotes import NEVER_FIRST, Quotes, sources_of
 from tamago.domain.memory.records import RecordImported
 
-BATCH = 2000
 POLL_SECONDS = 0.1
 PATIENCE = 10
 """Seconds to wait for what is under way."""
@@ -150,11 +150,10 @@ class Forgetting:
         log, quotes = self._log, self._quotes
         kinds = [kind for kind in EVENTS if not issubclass(kind, NEVER_FIRST)]
         head = log.head()
-        for after in range(self._seen, head, BATCH):
-            for entry in log.between(after, min(after + BATCH, head), [*kinds, Damaged]):
-                if entry.channel in self._homes or not isinstance(entry.event, Damaged):
-                    quotes.see(entry)
-                self._copies.see(entry, quotes.whole)
+        for entry in oldest_first(log, [*kinds, Damaged], after=self._seen, upto=head):
+            if entry.channel in self._homes or not isinstance(entry.event, Damaged):
+                quotes.see(entry)
+            self._copies.see(entry, quotes.whole)
         self._seen = head
         self._tombstones, self._channels = dict(self._copies.tombstones), set()
         self.chosen, self.built_on, self.quoting = [], [], []

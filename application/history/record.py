@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tamago.application.edges import Edges
+from tamago.application.engine.scanning import oldest_first
 from tamago.application.ports import EventLog
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import Entry, Event, RunForgotten
@@ -14,8 +15,6 @@ from tamago.domain.history.past import Past, recalled_in, shareable_past
 from tamago.domain.history.quotes import sources_of
 from tamago.domain.history.sharing import shareable
 from tamago.domain.redaction import Redactor
-
-BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ def past_in(log: EventLog, runs: Sequence[Sequence[Entry]], kinds: Collection[ty
     upto = max(run[-1].position for run in runs)
     found = {
         entry.position: entry
-        for after in range(0, upto, BATCH)
-        for entry in log.between(after, min(after + BATCH, upto), (*kinds, RunForgotten))
+        for entry in oldest_first(log, (*kinds, RunForgotten), upto=upto)
         if (entry.channel in channels or entry.stream in seen) and entry.stream not in own
     }
     # Transcripts are large, so only those of the windows' turns are read.

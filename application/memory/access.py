@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple, Protocol, TypeVar
 
 from tamago.application.engine.run import Run
+from tamago.application.engine.scanning import oldest_first
 from tamago.application.engine.store import Store
 from tamago.domain.engine.events import Entry, Event, RunForked
 from tamago.domain.memory.facts import Fact
@@ -14,9 +15,6 @@ from tamago.domain.memory.records import Memory, MemoryRecord, Recall, RecordImp
 from tamago.domain.memory.summaries import Thread
 
 T = TypeVar("T")
-
-BATCH = 2000
-"""How many of the log's events are read at a time."""
 
 
 class Recollection(NamedTuple):
@@ -136,9 +134,8 @@ class MemoryAccess:
         channel = entries[0].channel
         places = {each: f"{into}//{each}" for each in self.persons.scope(channel, upto + 1)}
         places[channel] = into
-        for after in range(0, upto, BATCH):
-            found = log.between(after, min(after + BATCH, upto), self.kinds)
-            yield from (_moved(e, places[e.channel]) for e in found if e.channel in places)
+        found = oldest_first(log, self.kinds, upto=upto)
+        yield from (_moved(e, places[e.channel]) for e in found if e.channel in places)
 
 
 def _moved(entry: Entry, channel: str) -> Entry:

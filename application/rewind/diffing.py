@@ -1,6 +1,5 @@
 """Shows what a turn changed in files."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from tamago.domain.history.restoring import net_changes, renames, repository_of
 from tamago.domain.history.undo import changes_by_path, relative, workspace_of
 from tamago.domain.history.undo_reports import change_lines, gaps, quoted
 from tamago.domain.redaction import Redactor
+from tamago.domain.text import fenced
 
 MOST_SHOWN = 8000
 """Characters of diffs, after which no further file's is begun."""
@@ -60,8 +60,7 @@ class TurnDiffs:
         listing = "\n".join(f"- {line}" for line in lines + notes)
         if not (body := "\n".join(filter(None, diffs))):
             return listing
-        fence = "`" * (max(map(len, re.findall("`+", body + " ``"))) + 1)
-        return f"{listing}\n\n{fence}diff\n{body}\n{fence}"
+        return f"{listing}\n\n{fenced(body, 'diff')}"
 
     def _diff(self, change: Change, name: str, redactor: Redactor, *, alone: bool) -> str:
         if self.is_secret(change.path):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tamago.application.engine.run import Run
+from tamago.application.engine.scanning import latest_first
 from tamago.application.learning.library import Library
-from tamago.application.rewind.looking_back import latest_first
 from tamago.application.schedules.timetable import Schedule, Timetable
 from tamago.domain.engine.events import Entry
 from tamago.domain.history.undo_events import TurnSetAside

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tamago.application.engine.run import Run
+from tamago.application.engine.scanning import latest_first
 from tamago.application.engine.store import Store
 from tamago.application.memory.access import is_fork
 from tamago.application.rewind.diffing import TurnDiffs
 from tamago.application.rewind.files import TurnFiles
 from tamago.application.rewind.lasting import LastingChanges
-from tamago.application.rewind.looking_back import latest_first
 from tamago.domain.chat.commands import CommandAnswered
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed, UsageError

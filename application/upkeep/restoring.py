@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from tamago.application.engine.scanning import oldest_first
 from tamago.application.ports import EventLog
 from tamago.application.upkeep.backlog import Backlog, Work
 from tamago.domain.background.events import BackgroundJobStarted, end_stream
@@ -14,8 +15,6 @@ from tamago.domain.errors import StoreError
 from tamago.domain.history.carrying import Branch, carried
 from tamago.domain.schedules.jobs import moved
 from tamago.domain.tools import GrantRevoked, PermissionGranted
-
-BATCH = 500
 
 # An intent decides nothing, and a model's request is by far the slowest event to read.
 _KINDS = tuple(kind for kind in EVENTS if not issubclass(kind, Effect))
@@ -139,9 +138,7 @@ def _marks(log: EventLog, stream: str) -> set[tuple[object, ...]]:
 
 
 def _after(log: EventLog, position: int) -> Iterator[Entry]:
-    head = log.head()
-    for start in range(position, head, BATCH):
-        yield from log.between(start, min(start + BATCH, head), _KINDS)
+    return oldest_first(log, _KINDS, after=position, upto=log.head())
 
 
 def _erased(log: EventLog, upto: int) -> list[Entry]:

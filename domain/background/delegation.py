@@ -6,7 +6,6 @@ from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.chat.loop import ChatLoop
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
-from tamago.domain.engine.workflows import Workflow, workflow
 from tamago.domain.errors import Failed, Stopped
 from tamago.domain.memory.records import Recall
 from tamago.domain.patterns.delegation import ChatToolUse
@@ -66,6 +65,3 @@ async def delegated_task(flow: Flow, started: DelegatedTaskStarted) -> RunEnded:
             done = setup.say("done-notice", actions=tool_use.done)
             ended = ended.but(output=f"{ended.output}\n\n{done}")
     return tool_use.with_notices(ended).but(said_already=len(ended.output))
-
-
-WORKFLOWS: tuple[Workflow[RunStarted], ...] = (workflow(DelegatedTaskStarted, delegated_task),)

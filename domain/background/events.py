@@ -66,6 +66,3 @@ class BackgroundJobEnded(Event):
     @property
     def stream(self) -> str:
         return end_stream(self.job)
-
-
-EVENTS: tuple[type[Event], ...] = (BackgroundJobStarted, BackgroundJobEnded)

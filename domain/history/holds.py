@@ -19,6 +19,3 @@ class HoldLifted(Event):
     topic = "hold.lifted/1"
     kept = True
     ids: tuple[str, ...]
-
-
-EVENTS: tuple[type[Event], ...] = (WorkHeld, HoldLifted)

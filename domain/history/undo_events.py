@@ -2,7 +2,6 @@
 
 from tamago.domain.engine.events import Event
 from tamago.domain.memory.facts import FactRestored
-from tamago.domain.memory.records import TurnRedone
 from tamago.domain.schedules.jobs import ScheduleRestored
 from tamago.domain.values import Value
 
@@ -37,12 +36,3 @@ class TurnSetAside(Event):
     topic = "turn.set-aside/1"
     facts: tuple[FactRestored, ...] = ()
     schedules: tuple[ScheduleRestored, ...] = ()
-
-
-EVENTS: tuple[type[Event], ...] = (
-    WorkspaceChanged,
-    TurnSetAside,
-    TurnRedone,
-    FactRestored,
-    ScheduleRestored,
-)

@@ -12,7 +12,7 @@ from tamago.adapters.rewind.store import Limits
 from tamago.domain.history.restoring import net_changes
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_runs
-from tamago.wiring.rewind import workspace_before
+from tamago.wiring.rewind import workspace_copier
 from tamago.wiring.workspace import launcher
 from tests.rewind.trees import ran, reply, sh, tree
 
@@ -29,6 +29,10 @@ def limited(scenario, **limits):
     limits = Limits(size=1 << 30, days=1, **limits)
     idle = BackgroundWork(scenario.config / "commands")
     return StoredSnapshots(scenario.config / "rewind", limits, [], launcher(app), app.clock, idle)
+
+
+async def workspace_before(app, entries, address, into):
+    return await workspace_copier(app)(entries, address, into, str(app.settings.workspace))
 
 
 async def test_secrets_are_restored_but_reach_neither_the_log_nor_a_diff(scenario):

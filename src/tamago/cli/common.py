@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+def tell(text: str) -> None:
+    """Prints what is no result, so it goes to standard error."""
+    typer.echo(printable(text), err=True)
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """Exits with 2 for wrong usage or settings, and with 1 for a failed job."""
@@ -26,7 +31,7 @@ def reported() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (TamagoError, OSError) as error:
-        typer.echo(printable(f"Error: {error}"), err=True)
+        tell(f"Error: {error}")
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
 
 

@@ -15,6 +15,7 @@ from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.workspace.places import real
+from tamago.cli.common import tell
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import counted
 from tamago.settings import Settings
@@ -90,7 +91,7 @@ def brew_project(
         brewing.write_context(folder.root, depends, base, context)
         for link in brewing.broken_links(context):
             text = f"warning: {link} is a link to what the image will lack. Copy that in instead."
-            typer.echo(printable(text), err=True)
+            tell(text)
 
     if output:
         pack(output)
@@ -115,4 +116,4 @@ def _read(path: Path | None) -> ProjectFolder:
 
 def _warn(folder: ProjectFolder) -> None:
     for problem in folder.problems:
-        typer.echo(printable(problem.shown(running=True)), err=True)
+        tell(problem.shown(running=True))

@@ -15,6 +15,7 @@ from tamago.adapters.providers.endpoints import GENERAL_BASE, Endpoint
 from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.services import list_models
 from tamago.app import App
+from tamago.cli.common import tell
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import Failed
 from tamago.wiring.agents import open_folder
@@ -79,5 +80,5 @@ async def _offered(at: Endpoint) -> list[str]:
     try:
         return [f"{at.provider}:{name}" for name in await list_models(at)]
     except Failed as error:
-        typer.echo(printable(f"Cannot list the models of {at.provider}: {error}"), err=True)
+        tell(f"Cannot list the models of {at.provider}: {error}")
         return []

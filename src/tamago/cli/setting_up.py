@@ -15,6 +15,7 @@ from tamago.adapters.saved_settings import PREFIX, save
 from tamago.app import App
 from tamago.application.chat.front import FrontError
 from tamago.bootstrap import open_app
+from tamago.cli.common import tell
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.sdk_calls import CallStarted
 from tamago.domain.errors import TamagoError, UsageError
@@ -173,4 +174,4 @@ def _complain(error: TamagoError) -> None:
     """Without a terminal the next line is no second try, so that ends the setup."""
     if not sys.stdin.isatty():
         raise error
-    typer.echo(printable(f"That did not work. {error}\n"), err=True)
+    tell(f"That did not work. {error}\n")

@@ -1,6 +1,5 @@
 """Wires the store of edges, and the taps on model calls and file tools."""
 
-import asyncio
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -11,12 +10,11 @@ from tamago.adapters.projects.tools import ALIASES
 from tamago.adapters.store.edge_store import SqliteEdges
 from tamago.app import App
 from tamago.application.history.taps import FileTap, tap_model
+from tamago.application.services import keep_pruned
 from tamago.domain.agent.model import AskModel
 from tamago.domain.tools import CallTool
 from tamago.settings import Section
 from tamago.wiring.workspace import places
-
-PRUNE_SECONDS = 3600
 
 
 class EdgeSettings(Section):
@@ -31,7 +29,7 @@ def install(app: App) -> None:
     performers[AskModel] = partial(tap_model, edges, performers[AskModel])
     performers[CallTool] = partial(file_tap(app).call, performers[CallTool])
     app.side_erasers.append(partial(_forget, app, store))
-    app.services.append(partial(_keep_pruning, store))
+    app.services.append(partial(keep_pruned, store.prune))
     app.closers.append(partial(_close, store))
 
 
@@ -42,12 +40,6 @@ def file_tap(app: App) -> FileTap:
 
 def _forget(app: App, store: SqliteEdges, whole: Collection[str], quoting: Collection[str]) -> None:
     store.forget({*whole, *quoting}, lambda stream: bool(app.log.skim(stream)))
-
-
-async def _keep_pruning(store: SqliteEdges) -> None:
-    while True:
-        store.prune()
-        await asyncio.sleep(PRUNE_SECONDS)
 
 
 async def _close(store: SqliteEdges) -> None:

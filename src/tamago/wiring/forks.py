@@ -1,10 +1,11 @@
 """Wires what forks and evaluations leave behind: copies of the workspace, and results."""
 
-import asyncio
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tamago.app import App
+from tamago.application.services import keep_pruned
 from tamago.projections.evaluations import EVALUATED_TURNS
 from tamago.settings import Section
 from tamago.wiring.workspace import SandboxSettings
@@ -12,23 +13,19 @@ from tamago.wiring.workspace import SandboxSettings
 if TYPE_CHECKING:
     from tamago.adapters.workspace_copies import ForkCopies
 
-PRUNE_SECONDS = 3600
-
 
 class CopySettings(Section):
     copy_folder: Path | None = None
 
 
 def install(app: App) -> None:
-    async def keep_pruned() -> None:
-        while True:
-            if _index(app).exists():
-                await asyncio.to_thread(fork_copies(app).prune)
-            await asyncio.sleep(PRUNE_SECONDS)
+    def prune() -> None:
+        if _index(app).exists():
+            fork_copies(app).prune()
 
     app.database.projections.append(EVALUATED_TURNS)
     app.side_erasers.append(lambda whole, quoting: fork_copies(app).forget(whole, quoting))
-    app.services.append(keep_pruned)
+    app.services.append(partial(keep_pruned, prune))
 
 
 def copy_folder(app: App) -> Path | None:

@@ -1,6 +1,6 @@
 """Wires the snapshots around actions, and `,undo`, `,redo`, `,retry` and `,diff`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,10 +17,9 @@ from tamago.application.rewind.files import TurnFiles
 from tamago.application.rewind.lasting import LastingChanges
 from tamago.application.rewind.scratch import CopyWorkspace, copy_before
 from tamago.application.rewind.undoing import Undoing
-from tamago.application.rewind.upkeep import keep_pruned
 from tamago.application.rewind.watching import Watching
+from tamago.application.services import keep_pruned
 from tamago.domain.engine.collecting import CollectResult
-from tamago.domain.engine.events import Entry
 from tamago.domain.tools import CallTool
 from tamago.projections.memory.reading import Memories
 from tamago.settings import Section
@@ -67,7 +66,7 @@ def install(app: App) -> None:
         snapshots().forget(forgotten, [each.digest for each in saved_pictures(app.log, forgotten)])
 
     app.side_erasers.append(forget)
-    app.services.append(partial(keep_pruned, snapshots))
+    app.services.append(partial(keep_pruned, lambda: snapshots().prune(), at_start=False))
 
 
 def open_snapshots(app: App) -> "StoredSnapshots":
@@ -89,11 +88,6 @@ def open_snapshots(app: App) -> "StoredSnapshots":
 
 def workspace_copier(app: App) -> CopyWorkspace:
     return partial(copy_before, open_snapshots(app))
-
-
-async def workspace_before(app: App, run: Sequence[Entry], address: str, into: Path) -> list[str]:
-    """Writes the workspace as it was before a run's step into an empty folder. Gives notices."""
-    return await workspace_copier(app)(run, address, into, str(app.settings.workspace))
 
 
 def _beside(app: App, *names: str) -> Path:

@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-import typer
-
-from tamago.adapters.fronts.terminal.text import printable
 from tamago.adapters.recordings.reader import Recording
 from tamago.app import App
 from tamago.application.history.evaluating import Evaluation, Interrupted, Plan
+from tamago.cli.common import tell
 from tamago.cli.history.evaluation_report import as_row, report, standing
 from tamago.cli.moments import moment
 from tamago.cli.showing import json_array
@@ -48,11 +46,11 @@ async def evaluate(tamago: App, runs: Runs, plan: Plan, *, foreign: bool, json: 
     try:
         for entries in (each for each in runs() if not why_left_out(each)):
             results.append(turn := await this.turn(entries))
-            _tell(
+            tell(
                 f"[{len(results)}/{total}] {turn.record} {standing(turn)}: {brief(turn.input, 50)}"
             )
     except Interrupted as error:
-        _tell(f"Error: Stopped after {len(results)} of {counted(total, 'turn')}. {error}")
+        tell(f"Error: Stopped after {len(results)} of {counted(total, 'turn')}. {error}")
         status = 1
     finally:
         if json:
@@ -60,9 +58,9 @@ async def evaluate(tamago: App, runs: Runs, plan: Plan, *, foreign: bool, json: 
         elif results:
             report(results)
         for notice, times in Counter(n for turn in results for n in turn.notices).items():
-            _tell(f"{counted(times, 'turn')}: {notice}")
+            tell(f"{counted(times, 'turn')}: {notice}")
         shown = f" `tamago ui` shows it side by side, as {this.id}." if results else ""
-        _tell(f"This evaluation cost {this.spent.money}.{shown}")
+        tell(f"This evaluation cost {this.spent.money}.{shown}")
     return status or int(any(each.unmet for turn in results for each in turn.attempts))
 
 
@@ -77,17 +75,13 @@ async def _announce(this: Evaluation, runs: Runs) -> int:
             unused = [e for e in unused if not e.concerns(entries[0].stream, started.input)]
     if left_out:
         reasons = (f"{counted(number, 'run')} {why}" for why, number in left_out.items())
-        _tell(f"Left out: {', '.join(reasons)}.")
+        tell(f"Left out: {', '.join(reasons)}.")
     if not costs:
         raise TamagoError("There is no turn to evaluate.")
     if unused:
         raise UsageError(f"No turn's input holds “{unused[0].about}”, which an expectation names.")
     cost = sum_of(costs)
     likely = "unknown, as a model has no known price" if cost is None else f"about {dollars(cost)}"
-    _tell(f"Evaluating {counted(len(costs), 'turn')} with {this.plan.title}.")
-    _tell(f"Likely cost: {likely}. {await this.budget.standing()}")
+    tell(f"Evaluating {counted(len(costs), 'turn')} with {this.plan.title}.")
+    tell(f"Likely cost: {likely}. {await this.budget.standing()}")
     return len(costs)
-
-
-def _tell(line: str) -> None:
-    typer.echo(printable(line), err=True)

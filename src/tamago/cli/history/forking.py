@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import typer
-
 from tamago.adapters.fronts.terminal.agent_tree import Progress
 from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow
-from tamago.adapters.fronts.terminal.text import printable
 from tamago.adapters.recordings.reader import Recording
 from tamago.app import App
 from tamago.application.history.forking import Start
+from tamago.cli.common import tell
 from tamago.cli.sources import entries_of
 from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import Entry
@@ -41,19 +39,15 @@ async def follow_anew(
     tamago: App, start: Start, origin: Sequence[Entry], *, foreign: bool = False
 ) -> int:
     for notice in start.notices:
-        _tell(notice)
+        tell(notice)
     tree = Progress(tamago.clock.now) if isinstance(origin[0].event, TaskStarted) else None
     running = start(tree or TerminalAudience())
     status = await (tree.follow(running) if tree else follow(running))
     new, workspace = running.run.id, running.run.started.workspace
     if is_copy(workspace):
-        _tell(f"It works on a copy of the workspace: {workspace}")
+        tell(f"It works on a copy of the workspace: {workspace}")
     if foreign:
-        _tell(f"New run {new}, from {origin[0].stream}. To read it: tamago runs show {new}")
+        tell(f"New run {new}, from {origin[0].stream}. To read it: tamago runs show {new}")
     else:
-        _tell(f"New run {new}. To compare: tamago runs diff {origin[0].stream} {new}")
+        tell(f"New run {new}. To compare: tamago runs diff {origin[0].stream} {new}")
     return status
-
-
-def _tell(line: str) -> None:
-    typer.echo(printable(line), err=True)
