@@ -57,6 +57,9 @@ from tamago.wiring import (
 )
 
 # Their order sets only the order of lists, such as that of `,help` and of a request's tools.
+OVERLAYS = (rewind, guards, edges)
+"""These stand around the other features' performers, so they go in last, innermost first."""
+
 FEATURES = (
     engine,
     models,
@@ -67,7 +70,6 @@ FEATURES = (
     embeddings,
     memory,
     summaries,
-    rewind,
     learning,
     forks,
     schedules,
@@ -80,8 +82,7 @@ FEATURES = (
     telegram,
     tracing,
     usage,
-    guards,
-    edges,
+    *OVERLAYS,
 )
 
 
@@ -132,7 +133,8 @@ def open_app(
         disk=disk,
     )
     app.confining = cache(partial(commands.confiner, app))
-    for feature in features or FEATURES:
+    rank = {feature: number for number, feature in enumerate(OVERLAYS, 1)}
+    for feature in sorted(features or FEATURES, key=lambda feature: rank.get(feature, 0)):
         feature.install(app)
     return app
 
