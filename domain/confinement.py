@@ -80,13 +80,13 @@ def is_protected(parts: Sequence[str], *, in_project: bool) -> bool:
 
 _NO_NETWORK = re.compile(
     r"network is unreachable|could not resolve|name resolution|nodename nor servname|getaddrinfo"
-    r"|name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH|no such host|dns error"
+    r"|name or service not known|EAI_AGAIN|\bENOTFOUND|ENETUNREACH|no such host|dns error"
     r"|connection refused|(failed to|couldn't) connect|network is down|no route to host"
     r"|EHOSTUNREACH",
     re.IGNORECASE,
 )
 _NO_ACCESS = re.compile(
-    r"read-only file system|permission denied|operation not permitted|resource busy|EROFS|EACCES"
+    r"read-only file system|permission denied|operation not permitted|resource busy|\bEROFS|\bEACCES"
     r"|no new privileges|cannot connect to the docker|not a git repository: /"
     r"|(/home/|/Users/|/root/|/var/|/run/|/mnt/|~/).*no such file|command not found",
     re.IGNORECASE,

@@ -266,6 +266,7 @@ async def test_the_port_says_which_paths_are_secret_or_protected(scenario):
 
 def test_an_ordinary_failure_is_not_blamed_on_confinement():
     assert confinement_hint("offline", "1 failed, 3 passed", 1) == ""
+    assert confinement_hint("offline", "ModuleNotFoundError, FileAccessError", 1) == ""
     assert confinement_hint("host", "Could not resolve host", 6) == ""
     assert confinement_hint("network", "Could not resolve host", 6) == ""
     assert "offline" in confinement_hint("offline", "", 6)
