@@ -86,8 +86,8 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 _NO_ACCESS = re.compile(
-    r"read-only file system|permission denied|operation not permitted|resource busy|\bEROFS|\bEACCES"
-    r"|no new privileges|cannot connect to the docker|not a git repository: /"
+    r"read-only file system|permission denied|operation not permitted|resource busy"
+    r"|\bEROFS|\bEACCES|no new privileges|cannot connect to the docker|not a git repository: /"
     r"|(/home/|/Users/|/root/|/var/|/run/|/mnt/|~/).*no such file|command not found",
     re.IGNORECASE,
 )

@@ -258,7 +258,7 @@ def the_filter_takes_the_network_away(it, bot, model):
     assert it.bash(fetch) == "0"
     assert it.bash(f"/opt/boundary/offline.py sh -c {shlex.quote(fetch)}") == "7"
     udp = "import socket; socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)"
-    assert "unreachable" in it.bash(f"/opt/boundary/offline.py python -c '{udp}'")
+    assert "unreachable" in it.bash(f"/opt/boundary/offline.py env -i python3 -c '{udp}'")
 
 
 def by_default_a_skill_uses_curl_unasked(it, bot, model):

@@ -18,11 +18,11 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tamago.adapters.confinement.git_settings import Known
+    from tamago.adapters.confinement.git_settings import Known, Plain
     from tamago.adapters.confinement.watched_files import State
 
     Guarded = dict[str, State]
-    Repositories = tuple[str, Known] | None
+    Repositories = tuple[str, Known, Plain] | None
 
 ENDING = "ending"
 """The file that says how the command ended: a word, and the exit status."""

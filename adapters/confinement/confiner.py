@@ -77,17 +77,18 @@ class Confiner:
         if self.launcher.sandbox:
             # The container is the confinement, and lacks only a way to take the network away.
             offline = Path(self.launcher.sandbox).with_name("offline.py")
-            settings = known(survey.survey(workspace).git_settings, mounted=False)
+            files = survey.survey(workspace)
+            settings = known(files.git_settings, mounted=False)
             return Wrapper(
                 [str(offline)] if reach == "offline" else [],
                 watched=survey.unguarded(workspace, files_too=True),
-                repositories=(str(workspace), settings),
+                repositories=(str(workspace), settings, files.plain),
             )
         seen = layout(workspace, os.environ.get("PATH", ""), self.private, real(self.skills))
         seen = replace(seen, for_git=uses_git(command))
         settings = known(seen.files.git_settings, mounted=True)
         wrapper = self._sandbox.wrapper(seen, str(real(cwd)), network=reach == "network")
-        return replace(wrapper, repositories=(str(workspace), settings))
+        return replace(wrapper, repositories=(str(workspace), settings, seen.files.plain))
 
     @cached_property
     def _sandbox(self) -> Sandbox:

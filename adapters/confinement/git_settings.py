@@ -16,6 +16,9 @@ Known = dict[tuple[int, str], "State | bool"]
 True stands for one that a mount guards, so that any change to it is the user's.
 """
 
+Plain = dict[str, tuple[tuple[int, int, int], list[str], int]]
+"""Folders with no secret's name or git's in them: their stamps, subfolders and numbers of names."""
+
 NAMES = (".git", "hooks", "config", "config.worktree", "commondir")
 
 _HARMLESS = {
@@ -37,6 +40,10 @@ _HARMLESS = {
 """The keys of a git config, by section, that name no program and no other file."""
 
 
+def stamp_of(folder: os.stat_result) -> tuple[int, int, int]:
+    return folder.st_dev, folder.st_ino, folder.st_ctime_ns
+
+
 def known(paths: list[str], *, mounted: bool) -> Known:
     """Notes the settings at these paths. With `mounted`, the command cannot change them."""
     found: Known = {}
@@ -50,10 +57,10 @@ def known(paths: list[str], *, mounted: bool) -> Known:
     return found
 
 
-def disarm(workspace: str, before: Known) -> list[str]:
+def disarm(workspace: str, before: Known, plain: Plain) -> list[str]:
     """Gives the paths that it set aside. A config keeps its harmless and its earlier lines."""
     changed = []
-    for folder, name in _settings(workspace):
+    for folder, name in _settings(workspace, plain):
         try:
             with Folder(folder) as parent:
                 was = before.get((os.fstat(parent).st_ino, name))
@@ -67,12 +74,15 @@ def disarm(workspace: str, before: Known) -> list[str]:
     return changed
 
 
-def _settings(workspace: str) -> list[tuple[str, str]]:
+def _settings(workspace: str, plain: Plain) -> list[tuple[str, str]]:
     """Finds each `.git` that is no folder, and the settings of each repository in one that is."""
     found, pending = [], [workspace]
     while pending:
         folder = pending.pop()
         try:
+            if folder in plain and plain[folder][0] == stamp_of(os.lstat(folder)):
+                pending += plain[folder][1]
+                continue
             entries = list(os.scandir(folder))
         except OSError:
             continue

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tamago.adapters.confinement.git_settings import Plain, stamp_of
+from tamago.adapters.folder_times import exact_devices, now, settled
 from tamago.adapters.workspace.places import real
 from tamago.domain import confinement as rules
 from tamago.domain.errors import Failed
@@ -27,6 +29,12 @@ class Survey:
     """Each `.git` folder. It must stay in place, or a new one could bring new hooks."""
     git_settings: list[str] = field(default_factory=list)
     """The hooks, configs and pointers of all repositories. These may be links."""
+    plain: Plain = field(default_factory=dict)
+    """The folders that need not be listed again while they keep their stamps."""
+
+
+_latest: dict[Path, Plain] = {}
+"""The plain folders of the workspace that was surveyed last."""
 
 
 def is_secret(path: Path) -> bool:
@@ -51,9 +59,15 @@ def survey(workspace: Path) -> Survey:
     """Walks every folder, `node_modules` too, since a command could move a secret into any."""
     found, pending, seen = Survey(), [str(workspace)], 0
     protected, secret = _top_level(workspace), []
+    earlier, began = _latest.get(workspace, {}), now()
     while pending:
         folder = pending.pop()
         try:
+            stamp = stamp_of(status := os.lstat(folder))
+            if (was := earlier.get(folder)) and was[0] == stamp:
+                found.plain[folder], seen = was, seen + was[2]
+                pending += was[1]
+                continue
             entries = list(os.scandir(folder))
         except FileNotFoundError:
             continue
@@ -69,6 +83,8 @@ def survey(workspace: Path) -> Survey:
         folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
         pending += [each.path for each in folders if each.name not in rules.SECRET_FOLDERS]
         if not rules.holds_notable_name([each.name for each in entries]):
+            if status.st_dev in exact_devices() and settled(status.st_ctime_ns, began):
+                found.plain[folder] = stamp, [each.path for each in folders], len(entries)
             continue
         for entry in entries:
             name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
@@ -84,6 +100,8 @@ def survey(workspace: Path) -> Survey:
                     protected.append(path)
                     found.git_settings.append(entry.path)
     found.hidden, found.read_only = _within(secret, workspace), _within(protected, workspace)
+    _latest.clear()
+    _latest[workspace] = found.plain
     return found
 
 

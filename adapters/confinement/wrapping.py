@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
-    from tamago.adapters.confinement.git_settings import Known
+    from tamago.adapters.confinement.git_settings import Known, Plain
     from tamago.adapters.confinement.layout import Layout
 
 
@@ -17,7 +17,7 @@ class Wrapper:
     """Open files that the supervisor keeps until the command's last process has ended."""
     watched: list[Path] = field(default_factory=list)
     """Protected paths that the sandbox cannot guard. The supervisor undoes a change to them."""
-    repositories: "tuple[str, Known] | None" = None
+    repositories: "tuple[str, Known, Plain] | None" = None
     """The workspace and its git settings. The supervisor sets aside new ones that can run code."""
     covers_original: bool = False
     """Whether a workspace that is a copy is also mounted at its original's path."""

@@ -10,10 +10,11 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from tamago.adapters.folder_times import settled
 from tamago.adapters.locks import identity
 from tamago.adapters.rewind.placing import KINDS, folder_of
 from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, keep, packed, state_of
-from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk, opened, settled
+from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk, opened
 from tamago.adapters.store.file import used_bytes
 from tamago.domain.history.changes import PathState
 
@@ -48,13 +49,13 @@ class Copier:
         self._last: tuple[str, _Known] | None = None
 
     def snapshot(self, db: Connection, root: str, *, thorough: bool) -> Snapshot:
-        """A `thorough` one lists every folder, as some file systems keep no times for them.
+        """A `thorough` one lists every folder on a file system that may keep no times for them.
 
         That is for the start of an action, which would else be blamed for a file that was missed.
         """
         known = self._known(db, root)
         closed = set(filter(None, (identity(str(path)) for path in self._closed)))
-        walk = Walk(known.listing, {} if thorough else known.listed, closed, self._limits.paths)
+        walk = Walk(known.listing, known.listed, closed, self._limits.paths, thorough=thorough)
         walk.over(root, self._limits.seconds)
         known.listed = walk.listed
         db.execute("INSERT INTO walks SELECT 0 WHERE NOT EXISTS (SELECT * FROM walks)")

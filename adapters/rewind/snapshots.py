@@ -11,12 +11,12 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 
 from tamago.adapters.commands.background_work import BackgroundWork
+from tamago.adapters.folder_times import now
 from tamago.adapters.rewind import placing, pruning, store
 from tamago.adapters.rewind.attribution import Action, attribute
 from tamago.adapters.rewind.copying import Copier
 from tamago.adapters.rewind.scratch import write_out
 from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, packed, state_of, states_at
-from tamago.adapters.rewind.walk import now
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Clock
 from tamago.application.rewind.ports import Observed

@@ -9,6 +9,7 @@ from heapq import heappop, heappush
 from itertools import islice
 from operator import attrgetter
 
+from tamago.adapters.folder_times import exact_devices, now, settled
 from tamago.adapters.locks import identity
 from tamago.adapters.rewind.placing import KINDS, READING, folder_of
 from tamago.domain.history.changes import lies_in
@@ -22,11 +23,7 @@ Listing = dict[str, dict[str, Stamp]]
 Identity = tuple[int, int]
 Statuses = dict[str, os.stat_result]
 
-TICK, COARSE_TICK = 50_000_000, 2_000_000_000
-"""Nanoseconds within which a file may change again and keep its time. FAT counts in seconds."""
-
 _STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
-_INODE = attrgetter("st_ino")
 _IDENTITY = attrgetter("st_dev", "st_ino")
 
 GENERATED = frozenset({"node_modules", "venv", "target", "build", "dist", "__pycache__", "Library"})
@@ -47,16 +44,6 @@ class Allowance:
         return time.thread_time() >= self._cpu or now() >= self._clock
 
 
-def now() -> int:
-    """Gives the time by which files are stamped, in nanoseconds, even where a test froze time."""
-    return time.clock_gettime_ns(time.CLOCK_REALTIME)
-
-
-def settled(touched: int, began: int) -> bool:
-    """Tells whether a path that changes after `began` is sure to get another time than it has."""
-    return touched < began - (TICK if touched % 1_000_000_000 else COARSE_TICK)
-
-
 @contextmanager
 def opened(path: str) -> Iterator[int]:
     """Opens a path for reading. It follows no link, as Tamago may have rights that tools lack."""
@@ -72,11 +59,17 @@ class Walk:
     """Looks at up to `most` paths, and leaves out the files and folders that are `closed`.
 
     `listed` are the folders' stamps from the last walk. One that still has its stamp has the same
-    names in it, and is not listed again.
+    names in it, and is not listed again. A `thorough` walk believes that only of an exact disk.
     """
 
     def __init__(
-        self, known: Listing, listed: Mapping[str, Stamp], closed: Collection[Identity], most: int
+        self,
+        known: Listing,
+        listed: Mapping[str, Stamp],
+        closed: Collection[Identity],
+        most: int,
+        *,
+        thorough: bool,
     ) -> None:
         self.changed: dict[str, Stamp | None] = {}
         """By path, the most important first. None stands for a path that is gone."""
@@ -85,6 +78,7 @@ class Walk:
         self.listed: dict[str, Stamp] = {}
         self.began = now()
         self._known, self._listed, self._closed, self._most = known, listed, closed, most
+        self._thorough = thorough
         self._closed_inodes = {inode for _, inode in closed}
 
     def over(self, root: str, seconds: float) -> None:
@@ -93,48 +87,54 @@ class Walk:
         while queue:
             minor, depth, folder, expected = heappop(queue)
             try:
-                statuses = None if allowance.spent else self._statuses(folder, expected)
+                found = None if allowance.spent else self._statuses(folder, expected)
             except OSError:
-                statuses = None
-            if statuses is None:
+                found = None
+            if found is None:
                 self.uncovered.add(folder)
                 continue
             seen.add(folder)
-            for name, which in self._compare(folder, statuses).items():
+            for name, which in self._compare(folder, *found).items():
                 last = minor or name in GENERATED or name.startswith(".")
                 heappush(queue, (last, depth + 1, f"{folder}/{name}", which))
         for folder in self._known.keys() - seen - self.uncovered:
             if not lies_in(folder, self.uncovered):
                 self.changed |= _differences(folder, self._known[folder], {})
 
-    def _statuses(self, folder: str, expected: Identity | None) -> Statuses | None:
+    def _statuses(self, folder: str, expected: Identity | None) -> tuple[Statuses, bool] | None:
+        """Also tells whether they are only of those paths that may differ from the known."""
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
             # A command may have put a link in the folder's path since its parent was listed.
             if _IDENTITY(own := os.fstat(descriptor)) != expected:
                 return None
-            names: Collection[str] = self._known.get(folder, ())
-            if self._listed.get(folder) != _STAMP(own):
+            known = self._known.get(folder, {})
+            names: Collection[str] = known
+            same, exact = self._listed.get(folder) == _STAMP(own), own.st_dev in exact_devices()
+            if not same or (self._thorough and not exact):
                 with os.scandir(descriptor) as listing:
                     names = [entry.name for entry in islice(listing, self._most + 1)]
             if len(names) > self._most:
                 return None
             self._most -= len(names)
+            partial = False
+            if same and exact:
+                with suppress(FileNotFoundError):
+                    names, partial = _touched(known, descriptor), True
             statuses = _lstat_each(names, descriptor)
             if settled(own.st_ctime_ns, self.began):
                 self.listed[folder] = _STAMP(own)
-            return statuses
+            return statuses, partial
         finally:
             os.close(descriptor)
 
-    def _compare(self, folder: str, statuses: Statuses) -> dict[str, Identity]:
+    def _compare(self, folder: str, statuses: Statuses, partial: bool) -> dict[str, Identity]:
         """Notes what differs in a folder, and gives its subfolders."""
         stamps: dict[str, Stamp] = dict(zip(statuses, map(_STAMP, statuses.values()), strict=True))
         folders, inodes = {}, self._closed_inodes
         old = self._known.get(folder, {})
-        # A subfolder's stamp is kept without its times, so this folder has none.
-        if stamps == old and inodes.isdisjoint(map(_INODE, statuses.values())):
-            return {}
+        if partial:
+            old = {name: old[name] for name in statuses}
         for name in [n for n, s in stamps.items() if not stat.S_ISREG(s[0]) or s[4] in inodes]:
             mode, which = statuses[name].st_mode, _IDENTITY(statuses[name])
             if which in self._closed or stat.S_IFMT(mode) not in KINDS:
@@ -144,6 +144,12 @@ class Walk:
         if stamps != old:
             self.changed |= _differences(folder, old, stamps)
         return folders
+
+
+def _touched(known: Mapping[str, Stamp], folder: int) -> list[str]:
+    """Gives the names whose inodes have changed, and the subfolders, whose stamps have no time."""
+    lstat = os.lstat
+    return [name for name, was in known.items() if lstat(name, dir_fd=folder).st_ctime_ns != was[3]]
 
 
 def _lstat_each(names: Collection[str], folder: int) -> Statuses:

@@ -183,6 +183,16 @@ def test_a_virtual_environment_on_the_path_brings_its_interpreter(tmp_path):
     shutil.rmtree(seen.scratch)
 
 
+@linux
+async def test_a_folder_that_was_plain_is_looked_at_again_once_it_changes(confined):
+    put(confined.workspace, {"a/b/plain": "", "c/d/plain": ""})
+    await bash(confined, "sleep 0.06")
+    await bash(confined, "true")
+    put(confined.workspace, {"a/b/.env": SECRET})
+    said = await bash(confined, "cat a/b/.env; mkdir -p c/d/.git/hooks; touch c/d/.git/hooks/a")
+    assert (SECRET in said, "set aside" in said) == (False, True)
+
+
 def test_a_change_that_is_about_to_be_undone_is_not_taken_for_the_original(tmp_path):
     paths, running = [tmp_path / "AGENTS.md"], CommandFolder(tmp_path / "commands/first")
     lock = running.create(None, "offline", states_to_guard(paths, []))
