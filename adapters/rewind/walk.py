@@ -38,10 +38,15 @@ class Allowance:
 
     def __init__(self, seconds: float) -> None:
         self._cpu, self._clock = time.thread_time() + seconds, now() + seconds * WAITING * 1e9
+        self._soonest = now() + seconds * 1e9
 
     @property
     def spent(self) -> bool:
-        return time.thread_time() >= self._cpu or now() >= self._clock
+        # The clock is much cheaper to read than the CPU time, which cannot run ahead of it.
+        moment = now()
+        return moment >= self._soonest and (
+            moment >= self._clock or time.thread_time() >= self._cpu
+        )
 
 
 @contextmanager
