@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tamago.adapters.encodings import decoded
 from tamago.adapters.library.documents import FileProblem, read_text
-from tamago.adapters.library.front_matter import with_description
+from tamago.adapters.library.front_matter import with_field
 from tamago.adapters.library.skill_groups import every_skill
 from tamago.adapters.library.skills import LISTED, WHOLE, skill_in
 from tamago.adapters.library.sources import read_folder
@@ -107,14 +107,14 @@ class LibraryFolders:
                     _remove(self._place(edit.path), folders=edit.path.count("/") - 2)
 
     def _front_matter(self, name: str, description: str, known: Skill | None) -> str:
-        """Keeps a known skill's other fields, and its description unless there is a new one."""
+        """Marks a skill as learned. A known one keeps every field that is not given anew."""
         description = " ".join(description.split())
-        if known:
-            text = read_text(self._place(_path_of(known)))
-            return with_description(text, description if description != known.description else "")
-        if not description:
+        if not (known or description):
             raise Failed("A new skill needs a description: what it does, and when to load it.")
-        return with_description(f"---\nname: {name}\ndescription: x\n---\n", description)
+        text = read_text(self._place(_path_of(known))) if known else f"---\nname: {name}\n---\n"
+        if description and not (known and known.description == description):
+            text = with_field(text, "description", description)
+        return with_field(text, "learned", value=True)
 
     def _skill(self, name: str) -> Skill | None:
         listed = (skill for skill in every_skill(self.skills) if skill.description)

@@ -79,17 +79,15 @@ def parse_page(text: str, path: Path) -> Page:
     return Page(path, body, fields, lines)
 
 
-def with_description(text: str, description: str) -> str:
-    """Gives a skill's front matter alone, as written but for a new description if there is one."""
+def with_field(text: str, key: str, value: str | bool) -> str:
+    """Gives a skill's front matter alone, as written but for one field."""
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not closing:
         return ""
-    lines = text[: closing.start()].splitlines()
-    if description:
-        page = parse_page(text, Path())
-        first = page.line("description")
-        later = (line for keys, line in page.lines.items() if len(keys) == 1 and line > first)
-        new = f"description: {json.dumps(description, ensure_ascii=False)}"
-        lines[first - 1 : min(later, default=len(lines) + 1) - 1] = [new]
+    lines, page = text[: closing.start()].splitlines(), parse_page(text, Path())
+    first = page.line(key) if key in page.fields else len(lines) + 1
+    later = (line for keys, line in page.lines.items() if len(keys) == 1 and line > first)
+    new = f"{key}: {json.dumps(value, ensure_ascii=False)}"
+    lines[first - 1 : min(later, default=len(lines) + 1) - 1] = [new]
     return "\n".join([*lines, "---\n"])

@@ -39,11 +39,6 @@ def channel_skills(
     return tuple(scan.skills), tuple(scan.problems)
 
 
-def is_for_guests(skill: Skill) -> bool:
-    """Tells whether a guest's turn gets a skill. Those that are learned or added stay private."""
-    return not skill.description or skill.uri.lower().removeprefix("skills:").startswith(BY_CHANNEL)
-
-
 def every_skill(root: Path) -> list[Skill]:
     """Gives each skill that some channel loads."""
     return list({s.uri: s for skills, _ in _by_source(root) for s in skills}.values())

@@ -112,6 +112,7 @@ def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
         description=description,
         body=_with_folders(page.body, skill),
         tools=front.tools,
+        learned=str(page.fields.get("learned")).lower() in ("true", "yes"),
     )
     return SkillFile(skill, page, front.tama.depends if front.tama else None)
 

@@ -17,6 +17,7 @@ class Skill(Value):
     """A skill without a description goes whole into the prompt; others wait for `read_skill`.
 
     Reading it unlocks its `tools`. A `remote` one has no body: the `read_skill` tool fetches it.
+    A `learned` one was drafted in an owner's chat, and so is kept from guests.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Skill(Value):
     tools: tuple[str, ...] = ()
     remote: bool = False
     builtin: bool = False
+    learned: bool = False
 
 
 class Window(Value):

@@ -73,6 +73,21 @@ async def test_what_was_learned_reaches_the_owner_on_demand_and_no_guest(scenari
     assert "British" not in guest
 
 
+@pytest.mark.parametrize("group", ["core", "meta", "context/telegram"])
+async def test_guests_get_a_skill_of_the_owners_until_the_agent_rewrites_it(scenario, group):
+    async def reaches_a_guest():
+        scenario.model.will("a")
+        await scenario.when(TurnStarted(input="hi", guest=True), channel="telegram/chat/2")
+        return "invoices" in scenario.model.requests[-1].system
+
+    saved(scenario.config / f"skills/{group}/invoices", {"SKILL.md": PAGE})
+    assert await reaches_a_guest()
+    for text in ("Bill the clinic.", "Bill the lawyer."):
+        proposing(scenario, text)
+        await say(scenario, "improve it", "once")
+        assert not await reaches_a_guest()
+
+
 async def test_with_nobody_to_ask_nothing_is_learned(scenario):
     proposing(scenario)
     assert "needs the owner's yes" in (await scenario.when("learn")).output
@@ -84,7 +99,9 @@ async def test_a_change_is_undone_redone_and_taken_back_by_name(scenario):
     proposing(scenario)
     await say(scenario, "improve it", "once")
     changed = installed(scenario)
-    assert changed["SKILL.md"].endswith('"Totals: of bills"\nlicense: MIT\n---\nSum column B.\n')
+    assert changed["SKILL.md"].endswith(
+        '"Totals: of bills"\nlicense: MIT\nlearned: true\n---\nSum column B.\n'
+    )
     assert "Restored the skill" in await say(scenario, ",undo")
     assert installed(scenario) == {"SKILL.md": PAGE}
     await say(scenario, ",redo")

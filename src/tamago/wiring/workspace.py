@@ -12,7 +12,6 @@ from tamago.adapters.library.preferences import all_preference_problems, channel
 from tamago.adapters.library.skill_groups import (
     all_skills,
     channel_skills,
-    is_for_guests,
     unloaded_skills,
 )
 from tamago.adapters.library.watching import Watched
@@ -92,7 +91,7 @@ class _Library:
         cascade = partial(channel_preferences, self._preferences, channel)
         preferences, unread = self._documents.get(channel, cascade)
         if origin.started.guest:
-            loaded = tuple(filter(is_for_guests, loaded))
+            loaded = tuple(skill for skill in loaded if not skill.learned)
             preferences = tuple(p for p in preferences if not p.name.startswith(f"{LEARNED}/"))
         return setup.but(
             skills=setup.skills + loaded,
