@@ -10,6 +10,8 @@ from tamago.domain.values import Value, shared_length
 
 MARKER = "[REDACTED-BY-TAMAGO]"
 
+WITHHELD = "(This link is shown once and is not stored. Ask again for a new one.)"
+
 SHORTEST_SECRET = 12
 """Anything shorter is taken for a dummy key, such as `ollama`, and may be an ordinary word."""
 
@@ -37,7 +39,18 @@ def _spellings(secret: str) -> set[str]:
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: list[str] = []
+        self._withheld: dict[str, str] = {}
         self.learn(secrets)
+
+    def withhold(self, run: str, secret: str) -> str:
+        """Gives a stand-in for a secret that a run's reply must show and the log must not hold."""
+        self.learn([secret])
+        self._withheld[run] = secret
+        return WITHHELD
+
+    def revealed(self, run: str, reply: str) -> str:
+        """Gives a run's reply as its reader gets it. Only the process that withheld can do so."""
+        return reply.replace(WITHHELD, self._withheld.get(run, WITHHELD))
 
     def learn(self, secrets: Iterable[str]) -> None:
         long = (secret for secret in secrets if len(secret) >= SHORTEST_SECRET)

@@ -32,7 +32,9 @@ class Gateway:
         """Whether it has begun to serve. Until then the front only sends and fetches files."""
         self.holder = chats.recovery.holder()
         self.sender = Sender(chats.store, front, chats.inbox.moves())
-        self.outbox = Outbox(chats.store, chats.outbox, self.sender, self.leads, chats.edges)
+        self.outbox = Outbox(
+            chats.store, chats.outbox, self.sender, self.leads, chats.edges, chats.redactor
+        )
         self.inbox = Inbox(chats, self.sender, self.leads, self.start)
         self.reception = Reception(chats, self.sender, self.inbox, self.outbox)
 

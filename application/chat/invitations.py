@@ -67,7 +67,10 @@ class Invitations:
         if (role := _INVITED_AS.get(argument.strip().lower())) is None:
             raise UsageError("Use `/invite` for a guest, or `/invite trusted`.")
         front = self.persons.people.fronts.get(user.partition(":")[0], default)
-        link = await front.invitation(await self._issue("invitation", user, role))
+        code = await self._issue("invitation", user, role)
+        # The code alone is a secret too, should the link be pasted or escaped in another way.
+        run.redactor.learn([code])
+        link = run.redactor.withhold(run.id, await front.invitation(code))
         return f"This admits one person as {role}, within 24 hours. {_RIGHTS[role]}\n\n{link}"
 
     async def _link(self, argument: str, run: Run) -> str:

@@ -24,6 +24,7 @@ from tamago.domain.chat.message_turn import reply_target
 from tamago.domain.chat.styled import Styled, split, verbatim
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.history.edges import Delivered, Edge
+from tamago.domain.redaction import Redactor
 from tamago.domain.text import exact
 from tamago.domain.tools import CallTool
 
@@ -45,8 +46,9 @@ class Outbox:
         sender: Sender,
         leads: Callable[[str], bool],
         edges: Edges,
+        redactor: Redactor,
     ) -> None:
-        self._edges = edges
+        self._edges, self._redactor = edges, redactor
         self._store, self._view, self._sender, self._leads = store, view, sender, leads
         self._front, self._limits = sender.front, sender.front.limits
         self._couriers: dict[str, asyncio.Task[None]] = {}
@@ -80,7 +82,7 @@ class Outbox:
             case LoopEnded(text=line) | OutageAnnounced(text=line):
                 return Styled(line)
             case RunEnded(status="finished") as ended:
-                output = ended.unsent or ""
+                output = self._redactor.revealed(item.run, ended.unsent or "")
                 shell = await self._from_shell(item)
                 return verbatim(output) if shell else self._front.render(output)
             case RunEnded(status="limited") as ended if await self._wrapped_up(item, ended):

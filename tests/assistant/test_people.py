@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from tamago.application.engine.audience import Audience
+from tamago.domain.catalog import EVENTS
 from tamago.domain.chat.events import MessagesTaken, RoleChanged
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.memory.facts import FactKept
@@ -134,6 +135,18 @@ async def test_an_invitation_admits_one_person_once_and_not_late(home):
     assert await home.app.chats.people.role("telegram:10") == "guest"
     assert "t.me" not in await home.says(OWNER, ",invite", GROUP)
     assert "t.me" not in await home.says(STRANGER, "/invite")
+
+
+async def test_an_invitation_is_shown_and_stored_nowhere(home):
+    code = await home.invitation("trusted")
+    invited = home.run_id
+    assert code not in await home.is_shown(OWNER, f"Is https://t.me/tamago_bot?start={code} it?")
+    log = home.app.log
+    streams = {entry.stream for entry in log.between(0, log.head(), EVENTS)}
+    assert home.app.chats.edges.of([invited])
+    assert code not in repr([*map(log.stream, streams), home.app.chats.edges.of(streams)])
+    await home.says(STRANGER, f"/start {code}")
+    assert await home.app.chats.people.role("telegram:10") == "trusted"
 
 
 async def test_a_partner_has_facts_and_files_of_their_own_and_no_shell(home):

@@ -135,7 +135,7 @@ class TerminalAudience(Audience):
         elif command and command.name == "bash":
             self.screen.verbatim(ended.output)
         else:
-            self.screen.markdown(ended.output)
+            self.screen.markdown(run.redactor.revealed(run.id, ended.output))
 
 
 async def follow(running: Running) -> int:
