@@ -1,7 +1,7 @@
 """Prepares a copy of a backup, so that nothing is done twice once it is the database."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -31,14 +31,15 @@ class Report:
     held: list[Work] = field(default_factory=list)
     skipped: list[Work] = field(default_factory=list)
     """The recurring schedules that were due, and now wait for their next time."""
-    unforgotten: list[str] = field(default_factory=list)
-    """The runs that were forgotten after the backup was made, and are back."""
+    forgotten: list[str] = field(default_factory=list)
+    """The runs that were forgotten after the backup was made, and so are erased from it too."""
 
 
 class Restoring:
-    """`backlog` works on the copy, which no other process has open."""
+    """`backlog` and `forget`, which erases streams, work on a copy that no other process has."""
 
-    def __init__(self, backlog: Backlog) -> None:
+    def __init__(self, backlog: Backlog, forget: Callable[[Sequence[str]], object]) -> None:
+        self._forget, self._erased = forget, list[str]()
         self._backlog, self._store, self._log = backlog, backlog.store, backlog.store.log
         self._report = Report()
 
@@ -51,6 +52,8 @@ class Restoring:
                 await self._learn_from(replaced, waiting)
             except StoreError:
                 report.doubt = report.doubt or "is damaged"
+        if self._erased:
+            self._forget(self._erased)
         left = {(work.kind, work.id) for work in await self._backlog.pending()}
         report.overtaken = [work for work in waiting if (work.kind, work.id) not in left]
         if report.doubt:
@@ -85,7 +88,7 @@ class Restoring:
         await self._end_forgotten(replaced, shared)
 
     async def _end_forgotten(self, replaced: EventLog, shared: int) -> None:
-        """The words of what was forgotten come back, but not its work, nor its grants."""
+        """Ends the work and the grants of what was forgotten, and notes which streams must go."""
         before = {entry.position for entry in _erased(self._log, shared)}
         erased = [entry for entry in _erased(replaced, shared) if entry.position not in before]
         runs = [entry.stream for entry in erased if isinstance(entry.event, RunForgotten)]
@@ -105,7 +108,9 @@ class Restoring:
         for schedule in await self._backlog.timetable.listed(None):
             if schedule.source in runs:
                 await self._backlog.timetable.cancel(schedule)
-        self._report.unforgotten = runs
+        self._report.forgotten = runs
+        # A run that only quoted has kept its first event. Forgetting finds its quotes again.
+        self._erased = [entry.stream for entry in erased if entry.version == 1]
 
     async def _skip_recurring(self) -> None:
         """Moves each due schedule that has a next time on to it: it may have fired meanwhile."""

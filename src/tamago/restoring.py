@@ -18,6 +18,7 @@ from tamago.domain.errors import StoreError, TamagoError
 from tamago.projections.trust import trusted
 from tamago.settings import Settings
 from tamago.wiring.guards import grants
+from tamago.wiring.history import forgetting_runs
 from tamago.wiring.holds import backlog
 
 
@@ -46,7 +47,10 @@ async def restore(settings: Settings, backup: Path, clock: Clock | None = None) 
         on_copy = settings.model_copy(update={"config_base": staged.copy.parent})
         async with open_app(on_copy, clock=clock) as app:
             doubt = doubt if database.exists() else "is missing"
-            report = await Restoring(backlog(app)).prepare(replaced, doubt)
+            # What lies beside the log was erased when it was forgotten, and is not restored.
+            app.side_erasers.clear()
+            steps = Restoring(backlog(app), lambda streams: forgetting_runs(app, streams).erase())
+            report = await steps.prepare(replaced, doubt)
             rights = await rights_in(app)
             jobs = {job.id for job in app.jobs.rows.open()}
             jobs |= {work.id for work in report.held}

@@ -11,18 +11,21 @@ import pytest
 from tamago.adapters.store.backups import back_up, restoring
 from tamago.adapters.store.log import SqliteLog
 from tamago.domain.agent.messages import Usage
+from tamago.domain.catalog import EVENTS
 from tamago.domain.chat.events import MessageReceived, RoleChanged
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.patterns.events import ProjectTrusted
 from tamago.projections.usage import Ledger
 from tamago.restoring import restore, rights_in
 from tamago.testing import FakeShell, Scenario, calls, says
-from tamago.wiring.history import forgetting_runs
+from tamago.wiring.history import forgetting_channel, forgetting_runs
 from tamago.wiring.holds import backlog, notice
 from tamago.wiring.schedules import scheduler, timetable
 from tests.chat.conftest import Toy
 from tests.support.audiences import Person
 from tests.support.cli import Cli
+from tests.support.command_line import contents
+from tests.support.memories import imported
 from tests.support.tools import use
 from tests.upkeep.test_backups import altered
 
@@ -233,7 +236,7 @@ async def test_ended_grants_stay_ended_and_the_days_spending_is_counted_once(tmp
             assert {verdict.result for verdict in await after.replayed()} == {"identical"}
 
 
-async def test_what_was_forgotten_comes_back_named_and_does_nothing(tmp_path):
+async def test_what_was_forgotten_is_named_and_does_nothing(tmp_path):
     scenario = Scenario(tmp_path, approval="ask")
     hourly = calls("schedule", action="task", text="pay", when="every 1h")
     scenario.model.will(calls("bash", hourly, command="ls"), "Done.")
@@ -243,9 +246,32 @@ async def test_what_was_forgotten_comes_back_named_and_does_nothing(tmp_path):
     back_up(scenario.app.log.path, tmp_path / "backup")
     forgetting_runs(scenario.app, [scenario.run_id]).erase()
     async with restored(scenario, tmp_path / "backup") as (after, done):
-        assert done.report.unforgotten == [scenario.run_id]
-        assert after.app.runs.find("last").status == "finished"
+        assert done.report.forgotten == [scenario.run_id]
+        assert after.app.runs.find("last").status == "forgotten"
         assert (await timetable(after.app).listed(None), done.rights) == ([], [])
+
+
+@pytest.mark.parametrize("whole_channel", [False, True])
+async def test_forgotten_words_do_not_come_back(tmp_path, whole_channel):
+    scenario = Scenario(tmp_path)
+    scenario.model.will(calls("remember", fact="Takes warfarin"), "Kept.", "Sunny.", "Noted.")
+    await scenario.when("I take warfarin")
+    secret = scenario.run_id
+    await scenario.when("Weather?")
+    await scenario.when("I take tea", channel="other")
+    await imported(scenario, "An old note of warfarin", channel="notes")
+    back_up(scenario.app.log.path, tmp_path / "backup")
+    forgetting_channel(scenario.app, "notes").erase()
+    if whole_channel:
+        forgetting_channel(scenario.app, "cli").erase()
+    else:
+        forgetting_runs(scenario.app, [secret]).erase()
+    async with restored(scenario, tmp_path / "backup") as (after, _):
+        log = after.app.log
+        left = repr(log.between(0, log.head(), EVENTS))
+        assert ("I take tea" in left, "Weather?" in left) == (True, not whole_channel)
+        assert "warfarin" not in left
+        assert not any(b"warfarin" in data for data in contents(after.config).values())
 
 
 async def test_a_restore_that_is_cut_short_changes_nothing(home):

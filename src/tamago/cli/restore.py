@@ -37,10 +37,7 @@ def restore(file: Path) -> None:
         typer.echo(f"The database it replaced is kept as {done.kept}.")
     _tell("Not taken up again, since it was done or ended after the backup:", report.overtaken)
     _tell("Stopped, since the restored database does not know these jobs:", done.stopped)
-    _tell(
-        "Forgotten after the backup, and now back. To erase it again:",
-        [f"tamago forget {run}" for run in report.unforgotten],
-    )
+    _tell("Erased again, since it was forgotten after the backup:", report.forgotten)
     if report.doubt:
         typer.echo(
             f"\nThe database to replace {report.doubt}, so what happened after the backup is not "
