@@ -9,11 +9,16 @@ from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Store
 from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
-from tamago.domain.agent.spending import Spending, Spent, breakdowns, total
+from tamago.domain.agent.spending import EmbeddingBilled, Spending, Spent, breakdowns, total
 from tamago.domain.engine.events import Event
-from tamago.domain.errors import UsageError
+from tamago.domain.errors import Failed, UsageError
 
 MOST_DAYS = 3660
+
+EMBEDDINGS = "embeddings"
+"""The channel that embeddings are billed to, since one request may hold several chats' records."""
+EMBEDDINGS_SHARE = 0.5
+"""The most of a day's budget that they take, so that embedding a long history stops no chat."""
 
 Price = Callable[[ModelChoice, Usage], Awaitable[tuple[float | None, bool]]]
 """Gives a call's cost in dollars, or else None and whether the model is local."""
@@ -57,6 +62,23 @@ class Budget:
             cost, local = await self.price(model, result.answer.usage)
             return result.but(cost=cost, local=local)
         return result
+
+    async def allow_embedding(self, model: ModelChoice) -> None:
+        """Raises Failed once the budget, or the share that embeddings have of it, is used up."""
+        if not self.dollars or await self._is_free(model):
+            return
+        today = await self.spending(1)
+        own = total([row for row in today if row.channel == EMBEDDINGS])
+        if total(today).charged >= self.dollars or own.charged >= self.dollars * EMBEDDINGS_SHARE:
+            raise Failed(
+                f"The daily budget has no room for embeddings until midnight ({self.zone})."
+                " TAMAGO_DAILY_BUDGET_USD sets the budget; 0 lifts it."
+            )
+
+    async def bill_embedding(self, model: ModelChoice, usage: Usage) -> None:
+        cost, local = await self.price(model, usage)
+        bill = EmbeddingBilled(model=model.name, usage=usage, cost=cost, local=local)
+        await self.store.publish(EMBEDDINGS, bill)
 
     async def spending(self, days: int, channel: str | None = None) -> list[Spent]:
         """Gives what was spent in the last `days` days, today included."""

@@ -69,6 +69,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     model.ModelFailed,
     spending.SearchBilled,
     spending.EvaluationBilled,
+    spending.EmbeddingBilled,
     options.CheckOutput,
     options.OutputChecked,
     model.Pause,

@@ -9,7 +9,14 @@ from sqlalchemy.dialects.sqlite import insert
 
 from tamago.application.ports import EventLog
 from tamago.domain.agent.model import ModelAnswered
-from tamago.domain.agent.spending import Bill, EvaluationBilled, SearchBilled, Spending, Spent
+from tamago.domain.agent.spending import (
+    Bill,
+    EmbeddingBilled,
+    EvaluationBilled,
+    SearchBilled,
+    Spending,
+    Spent,
+)
 from tamago.domain.engine.events import Entry, RunForked
 from tamago.projections.database import BATCH, Database
 from tamago.projections.projection import Projection, execute_many
@@ -17,7 +24,7 @@ from tamago.projections.projection import Projection, execute_many
 QUARTER = 15 * 60
 """Seconds. Every time zone's day begins on one, so the rows hold for any zone."""
 
-KINDS = (ModelAnswered, SearchBilled, EvaluationBilled, RunForked)
+KINDS = (ModelAnswered, SearchBilled, EvaluationBilled, EmbeddingBilled, RunForked)
 
 
 usage = Table(

@@ -2,24 +2,31 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from tamago.adapters.providers import services
 from tamago.adapters.providers.endpoints import Endpoint
+from tamago.application.budget import Budget
 from tamago.application.memory.embeddings import Vector
+from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.errors import Failed
 
 TIMEOUT = 60
+BYTES_PER_TOKEN = 4
 
 
 class HostedEmbedder:
     patience = 5
 
-    def __init__(self, at: Endpoint) -> None:
-        self._at = at
+    def __init__(self, at: Endpoint, budget: Budget) -> None:
+        self._at, self._budget = at, budget
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         body = {"model": self._at.model, "input": list(texts), "encoding_format": "float"}
+        model = ModelChoice(name=self._at.name)
+        await self._budget.allow_embedding(model)
         answer = await services.post(self._at, "/embeddings", body, TIMEOUT)
+        await self._budget.bill_embedding(model, Usage(input=_tokens(answer, texts)))
         try:
             # Some servers leave out an index of 0.
             items = sorted(answer["data"], key=lambda item: item.get("index") or 0)
@@ -31,3 +38,11 @@ class HostedEmbedder:
             advice = f"Check {self._at.model_setting}."
             raise Failed(f"{self._at.name} did not give an embedding for each text. {advice}")
         return vectors
+
+
+def _tokens(answer: Any, texts: Sequence[str]) -> int:
+    """Gives the tokens that the provider counted, or an estimate where it names none."""
+    match answer:
+        case {"usage": {"prompt_tokens": int(count)} | {"total_tokens": int(count)}} if count > 0:
+            return count
+    return math.ceil(len("".join(texts).encode(errors="replace")) / BYTES_PER_TOKEN)

@@ -42,7 +42,18 @@ class EvaluationBilled(Event):
     local: bool = False
 
 
-Bill = ModelAnswered | SearchBilled | EvaluationBilled
+class EmbeddingBilled(Event):
+    """A provider embedded records or a query. The fields are those of `ModelAnswered`."""
+
+    topic = "embedding.billed/1"
+    kept = True
+    model: str
+    usage: Usage
+    cost: float | None = None
+    local: bool = False
+
+
+Bill = ModelAnswered | SearchBilled | EvaluationBilled | EmbeddingBilled
 
 
 class Spending(NamedTuple):

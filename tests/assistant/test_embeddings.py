@@ -15,6 +15,7 @@ from tamago.domain.errors import Failed, UsageError
 from tamago.testing import Scenario
 from tamago.wiring.embeddings import vector_path
 from tamago.wiring.history import forgetting_channel, forgetting_runs
+from tamago.wiring.usage import budget
 from tests.support.memories import chatter, found, imported, said
 from tests.support.model_server import ModelServer, Raw, refusal
 
@@ -25,7 +26,7 @@ PUPPY, TOOTH = "Our puppy is called Rex", "My tooth hurts"
 class Provider(ModelServer):
     """Gives the words of one topic the same direction, unless it has a `fault` to give."""
 
-    fault = None
+    fault = usage = None
 
     def answer(self, path, headers, raw, port):
         assert path == "/v1/embeddings"
@@ -34,7 +35,7 @@ class Provider(ModelServer):
             return self.fault or refusal(400, "An input is empty."), "whole"
         vectors = ([float(any(w in text for w in topic)) for topic in TOPICS] for text in texts)
         data = [{"index": n, "embedding": [*each, 0.1]} for n, each in enumerate(vectors)]
-        return Raw({"data": data[::-1]}), "whole"
+        return Raw({"data": data[::-1], "usage": self.usage}), "whole"
 
 
 @pytest.fixture
@@ -101,6 +102,25 @@ async def test_search_goes_on_by_words_while_the_provider_fails(scenario, provid
     scenario.clock.advance(seconds=61)
     await scenario.app.embeddings.build()
     assert await found(scenario, "dog", limit=1) == [PUPPY]
+
+
+async def test_embeddings_are_billed_and_leave_half_the_budget_to_the_chat(tmp_path, provider):
+    settings = {"embedding_model": "openai:text-embedding-3-small", "daily_budget_usd": 0.015}
+    async with Scenario(tmp_path, **settings, **provider.settings) as scenario:
+        provider.usage = {"prompt_tokens": 200_000}
+        await imported(scenario, PUPPY, *chatter(60))
+        with pytest.raises(Failed, match="daily budget"):
+            await scenario.app.embeddings.build()
+        [spent] = await budget(scenario.app).spending(1)
+        assert (spent.channel, spent.spending.dollars) == ("embeddings", 0.008)
+        output = (await scenario.when(",search Rex")).output
+        assert (PUPPY in output, "daily budget" in output, len(provider.others)) == (True, True, 2)
+        scenario.model.will("Hello.")
+        assert (await scenario.when("hi")).output == "Hello."
+        scenario.clock.advance(seconds=24 * 3600)
+        provider.usage = None
+        assert await scenario.app.embeddings.build() == 30
+        assert 0 < (await budget(scenario.app).spending(1))[0].spending.input < 1000
 
 
 async def test_search_goes_on_by_words_when_the_file_is_damaged(scenario):

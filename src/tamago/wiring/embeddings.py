@@ -14,6 +14,7 @@ from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import Failed, UsageError
 from tamago.projections.memory.passages import StoredRecords
 from tamago.wiring.models import endpoints
+from tamago.wiring.usage import budget
 
 SETTING = "TAMAGO_EMBEDDING_MODEL"
 
@@ -43,7 +44,7 @@ def _embedder(app: App, name: str) -> Embedder:
         at = endpoints(app.settings).resolve(ModelChoice(name=name))
     except UsageError as error:
         raise UsageError(f"{SETTING}: {error} A model on this machine is local:NAME.") from None
-    return HostedEmbedder(replace(at, model_setting=SETTING))
+    return HostedEmbedder(replace(at, model_setting=SETTING), budget(app))
 
 
 def _forget(
