@@ -9,7 +9,6 @@ A channel's utterances are numbered in order: a record's input has an even numbe
 its output the next. A pause in the conversation leaves a gap, which no word reaches across.
 """
 
-import heapq
 import math
 import re
 from collections import defaultdict
@@ -77,7 +76,12 @@ def totals(clues: Iterable[Clue]) -> dict[int, float]:
 
 def highest(scores: dict[int, float], count: int) -> list[int]:
     """Gives the keys of the highest scores. Of equal ones, the newer comes first."""
-    return [key for _, key in heapq.nlargest(count, zip(scores.values(), scores, strict=True))]
+    if not (scores and count):
+        return []
+    # Sorting bare numbers is far quicker than comparing pairs, so they settle who is in the race.
+    least = sorted(scores.values())[-min(count, len(scores))]
+    racing = [(score, key) for key, score in scores.items() if score >= least]
+    return [key for _, key in sorted(racing, reverse=True)[:count]]
 
 
 def scored(
@@ -92,8 +96,11 @@ def scored(
         math.exp(-(a.size + b.size) / 2 / REACH) if b.number == a.number + 1 else 0.0
         for a, b in pairwise(utterances)
     ]
-    scores = [sum(c.weight for c in dates if each.number in c.holders) for each in utterances]
     index_of = {each.number: index for index, each in enumerate(utterances)}
+    scores = [0.0] * len(utterances)
+    for clue in dates:
+        for number in index_of.keys() & clue.holders:
+            scores[index_of[number]] += clue.weight
     for clue in words:
         own = {index_of[n]: shares[index_of[n]] for n in index_of.keys() & clue.holders}
         for index, strength in _spread(own, fading).items():
@@ -123,8 +130,8 @@ def _spread(own: dict[int, float], fading: Sequence[float]) -> dict[int, float]:
 
 
 def _fit(utterance: Utterance, asked: Collection[str]) -> float:
-    speaker = _SPEAKER.match(utterance.opening)
-    factor = math.pow(min(utterance.size / SHORT_TEXT, 1), TERSE)
+    speaker = ": " in utterance.opening and _SPEAKER.match(utterance.opening)
+    factor = math.pow(utterance.size / SHORT_TEXT, TERSE) if utterance.size < SHORT_TEXT else 1.0
     if speaker and speaker[1].lower() in asked:
         factor *= NAMED_SPEAKER
     return factor * QUESTION if utterance.ending in ("?", "\uff1f") else factor

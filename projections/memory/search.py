@@ -23,6 +23,9 @@ CANDIDATES = 100
 """The inputs, the outputs and the results that are weighed by their length, of each kind."""
 SEEDS, AROUND = 30, 4
 """The best utterances are scored along with this many records on either side."""
+AROUND_PASTED = 1
+"""The same for a query with more words than are used. It is a pasted text, and no question that
+the records nearby could answer."""
 
 USUAL_RESULT, RESULT_SHARE = 4000, 0.5
 """A tool's result is long by nature, and tells less than what was said."""
@@ -35,6 +38,9 @@ _RESULTS = (
     select(results, _c.slot, _c.position.label("record"))
     .join(records, _c.id == results.c.run)
     .where(results.c.number.in_(_LISTED), ~_c.hidden)
+)
+_SIZES = select(_c.slot, func.length(_c.input), func.length(_c.output)).where(
+    _c.slot.in_(_LISTED), ~_c.hidden
 )
 _UTTERANCES = text("""
     SELECT slot, position, length(input), substr(input, 1, 48), substr(input, -1),
@@ -57,11 +63,13 @@ class Search:
         self, query: str, limit: int, now: datetime, *, guest: bool, similar: Similar | None
     ) -> list[Match]:
         """Gives the best records first. A `guest` finds only what guests' tools showed."""
-        asked = terms(sought(query))[:MOST_TERMS]
+        every = terms(sought(query))
+        asked, around = every[:MOST_TERMS], AROUND if len(every) <= MOST_TERMS else AROUND_PASTED
         if not asked or not self._clues.utterances:
             return []
         said, shown = self._clues.of_words(asked, guest=guest)
-        parts = self._spoken(said, self._clues.of_dates(query, now), set(words(query)), limit)
+        dates = self._clues.of_dates(query, now)
+        parts = self._spoken(said, dates, set(words(query)), limit, around)
         places = {}
         for slot, (score, place) in self._shown(shown, limit).items():
             parts[slot].append(score)
@@ -84,16 +92,24 @@ class Search:
         return [found[slot] for slot in slots if slot in found][:limit]
 
     def _spoken(
-        self, said: Sequence[Clue], dates: Sequence[Clue], asked: Collection[str], limit: int
+        self,
+        said: Sequence[Clue],
+        dates: Sequence[Clue],
+        asked: Collection[str],
+        limit: int,
+        around: int,
     ) -> defaultdict[int, list[float]]:
         """Scores inputs and outputs, by slot. Each record that it gives holds a clue itself."""
         own = totals([*said, *dates])
         # Long outputs hold the most words, and would crowd out every input.
         sides = ({n: total for n, total in own.items() if n % 2 == side} for side in (0, 1))
         likely = {slot_of(n) for side in sides for n in highest(side, CANDIDATES + limit)}
-        weighed = {u.number: own.get(u.number, 0) * brevity(u.size) for u in self._read(likely)}
+        weighed = {}
+        for slot, asked_size, answer_size in self._connection.execute(_SIZES, _keys(likely)).all():
+            weighed[slot] = own.get(slot, 0) * brevity(asked_size)
+            weighed[slot + 1] = own.get(slot + 1, 0) * brevity(answer_size)
         seeds = map(slot_of, highest(weighed, SEEDS + 2 * limit))
-        near = self._read({seed + 2 * n for seed in seeds for n in range(-AROUND, AROUND + 1)})
+        near = self._read({seed + 2 * n for seed in seeds for n in range(-around, around + 1)})
         parts = defaultdict[int, list[float]](list)
         for each, score in zip(near, ranking.scored(near, said, dates, asked), strict=True):
             if each.number in own or each.number ^ 1 in own:
@@ -120,9 +136,10 @@ class Search:
 
     def _read(self, slots: Iterable[int]) -> list[Utterance]:
         utterances = []
-        for slot, position, *sides in self._connection.execute(_UTTERANCES, _keys(slots)):
+        for row in self._connection.execute(_UTTERANCES, _keys(slots)).all():
+            slot, position = row[:2]
             self._positions[slot] = position
-            utterances += [Utterance(slot, *sides[:3]), Utterance(slot + 1, *sides[3:])]
+            utterances += [Utterance(slot, *row[2:5]), Utterance(slot + 1, *row[5:])]
         return utterances
 
     def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +37,14 @@ TEXTS = {
     "to be or not": "To be, or not to be",
     'NEAR("comet" AND -x*': "a comet is near",
 }
+
+
+async def test_a_pasted_text_finds_the_record_that_it_came_from(scenario):
+    chance = random.Random(3)
+    texts = [" ".join(f"w{chance.randrange(900)}x" for _ in range(300)) for _ in range(40)]
+    await imported(scenario, *texts)
+    for text in texts[::13]:
+        assert await found(scenario, text, limit=1) == [text]
 
 
 async def test_a_record_is_found_however_its_words_are_written(scenario):
