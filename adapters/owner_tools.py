@@ -1,5 +1,6 @@
 """Loads the owner's Python tools: the public, typed functions in `<CONFIG_BASE>/tools/*.py`."""
 
+import asyncio
 import inspect
 import sys
 import threading
@@ -10,8 +11,11 @@ from pathlib import Path
 from types import ModuleType
 
 from tamago.adapters.library.documents import FileProblem, read_text
+from tamago.application.engine.run import Origin
 from tamago.application.tools.functions import function_tool
 from tamago.application.tools.tool import Tool
+from tamago.application.upkeep.checks import Finding
+from tamago.domain.agent.setup import Setup
 from tamago.domain.errors import UsageError
 from tamago.domain.text import brief
 
@@ -31,13 +35,36 @@ class _Loaded:
 class OwnerTools:
     """A file runs when a turn first needs it, and again once it has changed."""
 
-    def __init__(self, folder: Path, taken: Callable[[str], bool]) -> None:
+    def __init__(self, folder: Path, workspace: Path, taken: Callable[[str], bool]) -> None:
         self.tools: dict[str, Tool] = {}
         """Those of the latest scan, by name."""
-        self._folder, self._taken = folder, taken
+        self._folder, self._workspace, self._taken = folder, workspace, taken
         self._loaded: dict[Path, _Loaded] = {}
 
-    def scan(self, workspace: Path) -> tuple[list[Tool], list[str]]:
+    def added_to(self, setup: Setup, origin: Origin) -> Setup:
+        if origin.started.guest:
+            return setup
+        found, problems = self._scan(Path(origin.started.workspace or self._workspace))
+        if not (found or problems):
+            return setup
+        return setup.but(
+            tools=(*setup.tools, *(tool.spec for tool in found if not setup.tool(tool.spec.name))),
+            problems=(*setup.problems, *problems),
+        )
+
+    def find(self, name: str) -> Tool | None:
+        """A resumed run has its setup from the record, so nothing may have been loaded yet."""
+        if name not in self.tools:
+            self._scan(self._workspace)
+        return self.tools.get(name)
+
+    async def check(self) -> list[Finding]:
+        found, problems = await asyncio.to_thread(self._scan, self._workspace)
+        names = ", ".join(tool.spec.name for tool in found)
+        errors = [Finding("Python tools", "error", problem) for problem in problems]
+        return [Finding("Python tools", "ok", names), *errors] if found else errors
+
+    def _scan(self, workspace: Path) -> tuple[list[Tool], list[str]]:
         """Gives the tools, and a line for each thing that could not be loaded. It blocks."""
         tools: dict[str, Tool] = {}
         problems = []

@@ -89,6 +89,9 @@ class Budget:
         # A clock that was once set ahead has left rows of days that are still to come.
         return [row for row in rows if row.day <= today]
 
+    async def is_used_up(self) -> bool:
+        return 0 < self.dollars <= total(await self.spending(1)).charged
+
     async def standing(self) -> str:
         """Says in one line how much of today's budget is used."""
         return f"Today: {total(await self.spending(1)).against(self.dollars)}."

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING
 from tamago.adapters.documents.reader import Documents
 from tamago.adapters.mcp.config import Config, Server
 from tamago.adapters.mcp.results import tool_result
-from tamago.application.engine.run import Run
+from tamago.application.agent.setups import with_servers
+from tamago.application.engine.run import Origin, Run
+from tamago.application.upkeep.checks import Finding
 from tamago.domain.agent.messages import ToolSpec
+from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
 from tamago.domain.errors import Failed
 from tamago.domain.redaction import Redactor
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
     from mcp import types
 
     from tamago.adapters.mcp.connection import Connection
+
+CHECK_SECONDS = 20
 
 LONGEST_DESCRIPTION = 4000
 
@@ -102,6 +107,28 @@ class Servers:
         self._lives.add(fresh.life)
         fresh.life.add_done_callback(self._lives.discard)
         return fresh
+
+    def added_to(self, setup: Setup, origin: Origin) -> Setup:
+        config = self._config()
+        if origin.started.guest or not (config.servers or config.problems):
+            return setup
+        return with_servers(setup, config.skills, config.problems)
+
+    async def check(self) -> list[Finding]:
+        async def tried(name: str) -> Finding:
+            try:
+                tools = (await asyncio.wait_for(self.read(name), CHECK_SECONDS)).unlocks
+            except TimeoutError:
+                return Finding(
+                    "MCP", "error", f"{name} did not answer within {CHECK_SECONDS} seconds."
+                )
+            except Failed as error:
+                return Finding("MCP", "error", str(error))
+            return Finding("MCP", "ok", f"{name} has {len(tools)} tools")
+
+        config = self._config()
+        broken = [Finding("MCP", "error", problem) for problem in config.problems]
+        return broken + await asyncio.gather(*map(tried, config.servers))
 
     async def close(self) -> None:
         for connection in self._connections.values():

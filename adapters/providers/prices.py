@@ -1,14 +1,18 @@
 """What tokens cost, from the table in genai-prices. It never uses the network."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from decimal import Decimal
 from importlib.util import find_spec, module_from_spec
 from typing import TYPE_CHECKING
 
+from tamago.adapters.providers.endpoints import Endpoint
 from tamago.application.loading import loading
-from tamago.domain.agent.messages import Usage
+from tamago.application.ports import Clock
+from tamago.domain.agent.messages import ModelChoice, Usage
+from tamago.domain.errors import UsageError
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
@@ -27,6 +31,21 @@ def preload(name: str) -> Future["ModelInfo | None"]:
         found = _models[name] = loader.submit(_listed, name)
         loader.shutdown(wait=False)
     return found
+
+
+async def price_call(
+    resolve: Callable[[ModelChoice], Endpoint], clock: Clock, model: ModelChoice, usage: Usage
+) -> tuple[float | None, bool]:
+    """Gives a call's cost in dollars, or else None and whether the model is local."""
+    try:
+        at = resolve(model)
+    except UsageError:
+        return None, False  # The caller's own provider may name its models as it likes.
+    if at.local and at.provider == "ollama":
+        return 0.0, False
+    # A name that has a price is charged even at a local address, which may be a proxy.
+    cost = await price(at.name, usage, clock.now())
+    return cost, cost is None and at.local
 
 
 async def price(name: str, usage: Usage, at: datetime) -> float | None:

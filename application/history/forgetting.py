@@ -1,10 +1,12 @@
 """`forget`: finds what holds a run's or a channel's text, and erases it."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Protocol
 
+from tamago.application.chat.chats import Chats
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.engine.scanning import oldest_first
 from tamago.application.ports import EventLog, Locks, SideEraser
@@ -31,14 +33,22 @@ class Eraser(Protocol):
         """Leaves no old copy in any file."""
 
 
-class Activity(Protocol):
-    """What other processes are in the middle of."""
+@dataclass(frozen=True)
+class Activity:
+    """What other processes are in the middle of. `unfinished` gives each open run's channel."""
 
-    def unfinished(self) -> Mapping[str, str]:
-        """The channel of each run that has not ended."""
+    chats: Chats
+    unfinished: Callable[[], Mapping[str, str]]
 
     def owed(self) -> set[str]:
-        """The streams of the messages that a live bot has yet to answer, or to send."""
+        """Gives the streams of the messages that a live bot has yet to answer, or to send."""
+        chats = self.chats
+        waiting = [(channel, m.key) for channel, m in chats.inbox.waiting() if not m.holder]
+        owed = {name for at, name in (*waiting, *chats.outbox.due()) if chats.front_of(at)}
+        if owed and (lock := chats.recovery.locks.claim("serve")):
+            lock.release()
+            return set()
+        return owed
 
 
 class Forgetting:

@@ -10,6 +10,7 @@ from tamago.application.chat.views import Delivery, UnfinishedRun, Waiting
 from tamago.application.engine.journal import Journal
 from tamago.application.engine.store import Store
 from tamago.application.schedules.timetable import Timetable
+from tamago.application.upkeep.checks import LISTED, Finding
 from tamago.domain.background.events import end_stream
 from tamago.domain.chat.abandoned import memory_of
 from tamago.domain.chat.events import MessagesDropped, SendAbandoned
@@ -61,6 +62,15 @@ class Backlog:
         if ids := await self.store.do(self.held_ids):
             return [work for work in await self.pending() if work.id in ids]
         return []
+
+    async def notice(self) -> str:
+        """Says what is held and how to settle it. It is empty if nothing is."""
+        held = await self.held()
+        listed = "".join(f"\n{work.line}" for work in held[:LISTED])
+        return f"A restore holds work ({len(held)}). {HOW_TO_SETTLE}{listed}" if held else ""
+
+    async def check(self) -> list[Finding]:
+        return [Finding("Held work", "warning", text)] if (text := await self.notice()) else []
 
     async def hold(self, works: Sequence[Work]) -> None:
         if works:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 from tamago.adapters.fence import Fence
 from tamago.adapters.store.log import SqliteLog
@@ -19,6 +19,7 @@ from tamago.application.memory.embeddings import Embeddings
 from tamago.application.memory.summaries import Summaries
 from tamago.application.ports import Clock, Locks, Provider, Shell, SideEraser
 from tamago.application.tools.toolbox import Toolbox
+from tamago.application.upkeep.checks import Finding
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
 from tamago.domain.redaction import Redactor
@@ -29,15 +30,6 @@ from tamago.settings import Settings
 
 if TYPE_CHECKING:
     from tamago.adapters.confinement.confiner import Confiner
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A line of `doctor`. One that is not `ok` says how to fix it."""
-
-    subject: str
-    level: Literal["ok", "warning", "error"]
-    text: str
 
 
 def placed(settings: Settings, started: RunStarted, *, yes: bool = False) -> RunStarted:

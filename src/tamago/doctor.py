@@ -9,7 +9,7 @@ from pathlib import Path
 from tamago.adapters.store import backups
 from tamago.adapters.store.damage import DamageError
 from tamago.adapters.store.sqlite_versions import has_wal_reset_race
-from tamago.app import App, Finding
+from tamago.application.upkeep.checks import Finding, check_runs
 from tamago.bootstrap import open_app
 from tamago.domain.errors import StoreError, TamagoError
 from tamago.settings import Settings
@@ -29,7 +29,9 @@ async def diagnose() -> list[Finding]:
     async with app:
         own = [_folder(settings.config_base), await asyncio.to_thread(_database, settings.database)]
         own.append(sqlite_finding(sqlite3.sqlite_version_info))
-        reports = await asyncio.gather(*map(_report, [lambda: _runs(app), *app.checks]))
+        reports = await asyncio.gather(
+            *map(_report, [lambda: check_runs(app.chats.recovery), *app.checks])
+        )
     findings = own + [finding for report in reports for finding in report]
     return [Finding(each.subject, each.level, app.redactor.text(each.text)) for each in findings]
 
@@ -71,11 +73,3 @@ def _database(path: Path) -> Finding:
 
 def _unusable(cause: str) -> Finding:
     return Finding("Database", "error", f"{cause}\n{_REMEDIES}")
-
-
-async def _runs(app: App) -> list[Finding]:
-    if rows := await app.chats.recovery.ownerless():
-        listed = "".join(f"\n{row.id}  {row.channel}  {row.title}" for row in rows[:10])
-        text = f"{len(rows)} unfinished. `tamago resume` finishes them.{listed}"
-        return [Finding("Runs", "warning", text)]
-    return [Finding("Runs", "ok", "none left unfinished")]

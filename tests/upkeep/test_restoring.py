@@ -19,7 +19,7 @@ from tamago.projections.usage import Ledger
 from tamago.restoring import restore, rights_in
 from tamago.testing import FakeShell, Scenario, calls, says
 from tamago.wiring.history import forgetting_channel, forgetting_runs
-from tamago.wiring.holds import backlog, notice
+from tamago.wiring.holds import backlog
 from tamago.wiring.schedules import scheduler, timetable
 from tests.chat.conftest import Toy
 from tests.support.audiences import Person
@@ -184,12 +184,12 @@ async def test_with_nothing_sound_to_compare_work_waits_for_the_owner(home, spoi
     await home.say("new")
     await home.idle()
     assert home.shell.commands == ["new"]
-    assert "tamago held release" in await notice(home.app)
+    assert "tamago held release" in await backlog(home.app).notice()
     asked = len(home.model.requests)
     for work in await backlog(home.app).held():
         await getattr(backlog(home.app), verb)(work)
     await home.idle()
-    assert await notice(home.app) == ""
+    assert await backlog(home.app).notice() == ""
     if verb == "drop":
         assert (home.shell.commands, len(home.model.requests)) == (["new"], asked)
     else:

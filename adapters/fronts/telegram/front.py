@@ -12,8 +12,11 @@ from tamago.adapters.fronts.telegram.addresses import Address, message_number, p
 from tamago.adapters.fronts.telegram.health import HealthFile
 from tamago.application.chat.commands import Commands
 from tamago.application.chat.front import Front, FrontError, Limits, Outgoing, Pressed, Receiver
+from tamago.application.chat.people import People
 from tamago.application.edges import collector
+from tamago.application.upkeep.checks import Finding
 from tamago.domain.chat.styled import Span, Styled, units
+from tamago.domain.errors import UsageError
 from tamago.domain.history.edges import Delivered
 
 if TYPE_CHECKING:
@@ -66,6 +69,19 @@ class TelegramFront(Front):
             await Poller(self.api, reception, self._commands, self.health).run()
         finally:
             self.health.clear()
+
+    async def check(self, people: People) -> list[Finding]:
+        try:
+            me = await self.api.identify()
+        except (FrontError, UsageError) as error:
+            return [Finding("Telegram", "error", str(error))]
+        from tamago.adapters.fronts.telegram.poller import PRIVACY_ADVICE
+
+        warnings = [self.health.problem(), "" if me.hears_groups else PRIVACY_ADVICE]
+        if not await people.has_owner(self):
+            warnings.append("The bot has no owner. Open the link in the log of `tamago serve`.")
+        found = [Finding("Telegram", "warning", text) for text in warnings if text]
+        return [Finding("Telegram", "ok", f"the token is @{me.username}'s"), *found]
 
     def serves(self, channel: str) -> bool:
         return parsed(channel).chat != 0

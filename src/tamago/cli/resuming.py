@@ -19,7 +19,7 @@ async def resume_runs(app: App, prefix: str | None) -> int:
         runs = await recovery.ownerless()
         if not runs and not await recovery.unanswered():
             screen.note("There is nothing to resume.")
-        if notice := await holds.notice(app):
+        if notice := await holds.backlog(app).notice():
             screen.note(notice)
     else:
         row = app.runs.find(prefix)

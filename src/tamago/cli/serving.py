@@ -42,7 +42,7 @@ async def serve(app: App) -> None:
     logger.info("Serving, with the workspace %s.%s", app.settings.workspace, off)
     if advice := models.key_advice(app):
         logger.warning("%s", advice)
-    if notice := await holds.notice(app):
+    if notice := await holds.backlog(app).notice():
         logger.warning("%s", notice)
     await app.chats.recovery.resume_unattended(app.chats.front_of)
     services = [asyncio.create_task(keep_running(service)) for service in app.services]

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from tamago.adapters.commands.folders import folder_of_commands
 from tamago.adapters.commands.shell import SupervisedShell
 from tamago.adapters.commands.tools import BashTool, Timeouts
-from tamago.app import App, Finding
+from tamago.app import App
 from tamago.application.background.commands import KIND, CommandJobs
 from tamago.application.background.controls import USAGE, JobTool, jobs_command
 from tamago.application.background.upkeep import OutputUpkeep
 from tamago.application.background.waking import Waking, every_second
 from tamago.application.chat.commands import ChatCommand
-from tamago.application.confinement import Confinement
-from tamago.application.ports import Shell, ShellCommand
-from tamago.domain.errors import Failed, TamagoError
+from tamago.application.ports import Shell
+from tamago.application.upkeep.checks import check_confinement, check_shell
+from tamago.domain.errors import TamagoError
 from tamago.projections.background_jobs import BACKGROUND_JOBS
 from tamago.wiring.workspace import launcher, places
 
@@ -57,8 +57,9 @@ def install(app: App) -> None:
     app.chats.people.on_cut_off.append(jobs.stop_those_of)
     app.side_erasers.append(upkeep.forget)
     app.closers.append(upkeep.close)
-    app.checks.append(partial(_check_shell, app, commands))
-    app.checks.append(partial(_check_confinement, app, confining))
+    workspace, approval = str(app.settings.workspace), app.settings.approval
+    app.checks.append(partial(check_shell, commands, app.clock, approval))
+    app.checks.append(partial(check_confinement, confining, workspace, approval))
 
 
 def _channel_of(app: App, run: str) -> str | None:
@@ -66,25 +67,3 @@ def _channel_of(app: App, run: str) -> str | None:
         return app.runs.find(run).channel
     except TamagoError:
         return None
-
-
-async def _check_shell(app: App, commands: Shell) -> list[Finding]:
-    command = ShellCommand(id=app.clock.new_id(), text="id -un", cwd="/", timeout=20)
-    try:
-        await commands.start(command)
-        exited = await commands.wait(command.id)
-    except Failed as error:
-        return [Finding("Shell", "error", str(error))]
-    finally:
-        commands.erase(command.id)
-    if exited.status != 0:
-        return [Finding("Shell", "error", exited.output.strip() or "A command did not end.")]
-    text = f"commands run as {exited.output.strip()}, with approval {app.settings.approval}"
-    return [Finding("Shell", "ok", text)]
-
-
-async def _check_confinement(app: App, confining: Callable[[], Confinement]) -> list[Finding]:
-    found = await confining().availability(str(app.settings.workspace))
-    missed = app.settings.approval == "auto" and not found.mechanism
-    text = found.described(app.settings.approval)
-    return [Finding("Confinement", "warning" if missed else "ok", text)]

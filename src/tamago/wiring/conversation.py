@@ -4,7 +4,7 @@ from functools import partial
 
 from tamago.adapters.file_kinds import kind_of
 from tamago.adapters.workspace.paging import Wanted
-from tamago.app import App, Finding, placed
+from tamago.app import App
 from tamago.application.chat.attachments import Attachments
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.commands import ChatCommand
@@ -25,6 +25,7 @@ from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
 from tamago.application.ports import Locks
 from tamago.application.tools.tool import TypedTool
+from tamago.application.upkeep.checks import check_typed_lines, placed
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import Setup
@@ -115,7 +116,7 @@ def install(app: App) -> None:
         ).commands(),
         *app.chats.invitations.commands(),
     )
-    app.checks.append(partial(_check, app))
+    app.checks.append(partial(check_typed_lines, app.chats.recovery))
 
 
 def switch_on(app: App, front: Front) -> None:
@@ -170,10 +171,3 @@ def _usable_model(app: App, name: str) -> str:
     if at.lacks_key:
         raise UsageError(f"No API key is set for `{at.name}`. Set {at.key_setting} first.")
     return at.name
-
-
-async def _check(app: App) -> list[Finding]:
-    left = await app.chats.recovery.unanswered()
-    listed = "".join(f"\n{channel}  {message.title}" for channel, message in left[:10])
-    text = f"{len(left)} waiting. `tamago resume` answers them.{listed}"
-    return [Finding("Typed lines", "warning", text)] if left else []

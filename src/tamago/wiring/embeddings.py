@@ -8,8 +8,9 @@ from pathlib import Path
 from tamago.adapters.embeddings.hosted import HostedEmbedder
 from tamago.adapters.embeddings.local import LocalEmbedder
 from tamago.adapters.embeddings.vector_file import VectorFile
-from tamago.app import App, Finding
+from tamago.app import App
 from tamago.application.memory.embeddings import Embedder, Embeddings
+from tamago.application.upkeep.checks import Finding
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import Failed, UsageError
 from tamago.projections.memory.passages import StoredRecords

@@ -1,13 +1,12 @@
 """Wires `--current`, `fork` and `forget`. Only their commands import it, so a turn pays nothing."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from tamago.adapters.store.erasure import SqliteEraser
 from tamago.app import App
 from tamago.application.history.current import swaps_for_today
-from tamago.application.history.forgetting import Forgetting
+from tamago.application.history.forgetting import Activity, Forgetting
 from tamago.application.history.forking import Forks
 from tamago.application.history.record import Record, edges_around, past_in
 from tamago.application.history.replay import Swaps
@@ -45,7 +44,8 @@ def live_swaps(app: App) -> Swaps:
 
 
 def forgetting_runs(app: App, streams: Sequence[str]) -> Forgetting:
-    return Forgetting(streams, app.log, _eraser(app), app.locks, _Activity(app), app.side_erasers)
+    live = Activity(app.chats, lambda: {row.id: row.channel for row in app.runs.unfinished()})
+    return Forgetting(streams, app.log, _eraser(app), app.locks, live, app.side_erasers)
 
 
 def forgetting_channel(app: App, channel: str) -> Forgetting:
@@ -56,20 +56,3 @@ def forgetting_channel(app: App, channel: str) -> Forgetting:
 
 def _eraser(app: App) -> SqliteEraser:
     return SqliteEraser(app.log.path, app.database.rebuild)
-
-
-@dataclass(frozen=True)
-class _Activity:
-    app: App
-
-    def unfinished(self) -> dict[str, str]:
-        return {row.id: row.channel for row in self.app.runs.unfinished()}
-
-    def owed(self) -> set[str]:
-        chats = self.app.chats
-        waiting = [(channel, m.key) for channel, m in chats.inbox.waiting() if not m.holder]
-        owed = {name for at, name in (*waiting, *chats.outbox.due()) if chats.front_of(at)}
-        if owed and (lock := self.app.locks.claim("serve")):
-            lock.release()
-            return set()
-        return owed

@@ -10,7 +10,6 @@ from tamago.app import App
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, TypedTool, to_everyone
 from tamago.application.tools.web_search import Backend, Findings, search_web
-from tamago.domain.agent.spending import total
 from tamago.domain.errors import Failed
 from tamago.settings import Names, Secret, Section
 from tamago.wiring.models import endpoints
@@ -95,6 +94,6 @@ async def _ask_provider(app: App, run: Run, query: str) -> Findings:
     at = endpoints(app.settings).resolve(app.setups.base.model)
     if at.lacks_key:
         raise missing_key(at)
-    if 0 < app.settings.daily_budget_usd <= total(await budget(app).spending(1)).charged:
+    if await budget(app).is_used_up():
         raise Failed("The daily budget is used up.")
     return await search_with(at, query, app.clock.now(), run.record)

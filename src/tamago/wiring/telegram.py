@@ -9,8 +9,8 @@ from pydantic import Field
 from tamago.adapters.fronts.telegram.front import TelegramFront
 from tamago.adapters.fronts.telegram.health import HealthFile
 from tamago.adapters.lazy_imports import import_telegram
-from tamago.app import App, Finding
-from tamago.application.chat.front import FrontError
+from tamago.app import App
+from tamago.application.upkeep.checks import Finding
 from tamago.domain.errors import UsageError
 from tamago.settings import Numbers, Section
 from tamago.wiring.conversation import switch_on
@@ -72,14 +72,4 @@ def _connect(app: App) -> "BotApi":
 async def _check(app: App, front: TelegramFront) -> list[Finding]:
     if not app.settings.telegram_token:
         return [Finding("Telegram", "ok", "off, as TAMAGO_TELEGRAM_TOKEN is empty")]
-    try:
-        me = await front.api.identify()
-    except (FrontError, UsageError) as error:
-        return [Finding("Telegram", "error", str(error))]
-    from tamago.adapters.fronts.telegram.poller import PRIVACY_ADVICE
-
-    warnings = [front.health.problem(), "" if me.hears_groups else PRIVACY_ADVICE]
-    if not await app.chats.people.has_owner(front):
-        warnings.append("The bot has no owner. Open the link in the log of `tamago serve`.")
-    found = [Finding("Telegram", "warning", text) for text in warnings if text]
-    return [Finding("Telegram", "ok", f"the token is @{me.username}'s"), *found]
+    return await front.check(app.chats.people)

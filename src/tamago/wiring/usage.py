@@ -1,14 +1,12 @@
 """Wires prices, the daily budget and the reports of what was spent."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from tamago.adapters.providers.prices import price
+from tamago.adapters.providers.prices import price_call
 from tamago.app import App
 from tamago.application.budget import Budget
 from tamago.application.chat.commands import ChatCommand
-from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.agent.model import AskModel
-from tamago.domain.errors import UsageError
 from tamago.projections.usage import Ledger, usage_projection
 from tamago.wiring.models import endpoints
 
@@ -24,17 +22,6 @@ def install(app: App) -> None:
 
 def budget(app: App) -> Budget:
     resolve = lru_cache(maxsize=64)(endpoints(app.settings).resolve)
-
-    async def price_of(model: ModelChoice, usage: Usage) -> tuple[float | None, bool]:
-        try:
-            at = resolve(model)
-        except UsageError:
-            return None, False  # The caller's own provider may name its models as it likes.
-        if at.local and at.provider == "ollama":
-            return 0.0, False
-        # A name that has a price is charged even at a local address, which may be a proxy.
-        cost = await price(at.name, usage, app.clock.now())
-        return cost, cost is None and at.local
-
+    price_of = partial(price_call, resolve, app.clock)
     ledger, dollars = Ledger(app.database, app.log, app.zone), app.settings.daily_budget_usd
     return Budget(app.store, ledger, price_of, dollars, app.zone, app.chats.in_group)
