@@ -77,6 +77,11 @@ class Redactor:
             text = text.replace(secret, MARKER)
         return text
 
+    def finds(self, text: str) -> bool:
+        """Tells whether the text has a known secret in it."""
+        text = text.encode(errors="replace").decode()
+        return self.text(text) != text
+
     def value(self, value: T) -> T:
         """The value with all its text cleaned. What needs no change is returned itself."""
         return self._value(value, {})

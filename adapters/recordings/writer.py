@@ -16,7 +16,7 @@ from tamago.domain.history.edges import Edge, Splice
 
 FORMAT, VERSION = "tamago-recording", 2
 
-Line = dict[str, object]
+JsonLine = dict[str, object]
 
 
 def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
@@ -27,7 +27,7 @@ def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
 def record_lines(record: Record) -> Iterator[bytes]:
     """Writes runs with their past and their edges."""
     events, past = _Events(), record.past
-    header: Line = {"format": FORMAT, "version": VERSION}
+    header: JsonLine = {"format": FORMAT, "version": VERSION}
     header |= {"past": "whole" if past.whole else "partial"} if past else {}
     earlier = (
         line
@@ -42,7 +42,7 @@ def canonical(data: object) -> bytes:
     return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
 
 
-def _sealed(lines: Iterable[Line]) -> Iterator[bytes]:
+def _sealed(lines: Iterable[JsonLine]) -> Iterator[bytes]:
     checksum = hashlib.sha256()
     for data in lines:
         checksum.update(canonical(data))
@@ -54,7 +54,7 @@ class _Events:
     def __init__(self) -> None:
         self._writer, self._written = ContentWriter(), set[str]()
 
-    def lines(self, entry: Entry, **place: object) -> Iterator[Line]:
+    def lines(self, entry: Entry, **place: object) -> Iterator[JsonLine]:
         fields = self._writer.fields("", entry.event)
         for digest, body in self._writer.new.items():
             if digest not in self._written:
@@ -70,14 +70,14 @@ class _Events:
         }
 
 
-def _runs(events: _Events, runs: Iterable[Sequence[Entry]]) -> Iterator[Line]:
+def _runs(events: _Events, runs: Iterable[Sequence[Entry]]) -> Iterator[JsonLine]:
     for entries in runs:
         yield {"run": entries[0].stream, "channel": entries[0].channel}
         for entry in entries:
             yield from events.lines(entry)
 
 
-def _edges(edges: Iterable[Edge]) -> Iterator[Line]:
+def _edges(edges: Iterable[Edge]) -> Iterator[JsonLine]:
     """Each body is written as its difference from the last one of its series."""
     latest: dict[str, tuple[str, ...]] = {}
     for edge in edges:

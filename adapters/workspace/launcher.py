@@ -31,11 +31,5 @@ class Launcher:
             return False
         # A key may also sit under a harmless name, or inside a URL.
         return name in self.allowed or not (
-            self.is_secret(name, value) or holds(self.redactor, value)
+            self.is_secret(name, value) or self.redactor.finds(value)
         )
-
-
-def holds(redactor: Redactor, text: str) -> bool:
-    """Whether the text has a known secret in it."""
-    text = text.encode(errors="replace").decode()
-    return redactor.text(text) != text

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from tamago.adapters.encodings import BOM, encoded, encoding_of
 from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
-from tamago.adapters.workspace.launcher import holds
 from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.risks import FileRisks
 from tamago.application.engine.run import Run
@@ -104,7 +103,7 @@ class WorkspaceTools:
             data = await self.files.read(path, limit=WHOLE_LIMIT)
             earlier = await asyncio.to_thread(_earlier, Piece(data, len(data)))
             _require_sound(data, earlier.encoding)
-            if holds(run.redactor, earlier.text):
+            if run.redactor.finds(earlier.text):
                 # It must match what the model is shown too: a key that is cut in two is not hidden.
                 edited(run.redactor.text(earlier.text), call.old, call.new)
             text = edited(earlier.text, call.old, call.new)
@@ -117,7 +116,7 @@ class WorkspaceTools:
         if before and len(before) > UNDO_LIMIT:
             before, lost = None, "it was over 1 MiB"
         # Without its NULs, a binary file shows a key that it holds in UTF-16.
-        if before and holds(run.redactor, earlier.text.replace("\0", "")):
+        if before and run.redactor.finds(earlier.text.replace("\0", "")):
             before, lost = None, "it held a secret, which the log never keeps"
         data = encoded(text, earlier.encoding)
         old, new = (run.redactor.text(side).removeprefix(BOM) for side in (earlier.text, text))

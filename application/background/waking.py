@@ -1,6 +1,6 @@
 """Watches for jobs that end, and gives a turn to those whose chat is a terminal's.
 
-A front such as Telegram finds the message in the inbox by itself. In any other channel it waits
+A front that `serve` runs finds the message in the inbox itself. In any other channel it waits
 as a line that a closed chat left, so the next chat or `resume` answers it unless one of these does.
 """
 

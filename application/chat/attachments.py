@@ -138,7 +138,7 @@ class Attachments:
     async def _fetch(self, attachment: Attachment, run: Run) -> bytes:
         if attachment.front != HOST:
             return await self._download(attachment)
-        if any(isinstance(entry.event, RunForked) for entry in run.entries):
+        if run.is_fork:
             raise Failed("A fork does not open the files that a recording names.")
         return await self.files.read(Path(attachment.file_id), limit=LARGEST_FILE)
 

@@ -43,7 +43,7 @@ class ChatFiles:
         path = self.locate(order.path, run)
         if not (data := await self.read(path, front.limits.upload)):
             raise Failed(f"{path.name} is empty, so it was not sent.")
-        if run.redactor.text(text := data.decode("utf-8", "ignore")) != text:
+        if run.redactor.finds(data.decode("utf-8", "ignore")):
             raise Failed(f"{path.name} holds one of Tamago's secrets, so it was not sent.")
         await self._upload(front, run, lambda at: front.upload(at, path.name, data, order.caption))
         return f"Sent {path.name}."

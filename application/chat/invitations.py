@@ -23,7 +23,6 @@ from tamago.domain.chat.persons import (
     digest_of,
 )
 from tamago.domain.chat.turn import TurnStarted
-from tamago.domain.engine.events import RunForked
 from tamago.domain.errors import UsageError
 
 _INVITED_AS: dict[str, Role] = {"": "guest", "guest": "guest", "trusted": "trusted"}
@@ -106,7 +105,7 @@ class Invitations:
         """Gives the user who typed the command in a chat of their own."""
         started, persons = run.started, self.persons
         typed = isinstance(started, TurnStarted | MessageTurnStarted)
-        if typed and not any(isinstance(entry.event, RunForked) for entry in run.entries):
+        if typed and not run.is_fork:
             sender = started.inputs[0].sender if isinstance(started, MessageTurnStarted) else ""
             if sender and persons.is_private(run.channel):
                 return sender

@@ -51,10 +51,10 @@ class World(Protocol):
 class Execution:
     """Runs a workflow. It hands back the recorded steps, and leaves the others to its world."""
 
-    def __init__(self, record: RunState, world: World, workflows: Workflows) -> None:
+    def __init__(self, state: RunState, world: World, workflows: Workflows) -> None:
         self._workflows = workflows
         self._world = world
-        self._unvisited = dict(record.steps)
+        self._unvisited = dict(state.steps)
         self._forks = 0
         self.crash: Exception | None = None
         """The bug that ended the workflow, if one did."""

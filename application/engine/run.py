@@ -15,7 +15,15 @@ from tamago.application.engine.execution import Halt, OffRecord
 from tamago.application.engine.journal import Journal
 from tamago.application.ports import Duplicate
 from tamago.domain.engine.collecting import CollectResult
-from tamago.domain.engine.events import Effect, Entry, Event, Note, RunStarted, StepInterrupted
+from tamago.domain.engine.events import (
+    Effect,
+    Entry,
+    Event,
+    Note,
+    RunForked,
+    RunStarted,
+    StepInterrupted,
+)
 from tamago.domain.engine.run_state import Step
 from tamago.domain.errors import OutcomeUnknown, Stopped, StoreError, TamagoError
 from tamago.domain.redaction import Redactor
@@ -85,6 +93,10 @@ class Run:
     @property
     def parked(self) -> bool:
         return self._questions > 0
+
+    @property
+    def is_fork(self) -> bool:
+        return any(isinstance(entry.event, RunForked) for entry in self.entries)
 
     def record(self, event: Event) -> None:
         """Adds a fact outside any step. From a performer, it is saved along with the result."""

@@ -126,18 +126,18 @@ class Runner:
             entries = await self._store.do(
                 lambda: outline(log.ends(run_id)) if unloadable else log.stream(run_id)
             )
-            record = RunState.of(entries)
+            state = RunState.of(entries)
             lock.note(failures if unloadable else 0)
         except BaseException as error:
             if isinstance(error, StoreError | asyncio.CancelledError):
                 lock.note(failures)
             lock.release()
             raise
-        if record.started is None or record.ended:
+        if state.started is None or state.ended:
             lock.release(for_good=True)
             return None
         journal = Journal(self._store, run_id, entries[0].channel, entries)
-        journal.add(RunResumed(counted=not record.parked))
+        journal.add(RunResumed(counted=not state.parked))
         return self._launch(journal, lock, audience, functions, UNLOADABLE if unloadable else None)
 
     def aside(self) -> "Runner":
@@ -184,13 +184,13 @@ class Runner:
         functions: Sequence[Function],
         hindrance: str | None = None,
     ) -> Running:
-        record = RunState.of(journal.entries)
-        assert record.started is not None
-        queues = record.started.ordered and not record.started.overtakes
+        state = RunState.of(journal.entries)
+        assert state.started is not None
+        queues = state.started.ordered and not state.started.overtakes
         ticket = ChannelTicket(self._channels, journal.channel) if queues else None
         run = Run(
             journal,
-            record.started,
+            state.started,
             audience=audience,
             functions={tool.spec.name: tool for tool in functions},
             ticket=ticket,
@@ -198,7 +198,7 @@ class Runner:
             rules=self.rules,
             redactor=self._redactor,
         )
-        run.stopped = record.stopped
+        run.stopped = state.stopped
 
         def let_go(_: object) -> None:
             del self.running[run.id]
@@ -210,25 +210,25 @@ class Runner:
 
         if ticket:
             ticket.join()
-        hindrance = hindrance or obstacle(record, run.functions)
-        running = Running(run, asyncio.create_task(self._drive(run, record, journal, hindrance)))
+        hindrance = hindrance or obstacle(state, run.functions)
+        running = Running(run, asyncio.create_task(self._drive(run, state, journal, hindrance)))
         running.ended.add_done_callback(let_go)
         self.running[run.id] = running
         return running
 
     async def _drive(
-        self, run: Run, record: RunState, journal: Journal, hindrance: str | None
+        self, run: Run, state: RunState, journal: Journal, hindrance: str | None
     ) -> RunEnded:
         try:
             if hindrance:
                 return await self._end(run, journal, self._abandon(run, hindrance))
-            return await self._finish(run, record, journal)
+            return await self._finish(run, state, journal)
         except Duplicate:
             raise StoreError(f"Another process has taken over run {run.id}.") from None
 
-    async def _finish(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
+    async def _finish(self, run: Run, state: RunState, journal: Journal) -> RunEnded:
         try:
-            ended = await self._execute(run, record, journal)
+            ended = await self._execute(run, state, journal)
         except Parked as parked:
             await journal.flush(project=True)
             output = f"Waiting for an answer. Give it with `tamago resume {run.id}`."
@@ -243,12 +243,12 @@ class Runner:
         await journal.flush(project=True)
         return self._redactor.value(ended)
 
-    async def _execute(self, run: Run, record: RunState, journal: Journal) -> RunEnded:
+    async def _execute(self, run: Run, state: RunState, journal: Journal) -> RunEnded:
         if len(journal.entries) > 1:
             # A resume that kills the process must count, however early it does so.
             await journal.flush()
         await run.take_channel()
-        execution = Execution(record, run, self._workflows)
+        execution = Execution(state, run, self._workflows)
         try:
             ended = await execution.run(run.started)
         except OffRecord as error:
@@ -258,8 +258,8 @@ class Runner:
         return ended
 
     def _abandon(self, run: Run, reason: str) -> RunEnded:
-        record = RunState.of(run.entries)
-        ended = abandoned(record, reason)
-        if owed := self._aftermath(record, ended):
+        state = RunState.of(run.entries)
+        ended = abandoned(state, reason)
+        if owed := self._aftermath(state, ended):
             run.record(owed)
         return ended

@@ -43,30 +43,30 @@ class Verdict:
 async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdict:
     """Needs nothing but one run's entries: it holds no port, so it can reach nothing."""
     require_sound(entries)
-    run, record = entries[0].stream, RunState.of(entries)
-    if record.forgotten or record.started is None:
+    run, state = entries[0].stream, RunState.of(entries)
+    if state.forgotten or state.started is None:
         return Verdict(run, "forgotten")
-    comparison = _Comparison(record, Origin(entries[0].channel, record.started), swaps or {})
-    execution = Execution(record, comparison, WORKFLOWS)
+    comparison = _Comparison(state, Origin(entries[0].channel, state.started), swaps or {})
+    execution = Execution(state, comparison, WORKFLOWS)
     try:
-        ended = await execution.run(record.started)
-        if comparison.complete and ended != record.ended:
-            comparison.divergences.append(Divergence("end", record.ended, ended))
+        ended = await execution.run(state.started)
+        if comparison.complete and ended != state.ended:
+            comparison.divergences.append(Divergence("end", state.ended, ended))
     except OffRecord as error:
-        step = record.steps[error.address]
+        step = state.steps[error.address]
         comparison.divergences.append(Divergence(error.address, step.intent or step.result, None))
     except Halt:
         pass
-    bugs = tuple(_bugs(record, execution.crash))
+    bugs = tuple(_bugs(state, execution.crash))
     if comparison.divergences:
-        order = {address: index for index, address in enumerate(record.steps)}
+        order = {address: index for index, address in enumerate(state.steps)}
         first = min(comparison.divergences, key=lambda d: order.get(d.address, len(order)))
         return Verdict(run, "diverged", first, bugs)
     return Verdict(run, "identical" if comparison.complete else "unfinished", bugs=bugs)
 
 
-def _bugs(record: RunState, crash: Exception | None) -> Iterator[str]:
-    for address, step in record.steps.items():
+def _bugs(state: RunState, crash: Exception | None) -> Iterator[str]:
+    for address, step in state.steps.items():
         if isinstance(step.result, StepInterrupted) and step.result.raised_at:
             yield f"{address} raised {step.result.detail} ({step.result.raised_at})"
     if crash:
@@ -74,8 +74,8 @@ def _bugs(record: RunState, crash: Exception | None) -> Iterator[str]:
 
 
 class _Comparison:
-    def __init__(self, record: RunState, origin: Origin, swaps: Swaps) -> None:
-        self.complete = record.ended is not None and not record.ended.abandoned
+    def __init__(self, state: RunState, origin: Origin, swaps: Swaps) -> None:
+        self.complete = state.ended is not None and not state.ended.abandoned
         self.divergences: list[Divergence] = []
         self._origin = origin
         self._swaps = swaps

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
-from tamago.application.memory.access import is_fork
+from tamago.domain.chat.persons import HOST_CHANNEL
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
 from tamago.domain.learning import Files, Kind, LibraryChanged, checked_name
@@ -83,8 +83,8 @@ class Library:
         if not await asyncio.to_thread(self.files().fits, change):
             raise Failed(f"Left {change.title} as it is: it has changed since.")
         if run is None:
-            await self.store.publish("cli", change)
-        elif is_fork(run):
+            await self.store.publish(HOST_CHANNEL, change)
+        elif run.is_fork:
             raise Failed("A fork cannot change skills or preferences.")
         else:
             run.record(change)
@@ -114,7 +114,7 @@ class Library:
             raise Failed(f"Nothing to change: {change.title} is like that already.")
         for edit in change.edits:
             for text in (s.data.decode(errors="replace") for s in (edit.before, edit.after) if s):
-                if self.redactor.text(text) != text:
+                if self.redactor.finds(text):
                     raise Failed(
                         f"{edit.path} holds one of your secrets, which Tamago may not record. "
                         "Put its variable's name there instead."

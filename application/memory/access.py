@@ -82,10 +82,6 @@ class Persons(Protocol):
         """Gives a chat's scope as it was before a position in the log. It blocks."""
 
 
-def is_fork(run: Run) -> bool:
-    return any(isinstance(entry.event, RunForked) for entry in run.entries)
-
-
 @dataclass(frozen=True)
 class MemoryAccess:
     """Runs queries on memory for a run.
@@ -102,7 +98,7 @@ class MemoryAccess:
 
     async def read(self, run: Run, query: Callable[[Memories], T], *, quick: bool = False) -> T:
         """Gives the query's answer. A `quick` query may run on the event loop."""
-        if not is_fork(run):
+        if not run.is_fork:
             await self.persons.settle(run.channel)
             do = self.store.do_inline if quick else self.store.do
             return await do(lambda: query(self.live))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from tamago.application.engine.run import Run
-from tamago.application.memory.access import Match, MemoryAccess, ResultPlace, Similar, is_fork
+from tamago.application.memory.access import Match, MemoryAccess, ResultPlace, Similar
 from tamago.application.memory.embeddings import Embeddings
 from tamago.application.memory.recall import EXCERPT, glimpse
 from tamago.application.tools.tool import Parameters
@@ -58,7 +58,7 @@ class MemorySearch:
             raise UsageError("Say what to look for, as in `,search dentist`.")
         now, query, guest = self._now(), self.redactor.text(query), run.started.guest
         # Vectors go by positions in the log, which a fork's own tables do not have.
-        similar, notice = (None, "") if is_fork(run) else await self._similar(query)
+        similar, notice = (None, "") if run.is_fork else await self._similar(query)
         access = replace(self.access, kinds=(*self.access.kinds, TranscriptKept, ContextCleared))
         matches = await access.read(
             run,
@@ -66,7 +66,7 @@ class MemorySearch:
                 query, m.scope(run.channel), limit, now, guest=guest, similar=similar
             ),
         )
-        records = await self._with_excerpts(matches, query, moved=is_fork(run))
+        records = await self._with_excerpts(matches, query, moved=run.is_fork)
         if not records:
             return f"Nothing in this chat's memory matches. {notice}".strip()
         run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from tamago.application.engine.channel_queue import ChannelTicket
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Runner, Running
-from tamago.application.memory.access import MemoryAccess, is_fork
+from tamago.application.memory.access import MemoryAccess
 from tamago.application.ports import Locks
 from tamago.domain.chat.summarizing import (
     EndedTurn,
@@ -57,7 +57,7 @@ class Summaries:
     def after(self, run: Run) -> None:
         """Is told of each run that has ended, and begins a summary if one may be due."""
         channel, turn = run.channel, EndedTurn.of(run.started, run.entries, run.id)
-        if turn is None or channel in self._work or is_fork(run):
+        if turn is None or channel in self._work or run.is_fork:
             return
         crowded_out = turn.crowded_out()
         if not (turn.recalled.summary_due or crowded_out):

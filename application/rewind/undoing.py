@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from tamago.application.engine.run import Run
 from tamago.application.engine.scanning import latest_first
 from tamago.application.engine.store import Store
-from tamago.application.memory.access import is_fork
 from tamago.application.rewind.diffing import TurnDiffs
 from tamago.application.rewind.files import TurnFiles
 from tamago.application.rewind.lasting import LastingChanges
@@ -52,7 +51,7 @@ class Undoing:
             raise UsageError("This command reverses the last `,undo`, and takes no argument.")
         kinds = (TurnUndone, TurnRedone, ConversationStarted)
         past = latest_first(self.store.log, run.channel, *kinds)
-        found = None if is_fork(run) else await self.store.do(lambda: last_undo(past))
+        found = None if run.is_fork else await self.store.do(lambda: last_undo(past))
         if found is None:
             raise UsageError("This conversation has no undone turn to bring back.")
         undo_id, record = found
@@ -85,7 +84,7 @@ class Undoing:
     async def _last_turn(self, argument: str, run: Run) -> tuple[MemoryRecord, list[Entry]]:
         if argument.strip():
             raise UsageError("This command takes back the last turn, and takes no argument.")
-        if is_fork(run):
+        if run.is_fork:
             raise UsageError("A fork cannot take back a turn: the turns before it are not its own.")
         record = await self.store.do(lambda: self.last(run.channel))
         if record is None:

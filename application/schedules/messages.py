@@ -17,13 +17,12 @@ from tamago.domain.tools import Risk, ToolReturned
 
 NAME = "send_message"
 DESCRIPTION = "Send text now to another of the user's own chats."
-TO = "telegram or another service, or terminal"
 
 LONGEST_MESSAGE = 40_000
 
 
 class Message(Parameters):
-    to: str = Field(description=TO)
+    to: str = Field(description="A chat service's name, or terminal")
     text: str = Field(pattern=r"\S")
 
 

@@ -26,7 +26,7 @@ class Order(Parameters):
     when: str = Field(
         "", description="Local YYYY-MM-DD HH:MM, in 20m, every 2h [from DATE TIME], or cron"
     )
-    to: str = Field("", description="Another chat of the user's: telegram, terminal")
+    to: str = Field("", description="Another chat: its service's name, or terminal")
 
 
 def risk(order: Order, run: Run) -> Risk | None:

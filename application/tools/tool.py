@@ -73,8 +73,8 @@ class _ShortSchema(GenerateJsonSchema):
 def tool_spec(name: str, description: str, parameters: type[BaseModel]) -> ToolSpec:
     schema = parameters.model_json_schema(schema_generator=_ShortSchema)
     # Every byte of a schema is sent with every request.
-    lean = {key: value for key, value in schema.items() if key not in ("title", "description")}
-    text = json.dumps(lean, separators=(",", ":"))
+    bare = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    text = json.dumps(bare, separators=(",", ":"))
     return ToolSpec(name=name, description=description, parameters=text)
 
 

@@ -113,10 +113,10 @@ class Backlog:
 
     async def _abandon(self, run: Work, reason: str) -> None:
         entries = await self.store.do(lambda: self.store.log.stream(run.id))
-        record, journal = RunState.of(entries), Journal(self.store, run.id, run.channel, entries)
-        if record.started and record.ended is None:
-            ended = abandoned(record, reason)
-            for event in filter(None, [memory_of(record, ended), ended]):
+        state, journal = RunState.of(entries), Journal(self.store, run.id, run.channel, entries)
+        if state.started and state.ended is None:
+            ended = abandoned(state, reason)
+            for event in filter(None, [memory_of(state, ended), ended]):
                 journal.add(event)
             await journal.flush(project=True)
 

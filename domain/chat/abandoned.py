@@ -7,14 +7,14 @@ from tamago.domain.memory.records import Recalled, TurnRemembered
 from tamago.domain.tools import CallTool, ToolReturned
 
 
-def memory_of(record: RunState, ended: RunEnded) -> TurnRemembered | None:
+def memory_of(state: RunState, ended: RunEnded) -> TurnRemembered | None:
     """Gives the memory record that an abandoned turn owes, so that the next knows what ran."""
-    steps = record.steps.values()
+    steps = state.steps.values()
     recalled = next((step.result for step in steps if isinstance(step.result, Recalled)), None)
     remembered = any(isinstance(step.intent, TurnRemembered) for step in steps)
-    if record.started is None or recalled is None or remembered or record.forgotten:
+    if state.started is None or recalled is None or remembered or state.forgotten:
         return None
-    if record.started.in_background:
+    if state.started.in_background:
         return None
     actions = tuple(
         describe(step.intent.name, step.intent.arguments) + _outcome(step.result)
@@ -22,7 +22,7 @@ def memory_of(record: RunState, ended: RunEnded) -> TurnRemembered | None:
         if isinstance(step.intent, CallTool)
     )
     return TurnRemembered(
-        input=record.started.input, output=ended.output, parents=recalled.parents, actions=actions
+        input=state.started.input, output=ended.output, parents=recalled.parents, actions=actions
     )
 
 

@@ -22,13 +22,13 @@ def outline(ends: Sequence[Entry]) -> list[Entry]:
     return [first, *(replace(blank, version=n) for n in range(2, last.version)), last]
 
 
-def obstacle(record: RunState, functions: Collection[str]) -> str | None:
+def obstacle(state: RunState, functions: Collection[str]) -> str | None:
     """Says why a run must not go on in a process with these functions as tools, if so."""
-    started = record.started
+    started = state.started
     assert started is not None
-    if record.forgotten:
+    if state.forgotten:
         return "part of it was forgotten or damaged"
-    if record.resumes > MAX_RESUMES:
+    if state.resumes > MAX_RESUMES:
         return f"it was interrupted again after {MAX_RESUMES} resumes"
     if started.version > VERSION:
         return "it began under a newer release"
@@ -37,10 +37,10 @@ def obstacle(record: RunState, functions: Collection[str]) -> str | None:
     return None
 
 
-def abandoned(record: RunState, reason: str) -> RunEnded:
-    assert record.started is not None
+def abandoned(state: RunState, reason: str) -> RunEnded:
+    assert state.started is not None
     output = (
-        f"I could not finish “{brief(record.started.input)}”: {reason}. "
+        f"I could not finish “{brief(state.started.input)}”: {reason}. "
         "Nothing was run twice; the outcome of any step then under way is unknown."
     )
     return RunEnded(status="failed", output=output, abandoned=True)

@@ -154,12 +154,12 @@ def _gist_of_bookkeeping(event: Event) -> str:
         case TurnRemembered():
             return "remembered"
         case _:
-            return ", ".join(_briefly(*field) for field in fields_of(event)) or name_of(event)
+            return ", ".join(_field_gist(*field) for field in fields_of(event)) or name_of(event)
 
 
-def _briefly(name: str, item: object) -> str:
+def _field_gist(name: str, item: object) -> str:
     if isinstance(item, Value):
-        return ", ".join(_briefly(*field) for field in fields_of(item))
+        return ", ".join(_field_gist(*field) for field in fields_of(item))
     if isinstance(item, tuple):
         return f"{len(item)} {name}"
     return f"{name}: {_bytes(item) if isinstance(item, bytes) else brief(str(item), 60)}"

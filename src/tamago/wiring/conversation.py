@@ -4,7 +4,7 @@ from functools import partial
 
 from tamago.adapters.file_kinds import kind_of
 from tamago.adapters.workspace.paging import Wanted
-from tamago.app import App
+from tamago.app import App, placed
 from tamago.application.chat.attachments import Attachments
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.commands import ChatCommand
@@ -25,7 +25,7 @@ from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
 from tamago.application.ports import Locks
 from tamago.application.tools.tool import TypedTool
-from tamago.application.upkeep.checks import check_typed_lines, placed
+from tamago.application.upkeep.checks import check_typed_lines
 from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import Setup

@@ -20,7 +20,6 @@ from tamago.application.history.recorded_steps import RecordedStep, RecordedStep
 from tamago.application.history.rehearsal import Revise
 from tamago.application.history.taps import FILE_TOOLS
 from tamago.application.history.trial_copy import TrialCopy
-from tamago.application.memory.access import is_fork
 from tamago.domain.agent.model import AskModel, Pause
 from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
 from tamago.domain.agent.setup import ReadSetup
@@ -123,7 +122,7 @@ class EvaluationAnswers:
         elif name in IN_SCRATCH_LOG:
             result = await perform()
         elif name in READ_THE_PAST:
-            if not is_fork(run):
+            if not run.is_fork:
                 # As a fork, the run reads the real memory as it was when the turn began.
                 run.record(RunForked(origin=self.entries[0].stream, at=""))
             result = await self.real.toolbox.call(call, run, at)

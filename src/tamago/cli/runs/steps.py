@@ -24,14 +24,14 @@ def show_run(
     tamago: App, row: RunRow, *, llm: bool, wire: bool, step: str | None, json: bool
 ) -> None:
     entries = tamago.log.stream(row.id)
-    record, steps = RunState.of(entries), steps_of(entries)
+    recorded, steps = RunState.of(entries), steps_of(entries)
     if step is not None:
         steps = [find_step(steps, step)]
     elif llm:
         steps = [each for each in steps if isinstance(each.intent, AskModel)]
     texts = {
-        "input": record.started.input if record.started else "",
-        "output": record.ended.output if record.ended else "",
+        "input": recorded.started.input if recorded.started else "",
+        "output": recorded.ended.output if recorded.ended else "",
     }
     edges = edges_around(tamago.chats.edges, [entries])
     sent = [edge.text for edge in edges if isinstance(edge, Delivered)]
@@ -49,7 +49,7 @@ def show_run(
         say(f"State: {state}")
     if damage := damage_in(entries):
         say(damage, "red")
-    elif record.forgotten:
+    elif recorded.forgotten:
         say(f"Forgotten: {loss(entries)}")
     if wire:
         _show_edges(edges)
@@ -57,9 +57,9 @@ def show_run(
     if llm or step is not None:
         _in_full(steps)
         return
-    say(f"\nInput: {texts['input']}\n" if record.started else "")
+    say(f"\nInput: {texts['input']}\n" if recorded.started else "")
     table([("#", "STEP", "TIME", "WHAT"), *map(_line, steps)])
-    if record.ended:
+    if recorded.ended:
         say(f"\nOutput: {texts['output']}")
     if sent and sent != [texts["output"]]:
         say("".join(f"\nSent: {text}\n" for text in sent).rstrip())
