@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tamago.adapters.commands.supervisor import PIECE
+from tamago.adapters.commands.pieces import PIECE
 from tamago.adapters.workspace.output import clean_cut, shown
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import OUTPUT_LIMIT

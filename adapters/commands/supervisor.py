@@ -7,7 +7,7 @@ It reads a marshalled order from standard input, and closes standard output once
 written. It inherits a lock on the folder, by which others know that it is alive.
 """
 
-# ruff: noqa: PTH104, PTH108, PTH110, PTH123
+# ruff: noqa: PTH104, PTH110, PTH123
 
 import marshal
 import os
@@ -18,6 +18,7 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tamago.adapters.commands.pieces import Pieces, Redacting
     from tamago.adapters.confinement.git_settings import Known, Plain
     from tamago.adapters.confinement.watched_files import State
 
@@ -33,12 +34,6 @@ MAY_RUN = "may-run"
 ACCEPTED = "accepted"
 """The file that holds the guarded files which have been changed with the owner's yes."""
 
-PIECE = 1024 * 1024
-"""Output is kept in numbered files of this many bytes."""
-
-LAST_PIECES = 4
-"""How many of the latest pieces are kept, beside the first."""
-
 POLL = 0.1
 """Seconds between looks at whether the command may still run."""
 
@@ -53,67 +48,14 @@ CANNOT_RUN = 126
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 
 
-class Redacting:
-    """Replaces secrets in a stream of bytes, however the stream is divided."""
-
-    def __init__(self, secrets: list[bytes], marker: bytes) -> None:
-        self._secrets, self._marker = secrets, marker
-        self._held = b""
-
-    def add(self, data: bytes) -> bytes:
-        """Gives what is safe to keep, and holds back an end that may be the start of a secret."""
-        data = self._held + data
-        cut = len(data)
-        while (earlier := self._start_of_secret_across(data, cut)) < cut:
-            cut = earlier
-        # Secrets that overlap without end must not fill the memory.
-        cut = max(cut, len(data) - PIECE)
-        self._held = data[cut:]
-        return self._replaced(data[:cut])
-
-    def rest(self) -> bytes:
-        return self._replaced(self._held)
-
-    def _start_of_secret_across(self, data: bytes, cut: int) -> int:
-        for secret in self._secrets:
-            start = max(cut - len(secret) + 1, 0)
-            while (start := data.find(secret[0], start, cut)) >= 0:
-                if secret.startswith(data[start : start + len(secret)]):
-                    return start
-                start += 1
-        return cut
-
-    def _replaced(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret, self._marker)
-        return data
-
-
-class Pieces:
-    """Writes output to the files 0, 1, 2 and so on, and deletes those in the middle."""
-
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._size = 0
-        self.complete = True
-        """False once the disk has refused a write. Nothing is kept after that."""
-
-    def write(self, data: bytes) -> None:
-        try:
-            while data and self.complete:
-                number, used = divmod(self._size, PIECE)
-                with open(f"{self._folder}/{number}", "ab") as piece:
-                    written = piece.write(data[: PIECE - used])
-                self._size, data = self._size + written, data[written:]
-                if not used and number > LAST_PIECES:
-                    os.unlink(f"{self._folder}/{number - LAST_PIECES}")
-        except OSError:
-            self.complete = False
-
-
 class Supervisor:
     def __init__(
-        self, folder: str, redacting: Redacting, guarded: "Guarded", repositories: "Repositories"
+        self,
+        folder: str,
+        redacting: "Redacting",
+        pieces: "Pieces",
+        guarded: "Guarded",
+        repositories: "Repositories",
     ) -> None:
         """`guarded` holds the files that the command may not change, as they were before it.
 
@@ -121,7 +63,7 @@ class Supervisor:
         """
         self._repositories, self._next_search = repositories, time.monotonic() + SEARCH_PAUSE
         self._folder, self._redacting, self._guarded = folder, redacting, guarded
-        self._pieces = Pieces(folder)
+        self._pieces = pieces
         self._command = 0
         self._status: int | None = None
         self._terminated = self._ended = self._left_children = False
@@ -315,10 +257,14 @@ def main(*locks: int) -> None:
         # Orphans become this process's children, so that even a daemon can be found and ended.
         prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     order = marshal.loads(sys.stdin.buffer.read())
-    redacting = Redacting(order["secrets"], order["marker"])
     sys.path += order["libraries"]
     _skip_package_start()
-    supervisor = Supervisor(order["folder"], redacting, order["guarded"], order["repositories"])
+    from tamago.adapters.commands.pieces import Pieces, Redacting
+
+    folder, redacting = order["folder"], Redacting(order["secrets"], order["marker"])
+    supervisor = Supervisor(
+        folder, redacting, Pieces(folder), order["guarded"], order["repositories"]
+    )
     supervisor.start(order["argv"], order["environment"], os.umask(0o077))
     os.chdir("/")
     supervisor.finish(supervisor.watch(order["timeout"]))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.commands.output import KeptOutput
-from tamago.adapters.commands.supervisor import PIECE, Redacting
+from tamago.adapters.commands.pieces import PIECE, Redacting
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.redaction import MARKER, Redactor
 from tamago.domain.text import OUTPUT_LIMIT
