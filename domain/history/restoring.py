@@ -10,7 +10,7 @@ from tamago.domain.history.changes import Change, PathState, same, same_content
 CHANGED_SINCE = "something else has changed it since"
 
 DOUBTS = {
-    "foreign": "another chat's command was running too, and may have changed it",
+    "foreign": "another chat's command or a task's was running too, and may have changed it",
     "background": "a command in the background was writing there",
     "late": "it changed after the command had ended",
     "uncovered": "it may have been moved from a folder that is not covered",
