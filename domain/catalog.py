@@ -47,7 +47,7 @@ _WORKFLOWS: tuple[Workflow[events.RunStarted], ...] = (
     workflow(message_turn.MessageTurnStarted, message_turn.message_turn),
     workflow(summarizing.SummaryStarted, summarizing.summarize),
     workflow(delegation.DelegatedTaskStarted, delegation.delegated_task),
-    workflow(jobs.JobStarted, jobs.job),
+    workflow(jobs.ScheduledJobStarted, jobs.job),
     workflow(pattern_events.TaskStarted, task.task),
 )
 WORKFLOWS = {row.started: row for row in _WORKFLOWS}

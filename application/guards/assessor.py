@@ -15,7 +15,7 @@ from tamago.domain.confinement import Reach
 from tamago.domain.guards.exposure import COMMANDS, Exposure
 from tamago.domain.guards.links import same_host, whole_url
 from tamago.domain.guards.policy import DEPEND_ON_EXPOSURE, ONLY_UNDER_AUTO, judged
-from tamago.domain.schedules.jobs import JobStarted
+from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.tools import APPROVAL_CHOICES, AssessRisk, Risk, RiskAssessed
 
 
@@ -102,6 +102,6 @@ def may_redirect(run: Run, asked: str, onward: str) -> bool:
 def _choices(risk: Risk, run: Run) -> tuple[str, ...]:
     if risk.kind == "instructions":
         return ("once", "no")
-    if isinstance(run.started, JobStarted):
+    if isinstance(run.started, ScheduledJobStarted):
         return ("once", "schedule", "always", "no")
     return APPROVAL_CHOICES

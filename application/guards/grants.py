@@ -11,7 +11,7 @@ from tamago.application.engine.store import Store
 from tamago.domain.channels import FORKS
 from tamago.domain.errors import UsageError
 from tamago.domain.memory.records import MemoriesQuoted
-from tamago.domain.schedules.jobs import JobStarted
+from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.text import brief, fenced
 from tamago.domain.tools import GrantRevoked, Risk
 
@@ -33,7 +33,7 @@ class Asker:
         started, holder = run.started, ""
         if run.channel.startswith(FORKS):
             holder = _RUN + run.id
-        elif isinstance(started, JobStarted):
+        elif isinstance(started, ScheduledJobStarted):
             holder = _SCHEDULE + started.schedule
         elif started.started_by:
             holder = _RUN + run.id

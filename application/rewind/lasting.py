@@ -12,8 +12,8 @@ from tamago.domain.history.undo_events import TurnSetAside
 from tamago.domain.memory.facts import Fact, FactDropped, FactKept, FactRestored
 from tamago.domain.memory.records import MemoriesQuoted
 from tamago.domain.schedules.jobs import (
-    JobStarted,
     ScheduleCreated,
+    ScheduledJobStarted,
     ScheduleMoved,
     ScheduleRestored,
     moved,
@@ -100,7 +100,7 @@ class LastingChanges:
         """Gives the earlier schedules that a turn cancelled. A job's last firing is no such."""
         events = [entry.event for entry in turn]
         ids = {each.schedule for each in events if isinstance(each, ScheduleMoved) and not each.due}
-        ids -= {each.schedule for each in events if isinstance(each, JobStarted)}
+        ids -= {each.schedule for each in events if isinstance(each, ScheduledJobStarted)}
         ids -= {each.id for each in events if isinstance(each, ScheduleCreated)}
         if not ids:
             return []

@@ -12,7 +12,7 @@ from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters
 from tamago.domain.agent.setup import Setup
 from tamago.domain.errors import Failed, UsageError
-from tamago.domain.schedules.jobs import JobStarted, MessagePassedOn
+from tamago.domain.schedules.jobs import MessagePassedOn, ScheduledJobStarted
 from tamago.domain.tools import Risk, ToolReturned
 
 NAME = "send_message"
@@ -48,7 +48,7 @@ class MessageTool:
         sent = MessagePassedOn(to=channel, text=message.text)
         if any(entry.event == sent for entry in run.entries):
             return "That was sent already, and is not sent again."
-        started = JobStarted(
+        started = ScheduledJobStarted(
             input=message.text,
             workspace=run.started.workspace,
             deliver=True,

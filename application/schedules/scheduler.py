@@ -13,7 +13,7 @@ from tamago.application.ports import Locks
 from tamago.application.schedules.timetable import Schedule, Timetable
 from tamago.domain.agent.setup import Setup
 from tamago.domain.errors import StoreError
-from tamago.domain.schedules.jobs import JobStarted, moved
+from tamago.domain.schedules.jobs import ScheduledJobStarted, moved
 from tamago.domain.schedules.timing import MOST_COUNTED
 
 LATE = timedelta(minutes=1)
@@ -118,7 +118,7 @@ class Scheduler:
         missed = timing.missed(made.first_due, due, now)
         count = f"{missed} or more" if missed == MOST_COUNTED else missed
         late = say("late-and-missed" if missed else "late", due=timing.local(due), missed=count)
-        started = JobStarted(
+        started = ScheduledJobStarted(
             input=say(made.job, text=made.text),
             workspace=made.workspace,
             approval=made.approval,

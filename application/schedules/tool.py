@@ -11,7 +11,7 @@ from tamago.application.engine.run import Run
 from tamago.application.schedules.timetable import Timetable
 from tamago.application.tools.tool import Parameters
 from tamago.domain.errors import UsageError
-from tamago.domain.schedules.jobs import JobStarted, moved
+from tamago.domain.schedules.jobs import ScheduledJobStarted, moved
 from tamago.domain.tools import Risk, ToolReturned
 
 DESCRIPTION = (
@@ -33,7 +33,7 @@ def risk(order: Order, run: Run) -> Risk | None:
     """A reminder that only sends its text to this chat needs no yes."""
     actions = {"task": "schedule a task", "agent": "schedule an agent"}
     actions |= {"remind": "send to another chat"} if order.to else {}
-    if order.action not in actions or isinstance(run.started, JobStarted):
+    if order.action not in actions or isinstance(run.started, ScheduledJobStarted):
         return None
     details = f"{order.when}, to {order.to}" if order.to else order.when
     return Risk(action=actions[order.action], subject=f"{order.text}\n({details})", kind="plant")
@@ -48,7 +48,7 @@ class ScheduleTool:
     own_chats: OwnChats
 
     async def use(self, order: Order, run: Run) -> str | ToolReturned:
-        if isinstance(run.started, JobStarted):
+        if isinstance(run.started, ScheduledJobStarted):
             return self._end_own(order, run.started.schedule, run)
         if order.action == "list" or order.action == "cancel":
             text = await self.timetable.command(f"{order.action} {order.text}", run)

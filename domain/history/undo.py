@@ -13,7 +13,7 @@ from tamago.domain.history.changes import Change, PathState
 from tamago.domain.history.restoring import CHANGED_SINCE
 from tamago.domain.history.undo_events import LISTED, PathChanged, WorkspaceChanged
 from tamago.domain.memory.records import MemoryRecord, TurnRedone, TurnUndone
-from tamago.domain.schedules.jobs import JobStarted
+from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.tools import CallTool
 
 FILE_TOOLS = frozenset({"write_file", "edit_file", "tama_files_write"})
@@ -105,7 +105,7 @@ def earlier_content(changes: Sequence[FileChanged], content: bytes | None) -> by
 def resent(record: MemoryRecord, entries: Sequence[Entry], *, guest: bool) -> CommandAnswered:
     """Gives a turn's message, to be sent again. It is a command only if it was one before."""
     started = entries[0].event if entries else None
-    if isinstance(started, JobStarted) and started.job == "remind":
+    if isinstance(started, ScheduledJobStarted) and started.job == "remind":
         raise UsageError("The last message was a reminder, so there is nothing to run again.")
     if by_guest(entries) and not guest:
         raise UsageError(

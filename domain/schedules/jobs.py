@@ -78,7 +78,7 @@ class MessagePassedOn(Event):
     text: str
 
 
-class JobStarted(RunStarted):
+class ScheduledJobStarted(RunStarted):
     """The start of a schedule's job.
 
     `source` is the run that made the schedule. The rest is wording, recorded for replay.
@@ -105,7 +105,7 @@ class JobStarted(RunStarted):
         return True
 
 
-async def job(flow: Flow, started: JobStarted) -> RunEnded:
+async def job(flow: Flow, started: ScheduledJobStarted) -> RunEnded:
     if started.job == "remind":
         output = f"{started.input}\n\n{started.late}".strip()
         recalled = await flow.perform(Recall(query=""))

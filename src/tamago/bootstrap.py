@@ -56,7 +56,6 @@ from tamago.wiring import (
     workspace,
 )
 
-# Their order sets only the order of lists, such as that of `,help` and of a request's tools.
 OVERLAYS = (rewind, guards, edges)
 """These stand around the other features' performers, so they go in last, innermost first."""
 
@@ -84,6 +83,7 @@ FEATURES = (
     usage,
     *OVERLAYS,
 )
+"""The order of the rest sets only that of lists, such as `,help` and a request's tools."""
 
 
 def open_app(

@@ -8,7 +8,7 @@ from tamago.domain.agent.messages import Answer, Usage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
-from tamago.domain.schedules.jobs import JobStarted, ScheduleCreated
+from tamago.domain.schedules.jobs import ScheduleCreated, ScheduledJobStarted
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
 from tamago.wiring.schedules import scheduler, timetable
@@ -71,7 +71,7 @@ async def test_a_clock_that_is_behind_for_a_while_repeats_no_job(scenario):
     for seconds in (-2, 3, -(10**9), 10**9):
         scenario.clock.advance(seconds=seconds)
         await asyncio.gather(*await firing.tick())
-    assert scenario.app.log.between(head, scenario.app.log.head(), [JobStarted]) == []
+    assert scenario.app.log.between(head, scenario.app.log.head(), [ScheduledJobStarted]) == []
     assert await after(scenario, days=1) == ["Reminder: Stretch"]
 
 
@@ -148,7 +148,7 @@ async def test_a_task_has_its_creators_rights_and_is_never_a_command(scenario):
     scenario.model.otherwise = "Done."
     for guest in (True, False):
         await after(scenario, minutes=1)
-        [job] = scenario.then(JobStarted)
+        [job] = scenario.then(ScheduledJobStarted)
         assert (job.guest, job.workspace) == (guest, str(scenario.workspace))
         offered = {tool.name for tool in scenario.model.requests[-1].tools}
         assert ("bash" in offered) != guest

@@ -140,7 +140,7 @@ async def test_one_broken_skill_is_named_and_nine_load(scenario, skills, spoil, 
 async def test_doctor_names_what_any_channel_would_fail_to_load(scenario, skills):
     save(skills, {"context/work/SKILL.md": "No front matter", "stray/SKILL.md": listed("stray")})
     (scenario.config / "preferences/work.md").write_bytes(b"\x89PNG\0\0")
-    check = next(c for c in scenario.app.checks if "_check_library" in repr(getattr(c, "func", "")))
+    check = next(c for c in scenario.app.checks if "LibraryStages.check" in repr(c))
     found = [(finding.level, finding.text) for finding in await check()][1:]
     assert [level for level, _ in found] == ["error", "warning", "error"]
     for (_, text), name in zip(found, ("work/SKILL.md", "stray", "work.md"), strict=True):
