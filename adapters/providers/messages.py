@@ -155,14 +155,18 @@ class _Reader(Reader):
 
     def _count(self, data: Json) -> None:
         self._usage |= present(**data.get("usage") or {})
-        read = tokens(self._usage, "cache_read_input_tokens")
-        written = tokens(self._usage, "cache_creation_input_tokens")
-        self.usage = Usage(
-            input=tokens(self._usage, "input_tokens") + read + written,
-            output=tokens(self._usage, "output_tokens"),
-            cached=read,
-            cache_written=written,
-        )
+        self.usage = usage_of(self._usage)
+
+
+def usage_of(usage: Json | None) -> Usage:
+    read = tokens(usage, "cache_read_input_tokens")
+    written = tokens(usage, "cache_creation_input_tokens")
+    return Usage(
+        input=tokens(usage, "input_tokens") + read + written,
+        output=tokens(usage, "output_tokens"),
+        cached=read,
+        cache_written=written,
+    )
 
 
 MESSAGES = Format("/v1/messages", _body, _Reader)

@@ -148,13 +148,7 @@ class _Reader(Reader):
             raise Refusal("content_filter")
         # Some servers leave the items out of the last event, and some send only that event.
         self._items = max(self._items, data["output"] or [], key=len)
-        usage = data.get("usage")
-        self.usage = Usage(
-            input=tokens(usage, "input_tokens"),
-            output=tokens(usage, "output_tokens"),
-            cached=tokens(usage, "input_tokens_details", "cached_tokens"),
-            cache_written=tokens(usage, "input_tokens_details", "cache_write_tokens"),
-        )
+        self.usage = usage_of(data.get("usage"))
         self.truncated, self.ended = data.get("status") == "incomplete", True
 
     def content(self) -> tuple[str, list[ToolCall], object]:
@@ -185,6 +179,15 @@ def _refuse_chat_completion(data: Json) -> None:
 
 def _text(item: Json) -> str:
     return "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+
+
+def usage_of(usage: Json | None) -> Usage:
+    return Usage(
+        input=tokens(usage, "input_tokens"),
+        output=tokens(usage, "output_tokens"),
+        cached=tokens(usage, "input_tokens_details", "cached_tokens"),
+        cache_written=tokens(usage, "input_tokens_details", "cache_write_tokens"),
+    )
 
 
 RESPONSES = Format("/responses", _body, _Reader)

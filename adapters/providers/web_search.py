@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from tamago.adapters.providers import messages, responses
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.prices import price
 from tamago.adapters.providers.services import post
@@ -73,16 +74,10 @@ async def _openai(at: Endpoint, prompt: str) -> _Report:
     cited = [note for text in texts for note in _of(text.get("annotations"), "url_citation")]
     actions = [call.get("action") or {} for call in _of(answer["output"], "web_search_call")]
     sources = [source for action in actions for source in _of(action.get("sources"), "url")]
-    used = answer.get("usage")
     return _Report(
         "\n".join(text["text"] for text in texts),
         [_hit(source) for source in cited + sources],
-        Usage(
-            input=tokens(used, "input_tokens"),
-            output=tokens(used, "output_tokens"),
-            cached=tokens(used, "input_tokens_details", "cached_tokens"),
-            cache_written=tokens(used, "input_tokens_details", "cache_write_tokens"),
-        ),
+        responses.usage_of(answer.get("usage")),
         searches=len(_of(actions, "search")),
     )
 
@@ -100,17 +95,10 @@ async def _anthropic(at: Endpoint, prompt: str) -> _Report:
     searches = _of(answer["content"], "web_search_tool_result")
     sources = [source for each in searches for source in _of(each["content"], "web_search_result")]
     used = answer.get("usage")
-    read = tokens(used, "cache_read_input_tokens")
-    written = tokens(used, "cache_creation_input_tokens")
     return _Report(
         "".join(text["text"] for text in texts),
         [_hit(source) for source in cited + sources],
-        Usage(
-            input=tokens(used, "input_tokens") + read + written,
-            output=tokens(used, "output_tokens"),
-            cached=read,
-            cache_written=written,
-        ),
+        messages.usage_of(used),
         searches=tokens(used, "server_tool_use", "web_search_requests"),
     )
 

@@ -1,30 +1,18 @@
 """The SDK. Import these names from `tamago`."""
 
-from tamago.application.ports import Provider
-from tamago.domain.agent.messages import Answer, AssistantMessage, Request, ToolCall, Usage
-from tamago.domain.agent.model import ModelError
-from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.memory.records import MemoryRecord
-from tamago.sdk.arguments import builtin_tools
-from tamago.sdk.async_agent import AsyncAgent
-from tamago.sdk.results import Call, Result, RunFailed
-from tamago.sdk.sync_agent import Agent
-
-__all__ = [
-    "Agent",
-    "Answer",
-    "AssistantMessage",
-    "AsyncAgent",
-    "Call",
-    "MemoryRecord",
-    "ModelError",
-    "Provider",
-    "Request",
-    "Result",
-    "RunFailed",
-    "TamagoError",
-    "ToolCall",
-    "Usage",
-    "UsageError",
-    "builtin_tools",
-]
+from tamago.application.ports import Provider as Provider
+from tamago.domain.agent.messages import Answer as Answer
+from tamago.domain.agent.messages import AssistantMessage as AssistantMessage
+from tamago.domain.agent.messages import Request as Request
+from tamago.domain.agent.messages import ToolCall as ToolCall
+from tamago.domain.agent.messages import Usage as Usage
+from tamago.domain.agent.model import ModelError as ModelError
+from tamago.domain.errors import TamagoError as TamagoError
+from tamago.domain.errors import UsageError as UsageError
+from tamago.domain.memory.records import MemoryRecord as MemoryRecord
+from tamago.sdk.arguments import builtin_tools as builtin_tools
+from tamago.sdk.async_agent import AsyncAgent as AsyncAgent
+from tamago.sdk.results import Call as Call
+from tamago.sdk.results import Result as Result
+from tamago.sdk.results import RunFailed as RunFailed
+from tamago.sdk.sync_agent import Agent as Agent
