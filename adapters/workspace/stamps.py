@@ -52,7 +52,9 @@ class FileStamps:
             paths = chain(*(_runnable(str(top), command) for top in (workspace, home) if top))
         for path in paths:
             with suppress(OSError):
-                times.add(os.lstat(path).st_ctime_ns)
+                # Lending root's workspace to the tools' user renews every inode's time.
+                status = os.lstat(path)
+                times |= {status.st_ctime_ns, status.st_mtime_ns}
         return times
 
 
