@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, product
+from pathlib import Path
 
-from tamago.adapters.workspace.places import Places, real
+from tamago.adapters.workspace.places import Places
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.domain.errors import Failed
 from tamago.domain.guards.command_text import FETCHING_PROGRAMS, only_fetches
 from tamago.domain.guards.intake import DOCUMENTS
@@ -18,7 +20,10 @@ MOST_INSTRUCTIONS = 2000
 
 @dataclass(frozen=True)
 class FileStamps:
+    """With a `scratch` disk, the files are those in it, under the paths that they stand for."""
+
     places: Places
+    scratch: ScratchDisk | None = None
 
     def now(self) -> int:
         return time.time_ns()
@@ -28,17 +33,17 @@ class FileStamps:
         for name in names:
             with suppress(OSError, Failed, ValueError):
                 path = self.places.locate(name, str(self.places.locate(folder, workspace)))
-                stamps[str(real(path))] = path.stat().st_ctime_ns
+                stamps[str(self.places.resolve(path))] = self._changed(path)
         return stamps
 
     def of_instructions(self, workspace: str) -> dict[str, int]:
-        walks = (os.walk(self.places.config / name, followlinks=True) for name in _LIBRARY)
+        walks = (self._walk(self.places.config / name) for name in _LIBRARY)
         folders = islice(chain.from_iterable(walks), MOST_INSTRUCTIONS)
-        paths = (f"{folder}/{name}" for folder, _, names in folders for name in names)
+        paths = (f"{folder}/{name}" for folder, names in folders for name in names)
         stamps = {}
         for path in (f"{workspace}/AGENTS.md", *islice(paths, MOST_INSTRUCTIONS)):
             with suppress(OSError):
-                stamps[path] = os.stat(path).st_ctime_ns  # noqa: PTH116
+                stamps[path] = self._changed(path)
         return stamps
 
     def of_code(self, command: str, workspace: str) -> set[int]:
@@ -56,6 +61,19 @@ class FileStamps:
                 status = os.lstat(path)
                 times |= {status.st_ctime_ns, status.st_mtime_ns}
         return times
+
+    def _changed(self, path: Path | str) -> int:
+        return os.stat(self._place_of(path)).st_ctime_ns  # noqa: PTH116
+
+    def _walk(self, top: Path) -> Iterator[tuple[str, list[str]]]:
+        """Yields each folder with the names of its files."""
+        with suppress(OSError):
+            place = str(self._place_of(top))
+            for folder, _, names in os.walk(place, followlinks=not self.scratch):
+                yield f"{top}{folder.removeprefix(place)}", names
+
+    def _place_of(self, path: Path | str) -> Path | str:
+        return self.scratch.place_of(path) if self.scratch else path
 
 
 def _runnable(top: str, command: str) -> Iterator[str]:

@@ -19,7 +19,8 @@ from tamago.wiring.workspace import places
 def install(app: App) -> None:
     app.database.projections += [GRANTS, OUTSIDE_WRITES]
     view, exposures = StoredGrants(app.database), Exposures(app.store)
-    stamps, from_outside = FileStamps(places(app)), partial(written_from_outside, app.database)
+    stamps = FileStamps(places(app), app.disk)
+    from_outside = partial(written_from_outside, app.database)
     container = ContainerGuard(app.store, exposures, app.confining, stamps, from_outside)
     assessor = Assessor(app.store, app.toolbox, exposures, view, app.confining, container)
     watch = FileWatch(app.store, exposures, stamps, from_outside)
