@@ -67,9 +67,11 @@ class MemorySearch:
             ),
         )
         records = await self._with_excerpts(matches, query, moved=run.is_fork)
+        ids, by_meaning = tuple(record.id for record in records), bool(similar or notice)
+        if ids or by_meaning:
+            run.record(MemoriesQuoted(ids=ids, by_meaning=by_meaning))
         if not records:
             return f"Nothing in this chat's memory matches. {notice}".strip()
-        run.record(MemoriesQuoted(ids=tuple(record.id for record in records)))
         described = [self._described(record, query) for record in records]
         return "\n\n".join([*described, f"({notice})"] if notice else described)
 

@@ -153,6 +153,8 @@ class MemoriesQuoted(Event):
 
     topic = "memories.quoted/1"
     ids: tuple[str, ...]
+    by_meaning: bool = False
+    """Whether an embedding model was asked, so that the log alone cannot find them again."""
 
 
 class ConversationStarted(Event):

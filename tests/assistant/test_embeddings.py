@@ -14,8 +14,9 @@ from tamago.application.memory.embeddings import Passage
 from tamago.domain.errors import Failed, UsageError
 from tamago.testing import Scenario
 from tamago.wiring.embeddings import vector_path
-from tamago.wiring.history import forgetting_channel, forgetting_runs
+from tamago.wiring.history import forgetting_channel, forgetting_runs, record_of
 from tamago.wiring.usage import budget
+from tamago.world.rerun import rerun
 from tests.support.memories import chatter, found, imported, said
 from tests.support.model_server import ModelServer, Raw, refusal
 
@@ -184,3 +185,15 @@ def test_a_name_that_cannot_be_right_is_refused(tmp_path, name):
 async def test_a_local_model_that_cannot_load_says_what_is_missing(tmp_path):
     with pytest.raises(Failed, match=r"tamago\[embeddings\]|has no onnx/"):
         await LocalEmbedder(str(tmp_path)).embed(["text"])
+
+
+async def test_a_rerun_takes_a_search_by_meaning_from_the_record(scenario, provider):
+    await said(scenario, PUPPY)
+    assert PUPPY in (await scenario.when(",search dog")).output
+    provider.fault = refusal(401)
+    assert (await scenario.when(",search kayak")).output.startswith("Nothing")
+
+    outcomes, _ = await rerun(record_of(scenario.app, scenario.app.runs.ids("cli")))
+
+    assert [each.differences for each in outcomes] == [[], [], []]
+    assert all("no embeddings" in each.gaps[0] for each in outcomes[1:])

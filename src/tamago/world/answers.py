@@ -29,7 +29,7 @@ from tamago.domain.history.differences import Side
 from tamago.domain.history.edges import FileRead
 from tamago.domain.history.past import LEFT_OUT
 from tamago.domain.history.sharing import shows_memory
-from tamago.domain.memory.records import Recall, Recalled
+from tamago.domain.memory.records import MemoriesQuoted, Recall, Recalled
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap
@@ -148,12 +148,7 @@ class Answers:
             case CallTool(name="schedule") if script.has_window:
                 return await self._schedule(step, effect, perform)
             case CallTool(name=name) | RunCommand(name=name) if name in ON_MEMORY:
-                quoted = {
-                    id_ for f in (step.facts if step else ()) for id_ in getattr(f, "ids", ())
-                }
-                known = script.memories is not None and quoted.issubset(script.memories)
-                known &= script.has_results or name not in SEARCHES
-                return await perform() if known else None
+                return await perform() if _remembers(script, step, name) else None
             case RunCommand(name="help") if script.has_updates:
                 return await perform()
         return None
@@ -238,6 +233,17 @@ class Answers:
             return None
         with self._clock.giving_ids([each.id for each in made]):
             return await perform()
+
+
+def _remembers(script: Script, step: RecordedStep | None, name: str) -> bool:
+    """Whether the scratch log holds all that a tool or command of memory had drawn on."""
+    facts = step.facts if step else ()
+    if any(isinstance(fact, MemoriesQuoted) and fact.by_meaning for fact in facts):
+        script.gaps.add("meaning")
+        return False
+    quoted = {id_ for fact in facts for id_ in getattr(fact, "ids", ())}
+    known = script.memories is not None and quoted.issubset(script.memories)
+    return known and (script.has_results or name not in SEARCHES)
 
 
 def _action(call: CallTool) -> object:

@@ -44,6 +44,7 @@ GAPS = {
     "updates": "no raw update: it starts at the inbox",
     "memory": "no past: the window is as recorded",
     "search": "only part of the past: recalled records and facts are as recorded",
+    "meaning": "no embeddings: a search by meaning is as recorded",
     "wire": "no raw response: the model's answer is as recorded",
     "files": "no copy of a file: the tool's result is as recorded",
     "delivery": "no delivered parts to compare the replies with",
