@@ -174,7 +174,7 @@ BUGS = [
         "(_ended(old, ending), _ended(new, ending))",
         "(_ended(old, ending), new)",
         turn("Add", call("edit_file", path="a", old="a", new="a\nb"), "Done.", a=b"a\r\nc\r\n"),
-        'run.files == {"a": b"a\\r\\nb\\r\\nc\\r\\n"}',
+        'run.files == {"a": b"a\\r\\nb\\r\\n~\\r\\n"}',
     ),
     Bug(
         "every_file_is_utf8",

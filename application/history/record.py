@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 from tamago.application.edges import Edges
 from tamago.application.engine.scanning import oldest_first
 from tamago.application.ports import EventLog
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import Entry, Event, RunForgotten
-from tamago.domain.history.edges import Edge, FileRead
+from tamago.domain.history.edges import Edge
 from tamago.domain.history.past import Past, recalled_in, shareable_past
 from tamago.domain.history.quotes import sources_of
+from tamago.domain.history.secret_files import secrets_shown
+from tamago.domain.history.shared_files import with_files_masked
 from tamago.domain.history.sharing import shareable
 from tamago.domain.redaction import Redactor
 
@@ -37,8 +40,13 @@ class Record:
 
     def shareable(self, redactor: Redactor) -> "Record":
         """What of it may leave the machine in a recording."""
-        runs = [shareable(entries, redactor) for entries in self.runs]
-        edges = [_shareable_edge(edge).redacted(redactor) for edge in self.edges]
+        every = [*chain(*self.runs), *(self.past.entries if self.past else ())]
+        if shown := secrets_shown(every):
+            redactor = Redactor([*redactor.secrets, *shown])
+        runs, edges = with_files_masked(
+            [shareable(entries, redactor) for entries in self.runs],
+            [edge.redacted(redactor) for edge in self.edges],
+        )
         if self.past is None:
             return Record(runs, edges)
         entries = [replace(entry, event=redactor.value(entry.event)) for entry in self.past.entries]
@@ -68,11 +76,3 @@ def past_in(log: EventLog, runs: Sequence[Sequence[Entry]], kinds: Collection[ty
         found |= {e.position: e for e in log.stream(stream) if isinstance(e.event, TranscriptKept)}
     entries = [found[position] for position in sorted(found)]
     return Past(entries, not any(isinstance(entry.event, RunForgotten) for entry in entries))
-
-
-def _shareable_edge(edge: Edge) -> Edge:
-    """Leaves out what a tool overwrote. Only its encoding counted, and plain UTF-8 needs none."""
-    if not (isinstance(edge, FileRead) and edge.replaced == "whole" and edge.body):
-        return edge
-    plain = edge.encoding == "utf-8" and "\0" not in edge.text and edge.text[0] != "\ufeff"
-    return edge.but(body=()) if plain else edge.without_content()

@@ -7,9 +7,9 @@ from typing import Any, Literal
 from tamago.application.edges import Edges
 from tamago.application.engine.run import Performer, Run
 from tamago.domain.agent.model import AskModel
-from tamago.domain.confinement import PRIVATE_KEY, SECRET_FOLDERS, is_secret_name
 from tamago.domain.engine.events import Event
 from tamago.domain.history.edges import Edge, FileRead, ModelExchange
+from tamago.domain.history.secret_files import holds_credentials
 from tamago.domain.tools import CallTool
 
 Replacing = Literal["", "whole", "in part"]
@@ -61,11 +61,6 @@ def _best(noticed: Collection[Edge]) -> list[FileRead]:
     best: dict[str, FileRead] = {}
     for edge in noticed:
         if isinstance(edge, FileRead) and (edge.path not in best or best[edge.path].withheld):
-            best[edge.path] = edge.without_content() if _holds_credentials(edge) else edge
+            secret = edge.body and holds_credentials(edge.path, edge.text)
+            best[edge.path] = edge.without_content() if secret else edge
     return list(best.values())
-
-
-def _holds_credentials(edge: FileRead) -> bool:
-    *folders, name = edge.path.split("/")
-    named = is_secret_name(name) or not SECRET_FOLDERS.isdisjoint(folders)
-    return bool(edge.body) and (named or PRIVATE_KEY.decode() in edge.text)

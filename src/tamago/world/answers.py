@@ -30,6 +30,7 @@ from tamago.domain.history.edges import FileRead
 from tamago.domain.history.past import LEFT_OUT
 from tamago.domain.history.sharing import shows_memory
 from tamago.domain.memory.records import MemoriesQuoted, Recall, Recalled
+from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap
@@ -143,6 +144,8 @@ class Answers:
                 return await perform()
             case CallTool(name=name) if name in run.functions:
                 return None
+            case CallTool(arguments=arguments) if step and MARKER in arguments:
+                return None  # The export may have put it there, and today's tool would refuse it.
             case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
                 return await self._file_tool(script, step.address if step else at, run, perform)
             case CallTool(name="schedule") if script.has_window:
@@ -189,6 +192,9 @@ class Answers:
         if not isinstance(today := await perform(), Recalled):
             return today
         result = recorded.but(**{name: getattr(today, name) for name in OF_THE_WINDOW})
+        if today.window_tokens != recorded.window_tokens and MARKER in repr(recorded.window):
+            # They were counted before an export redacted the turns.
+            result = result.but(window_tokens=recorded.window_tokens)
         window = tuple(memory for memory in today.window if memory.input != LEFT_OUT)
         if window != today.window and recorded.window_tokens > effect.room // 4:
             # A turn that did not fit is in no request, and so its words are in no recording.
