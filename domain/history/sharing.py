@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tamago.domain.agent.context import size_of
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.chat.received import FileReceived
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.history.damage import require_sound
@@ -40,4 +42,12 @@ def shareable(entries: Sequence[Entry], redactor: Redactor) -> list[Entry]:
         return event
 
     events = redactor.values(shared(entry.event) for entry in entries)
-    return [replace(entry, event=event) for entry, event in zip(entries, events, strict=True)]
+    return [
+        replace(entry, event=event if event is entry.event else _recounted(event))
+        for entry, event in zip(entries, events, strict=True)
+    ]
+
+
+def _recounted(event: Event) -> Event:
+    """A replay counts the tokens of a transcript anew, and finds it redacted."""
+    return event.but(tokens=size_of(event.messages)) if isinstance(event, TranscriptKept) else event

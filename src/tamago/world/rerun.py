@@ -204,7 +204,8 @@ class _Rerun:
         script = Script(
             side, has_updates, has_window, self._has_results, memories, RecordedSteps(entries)
         )
-        if self._cues.through_front(entries) and not has_updates:
+        started = self._cues.through_front(entries)
+        if started and not (has_updates or all(message.job for message in started.inputs)):
             script.gaps.add("updates")
         return script
 
