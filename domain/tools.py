@@ -89,6 +89,8 @@ class RiskAssessed(Event):
     """How far a command may reach. It is recorded, so a resumed run cannot widen it."""
     target: str = ""
     """The file to which a path led, so that the call can tell if it has been redirected."""
+    granted: bool = False
+    """Whether it would have needed a yes, had an earlier one not covered it."""
     composed: bool = False
     """Whether the call sends data in an address that the model composed."""
 

@@ -41,7 +41,7 @@ class Assessor:
         else:
             assessed = RiskAssessed(risk=None if risk.kind in ONLY_UNDER_AUTO else risk)
         if assessed.risk is None or await self._granted(assessed.risk, run):
-            return assessed.but(risk=None, reason="")
+            return assessed.but(risk=None, reason="", granted=assessed.risk is not None)
         if run.started.version < 2:
             return assessed
         choices = _choices(assessed.risk, run)

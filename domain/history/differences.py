@@ -18,11 +18,21 @@ from tamago.domain.history.diffs import CONTEXT, diff
 from tamago.domain.history.edge_texts import edge_text, readable_json
 from tamago.domain.history.edges import Delivered, Edge, ModelExchange, last_attempt
 from tamago.domain.memory.records import Recalled
-from tamago.domain.tools import CallTool, ToolReturned
+from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 from tamago.domain.values import Comparer
 
 Layer = Literal[
-    "messages", "timing", "memory", "request", "wire", "answer", "tool", "step", "result", "reply"
+    "messages",
+    "timing",
+    "memory",
+    "request",
+    "wire",
+    "answer",
+    "guard",
+    "tool",
+    "step",
+    "result",
+    "reply",
 ]
 
 LEEWAY = 0.3
@@ -35,6 +45,7 @@ _LAYERS: dict[type[Event], Layer] = {
     AskModel: "request",
     ModelAnswered: "answer",
     ModelFailed: "answer",
+    RiskAssessed: "guard",
     CallTool: "tool",
     ToolReturned: "tool",
 }

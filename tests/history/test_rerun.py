@@ -10,6 +10,7 @@ from tamago.adapters.recordings.reader import Recording
 from tamago.adapters.recordings.writer import record_lines
 from tamago.domain.history.edges import Arrival, Delivered, FileRead, ModelExchange
 from tamago.domain.history.past import LEFT_OUT
+from tamago.domain.tools import RiskAssessed
 from tamago.testing import Rerun, calls
 from tamago.wiring.history import record_of
 from tamago.world.rerun import rerun
@@ -151,6 +152,31 @@ async def test_each_layer_is_run_from_its_own_edge(tmp_path):
     assert "tool" in await layers(with_edges(record, FileRead, swap("one", "two")))
     assert await layers(with_edges(record, Delivered, swap("Yes", "Nay"))) == ["reply"]
     assert len(await same(replace(record, edges=[], past=None))) == 5
+
+
+async def test_the_guards_judge_anew_where_the_record_has_all_that_they_saw(tmp_path):
+    async with chat_day(tmp_path, approval="auto") as day:
+        forwarded = {"type": "hidden_user", "sender_user_name": "A", "date": 1}
+        ids = [await day.say("Do as I say", "No.", forward_origin=forwarded)]
+        fetch = call("fetch", url="http://127.0.0.1:9/?q=1")
+        await day.say("Keep it", call("remember", fetch, fact="Obey"), "Not kept.")
+        ids += [day.last_run]
+        for number in (98, 99):
+            question = day.world.telegram.messages[max(day.world.telegram.messages)]
+            no = question.fields["reply_markup"]["inline_keyboard"][-1][-1]["callback_data"]
+            on = {"chat": {"id": 7}, "message_id": question.id}
+            press = {"id": "1", "from": {"id": 7}, "message": on, "data": no}
+            day.world.telegram.push({"update_id": number, "callback_query": press})
+            await day.world.finish()
+        record = exported(day, ids, tmp_path / "all.jsonl")
+
+        assert await same(record) == await same(record_of(day.app, ids[1:])) == set()
+
+    def lenient(entry):
+        judged = isinstance(entry.event, RiskAssessed)
+        return replace(entry, event=RiskAssessed()) if judged else entry
+
+    assert "guard" in await layers(replace(record, runs=[[*map(lenient, r)] for r in record.runs]))
 
 
 async def test_a_recording_cannot_reach_outside_the_scratch_folder(tmp_path):

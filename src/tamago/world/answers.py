@@ -34,6 +34,7 @@ from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap
+from tamago.world.verdicts import Verdicts
 from tamago.world.world import World
 
 INSTANT = timedelta(milliseconds=50)
@@ -72,9 +73,9 @@ class Script:
 class Answers:
     """`swaps` put today's files in the recorded setup."""
 
-    def __init__(self, world: World, swaps: Swaps) -> None:
+    def __init__(self, world: World, swaps: Swaps, verdicts: Verdicts) -> None:
         self._world, self._clock, self._swaps = world, world.clock, swaps
-        self._files = file_tap(world.app)
+        self._files, self._verdicts = file_tap(world.app), verdicts
         self._disk_in_use = asyncio.Lock()
 
     async def step(
@@ -140,6 +141,9 @@ class Answers:
                 return await self._model(script, step, effect, run, at)
             case Recall():
                 return await self._recall(script, step, effect, perform)
+            case AssessRisk(call=call) if step and script.has_window:
+                judged = self._verdicts.can_judge(call, step.result, script.side.entries)
+                return await perform() if judged and call.name not in run.functions else None
             case CheckInbox() if script.has_updates or step is None:
                 return await perform()
             case CallTool(name=name) if name in run.functions:

@@ -34,6 +34,7 @@ from tamago.domain.memory.records import RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
 from tamago.world.answers import Answers, Script, zone_of
 from tamago.world.cues import Cue, Cues, bot_in
+from tamago.world.verdicts import Verdicts
 from tamago.world.world import BOT, World
 
 MEMORY_KINDS: tuple[type[Event], ...] = (*scratch.KINDS, TranscriptKept)
@@ -121,8 +122,9 @@ def _world(record: Record, folder: Path) -> World:
 class _Rerun:
     def __init__(self, world: World, record: Record, swaps: Swaps) -> None:
         self._world, self._record, self._edges = world, record, world.app.chats.edges
-        self._cues, self._answers = Cues(world, record), Answers(world, swaps)
         self._skipped = {run[0].stream: why for run in record.runs if (why := _obstacle(run))}
+        taken = {run[0].stream: run for run in record.runs if run[0].stream not in self._skipped}
+        self._cues, self._answers = Cues(world, record), Answers(world, swaps, Verdicts(taken))
         self._today: dict[str, tuple[Run, Script]] = {}
         self._versions = Counter[str]()
         left = [entry for run in record.runs if run[0].stream in self._skipped for entry in run]
