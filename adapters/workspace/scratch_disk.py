@@ -36,8 +36,8 @@ class ScratchDisk:
         if any(each.withheld for each in found):
             return False
         try:
-            if self.root.exists() and not all(self._is_file(each) for each in found):
-                shutil.rmtree(self.root)
+            if not all(self._is_file(each) for each in found):
+                self.clear()
             for each in found:
                 if each.found == "file":
                     self._put(each.path, each.data)
@@ -48,6 +48,10 @@ class ScratchDisk:
         except (OSError, ValueError, RecursionError):
             return False
         return True
+
+    def clear(self) -> None:
+        if self.root.exists():
+            shutil.rmtree(self.root)
 
     def _is_file(self, found: FileRead) -> bool:
         """Whether it only takes the place of a file, so that what lies around does not matter."""

@@ -22,6 +22,8 @@ from tamago.domain.chat.incoming import HOST, Attachment
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment, PictureSaveBegun
 from tamago.domain.engine.events import RunForked
 from tamago.domain.errors import Failed
+from tamago.domain.history.edges import FileRead
+from tamago.domain.history.secret_files import without_credentials
 from tamago.domain.tools import ToolReturned
 
 LARGEST_IMAGE = 3_500_000
@@ -85,11 +87,15 @@ class Attachments:
                 return opened
             return opened.but(problem=await self.received.keep(attachment.name, data, run))
         try:
-            return await self._save(attachment, data, opened, run)
+            opened = await self._save(attachment, data, opened, run)
         except Failed as error:
             if opened.problem:
                 raise
             return opened.but(problem=f"It was not saved. {error}")
+        if self.chats.edges.store and not opened.picture:
+            edge = without_credentials(FileRead.of(f"/{attachment.name}", data))
+            self.chats.edges.keep(run.channel, run.id, address, [edge])
+        return opened
 
     def forget(self, forgotten: Collection[str], quoting: Collection[str]) -> None:
         """Removes the pictures that these runs saved, unless they have been changed since."""

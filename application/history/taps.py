@@ -9,7 +9,7 @@ from tamago.application.engine.run import Performer, Run
 from tamago.domain.agent.model import AskModel
 from tamago.domain.engine.events import Event
 from tamago.domain.history.edges import Edge, FileRead, ModelExchange
-from tamago.domain.history.secret_files import holds_credentials
+from tamago.domain.history.secret_files import without_credentials
 from tamago.domain.tools import CallTool
 
 Replacing = Literal["", "whole", "in part"]
@@ -61,6 +61,5 @@ def _best(noticed: Collection[Edge]) -> list[FileRead]:
     best: dict[str, FileRead] = {}
     for edge in noticed:
         if isinstance(edge, FileRead) and (edge.path not in best or best[edge.path].withheld):
-            secret = edge.body and holds_credentials(edge.path, edge.text)
-            best[edge.path] = edge.without_content() if secret else edge
+            best[edge.path] = without_credentials(edge)
     return list(best.values())

@@ -10,8 +10,8 @@ from typing import Literal, get_args
 
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
-from tamago.domain.agent.questions import InboxChecked
-from tamago.domain.chat.message_turn import InputsGrouped, MessageTurnStarted
+from tamago.domain.agent.questions import InboxChecked, PersonAnswered
+from tamago.domain.chat.message_turn import AttachmentOpened, InputsGrouped, MessageTurnStarted
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.engine.run_state import RunState, Step
 from tamago.domain.history.diffs import CONTEXT, diff
@@ -41,6 +41,8 @@ LEEWAY = 0.3
 _LAYERS: dict[type[Event], Layer] = {
     InputsGrouped: "messages",
     InboxChecked: "messages",
+    AttachmentOpened: "messages",
+    PersonAnswered: "messages",
     Recalled: "memory",
     AskModel: "request",
     ModelAnswered: "answer",

@@ -10,10 +10,16 @@ from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.confinement import PRIVATE_KEY, SECRET_FOLDERS, is_secret_name
 from tamago.domain.engine.events import Entry
 from tamago.domain.guards.exposure import FILE_READERS
+from tamago.domain.history.edges import FileRead
 from tamago.domain.tools import CallTool, ToolReturned
 
 
-def holds_credentials(path: str, text: str) -> bool:
+def without_credentials(edge: FileRead) -> FileRead:
+    secret = edge.body and _holds_credentials(edge.path, edge.text)
+    return edge.without_content() if secret else edge
+
+
+def _holds_credentials(path: str, text: str) -> bool:
     *folders, name = path.split("/")
     named = is_secret_name(name) or not SECRET_FOLDERS.isdisjoint(folders)
     return named or PRIVATE_KEY.decode() in text
@@ -27,7 +33,7 @@ def secrets_shown(entries: Sequence[Entry]) -> set[str]:
     return {
         each
         for path, text in _files_shown(entries)
-        if path and holds_credentials(path, text if "-----BEGIN " in text else "")
+        if path and _holds_credentials(path, text if "-----BEGIN " in text else "")
         if not text.startswith(tuple(filter(None, refusals)))
         for each in (text, *map(str.strip, text.splitlines()))
     }

@@ -12,6 +12,7 @@ from itertools import accumulate
 
 from tamago.domain.agent.files import FileChanged, digest, edited
 from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
 from tamago.domain.history.edges import Edge, FileRead
@@ -49,6 +50,8 @@ class _Files:
                 self._arguments[step] = dict(parse_arguments(entry.event.arguments) or {})
             elif isinstance(entry.event, ToolReturned):
                 self._results[step] = entry.event
+            elif isinstance(opened := entry.event, AttachmentOpened):
+                self._results[step] = ToolReturned(text=opened.text, ok=not opened.problem)
         texts = [result.text for result in self._results.values()]
         texts += [str(each.get("content", "")) for each in self._arguments.values()]
         self._lines = {line for text in texts for line in text.encode().splitlines()}

@@ -154,6 +154,24 @@ async def test_each_layer_is_run_from_its_own_edge(tmp_path):
     assert len(await same(replace(record, edges=[], past=None))) == 5
 
 
+async def test_a_document_is_opened_anew_and_a_button_is_pressed(tmp_path):
+    async with chat_day(tmp_path, approval="ask") as day:
+        day.world.telegram.files["f"] = b"a,b\n1,2\n"
+        document = {"file_id": "f", "file_name": "t.csv"}
+        ids = [await day.say("", "Got it.", document=document)]
+        ids += [await day.say("", call("bash", command="ls"), "Again.", document=document)]
+        question = day.world.telegram.messages[max(day.world.telegram.messages)]
+        once = question.fields["reply_markup"]["inline_keyboard"][0][0]["callback_data"]
+        on = {"chat": {"id": 7}, "message_id": question.id}
+        press = {"id": "1", "from": {"id": 7}, "message": on, "data": once}
+        day.world.telegram.push({"update_id": 99, "callback_query": press})
+        await day.world.finish()
+        record = exported(day, ids, tmp_path / "all.jsonl")
+
+    assert await same(record) == set()
+    assert "messages" in await layers(with_edges(record, FileRead, lambda e: e.but(body=("x",))))
+
+
 async def test_the_guards_judge_anew_where_the_record_has_all_that_they_saw(tmp_path):
     async with chat_day(tmp_path, approval="auto") as day:
         forwarded = {"type": "hidden_user", "sender_user_name": "A", "date": 1}

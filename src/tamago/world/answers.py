@@ -21,8 +21,10 @@ from tamago.application.history.replay import Swaps
 from tamago.application.history.taps import FILE_TOOLS, tap_model
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
-from tamago.domain.agent.questions import AskPerson, CheckInbox
+from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
 from tamago.domain.chat.commands import RunCommand
+from tamago.domain.chat.incoming import Attachment
+from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
 from tamago.domain.errors import Failed
 from tamago.domain.history.differences import Side
@@ -34,10 +36,11 @@ from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap
+from tamago.world.presses import Presses
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import World
 
-INSTANT = timedelta(milliseconds=50)
+TICK, INSTANT = timedelta(milliseconds=1), timedelta(milliseconds=50)
 LONGEST_STEP = timedelta(hours=2)
 """A step that took longer ends after this, unless it waited for a person."""
 
@@ -76,7 +79,7 @@ class Answers:
     def __init__(self, world: World, swaps: Swaps, verdicts: Verdicts) -> None:
         self._world, self._clock, self._swaps = world, world.clock, swaps
         self._files, self._verdicts = file_tap(world.app), verdicts
-        self._disk_in_use = asyncio.Lock()
+        self._disk_in_use, self._presses = asyncio.Lock(), Presses(world)
 
     async def step(
         self, script: Script, performer: Performer[Any], effect: Effect[Event], run: Run, at: str
@@ -85,8 +88,10 @@ class Answers:
         perform: Perform = partial(performer, effect, run, at)
         if isinstance(effect, CallTool):
             perform = partial(self._call, step, effect, run, at)
+        if step and isinstance(effect, AskPerson) and self._world.serves(run):
+            return await self._answer(step, run, perform)
         if step:
-            await self._until_end(step, effect, run, perform)
+            await self._until_end(step, effect)
         cut_short = (
             step and isinstance(cut := step.result, StepInterrupted) and cut.cause != "failed"
         )
@@ -111,20 +116,25 @@ class Answers:
             outside=step.result.outside, lasting=result.lasting or step.result.lasting
         )
 
-    async def _until_end(
-        self, step: RecordedStep, effect: Effect[Event], run: Run, perform: Perform
-    ) -> None:
+    async def _until_end(self, step: RecordedStep, effect: Effect[Event]) -> None:
         """Takes the step's recorded time, so that messages meet the run where they did."""
-        clock, asking = self._clock, None
+        clock = self._clock
         end = step.ended if effect.mode == "wait" else min(step.ended, clock.time + LONGEST_STEP)
-        if isinstance(effect, AskPerson) and self._world.serves(run):
-            asking = asyncio.ensure_future(perform())
+        if end - clock.time > INSTANT or not clock.skip_to(end):
+            await clock.sleep_until(end)
+
+    async def _answer(self, step: RecordedStep, run: Run, ask: Perform) -> Event:
+        """Puts a question to the chat, and chooses what the person did, when they did."""
+        asking, recorded = asyncio.ensure_future(ask()), step.result
+        choice = recorded.text if isinstance(recorded, PersonAnswered) else None
         try:
-            if asking or end - clock.time > INSTANT or not clock.skip_to(end):
-                await clock.sleep_until(end + timedelta(milliseconds=bool(asking)))
+            await self._clock.sleep_until(step.ended + TICK)
+            if not (choice and self._presses.press(run.id, choice)):
+                return step.give(run)
+            await self._clock.sleep_until(self._clock.time + TICK)
+            return asking.result() if asking.done() else PersonAnswered(text=None)
         finally:
-            if asking:
-                asking.cancel()
+            asking.cancel()
 
     async def _today(
         self,
@@ -144,6 +154,8 @@ class Answers:
             case AssessRisk(call=call) if step and script.has_window:
                 judged = self._verdicts.can_judge(call, step.result, script.side.entries)
                 return await perform() if judged and call.name not in run.functions else None
+            case OpenAttachment(attachment=attachment) if step and self._world.serves(run):
+                return await self._attachment(script, step, attachment, perform)
             case CheckInbox() if script.has_updates or step is None:
                 return await perform()
             case CallTool(name=name) if name in run.functions:
@@ -232,6 +244,26 @@ class Answers:
             return result
         finally:
             self._disk_in_use.release()
+
+    async def _attachment(
+        self, script: Script, step: RecordedStep, attachment: Attachment, perform: Perform
+    ) -> Event | None:
+        """Opens a document anew. One that had been shown as a picture is not kept."""
+        kept = [e for e in script.side.edges if e.step == step.address and isinstance(e, FileRead)]
+        recorded, disk = step.result, self._world.app.disk
+        if not (kept and disk and isinstance(recorded, AttachmentOpened)) or kept[0].withheld:
+            return None
+        self._world.telegram.files[attachment.file_id] = kept[0].data
+        with self._clock.resting():
+            await self._disk_in_use.acquire()
+        try:
+            disk.clear()
+            today = await perform()
+        finally:
+            self._disk_in_use.release()
+        # Where its name was taken it got another, and the record does not say which were.
+        renamed = recorded.path.rpartition("/")[2] != attachment.name
+        return today.but(path=recorded.path) if renamed and hasattr(today, "path") else today
 
     async def _schedule(
         self, step: RecordedStep | None, effect: CallTool, perform: Perform

@@ -34,6 +34,7 @@ from tamago.domain.memory.records import RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
 from tamago.world.answers import Answers, Script, zone_of
 from tamago.world.cues import Cue, Cues, bot_in
+from tamago.world.presses import NOBODY
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import BOT, World
 
@@ -115,7 +116,7 @@ def _world(record: Record, folder: Path) -> World:
         disk=ScratchDisk(folder / "disk", Path("/", file.config), Path("/", file.home)),
         timezone=zone,
         edge_days=0,
-        telegram_allow_users=(0,),  # Nobody's id. A bot without an owner would ask to be paired.
+        telegram_allow_users=(NOBODY,),  # A bot without an owner would ask to be paired.
     )
 
 
