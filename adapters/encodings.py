@@ -16,12 +16,17 @@ _WEIGHTS = {"cp1250": 0.4}
 """A short text often fits Windows-1250 as well as the far more common 1252, where Ł is £."""
 
 
-def encoding_of(data: bytes) -> str:
-    """Names the codec that reads these bytes. What is no text at all counts as UTF-8."""
-    # UTF-8, even with a stray byte, needs no guess, and the library takes 0.1 s and 30 MB to load.
+def is_utf8(data: bytes) -> bool:
+    """Tells whether the bytes are plainly UTF-8, if need be with a stray byte."""
     text = data.decode(errors="ignore")
     sound = len(text.encode())
-    if b"\0" not in data and (len(data) - sound) * 10 <= sound - len(text):
+    return b"\0" not in data and (len(data) - sound) * 10 <= sound - len(text)
+
+
+def encoding_of(data: bytes) -> str:
+    """Names the codec that reads these bytes. What is no text at all counts as UTF-8."""
+    # The library that guesses takes 0.1 s and 30 MB to load.
+    if is_utf8(data):
         return "utf-8"
     from chardet import detect_all
 

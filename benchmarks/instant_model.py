@@ -11,6 +11,7 @@ import time
 from itertools import pairwise
 
 from benchmarks.workload import ANSWER, FILE_NAME, prose
+from tests.support.model_cache import as_cached
 
 ARGUMENTS = json.dumps({"path": FILE_NAME})
 chance = random.Random(2)
@@ -58,7 +59,8 @@ def answer(path, body):
     request = json.loads(body)
     last = (request.get("input") or request["messages"])[-1]
     names = [tool.get("function", tool)["name"] for tool in request.get("tools", [])]
-    tool = next((n for n in names if "read" in n), "") if last.get("role") == "user" else ""
+    wants_file = last.get("role") == "user" and "<summarize>" not in str(last["content"])
+    tool = next((n for n in names if "read" in n), "") if wants_file else ""
     speak = responses if path.endswith("/responses") else completions
     whole, events = speak(request, tool, f"call_{chance.getrandbits(96):024x}")
     if not request.get("stream"):
@@ -67,14 +69,8 @@ def answer(path, body):
     return "text/event-stream", "".join(f"data: {json.dumps(event)}\n\n" for event in events) + end
 
 
-def as_cached(body):
-    """A request in the order in which providers cache it, whatever the order of its keys."""
-    request = json.loads(body)
-    return json.dumps([request.get(key) for key in ("tools", "instructions", "input", "messages")])
-
-
 def stats():
-    texts = [as_cached(body) for _, body in received]
+    texts = [as_cached(json.loads(body)) for _, body in received]
     pairs = pairwise(texts)
     report = {
         "first_at": received[0][0] if received else None,

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Column, Connection, Integer, MetaData, Table
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, bindparam
 
 from tamago.domain.engine.events import Entry
 from tamago.domain.guards.events import OutsideWrote
@@ -15,6 +15,9 @@ _spans = Table(
     MetaData(),
     Column("first", Integer, nullable=False),
     Column("last", Integer, nullable=False, index=True),
+)
+_NEAR = _spans.select().where(
+    _spans.c.last >= bindparam("earliest"), _spans.c.first <= bindparam("latest")
 )
 
 
@@ -29,7 +32,6 @@ def written_from_outside(database: Database, times: Iterable[int]) -> bool:
     """Tells whether any of the times at which files changed lies in a recorded span."""
     if not (ordered := sorted(times)):
         return False
-    near = _spans.select().where(_spans.c.last >= ordered[0], _spans.c.first <= ordered[-1])
     with database.reading(OUTSIDE_WRITES) as connection:
-        spans = connection.execute(near).all()
+        spans = connection.execute(_NEAR, {"earliest": ordered[0], "latest": ordered[-1]}).all()
     return any(ordered[bisect_left(ordered, first)] <= last for first, last in spans)

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic.json_schema import SkipJsonSchema
 
 from tamago.adapters.documents.reader import Documents
-from tamago.adapters.encodings import encoding_of
+from tamago.adapters.encodings import encoding_of, is_utf8
 from tamago.adapters.file_kinds import kind_of
-from tamago.adapters.workspace.files import WHOLE_LIMIT, FileError, Files, Piece
+from tamago.adapters.workspace.files import INLINE, WHOLE_LIMIT, FileError, Files, Piece
 from tamago.adapters.workspace.output import shown
 from tamago.adapters.workspace.paging import Wanted, Window, page, span_around, window_of
 from tamago.adapters.workspace.risks import FileRisks
@@ -78,7 +78,8 @@ class FileReader:
 
     async def _window(self, path: Path, head: Piece, wanted: Wanted, redactor: Redactor) -> Window:
         """Takes the bytes around the page. In another encoding, offsets count those of UTF-8."""
-        encoding = await asyncio.to_thread(encoding_of, head.data)
+        plain = len(head.data) <= INLINE and is_utf8(head.data)
+        encoding = "utf-8" if plain else await asyncio.to_thread(encoding_of, head.data)
         if encoding != "utf-8":
             data = await self._whole(path, head)
             return window_of(data.decode(encoding, "replace").encode(), wanted, redactor)

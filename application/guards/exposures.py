@@ -1,6 +1,7 @@
 """Works out from the log what a live run's requests hold, earlier turns included."""
 
 from collections import OrderedDict
+from threading import Lock
 from weakref import WeakKeyDictionary
 
 from tamago.application.engine.run import Run
@@ -21,10 +22,18 @@ class Exposures:
         self._live = WeakKeyDictionary[Run, IntakeFold]()
         self._ended = OrderedDict[str, Intake]()
         """The intakes of the ended runs that were last needed."""
+        self._keeping = Lock()
 
     async def of(self, run: Run) -> Exposure:
-        own = self._live.setdefault(run, IntakeFold()).of(run.entries)
+        own = self._own(run)
         return await self._store.do(lambda: self._gathered(own, guest=run.started.guest))
+
+    def after(self, run: Run) -> None:
+        """Is told of each run that has ended, which spares reading it back from the log."""
+        self._keep(run.id, self._own(run))
+
+    def _own(self, run: Run) -> Intake:
+        return self._live.setdefault(run, IntakeFold()).of(run.entries)
 
     def _gathered(self, own: Intake, *, guest: bool) -> Exposure:
         """Adds up a run and all that it was shown.
@@ -44,7 +53,7 @@ class Exposures:
                 total.add(intake.results)
                 onward += [(run, True, False) for run in intake.quoted]
             if window:
-                onward += [(each.id, bool(each.transcript), False) for each in intake.window]
+                onward += [(run, shown, False) for run, shown in intake.window]
             for link in onward:
                 if link in seen:
                     continue
@@ -56,19 +65,18 @@ class Exposures:
         return total
 
     def _intake(self, run: str) -> Intake | None:
-        if run in self._ended:
-            self._ended.move_to_end(run)
-            return self._ended[run]
+        if known := self._ended.get(run):
+            return self._keep(run, known)
         if not (entries := self._store.log.stream(run)):
             return None
         intake = IntakeFold().of(entries)
-        if any(isinstance(entry.event, RunEnded) for entry in entries):
-            # A window's transcripts are large, and all that matters is whether there was one.
-            intake.window = tuple(
-                each.but(input="", output="", transcript=each.transcript[:1])
-                for each in intake.window
-            )
+        ended = any(isinstance(entry.event, RunEnded) for entry in entries)
+        return self._keep(run, intake) if ended else intake
+
+    def _keep(self, run: str, intake: Intake) -> Intake:
+        with self._keeping:
             self._ended[run] = intake
+            self._ended.move_to_end(run)
             if len(self._ended) > MOST_KEPT:
                 self._ended.popitem(last=False)
         return intake

@@ -1,6 +1,7 @@
 """Transcripts: the calls, results and images of a turn, which the next turns still see."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from tamago.domain.agent.context import Transcript, cleared, size_of
 from tamago.domain.agent.loop import Loop
@@ -89,10 +90,14 @@ def with_transcripts(
             turns = cleared(turns, allowed, setup).turns
             size = sum(map(size_of, turns))
     shown = tuple(
-        memory.but(transcript=turn, unlocked=kept[memory.id].unlocked)
-        if memory.id in kept
-        else memory
+        _with_transcript(memory, turn, kept[memory.id].unlocked) if memory.id in kept else memory
         for memory, turn in zip(window, turns, strict=True)
         if turn
     )
     return shown, size
+
+
+@lru_cache(maxsize=64)
+def _with_transcript(memory: Memory, turn: Transcript, unlocked: tuple[ToolSpec, ...]) -> Memory:
+    """Gives the same object from turn to turn, so that it is redacted and encoded only once."""
+    return memory.but(transcript=turn, unlocked=unlocked)

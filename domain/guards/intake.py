@@ -19,7 +19,7 @@ from tamago.domain.guards.exposure import (
     Exposure,
 )
 from tamago.domain.guards.links import links_given
-from tamago.domain.memory.records import MemoriesQuoted, Memory, Recalled, TurnUndone
+from tamago.domain.memory.records import MemoriesQuoted, Recalled, TurnUndone
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 
@@ -43,7 +43,8 @@ class Intake:
     """What its tools gave. Later turns see that only through its transcript."""
     guest: bool = False
     started_by: str = ""
-    window: tuple[Memory, ...] = ()
+    window: list[tuple[str, bool]] = field(default_factory=list)
+    """The turns that it recalled, each with whether their results were shown too."""
     heard: list[str] = field(default_factory=list)
     """The runs whose messages came with its own: those that it replies to, or tries again."""
     quoted: list[str] = field(default_factory=list)
@@ -82,7 +83,8 @@ class IntakeFold:
             case MemoriesQuoted(ids=ids):
                 intake.quoted += ids
             case Recalled() as recalled:
-                intake.window = recalled.window + recalled.related
+                shown = recalled.window + recalled.related
+                intake.window = [(each.id, bool(each.transcript)) for each in shown]
             case RiskAssessed() as assessment:
                 assessed[place_of(entry.address)] = assessment
             case CallTool() as call:

@@ -1,7 +1,7 @@
 """Where in the log each turn's transcript is, and each result that a stub may stand for."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from sqlalchemy import (
     Boolean,
@@ -47,6 +47,8 @@ _originals = Table(
 )
 _c = _originals.c
 _OF_RUNS = _transcripts.select().where(_transcripts.c.run.in_(bindparam("runs")))
+_PUT_TRANSCRIPT = _transcripts.insert().prefix_with("OR REPLACE")
+_PUT_ORIGINAL = _originals.insert().prefix_with("OR REPLACE")
 
 
 def _originals_of(event: Event) -> Iterable[Original]:
@@ -62,11 +64,11 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             turn = _originals.update().where(_c.channel == entry.channel, _c.run == event.record)
             connection.execute(turn.values(undone=isinstance(event, TurnUndone)))
         if isinstance(event, TranscriptKept):
-            connection.execute(_transcripts.insert().prefix_with("OR REPLACE"), place)
+            connection.execute(_PUT_TRANSCRIPT, place)
         if isinstance(event, TranscriptKept | ContextCleared | ResultKept):
             place |= {"channel": entry.channel, "guest": event.guest}
             if rows := [place | {"id": o.id, "label": o.label} for o in _originals_of(event)]:
-                connection.execute(_originals.insert().prefix_with("OR REPLACE"), rows)
+                connection.execute(_PUT_ORIGINAL, rows)
 
 
 TRANSCRIPTS = Projection(
@@ -78,13 +80,18 @@ TRANSCRIPTS = Projection(
 )
 
 
+def _event_at(log: EventLog, position: int) -> Event:
+    # Unlike `at`, `between` has this process's latest events at hand.
+    return log.between(position - 1, position, (Event,))[0].event
+
+
 class Transcripts:
     """Reads transcripts and originals from the log. Its methods block."""
 
     def __init__(self, database: Database, log: EventLog) -> None:
         self._database = database
         # Each turn reads the window's again. What `forget` erases loses its row, and is not read.
-        self._event = lru_cache(maxsize=64)(lambda position: log.at([position])[0].event)
+        self._event = lru_cache(maxsize=64)(partial(_event_at, log))
 
     def of(self, runs: Collection[str]) -> dict[str, TranscriptKept]:
         with self._database.reading(TRANSCRIPTS) as connection:

@@ -15,6 +15,7 @@ from tamago.application.chat.commands import Commands
 from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
+from tamago.application.guards.exposures import Exposures
 from tamago.application.memory.embeddings import Embeddings
 from tamago.application.memory.summaries import Summaries
 from tamago.application.ports import Clock, Locks, Provider, Shell, SideEraser
@@ -60,6 +61,7 @@ class App:
     jobs: BackgroundJobs
     chats: Chats
     gateways: Gateways
+    exposures: Exposures
     provider: Provider | None
     shell: Shell | None
     disk: ScratchDisk | None

@@ -17,6 +17,7 @@ from tamago.application.background.jobs import BackgroundJobs
 from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
+from tamago.application.guards.exposures import Exposures
 from tamago.application.ports import Clock, Provider, Shell
 from tamago.application.tools.toolbox import Toolbox
 from tamago.domain.agent.messages import ModelChoice
@@ -128,6 +129,7 @@ def open_app(
         jobs=BackgroundJobs(store, locks, BackgroundJobRows(database), chats.front_of),
         chats=chats,
         gateways=Gateways(chats),
+        exposures=Exposures(store),
         provider=provider,
         shell=shell,
         disk=disk,

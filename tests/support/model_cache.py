@@ -117,6 +117,16 @@ class PromptCache:
         return cached, max(stored - cached, 0)
 
 
+def format_of(body):
+    """Names the OpenAI format of a request."""
+    return "responses" if "input" in body else "chat"
+
+
+def as_cached(body):
+    """An OpenAI request's bytes as a cache compares them: in order, and without the marks."""
+    return b"".join(data for data, _, _ in _blocks(format_of(body), body))
+
+
 def _prefixes(body, blocks, mark):
     settings = ("model", "prompt_cache_key", "reasoning", "reasoning_effort", "thinking")
     digest, size, prefixes = sha256(repr([body.get(name) for name in settings]).encode()), 0, []

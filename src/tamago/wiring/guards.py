@@ -7,7 +7,6 @@ from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.guards.assessor import Assessor
 from tamago.application.guards.container import ContainerGuard
-from tamago.application.guards.exposures import Exposures
 from tamago.application.guards.file_watch import FileWatch
 from tamago.application.guards.grants import USAGE, Grants
 from tamago.domain.tools import AssessRisk, CallTool
@@ -18,7 +17,8 @@ from tamago.wiring.workspace import places
 
 def install(app: App) -> None:
     app.database.projections += [GRANTS, OUTSIDE_WRITES]
-    view, exposures = StoredGrants(app.database), Exposures(app.store)
+    view, exposures = StoredGrants(app.database), app.exposures
+    app.runner.followers.append(exposures.after)
     stamps = FileStamps(places(app), app.disk)
     from_outside = partial(written_from_outside, app.database)
     container = ContainerGuard(app.store, exposures, app.confining, stamps, from_outside)

@@ -3,7 +3,6 @@
 from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.engine.run import Run
-from tamago.application.guards.exposures import Exposures
 from tamago.application.memory.summaries import Summaries
 from tamago.wiring.memory import memory_access
 
@@ -17,7 +16,7 @@ def install(app: App) -> None:
         """Guests read a group's summary, and the guards take no summary for outside text."""
         if app.chats.in_group(run.channel) and not run.started.guest:
             return True
-        return bool((await Exposures(app.store).of(run)).outside)
+        return bool((await app.exposures.of(run)).outside)
 
     wanted, runner = app.settings.summary, app.runner
     on = app.provider is None if wanted is None else wanted
