@@ -1,4 +1,4 @@
-"""Holds one contestant's conversation: NAME URL FOLDER.
+"""Holds one contestant's conversation: NAME[:SETTING] URL FOLDER.
 
 Each line of input is a number of turns to take, and is answered with their times in milliseconds.
 """
@@ -18,11 +18,12 @@ from benchmarks.workload import ANSWER, FILE, FILE_NAME, MESSAGE, prose
 async def main(name, url, folder):
     data, workspace = Path(folder, "data"), Path(folder, "workspace")
     data.mkdir(parents=True)
-    workspace.mkdir()
+    workspace.mkdir(exist_ok=True)
     os.chdir(workspace)
     chance = random.Random(1)
+    name, *setting = name.split(":")
     module = importlib.import_module(f"benchmarks.contestants.{name}")
-    async with module.conversation(url, data) as turn:
+    async with module.conversation(url, data, *setting) as turn:
         for line in sys.stdin:
             times = []
             for _ in range(int(line)):

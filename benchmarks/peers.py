@@ -5,33 +5,24 @@ of the machine falls on all alike.
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean, median
 
 from benchmarks.chart import bar_chart
-from benchmarks.harness import ROOT, Contestant, instant_model, received
+from benchmarks.harness import (
+    PACKAGES,
+    ROOT,
+    Contestant,
+    add_python_option,
+    install,
+    instant_model,
+    received,
+)
 from benchmarks.workload import PAYLOAD
 
-PACKAGES = {
-    "tamago": [str(ROOT)],
-    "openai_agents": ["openai-agents==0.30.*"],
-    "langgraph": ["langgraph==1.3.*", "langgraph-checkpoint-sqlite", "langchain-openai"],
-    "bub": ["bub==0.5.*"],
-    "bare_sdk": ["openai"],
-}
 BLOCK, STARTS = 20, 5
-
-
-def install(name, folder):
-    environment = folder / f"{name}-env"
-    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, environment], check=True)
-    command = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", environment]
-    subprocess.run([*command, "--reinstall-package", "tamago", *PACKAGES[name]], check=True)
-    return environment / "bin" / "python"
 
 
 def first_request(name, url, folder, python):
@@ -42,8 +33,8 @@ def first_request(name, url, folder, python):
     return stats["first_at"] - contestant.started_at, stats["first_bytes"]
 
 
-def measure(names, turns, folder):
-    pythons = {name: install(name, folder) for name in names}
+def measure(names, turns, folder, python):
+    pythons = {name: install(name, folder, python) for name in names}
     with ExitStack() as stack:
         urls = {name: stack.enter_context(instant_model()) for name in names}
         starts = [
@@ -76,9 +67,10 @@ def main():
     parser.add_argument("names", nargs="*", default=list(PACKAGES))
     parser.add_argument("--turns", type=int, default=500)
     parser.add_argument("--chart", type=Path, default=ROOT / "docs" / "images" / "peers.svg")
+    add_python_option(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        results = measure(arguments.names, arguments.turns, Path(folder))
+        results = measure(arguments.names, arguments.turns, Path(folder), arguments.python)
     columns = list(next(iter(results.values())))
     print("| |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
     for name, figures in results.items():

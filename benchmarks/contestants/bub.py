@@ -1,4 +1,4 @@
-"""Its own tools and tape, with a handoff every ten turns to keep the context short."""
+"""Its own tools and tape. Unless at its `defaults`, it hands off every ten turns."""
 
 import os
 from contextlib import asynccontextmanager
@@ -6,9 +6,9 @@ from itertools import count
 
 
 @asynccontextmanager
-async def conversation(url, data):
+async def conversation(url, data, setting="handoffs"):
     os.environ.update(
-        BUB_HOME=str(data), BUB_MODEL="openai:bench", BUB_API_KEY="none", BUB_API_BASE=url
+        BUB_HOME=str(data), BUB_MODEL="openai:gpt-6.2-sol", BUB_API_KEY="none", BUB_API_BASE=url
     )
     from bub.channels.message import ChannelMessage
     from bub.framework import BubFramework
@@ -24,7 +24,7 @@ async def conversation(url, data):
         return (await framework.process_inbound(message)).model_output
 
     async def turn(text):
-        if next(turns) % 10 == 0:
+        if setting == "handoffs" and next(turns) % 10 == 0:
             await send(",tape.handoff")
         return await send(text)
 

@@ -1,4 +1,7 @@
-"""A graph that keeps ten turns and saves one SQLite checkpoint a turn."""
+"""A graph that saves one SQLite checkpoint a turn.
+
+It keeps `ten-turns`, or else is LangChain's agent, at its `defaults` or with summaries.
+"""
 
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,9 +18,24 @@ def read_file(path: str) -> str:
     return Path(path).read_text()
 
 
-@asynccontextmanager
-async def conversation(url, data):
-    model = ChatOpenAI(model="bench", base_url=url, api_key="none").bind_tools([read_file])
+SUMMARIES = {
+    "task-summaries": {"trigger": ("tokens", 64_000), "keep": ("messages", 10)},
+    "chat-summaries": {"trigger": ("messages", 32 * 4), "keep": ("messages", 13 * 4)},
+}
+"""As in Tamago: a budget that spares five results, and a window of 13 to 32 turns."""
+
+
+def agent(model, saver, setting):
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import SummarizationMiddleware
+
+    limits = SUMMARIES.get(setting)
+    middleware = [SummarizationMiddleware(model, **limits)] if limits else []
+    return create_agent(model, [read_file], middleware=middleware, checkpointer=saver)
+
+
+def ten_turns(model, saver):
+    model = model.bind_tools([read_file])
 
     def ask(state):
         dropped = [RemoveMessage(message.id) for message in state["messages"][:-41]]
@@ -25,11 +43,17 @@ async def conversation(url, data):
 
     builder = StateGraph(MessagesState).add_node(ask).add_node("tools", ToolNode([read_file]))
     builder.add_edge(START, "ask").add_conditional_edges("ask", tools_condition)
+    return builder.add_edge("tools", "ask").compile(saver)
+
+
+@asynccontextmanager
+async def conversation(url, data, setting="ten-turns"):
+    model = ChatOpenAI(model="gpt-6.2-sol", base_url=url, api_key="none", use_responses_api=False)
     with SqliteSaver.from_conn_string(str(data / "checkpoints.db")) as saver:
-        graph = builder.add_edge("tools", "ask").compile(saver)
+        graph = ten_turns(model, saver) if setting == "ten-turns" else agent(model, saver, setting)
 
         async def turn(text):
-            thread = {"configurable": {"thread_id": "bench"}}
+            thread = {"configurable": {"thread_id": "bench"}, "recursion_limit": 10_000}
             state = graph.invoke({"messages": [("user", text)]}, thread, durability="exit")
             return state["messages"][-1].content
 

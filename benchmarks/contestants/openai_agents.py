@@ -1,9 +1,13 @@
-"""A SQLite session trimmed to ten turns, with no tracing and no streaming."""
+"""A SQLite session, with no tracing and no streaming.
+
+It keeps `ten-turns`, or everything at its `defaults`, or all but older results with the `trimmer`.
+"""
 
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import agents
+from agents.extensions import ToolOutputTrimmer
 from openai import AsyncOpenAI
 
 
@@ -14,15 +18,18 @@ async def read_file(path: str) -> str:
 
 
 @asynccontextmanager
-async def conversation(url, data):
+async def conversation(url, data, setting="ten-turns"):
     agents.set_tracing_disabled(True)
     model = agents.OpenAIResponsesModel("gpt-6.2-sol", AsyncOpenAI(base_url=url, api_key="none"))
     agent = agents.Agent("bench", instructions="Help.", model=model, tools=[read_file])
-    trimmed = agents.SessionSettings(limit=40)
+    trimmed = agents.SessionSettings(limit=40 if setting == "ten-turns" else None)
     session = agents.SQLiteSession("bench", data / "sessions.db", session_settings=trimmed)
+    trimmer = ToolOutputTrimmer(recent_turns=5) if setting == "trimmer" else None
+    config = agents.RunConfig(call_model_input_filter=trimmer)
 
     async def turn(text):
-        return (await agents.Runner.run(agent, text, session=session)).final_output
+        run = agents.Runner.run(agent, text, session=session, max_turns=1000, run_config=config)
+        return (await run).final_output
 
     yield turn
     session.close()
