@@ -13,19 +13,24 @@ from benchmarks.contestants.tamago import conversation
 from benchmarks.harness import instant_model
 from benchmarks.workload import FILE, FILE_NAME, MESSAGE, prose
 from tamago.adapters.providers.connection import Connection
-from tamago.adapters.store.log import SqliteLog
-from tamago.adapters.store.mapper import EntryMapper
-from tamago.adapters.store.recorder import Recorder
+from tamago.adapters.providers.wire import Format
+from tamago.adapters.store import log
 from tamago.application.agent.setups import Setups
+from tamago.application.edges import Edges
 from tamago.application.engine.store import Store
+from tamago.application.guards.assessor import Assessor
+from tamago.application.tools.toolbox import Toolbox
 from tamago.projections.memory.reading import Memories
 
 TURNS = 400
 PARTS = {
     "two exchanges with the model": (Connection, "ask"),
-    "appending events": (SqliteLog, "append"),
-    "  of which encoding": (EntryMapper, "to_stored"),
-    "  of which inserts": (Recorder, "_insert_events"),
+    "wording their requests": (Format, "body"),
+    "appending events": (log.SqliteLog, "append"),
+    "  of which encoding": (log, "to_stored"),
+    "recording edges": (Edges, "keep"),
+    "judging the call": (Assessor, "perform"),
+    "the tool": (Toolbox, "call"),
     "projections": (Store, "project"),
     "the window and recall": (Memories, "recollect"),
     "skills and preferences": (Setups, "for_chat"),
@@ -59,8 +64,8 @@ async def main(url):
                 spent.clear()
             Path(FILE_NAME).write_text(prose(FILE, chance))
             await timed("turn", turn)(prose(MESSAGE, chance))
-    for name in PARTS:
-        print(f"{name:42}{spent[name] / spent['turn']:4.0%}")
+    for name in (*PARTS, "turn"):
+        print(f"{name:32}{spent[name] / spent['turn']:5.0%}{spent[name] / TURNS * 1000:7.2f} ms")
 
 
 if __name__ == "__main__":

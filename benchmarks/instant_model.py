@@ -13,11 +13,13 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from benchmarks.workload import ANSWER, FILE_NAME, SUMMARY, prose, second_of
+from benchmarks.workload import ANSWER, FILE, FILE_NAME, SUMMARY, prose, second_of
 from tests.support.model_cache import PromptCache, as_cached, format_of
 
 CACHED, WRITTEN = 0.05, 1.25
 """What a token costs that is read from the cache, or written to it, beside a plain one."""
+
+READERS = {"read_file", "fs_read"}
 
 chance = random.Random(2)
 
@@ -102,7 +104,10 @@ class Model:
         from_user = last.get("role") == "user"
         if not names or (from_user and "<summarize>" in str(last["content"])):
             return prose(SUMMARY, chance)
-        reader = next(name for name in names if "read" in name)
+        (reader,) = READERS.intersection(names)
+        if not from_user and self.step != (self.handed_off_at or None):
+            result = str(last.get("output") or last["content"])
+            assert len(result) >= FILE, f"The file was not read: {result}"
         if not self.steps:
             self.turn += from_user
             call = Call(reader, json.dumps({"path": FILE_NAME}))
