@@ -18,6 +18,11 @@ class Value(BaseModel):
     shared: ClassVar[bool] = False
     """Stored once by digest. Long text, bytes and tuples of values always are."""
 
+    @property
+    def ends_group(self) -> bool:
+        """Whether, in a tuple, the items up to this one tend to come by again as a whole."""
+        return False
+
     # Each turn compares and looks up a window of these; pydantic's own methods are far slower.
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self.__dict__ == other.__dict__

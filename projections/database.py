@@ -82,7 +82,7 @@ class Database:
 
     def keep_up(self) -> None:
         with self._file:
-            self._catch_up([each for each in self.projections if each.public])
+            self._catch_up([each for each in self.projections if each.eager])
 
     def at_once(self, work: Callable[[], T]) -> T:
         return self._file.at_once(work)

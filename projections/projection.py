@@ -20,8 +20,8 @@ class Projection:
     tables: MetaData
     kinds: tuple[type[Event], ...]
     apply: Callable[[Connection, Sequence[Entry]], None]
-    public: bool = False
-    """Whether other programs read its tables, so that it must not trail a run that has ended."""
+    eager: bool = False
+    """Whether it is brought up to date as each run ends, for other programs or the next turn."""
 
 
 def execute_many(

@@ -152,7 +152,8 @@ class Recording:
                 self._weights[digest] = self._weights.get(before, 0) + self._weigh(content)
                 self._contents[digest] = body = _body(content)
                 if isinstance(body, bytes) and body.startswith(LINK):
-                    self._links[digest] = before, self._links[before][1] + 1 if before else 1
+                    earlier = self._links[before][1] if before else 0
+                    self._links[digest] = before, earlier + self._count(content["item"])
             case {"run": str(run), "channel": str(channel)}:
                 if run in self._channels or not _RUN_ID.fullmatch(run):
                     raise ValueError("the run's id is repeated, or is not an id")
@@ -174,6 +175,11 @@ class Recording:
                     raise self._too_large(f"line {number} expands beyond what a real run holds")
             case _:
                 raise ValueError("it is not a line that a recording has here")
+
+    def _count(self, item: Any) -> int:
+        """How many items a link adds to its tuple: one, or all those of the chain that it holds."""
+        held = item.get(REFERENCE, "") if isinstance(item, dict) else ""
+        return self._links[held][1] if held in self._links else 1
 
     def _weigh(self, data: Any) -> int:
         if isinstance(data, dict):

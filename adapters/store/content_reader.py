@@ -22,7 +22,7 @@ _Place = tuple[str, ...]
 
 class _Link(NamedTuple):
     before: str
-    item: Any
+    items: tuple[Any, ...]
 
 
 class _Tail(NamedTuple):
@@ -82,7 +82,7 @@ class ContentReader:
         before, links = self._chain(data[REFERENCE], built)
         items, length = built.get(before, ((), 0))
         tails.append(_Tail(place, items[:length], links))
-        return tuple(self._loaded[link].item for link in links)
+        return self._items(links)
 
     def _join(self, value: Any, path: Sequence[str], tail: _Tail) -> Any:
         """Puts a tuple's start back before its validated tail."""
@@ -91,7 +91,9 @@ class ContentReader:
             joined = self._join(field, path[1:], tail)
             return value if joined is field else value.but(**{path[0]: joined})
         items = tail.start + value
-        for length, link in enumerate(tail.links, len(tail.start) + 1):
+        length = len(tail.start)
+        for link in tail.links:
+            length += len(self._loaded[link].items)
             self._built[tail.place][link] = items, length
         self._size += 8 * len(items)
         return items
@@ -105,7 +107,10 @@ class ContentReader:
             return {name: self._resolve(item) for name, item in data.items()}
         if type(content := self._content(data[REFERENCE])) is not _Link:
             return content
-        return tuple(self._loaded[link].item for link in self._chain(data[REFERENCE], ())[1])
+        return self._items(self._chain(data[REFERENCE], ())[1])
+
+    def _items(self, links: Sequence[str]) -> tuple[Any, ...]:
+        return tuple(item for link in links for item in self._loaded[link].items)
 
     def _chain(self, last: str, known: Container[str]) -> tuple[str, list[str]]:
         """Walks back to the start or to a known link. Gives that, and the links after it."""
@@ -132,7 +137,8 @@ class ContentReader:
         kind, body = data[:1], data[1:]
         if kind == LINK:
             before, item = from_json(body)
-            return _Link(before, self._resolve(item))
+            held = self._resolve(item)
+            return _Link(before, held if type(held) is tuple else (held,))
         if kind == VALUE:
             return self._resolve(from_json(body))
         return body.decode() if kind == TEXT else body

@@ -2,7 +2,8 @@
 
 In stored JSON, `{"#": digest}` stands for a long text, for bytes, for a shared value, or for a
 tuple of values. A tuple is a chain of links, each holding one item and the digest of the link
-before it, so a conversation that grows by one message costs one link.
+before it, so a conversation that grows by one message costs one link. A link may hold another
+chain instead, which stands for its items. So a whole turn joins a history for one link too.
 """
 
 import hashlib
@@ -26,7 +27,12 @@ ENTRY_BYTES = 400
 
 
 _Chains = dict[tuple[str, Value], tuple[tuple[Value, ...], list[str]]]
-"""By channel and first item: the latest tuple that began so, and the digests of its links."""
+"""By channel and first item: the latest tuple that began so, and the digests of its links.
+
+An item inside a group has an empty digest, since no link ends there.
+"""
+
+SMALLEST_GROUP = 3
 
 
 def digest_of(channel: str, body: bytes) -> str:
@@ -43,6 +49,14 @@ def _defaults(kind: type[Value]) -> dict[str, object]:
 
 def _is_tag(annotation: object) -> bool:
     return get_origin(annotation) is Literal and len(get_args(annotation)) == 1
+
+
+def _group_at(items: tuple[Value, ...], start: int) -> tuple[Value, ...]:
+    """Gives the whole group that follows another at this place, if it is worth its own chain."""
+    if not (start and items[start - 1].ends_group):
+        return ()
+    end = next((n + 1 for n in range(start, len(items)) if items[n].ends_group), start)
+    return items[start:end] if end - start >= SMALLEST_GROUP else ()
 
 
 class ContentWriter:
@@ -104,12 +118,17 @@ class ContentWriter:
         key = channel, items[0]
         last, links = self._chains.get(key) or self._older_chains.get(key, ((), []))
         links = links[: shared_length(items, last)]
-        for item in items[len(links) :]:
-            links.append(self._link(channel, links[-1] if links else "", item))
+        while links and not links[-1]:
+            links.pop()
+        while (start := len(links)) < len(items):
+            before = links[-1] if links else ""
+            if group := _group_at(items, start):
+                links += [""] * (len(group) - 1)
+            links.append(self._link(channel, before, group or items[start]))
         self._chains[key] = items, links
         return links[-1]
 
-    def _link(self, channel: str, before: str, item: Value) -> str:
+    def _link(self, channel: str, before: str, item: Value | tuple[Value, ...]) -> str:
         return self._put(
             channel, before, item, lambda: LINK + to_json([before, self._encode(channel, item)])
         )

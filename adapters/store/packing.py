@@ -7,7 +7,7 @@ SEALED, SEALED_LATER = b"c", b"m"
 """An event's state: a CRC-32 of its whole row, and then the packed bytes. A row that was sealed
 later, when its database was upgraded, may have been damaged before that."""
 _SEAL_BYTES = 5
-_WORTH_TRYING = range(90, 1 << 20)
+_WORTH_TRYING = range(64, 1 << 20)
 """Shorter data does not shrink, and longer is nearly always media."""
 
 _PHRASES = (

@@ -47,6 +47,11 @@ class AssistantMessage(Value):
     calls: tuple[ToolCall, ...] = ()
     native: Native | None = None
 
+    @property
+    def ends_group(self) -> bool:
+        """A reply ends a turn."""
+        return not self.calls
+
 
 class ToolMessage(Value):
     role: Literal["tool"] = "tool"

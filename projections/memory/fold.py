@@ -149,5 +149,5 @@ MEMORY = Projection(
     records.metadata,
     (TurnRemembered, RecordImported, TurnUndone, TurnRedone, ConversationStarted, ModelChosen),
     _apply,
-    public=True,
+    eager=True,
 )

@@ -77,6 +77,7 @@ TRANSCRIPTS = Projection(
     _tables,
     (TranscriptKept, ContextCleared, ResultKept, TurnUndone, TurnRedone),
     _apply,
+    eager=True,
 )
 
 

@@ -3,7 +3,7 @@
 import json
 import random
 import sys
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 
 import pytest
 
@@ -12,9 +12,18 @@ from tamago import AsyncAgent
 from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.reader import Recording
 from tamago.adapters.recordings.writer import recording_lines
+from tamago.adapters.store.content_reader import ContentReader
 from tamago.adapters.store.content_store import ContentWriter
+from tamago.adapters.store.mapper import Topics
 from tamago.application.history.replay import replay
-from tamago.domain.agent.messages import ModelChoice, Request, UserMessage
+from tamago.domain.agent.messages import (
+    AssistantMessage,
+    ModelChoice,
+    Request,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+)
 from tamago.domain.agent.model import AskModel
 from tamago.domain.history.sharing import shareable
 from tamago.testing import Scenario, calls
@@ -136,3 +145,32 @@ def test_a_step_encodes_only_what_is_new_however_large_the_run_has_grown():
         written.append(len(writer.new))
         writer.saved()
     assert set(written) == {2}
+
+
+def test_a_whole_turn_joins_a_history_for_one_link_and_any_history_reads_back():
+    chance, writer, stored = random.Random(5), ContentWriter(), {}
+    reader = ContentReader(Topics(), lambda channel, digest: stored[digest])
+
+    def links_for(history):
+        asked = AskModel(request=Request(model=ModelChoice(name="m"), history=history))
+        fields = json.loads(json.dumps(writer.fields("cli", asked)))
+        stored.update(new := writer.new)
+        writer.saved()
+        assert reader.event("cli", asked.topic, fields) == asked
+        return len(new)
+
+    def turn(number, steps):
+        step = (
+            AssistantMessage(calls=(ToolCall(id="a", name="b"),)),
+            ToolMessage(call_id="a", text=""),
+        )
+        asked = UserMessage(text="It is noon."), UserMessage(text=f"Do {number}.")
+        return *asked, *step * steps, AssistantMessage(text=f"Did {number}.")
+
+    turns = [turn(number, chance.randrange(4)) for number in range(12)]
+    for number, each in enumerate(turns):
+        links_for(each)
+        assert links_for(tuple(chain(*turns[: number + 1]))) == min(number, 1)
+    for _ in range(100):
+        messages = tuple(chain(*chance.choices(turns, k=4)))
+        links_for(messages[chance.randrange(3) : chance.randrange(3, len(messages) + 1)])
