@@ -29,7 +29,7 @@ class Verdicts:
 
     def _has_all_shown(self, entries: Sequence[Entry]) -> bool:
         """Follows the runs that an exposure is gathered from. A starter brings its window."""
-        pending = [entries[0].stream, *(each.id for each in IntakeFold().of(entries).window)]
+        pending = [entries[0].stream, *(id_ for id_, _ in IntakeFold().of(entries).window)]
         seen: set[str] = set()
         while pending:
             if (run := pending.pop()) in seen:
@@ -42,5 +42,5 @@ class Verdicts:
             if intake.started_by:
                 pending += [intake.started_by]
                 starters = IntakeFold().of(self._runs.get(intake.started_by, ()))
-                pending += [each.id for each in starters.window]
+                pending += [id_ for id_, _ in starters.window]
         return True
