@@ -122,6 +122,12 @@ class OutputPage:
 class Shell(Protocol):
     """Runs commands, each of which outlives the process that started it."""
 
+    def announce(self, command_id: str) -> None:
+        """Notes that a command has not begun. Call it before the command's intent is saved."""
+
+    async def reclaim(self, command_id: str) -> bool:
+        """Whether an announced command is proven never to have begun. If so, it may be started."""
+
     async def start(self, command: ShellCommand) -> None:
         """Raises Failed if nothing ran."""
 

@@ -17,6 +17,10 @@ class Failed(TamagoError):
     """A step or a branch failed. Uncaught, it fails the run."""
 
 
+class NeverBegan(Exception):
+    """An action whose intent is recorded is proven not to have begun, so it may still be done."""
+
+
 class OutcomeUnknown(Failed):
     """The process died during a step that cannot be repeated."""
 

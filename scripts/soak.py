@@ -27,7 +27,6 @@ from tests.support.model_server import ModelServer, Reply, call, refusal
 
 TAG = re.compile(r"m\d{6}")
 JOB_END = re.compile(r"Job \S+ \(echo (j\d{6})[^\n]*\) has ended: ([^\n]*)")
-UNKNOWN = re.compile(r"Outcome unknown[^\n]*echo ([mj]\d{6})")
 OUTAGE_SECONDS, LEAP_SECONDS = 600, 20
 FAULTS = (429, 500, 502, "reset", "drop")
 FAULT_RATE = 0.1
@@ -115,13 +114,9 @@ class Soak:
         replies = (m for m in list(self.bot.sent) if m["text"].startswith("ack"))
         return [(m, re.findall(r"[mj]\d{6}", m["text"].partition("\n")[0])) for m in replies]
 
-    def unknown(self):
-        """Gives the commands that a kill parted from their start, as the chats were told."""
-        return {name for m, _ in self.answers() for name in UNKNOWN.findall(m["text"])}
-
     def unanswered(self):
         whole = (tags for m, tags in self.answers() if not m["text"].endswith("…"))
-        due = {*self.said, *set(jobs_of(list(self.said))) - self.unknown()}
+        due = {*self.said, *jobs_of(list(self.said))}
         return due - {tag for tags in whole for tag in tags}
 
     def catch_up(self, tags, seconds=180):
@@ -200,15 +195,13 @@ class Soak:
         orders = [[tag for tag in order if tag in self.said] for order in orders]
         jobs = jobs_of(self.said)
         commands = [tag for tag in self.said if int(tag[1:]) % 3 == 0]
-        unknown = self.unknown()
         replayed = self.cli("replay", "--all", timeout=600)
         print(f"{len(self.said)} messages, {len(self.chats)} chats, {self.options.kills} SIGKILLs")
         print(f"{len(jobs)} background jobs, {len(self.before_outages)} ten-minute outages")
         print(f"faults injected: {dict(self.faults)}")
         marked = sum(REPEAT in message["text"] for message, _ in answers)
         print(f"{len(answers)} replies, {marked} marked as repeats")
-        print(f"{len(ran)} commands ran, and {len(unknown)} were reported as of unknown outcome")
-        print(replayed.stdout.strip().splitlines()[-1])
+        print(f"{len(ran)} commands ran; {replayed.stdout.strip().splitlines()[-1]}")
         return {
             "unanswered": len(self.unanswered()),
             "chats out of order": sum(order != sorted(order) for order in orders),
@@ -216,7 +209,7 @@ class Soak:
                 self.said[f"m{t[1:]}"] != m["chat"]["id"] for m, ts in answers for t in ts
             ),
             "commands run twice": sum(count > 1 for count in ran.values()),
-            "commands skipped in silence": len({*commands, *jobs} - ran.keys() - unknown),
+            "commands not run": sum(name not in ran for name in [*commands, *jobs]),
             "jobs that ended badly": sum(
                 "exit status 0" not in e for e in self.job_endings.values()
             ),

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from tamago.adapters.commands.environment import unattended
 from tamago.adapters.commands.folders import CommandFolder, prune, states_to_guard
 from tamago.adapters.commands.output import KeptOutput
+from tamago.adapters.commands.unbegun import UNBEGUN, UnbegunMarks
 from tamago.adapters.confinement.watched_files import State
 from tamago.adapters.confinement.wrapping import Wrapper
 from tamago.adapters.workspace.launcher import Launcher
@@ -46,6 +47,26 @@ class SupervisedShell:
         self._root = root
         self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
         """Those whose commands this process will wait for. Their pipes close at the end."""
+        self._marks = UnbegunMarks(root)
+        self._marked: set[str] = set()
+        """The commands whose supervisors must take a mark before they start them."""
+
+    def announce(self, command_id: str) -> None:
+        if not self._folder(command_id).path.exists():
+            with suppress(OSError):
+                self._marks.make(command_id)
+                self._marked.add(command_id)
+
+    async def reclaim(self, command_id: str) -> bool:
+        folder = self._folder(command_id)
+        # A supervisor that is still starting either takes the mark or dies without its order.
+        while folder.supervised and self._marks.holds(command_id):
+            await asyncio.sleep(POLL / 5)
+        if not self._marks.holds(command_id):
+            return False
+        folder.remove()
+        self._marked.add(command_id)
+        return True
 
     async def start(self, command: ShellCommand) -> None:
         if "\0" in command.text:
@@ -62,6 +83,7 @@ class SupervisedShell:
         shell = "bash" if shutil.which("bash") else "sh"
         order = {
             "folder": str(folder.path),
+            "mark": str(self._marks.path(command.id)) if command.id in self._marked else None,
             "argv": launcher.argv(*wrapper.argv, shell, "-c", text),
             "environment": unattended(environment, command.id) | wrapper.environment,
             "timeout": command.timeout,
@@ -70,6 +92,7 @@ class SupervisedShell:
             "marker": MARKER.encode(),
             "libraries": [path for path in sys.path if Path(path).is_absolute()],
         }
+        self._marked.discard(command.id)
         try:
             others = map(CommandFolder, self._root.glob("*"))
             guarded = states_to_guard(wrapper.watched, others)
@@ -119,10 +142,11 @@ class SupervisedShell:
         return OutputPage(text, output.size if end is None else end, output.size)
 
     def kept(self) -> list[str]:
-        return [path.name for path in self._root.glob("*")]
+        return [path.name for path in self._root.glob("*") if path.name != UNBEGUN]
 
     def prune(self, command_ids: Collection[str]) -> None:
         prune([self._folder(each) for each in command_ids])
+        self._marks.prune()
 
     def erase(self, command_id: str) -> None:
         # A supervisor whose folder is gone ends its command.

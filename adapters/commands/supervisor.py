@@ -257,6 +257,9 @@ def main(*locks: int) -> None:
         # Orphans become this process's children, so that even a daemon can be found and ended.
         prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     order = marshal.loads(sys.stdin.buffer.read())
+    if order["mark"]:
+        # Only one process can remove it. Any other fails here, and starts nothing.
+        os.unlink(order["mark"])  # noqa: PTH108
     sys.path += order["libraries"]
     _skip_package_start()
     from tamago.adapters.commands.pieces import Pieces, Redacting

@@ -18,8 +18,8 @@ from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, to
 from tamago.domain.agent.approval import assessment_of
 from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.confinement import Reach
-from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
-from tamago.domain.tools import Risk, ToolReturned
+from tamago.domain.errors import Failed, NeverBegan, OutcomeUnknown, Stopped
+from tamago.domain.tools import CallTool, Risk, ToolReturned
 
 Null = SkipJsonSchema[None]
 """Accepted, as models send it, but not worth its bytes in every request."""
@@ -101,6 +101,10 @@ class BashTool:
     async def call(self, arguments: str, run: Run) -> ToolReturned:
         raise Failed("A command runs only as a step of a run.")
 
+    def announce(self, call: CallTool, run: Run, address: str) -> None:
+        if call.name == self.name and call.name not in run.functions:
+            self.shell.announce(call_id(run, address))
+
     async def begin(self, arguments: str, run: Run, address: str) -> ToolReturned:
         call = parsed_arguments(self.name, BashCall, arguments)
         command = ShellCommand(
@@ -129,6 +133,8 @@ class BashTool:
             parsed_arguments(self.name, BashCall, arguments),
             call_id(run, address),
         )
+        if await self.shell.reclaim(command_id):
+            raise NeverBegan
         if command_id not in self.shell.kept():
             raise OutcomeUnknown
         if run.stopped and self.shell.running(command_id):

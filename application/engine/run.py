@@ -25,7 +25,7 @@ from tamago.domain.engine.events import (
     StepInterrupted,
 )
 from tamago.domain.engine.run_state import Step
-from tamago.domain.errors import OutcomeUnknown, Stopped, StoreError, TamagoError
+from tamago.domain.errors import NeverBegan, OutcomeUnknown, Stopped, StoreError, TamagoError
 from tamago.domain.redaction import Redactor
 
 T = TypeVar("T")
@@ -36,6 +36,9 @@ Performer = Callable[[E, "Run", str], Awaitable[Event]]
 
 Rule = Callable[[Performer[Any], Any, "Run", str], Awaitable[Event]]
 """Takes a performer and its arguments, and decides whether to call it, as the budget does."""
+
+Announcer = Callable[[Any, "Run", str], None]
+"""Is told of an effect just before its intent is saved, to leave proof that it has not begun."""
 
 STEPS_AT_ONCE = 16
 """The most model calls and tools that one run has under way."""
@@ -67,6 +70,7 @@ class Run:
         ticket: ChannelTicket | None,
         performers: Mapping[type[Event], Performer[Any]],
         rules: Mapping[type[Event], Rule],
+        announcers: Mapping[type[Event], Announcer],
         redactor: Redactor,
     ) -> None:
         self.id = journal.stream
@@ -81,6 +85,7 @@ class Run:
         self._ticket = ticket
         self._performers = performers
         self._rules = rules
+        self._announcers = announcers
         self._slots = asyncio.Semaphore(STEPS_AT_ONCE)
         self._under_way: set[asyncio.Future[Any]] = set()
         self._questions = 0
@@ -154,6 +159,8 @@ class Run:
     async def _intend(self, address: str, effect: Effect[Event], *, known: bool = False) -> Event:
         if not self.stopped and not known:
             self._add(address, effect)
+            if announce := self._announcers.get(type(effect)):
+                announce(effect, self, address)
         attempt = partial(self._attempt, address, effect)
         if effect.mode == "act" and effect.repeatable:
             return await self._unless_stopped(partial(self._peek, attempt)) or STOPPED
@@ -161,12 +168,20 @@ class Run:
         return await self._unless_stopped(attempt) or STOPPED
 
     async def _collect(self, address: str, effect: Effect[Event]) -> Event:
-        """Asks what came of an action that an earlier owner of the run began."""
+        """Asks what came of an action that an earlier owner of the run intended.
+
+        One that is proven never to have begun is done now.
+        """
         if CollectResult not in self._performers:
             return UNKNOWN
         attempt = partial(self._attempt, address, CollectResult(action=effect))
-        # A stopped run asks too, since the action may still be under way and must be ended.
-        return await self._unless_stopped(attempt) or await attempt()
+        try:
+            # A stopped run asks too, since the action may still be under way and must be ended.
+            return await self._unless_stopped(attempt) or await attempt()
+        except NeverBegan:
+            pass
+        async with self._slots:
+            return await self._intend(address, effect, known=True)
 
     async def _peek(self, attempt: Callable[[], Awaitable[Event]]) -> Event:
         """Runs a tool that only reads.
@@ -201,7 +216,7 @@ class Run:
             if rule := self._rules.get(type(effect)):
                 performer = partial(rule, performer)
             return await performer(effect, self, address)
-        except (Halt, StoreError, Duplicate):
+        except (Halt, StoreError, Duplicate, NeverBegan):
             raise
         except OutcomeUnknown:
             return UNKNOWN

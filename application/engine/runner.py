@@ -9,7 +9,7 @@ from tamago.application.engine.audience import Audience, Parked
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.engine.execution import Execution, OffRecord
 from tamago.application.engine.journal import Journal
-from tamago.application.engine.run import Performer, Rule, Run
+from tamago.application.engine.run import Announcer, Performer, Rule, Run
 from tamago.application.engine.store import Store
 from tamago.application.ports import Duplicate, Lock, Locks
 from tamago.domain.channels import checked_channel
@@ -70,6 +70,7 @@ class Runner:
         self.performers: dict[type[Event], Performer[Any]] = {}
         self.rules: dict[type[Event], Rule] = {}
         """By effect: what stands around its performer, whichever feature supplies that."""
+        self.announcers: dict[type[Event], Announcer] = {}
         self.followers: list[Callable[[Run], None]] = []
         """Each is told of a run that has ended, before the next of its channel begins."""
         self.running: dict[str, Running] = {}
@@ -144,6 +145,7 @@ class Runner:
         """Gives a runner with the same performers and rules, whose runs no chat sees or stops."""
         other = Runner(self._store, self._locks, self._redactor, self._workflows, self._aftermath)
         other.performers, other.rules = self.performers, self.rules
+        other.announcers = self.announcers
         return other
 
     def ticket(self, channel: str) -> ChannelTicket:
@@ -196,6 +198,7 @@ class Runner:
             ticket=ticket,
             performers=self.performers,
             rules=self.rules,
+            announcers=self.announcers,
             redactor=self._redactor,
         )
         run.stopped = state.stopped

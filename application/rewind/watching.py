@@ -12,7 +12,7 @@ from tamago.domain.agent.files import FileChanged
 from tamago.domain.background.events import step_id
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Event
-from tamago.domain.errors import Failed
+from tamago.domain.errors import Failed, NeverBegan
 from tamago.domain.history.changes import with_folders
 from tamago.domain.history.undo import FILE_TOOLS, summary, touches_files
 from tamago.domain.history.undo_events import WorkspaceChanged
@@ -57,15 +57,15 @@ class Watching:
     ) -> Event:
         if not (isinstance(effect.action, CallTool) and touches_files(effect.action)):
             return await perform(effect, run, address)
-        shutting_down = False
+        left_open = False
         try:
             return await perform(effect, run, address)
-        except asyncio.CancelledError:
-            # A stopped run asks once more, to end the command.
-            shutting_down = True
+        except (asyncio.CancelledError, NeverBegan):
+            # A stopped run asks once more, to end the command. One that never began is made anew.
+            left_open = True
             raise
         finally:
-            if not shutting_down:
+            if not left_open:
                 intent = next(
                     e for e in run.entries if (e.address, e.event) == (address, effect.action)
                 )

@@ -47,6 +47,7 @@ class LastingTool(Protocol):
         """Waits for a call that an earlier process began, or ends it if the run is stopped.
 
         Raises OutcomeUnknown if no trace of it is left, and Stopped if it had to be ended.
+        Raises NeverBegan if it has proof of that, and the call is then made as usual.
         """
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tamago.adapters.clock import SystemClock
 from tamago.adapters.commands.folders import folder_of_commands, stop_strays
+from tamago.adapters.commands.unbegun import UnbegunMarks
 from tamago.adapters.config_folder import prepare_config_folder
 from tamago.adapters.locks import locks_beside
 from tamago.adapters.store import backups
@@ -43,6 +44,8 @@ async def restore(settings: Settings, backup: Path, clock: Clock | None = None) 
             raise TamagoError(f"Another `tamago restore` is already replacing {database}.")
         stack.callback(lock.release)
         staged = stack.enter_context(backups.restoring(backup, database, kept))
+        # The restored log may give a mark's id to another command, which did run.
+        UnbegunMarks(folder_of_commands(database)).remove_all()
         replaced, doubt = _opened(staged.replaced, stack)
         on_copy = settings.model_copy(update={"config_base": staged.copy.parent})
         async with open_app(on_copy, clock=clock) as app:

@@ -187,7 +187,7 @@ async def test_a_command_that_outlives_tamago_is_undone_but_not_what_came_after_
         running = started(first, ",bash touch a; until [ -e ../go ]; do sleep 0.02; done; touch b")
         await appears(first.workspace / "a")
     sh(first, "touch ../go")
-    (folder,) = (first.config / "commands").iterdir()
+    (folder,) = (first.config / "commands").glob("[!.]*")
     await appears(folder / ENDING)
     sh(first, "sleep 0.03; touch mine")
     async with Scenario(tmp_path, real_shell=True, clock=first.clock) as second:

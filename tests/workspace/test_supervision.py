@@ -35,7 +35,7 @@ async def interrupted(folder, command, **settings):
 
 
 def kept(scenario):
-    return sorted((scenario.config / "commands").iterdir())
+    return sorted((scenario.config / "commands").glob("[!.]*"))
 
 
 async def test_a_command_survives_a_kill_and_resume_collects_its_result(tmp_path):

@@ -92,6 +92,12 @@ class FakeShell:
         for job in jobs:
             self._end(job, self._result(command, result))
 
+    def announce(self, command_id: str) -> None:
+        pass
+
+    async def reclaim(self, command_id: str) -> bool:
+        return False
+
     async def start(self, command: ShellCommand) -> None:
         self.started[command.id] = command
         if command.background:

@@ -16,6 +16,7 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.application.ports import Shell
 from tamago.application.upkeep.checks import check_confinement, check_shell
 from tamago.domain.errors import TamagoError
+from tamago.domain.tools import CallTool
 from tamago.projections.background_jobs import BACKGROUND_JOBS
 from tamago.wiring.workspace import launcher, places
 
@@ -47,7 +48,9 @@ def install(app: App) -> None:
     job_tool = JobTool(jobs, usual, partial(_channel_of, app))
     jobs.kinds[KIND] = CommandJobs(commands)
     app.database.projections.append(BACKGROUND_JOBS)
-    app.toolbox.add("bash", BashTool(commands, places(app), timeouts, jobs, job_tool, upkeep))
+    bash = BashTool(commands, places(app), timeouts, jobs, job_tool, upkeep)
+    app.toolbox.add("bash", bash)
+    app.runner.announcers[CallTool] = bash.announce
     app.toolbox.add("job", job_tool)
     summary = "List, read or stop background jobs"
     app.commands.add(
