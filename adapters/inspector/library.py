@@ -1,6 +1,6 @@
 """What the inspector needs from the projections. Its templates read the rows' other fields."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Protocol
 
 
@@ -38,9 +38,7 @@ class Library(Protocol):
     def runs(self, channel: str, status: str, before: int | None, limit: int) -> Sequence[Run]:
         """An empty channel or status stands for any."""
 
-    def search(
-        self, text: str, channel: str, status: str, before: int | None, among: int
-    ) -> tuple[Sequence[Run], int | None]:
-        """Those of the next `among` runs that hold the text, and where to go on from."""
+    def interrupted(self) -> Set[str]:
+        """The ids of the runs that are under way by the log, and that no process runs."""
 
     def memories(self, channel: str, before: int | None, limit: int) -> Sequence[Memory]: ...

@@ -1,7 +1,7 @@
 """The pages. Each reads a bounded part of the log, however large the log or the run."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from typing import get_args
 
@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
-from tamago.adapters.inspector import timeline
+from tamago.adapters.inspector import talk, timeline
 from tamago.adapters.inspector.lanes import lanes
 from tamago.adapters.inspector.library import Library, Memory, Run
 from tamago.adapters.inspector.machines import machines
@@ -27,7 +27,7 @@ from tamago.domain.errors import StoreError, TamagoError
 from tamago.domain.history.edge_texts import NO_EDGES, edge_text, edge_title
 
 PAGE = 50
-SEARCHED = 500
+SEARCHED = 100
 STATUSES = (*get_args(Status), "forgotten")
 
 _ID = re.compile(r"\d\w{5,}")
@@ -50,7 +50,7 @@ class Pages:
         self._replays = Replays(log, current)
 
     def pulse(self, request: Request) -> Response:
-        return PlainTextResponse(self._pulse())
+        return PlainTextResponse(self._pulse(self._library.interrupted()))
 
     def home(self, request: Request) -> Response:
         render = self.renderer("home")
@@ -63,13 +63,17 @@ class Pages:
         if _ID.fullmatch(text.strip()):
             with suppress(TamagoError):
                 return RedirectResponse(f"runs/{self._library.find(text).id}")
+        runs = self._library.runs(channel, status, before, SEARCHED if text.strip() else PAGE + 1)
+        excerpts, onward = {}, None
         if text.strip():
-            runs, older = self._library.search(text.strip(), channel, status, before, SEARCHED)
-        else:
-            runs, older = self._library.runs(channel, status, before, PAGE + 1), None
+            excerpts = talk.excerpts(self._log, runs, text)
+            onward = runs[-1].position if len(runs) == SEARCHED else None
+            runs = [run for run in runs if run.id in excerpts]
         return render(
             runs=runs[:PAGE],
-            older=_older(runs) or older,
+            older=_older(runs) or onward,
+            excerpts=excerpts,
+            most=PAGE,
             statuses=STATUSES,
             channel=channel,
             status=status,
@@ -82,7 +86,10 @@ class Pages:
         positions = [at for run in runs[:PAGE] for at in (run.position, run.end_position) if at]
         entries = {entry.position: entry for entry in self._log.at(positions)}
         turns = [(r, entries[r.position], entries.get(r.end_position or 0)) for r in runs[:PAGE]]
-        return render(channel=channel, turns=turns[::-1], before=before, older=_older(runs))
+        midway = {run.id: talk.said_midway(self._log, run) for run in runs[:PAGE]}
+        return render(
+            channel=channel, turns=turns[::-1], midway=midway, before=before, older=_older(runs)
+        )
 
     def memory(self, request: Request) -> Response:
         render, channel = self.renderer("memory"), _word(request, "channel")
@@ -145,12 +152,15 @@ class Pages:
 
     def renderer(self, page: str) -> Callable[..., Response]:
         """Takes the pulse before the page reads anything, so that no update is missed."""
-        template, pulse = self._templates.get_template(f"{page}.html"), self._pulse()
-        return lambda **values: HTMLResponse(template.render(page=page, pulse=pulse, **values))
+        template = self._templates.get_template(f"{page}.html")
+        interrupted = self._library.interrupted()
+        common = {"page": page, "pulse": self._pulse(interrupted), "interrupted": interrupted}
+        return lambda **values: HTMLResponse(template.render(common, **values))
 
-    def _pulse(self) -> str:
+    def _pulse(self, interrupted: Set[str]) -> str:
         """Changes whenever a page might."""
-        return f"{self._log.head()}.{self._log.erasures()}.{self._replays.finished}"
+        counts = self._log.head(), self._log.erasures(), self._replays.finished, len(interrupted)
+        return ".".join(map(str, counts))
 
 
 def _word(request: Request, name: str) -> str:

@@ -1,6 +1,7 @@
 """The templates, and the filters and tests that they use."""
 
 import json
+import shlex
 from datetime import datetime, tzinfo
 from functools import partial
 from urllib.parse import urlencode
@@ -8,12 +9,14 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tamago.adapters.fronts.terminal.text import printable
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.messages import AssistantMessage, Request, ToolMessage
+from tamago.domain.agent.tool_use import describe, parse_arguments
 from tamago.domain.history.describing import fields_of, name_of
 from tamago.domain.text import brief, exact
 
 
-def templates(root: str, zone: tzinfo) -> Environment:
+def templates(root: str, zone: tzinfo, recording: str = "") -> Environment:
+    """`recording` is the file that is shown in the place of the log, if any."""
     environment = Environment(
         loader=PackageLoader("tamago.adapters.inspector"),
         autoescape=True,
@@ -25,7 +28,12 @@ def templates(root: str, zone: tzinfo) -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.globals.update(
-        root=root, link=partial(link, root), fields=fields_of, parse_arguments=parse_arguments
+        recording=recording,
+        call_names=call_names,
+        root=root,
+        link=partial(link, root),
+        fields=fields_of,
+        parse_arguments=parse_arguments,
     )
     environment.filters.update(
         brief=brief,
@@ -34,6 +42,7 @@ def templates(root: str, zone: tzinfo) -> Environment:
         json=partial(json.dumps, ensure_ascii=False),
         money=money,
         name_of=name_of,
+        quoted=shlex.quote,
         number="{:,}".format,
         title_of=lambda run: (
             run.title or ("(forgotten)" if run.status == "forgotten" else "(no text)")
@@ -45,6 +54,17 @@ def templates(root: str, zone: tzinfo) -> Environment:
     for name in environment.list_templates():
         environment.get_template(name)
     return environment
+
+
+def call_names(request: Request) -> dict[int, str]:
+    """The call behind each tool result, by the result's index. Later calls may use an id again."""
+    latest, names = {}, {}
+    for index, message in enumerate(request.conversation):
+        if isinstance(message, AssistantMessage):
+            latest = {call.id: call for call in message.calls}
+        elif isinstance(message, ToolMessage) and (call := latest.get(message.call_id)):
+            names[index] = describe(call.name, call.arguments)
+    return names
 
 
 def link(root: str, path: str, **query: object) -> str:

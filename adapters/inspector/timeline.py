@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tamago.adapters.inspector.moment import Moment
 from tamago.adapters.inspector.outline import Outline, Span
+from tamago.adapters.inspector.wording import is_quiet, step_summary
 from tamago.application.ports import EventLog
 from tamago.domain.agent.model import AskModel, ModelFailed
 from tamago.domain.engine.events import Event, StepInterrupted
-from tamago.domain.history.describing import summary
 from tamago.domain.patterns.events import AgentFinished, AgentStarted
 from tamago.domain.patterns.tree import Node, place_of
 
@@ -25,6 +25,7 @@ class StepRow:
     kind: type[Event]
     summary: str
     wrong: bool
+    quiet: bool
     seconds: float
     left: float
     width: float
@@ -97,7 +98,8 @@ def _step_row(outline: Outline, span: Span, events: Mapping[int, Event]) -> Step
     return StepRow(
         span,
         kind=outline.stub(span.first).kind,
-        summary=" → ".join(dict.fromkeys(map(summary, own))) or "waiting for the model",
+        summary=step_summary(own),
+        quiet=is_quiet(span.address, own),
         wrong=any(map(_wrong, own)),
         seconds=ended - began,
         left=min(100 * began / (whole or 1), 100 - width),

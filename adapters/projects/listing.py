@@ -10,11 +10,14 @@ from tamago.adapters.projects.files import MANIFEST, agent_files, bound_of
 from tamago.domain.text import brief
 
 
-def described_agents(config_base: Path, workspace: str) -> dict[str, str]:
-    """Descriptions by name. A workspace counts as a project only if it has a tama.toml."""
+def described_agents(config_base: Path, workspace: str) -> tuple[dict[str, str], list[str]]:
+    """Gives the descriptions by name, and a line for each file that cannot be read.
+
+    A workspace counts as a project only if it has a tama.toml.
+    """
     roots = [config_base] if os.access(f"{config_base}/agents", os.F_OK) else []
     roots += [Path(workspace)] if os.access(f"{workspace}/{MANIFEST}", os.F_OK) else []
-    described = {}
+    described, problems = {}, []
     for root in roots:
         for name, path in agent_files(root).items():
             try:
@@ -22,7 +25,8 @@ def described_agents(config_base: Path, workspace: str) -> dict[str, str]:
                 described[name] = _description(text, path)
             except FileProblem as problem:
                 described[name] = f"(cannot be read: {problem})"
-    return described
+                problems.append(str(problem))
+    return described, problems
 
 
 @lru_cache(maxsize=512)

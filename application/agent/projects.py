@@ -1,6 +1,6 @@
 """Gives tama's agents their tools, and offers the agents to a chat."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tamago.application.engine.run import Origin, Run
@@ -13,11 +13,14 @@ from tamago.domain.patterns.toolkit import MEMORY_TOOLS
 
 @dataclass(frozen=True)
 class Projects:
-    """`described` gives a workspace's agents by name, and `tama_tools` are tama's tools' names."""
+    """`described` gives a workspace's agents by name, and the problems of their files.
+
+    `tama_tools` are the names of tama's tools.
+    """
 
     toolbox: Toolbox
     prompts: Callable[[], tuple[Document, ...]]
-    described: Callable[[str], Mapping[str, str]]
+    described: Callable[[str], tuple[Mapping[str, str], Sequence[str]]]
     tama_tools: Collection[str]
 
     def equip(self, setup: Setup, tools: Iterable[str]) -> Setup:
@@ -30,10 +33,11 @@ class Projects:
         if origin.started.guest:
             return setup
         tools = [name for skill in setup.skills for name in skill.tools if name in self.tama_tools]
-        if described := self.described(origin.started.workspace):
+        described, problems = self.described(origin.started.workspace)
+        if described:
             lines = "".join(f"\n- {name}: {text}" for name, text in described.items())
             starter = RUN_AGENT.but(description=RUN_AGENT.description + lines)
-            setup = setup.but(tools=(*setup.tools, starter))
+            setup = setup.but(tools=(*setup.tools, starter), problems=(*setup.problems, *problems))
         return self.equip(setup, tools) if described or tools else setup
 
 

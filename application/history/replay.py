@@ -7,10 +7,12 @@ from typing import Any, Literal
 from tamago.application.engine.crashes import place_of_crash
 from tamago.application.engine.execution import Execution, Halt, OffRecord
 from tamago.application.engine.run import Origin
+from tamago.domain.agent.setup import SetupRead
 from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.engine.events import Effect, Entry, Event, Note, StepInterrupted
 from tamago.domain.engine.run_state import RunState, Step
 from tamago.domain.history.damage import require_sound
+from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.values import Comparer
 
 Swaps = Mapping[type[Event], Callable[[Any, Any, Origin], Event]]
@@ -38,6 +40,8 @@ class Verdict:
     divergence: Divergence | None = None
     bugs: tuple[str, ...] = ()
     """Each exception that a recorded step or today's workflow raised, with its file and line."""
+    problems: tuple[str, ...] = ()
+    """Each of today's files that was swapped in and could not be loaded, with its error."""
 
 
 async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdict:
@@ -58,11 +62,12 @@ async def replay(entries: Sequence[Entry], swaps: Swaps | None = None) -> Verdic
     except Halt:
         pass
     bugs = tuple(_bugs(state, execution.crash))
+    problems = tuple(dict.fromkeys(comparison.problems))
     if comparison.divergences:
         order = {address: index for index, address in enumerate(state.steps)}
         first = min(comparison.divergences, key=lambda d: order.get(d.address, len(order)))
-        return Verdict(run, "diverged", first, bugs)
-    return Verdict(run, "identical" if comparison.complete else "unfinished", bugs=bugs)
+        return Verdict(run, "diverged", first, bugs, problems)
+    return Verdict(run, "identical" if comparison.complete else "unfinished", None, bugs, problems)
 
 
 def _bugs(state: RunState, crash: Exception | None) -> Iterator[str]:
@@ -73,10 +78,22 @@ def _bugs(state: RunState, crash: Exception | None) -> Iterator[str]:
         yield f"the workflow raised {type(crash).__name__}: {crash} ({place_of_crash(crash)})"
 
 
+def _problems_in(swapped: Event) -> tuple[str, ...]:
+    match swapped:
+        case SetupRead():
+            return swapped.setup.problems
+        case ProjectRead():
+            return swapped.project.setup.problems
+        case StepInterrupted(cause="failed"):
+            return (swapped.detail,)
+    return ()
+
+
 class _Comparison:
     def __init__(self, state: RunState, origin: Origin, swaps: Swaps) -> None:
         self.complete = state.ended is not None and not state.ended.abandoned
         self.divergences: list[Divergence] = []
+        self.problems: list[str] = []
         self._origin = origin
         self._swaps = swaps
         self._comparer = Comparer()
@@ -87,6 +104,7 @@ class _Comparison:
             raise Halt
         if swap := self._swaps.get(type(asked)):
             step.result = swap(asked, step.result, self._origin)
+            self.problems += _problems_in(step.result)
 
     async def perform(self, address: str, effect: Effect[Event], begun: Event | None) -> Event:
         raise self._unrecorded(address, effect)

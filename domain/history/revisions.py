@@ -23,6 +23,7 @@ def with_files(recorded: Setup, today: Setup) -> Setup:
         prompts=today.prompts,
         preferences=today.preferences,
         instructions=today.instructions,
+        problems=today.problems,
         skills=(*filter(None, skills), *fixed),
         locked=recorded.locked + tuple(new for new in today.locked if not recorded.tool(new.name)),
     )

@@ -11,11 +11,11 @@ from tamago.wiring.inspector import inspector
 
 
 @asynccontextmanager
-async def serving(app):
+async def serving(app, recording=""):
     """Gives the link that `tamago ui` would print."""
     gate = Gate()
     with listen("127.0.0.1", 0) as listener:
-        running = server(inspector(app, gate, partial(current_swaps, app)))
+        running = server(inspector(app, gate, partial(current_swaps, app), recording))
         task = asyncio.create_task(running.serve([listener]))
         try:
             yield gate.link(listener.getsockname()[1])

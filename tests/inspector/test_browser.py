@@ -82,6 +82,9 @@ async def test_a_run_is_followed_as_it_happens_and_a_search_goes_on_by_itself(sc
         await scenario.given(TurnStarted(input="other"), RunEnded(abandoned=True))
     await page.goto("runs?text=forty")
     await expect(page.locator("#list")).to_contain_text("Think hard")
+    await scenario.given(TurnStarted(input="Forty more"), RunEnded(abandoned=True))
+    await page.reload()
+    await expect(page.locator("#list mark")).to_have_text(["Forty", "Forty"])
 
 
 async def test_recorded_markup_stays_text_and_every_page_fits_a_phone(scenario, page):
@@ -100,6 +103,14 @@ async def test_recorded_markup_stays_text_and_every_page_fits_a_phone(scenario, 
         assert await page.locator("main :is(img, script, b)").count() == 0
         assert await page.evaluate("document.documentElement.scrollWidth") == 360
     await expect(page.locator("ins")).to_have_text(f"+{MARKUP}")
+
+    await page.goto("runs/last")
+    await page.locator("#steps .tool a").click()
+    await expect(page.locator("#step .call")).to_be_in_viewport()
+    await page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    await page.get_by_label("Copy").click()
+    await expect(page.get_by_label("Copy")).to_have_attribute("data-outcome", "Copied")
+    assert await page.evaluate("navigator.clipboard.readText()") == MARKUP + "x" * 500
 
     await page.goto("runs/last?at=10")
     await expect(page.locator("#step .call dd")).to_have_text(MARKUP)

@@ -18,22 +18,6 @@ from tamago.wiring.history import forgetting_runs
 from tests.inspector.sample import disk_space, release_notes, write_project
 
 
-@pytest.fixture
-def read(client):
-    """The words of a page, or of one of its regions."""
-
-    async def words(path, region=None):
-        answer = await client.get(path)
-        assert answer.status_code == 200, answer.text
-        html = answer.text
-        if region:
-            html = html.partition(f'id="{region}"')[2].partition("data-region>")[2]
-            html = html.partition("data-region>")[0].rpartition("<")[0]
-        return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
-
-    return words
-
-
 def version_of(scenario, kind, nth=0):
     return [entry.version for entry in scenario.entries if isinstance(entry.event, kind)][nth]
 
@@ -77,7 +61,8 @@ async def test_a_step_shows_its_request_and_its_response(scenario, client, read)
     run = await disk_space(scenario)
     entry = scenario.entries[version_of(scenario, ModelAnswered, 1) - 2]
     step = await read(f"runs/{run}?at={entry.version + 1}", "step")
-    assert "user How full is the server's disk? assistant bash command df -h / tool File" in step
+    assert "user How full is the server's disk? assistant bash command df -h / tool" in step
+    assert "tool bash: df -h / Filesystem" in step
     assert "model answered assistant The disk is 92% full" in step
     whole = await client.get(f"events/{entry.position}/request")
     assert scenario.model.requests[1].system in whole.text

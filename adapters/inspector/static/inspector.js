@@ -7,6 +7,7 @@ const PULSE_MS = 1000;
 let seen = document.body.dataset.pulse;
 let wanted = null;
 let loading = false;
+let tapped = false;
 
 // The cookie has taken over, so the token can leave the address bar and the history.
 const here = new URL(location);
@@ -55,13 +56,35 @@ function adopt(page, moved) {
     fillSlider();
   }
   if (moved || (slider ? !location.search : atEnd)) reveal();
+  if (tapped && !wanted) revealStep();
   searchOn();
 }
 
-// A page searches only so many runs, so one that found nothing leads to the next.
-function searchOn() {
+// A page searches only so many runs, so this adds what the next ones find until the list is full.
+// The address stays, and a reload starts from the newest run again.
+async function searchOn() {
   const link = document.querySelector("a[data-onward]");
-  if (link) show(link.href);
+  const list = document.querySelector(".rows");
+  if (!link || link.ariaBusy || list.children.length >= link.dataset.onward) return;
+  link.ariaBusy = "true";
+  const html = await (await fetch(link.href)).text();
+  if (!link.isConnected) return;
+  const next = new DOMParser().parseFromString(html, "text/html");
+  list.querySelector(".empty")?.remove();
+  if (list.children.length) next.querySelector(".empty")?.remove();
+  list.append(...next.querySelectorAll(".rows > li"));
+  link.replaceWith(...next.querySelectorAll("a[data-onward]"));
+  searchOn();
+}
+
+// Copies the whole text, of which the page may show only the start.
+async function copy(button) {
+  const whole = fetch(button.dataset.copy)
+    .then((answer) => (answer.ok ? answer.text() : Promise.reject(answer.status)))
+    .then((text) => new Blob([text], { type: "text/plain" }));
+  const written = navigator.clipboard.write([new ClipboardItem({ "text/plain": whole })]);
+  button.dataset.outcome = await written.then(() => "Copied", () => "Not copied");
+  setTimeout(() => delete button.dataset.outcome, 2 * PULSE_MS);
 }
 
 function fillSlider() {
@@ -75,6 +98,13 @@ function reveal() {
     if (top < 0 || top > list.clientHeight - row.offsetHeight) list.scrollTop += top - list.clientHeight / 2;
   }
   if (document.body.className === "conversation") scrollTo(0, document.body.scrollHeight);
+}
+
+// On a narrow screen the step lies below the lists.
+function revealStep() {
+  tapped = false;
+  const step = document.getElementById("step");
+  if (step.offsetLeft === document.getElementById("timeline").offsetLeft) step.scrollIntoView();
 }
 
 async function pulse() {
@@ -99,9 +129,12 @@ slider?.addEventListener("input", () => {
 });
 
 document.addEventListener("click", (event) => {
+  if (event.target.matches("[data-copy]")) return copy(event.target);
   const link = event.target.closest("a[data-move]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  const choosesStep = link.closest("#steps, #agents") && !link.matches(".more");
+  tapped = Boolean(choosesStep);
   show(link.href);
 });
 

@@ -36,7 +36,8 @@ def ui(
         # A recording is shown from a folder of its own, which has none of the user's files.
         async with open_to_read() if source else nullcontext(shown) as own:
             gate = Gate()
-            site = inspector(shown, gate, partial(current_swaps, own, foreign=bool(source)))
+            current = partial(current_swaps, own, foreign=bool(source))
+            site = inspector(shown, gate, current, str(source or ""))
             # Or the collector would walk every imported module in the midst of a large page.
             gc.freeze()
             with listen(host, port) as listener:

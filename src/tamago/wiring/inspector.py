@@ -9,15 +9,22 @@ from tamago.adapters.inspector.gate import Gate
 from tamago.adapters.inspector.pages import Pages
 from tamago.adapters.inspector.rendering import templates
 from tamago.adapters.inspector.site import site
+from tamago.adapters.locks import locks_beside
 from tamago.app import App
 from tamago.application.history.replay import Swaps
 from tamago.projections.browsing import Browser
 from tamago.projections.evaluations import StoredEvaluations
 
 
-def inspector(app: App, gate: Gate, current: Callable[[], Swaps]) -> ASGIApp:
-    """`current` reads today's files, once for each replay that asks for them."""
+def inspector(app: App, gate: Gate, current: Callable[[], Swaps], recording: str = "") -> ASGIApp:
+    """`current` reads today's files, once for each replay that asks for them.
+
+    `recording` names the file from which the log of `app` was filled, if any.
+    """
     app.database.catch_up()
-    library = Browser(app.database, app.log)
-    pages = Pages(app.log, library, current, templates(gate.root, app.zone), app.chats.edges)
+    locks = locks_beside(app.settings.database)
+    library = Browser(app.database, app.log, lambda run: locks.is_held(f"run {run}"))
+    pages = Pages(
+        app.log, library, current, templates(gate.root, app.zone, recording), app.chats.edges
+    )
     return site(pages, EvaluationPage(pages, app.log, StoredEvaluations(app.database)), gate)

@@ -18,6 +18,7 @@ async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None
     """Exits with 1 if any run diverged or is damaged."""
     results = Counter[str]()
     shown: dict[int, str] = {}
+    told: set[str] = set()
     for entries in runs:
         if damage := damage_in(entries):
             results["damaged"] += 1
@@ -27,6 +28,10 @@ async def replay_all(runs: Iterable[Sequence[Entry]], swaps: Swaps | None = None
         results[verdict.result] += 1
         for bug in verdict.bugs:
             say(f"{verdict.run} met a bug: {bug}", "yellow")
+        for problem in verdict.problems:
+            if problem not in told:
+                say(f"In today's files: {problem}", "yellow")
+        told.update(verdict.problems)
         if verdict.divergence:
             _explain(verdict, verdict.divergence, entries, shown)
         elif verdict.result == "unfinished":
