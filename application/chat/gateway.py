@@ -30,6 +30,8 @@ class Gateway:
         self.chats, self.front = chats, front
         self.serving = False
         """Whether it has begun to serve. Until then the front only sends and fetches files."""
+        self.closing_seconds: float = 2
+        """How long `close` waits for the sends under way, since one that is cut off is repeated."""
         self.holder = chats.recovery.holder()
         self.sender = Sender(chats.store, front, chats.inbox.moves())
         self.outbox = Outbox(
@@ -85,8 +87,7 @@ class Gateway:
         self.inbox.wake_all()
 
     async def close(self) -> None:
-        # A send that is cut off must be repeated, so it is worth a short wait.
-        await self.outbox.settle(2)
+        await self.outbox.settle(self.closing_seconds)
         await self.sender.close()
         await self.holder.release()
 

@@ -5,7 +5,7 @@ No `.env` in the current folder is read, since tools can write there.
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
@@ -106,6 +106,7 @@ class Settings(Section):
     telegram_token: Secret = None
 
     _given: dict[str, Any] | None = PrivateAttr(None)
+    _sections: dict[type[Section], Any] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def alone(cls, **given: Any) -> Self:
@@ -116,11 +117,11 @@ class Settings(Section):
 
     def section(self, kind: type[S]) -> S:
         """A feature's own settings, from where these came from."""
-        return (
-            kind._load(self.config_base, {})
-            if self._given is None
-            else _from_given(kind, self._given)
-        )
+        if self._given is None:
+            return kind._load(self.config_base, {})
+        if kind not in self._sections:
+            self._sections[kind] = _from_given(kind, self._given)
+        return cast("S", self._sections[kind])
 
     def _still_valid(self, saved: dict[str, str]) -> dict[str, str]:
         """A saved key goes only to the provider and the server that it was saved for."""

@@ -1,7 +1,5 @@
 """What every front promises about delivery, crashes and access."""
 
-import asyncio
-
 import pytest
 
 from tamago.application.chat.front import Said, Update
@@ -32,7 +30,7 @@ async def at_work(rig, reply, *later):
     """Starts a turn whose model waits to be let go."""
     rig.model.will(slow := Slow(reply), *later)
     await rig.say("first")
-    await asyncio.wait_for(slow.asked.wait(), 20)
+    await rig.until(slow.asked.is_set)
     return slow.go
 
 

@@ -26,9 +26,8 @@ async def verdicts(app):
 
 
 @pytest.mark.parametrize("rig", ["telegram"], indirect=True)
-async def test_each_kind_of_unfinished_work_is_carried_on_once(rig, tmp_path, monkeypatch, capsys):
+async def test_each_kind_of_unfinished_work_is_carried_on_once(rig, tmp_path, capsys):
     await rig.stop()
-    monkeypatch.setenv("TAMAGO_TELEGRAM_ALLOW_USERS", f"{APPROVAL},{UNSENT},{KILLED}")
     bot, chat = rig.bot, json.loads((FIXTURE / "telegram.json").read_text())
     bot.updates += chat["updates"]
     bot.update_ids = itertools.count(chat["updates"][-1]["update_id"] + 1)
@@ -36,7 +35,7 @@ async def test_each_kind_of_unfinished_work_is_carried_on_once(rig, tmp_path, mo
     shutil.copy(FIXTURE / "tamago.db", tmp_path / "old")
     rig.model.otherwise = "Done."
     rig.shell.results = {"echo waiting": "waiting", "echo typed": "typed"}
-    await rig.start(config_base=tmp_path / "old")
+    await rig.start(config_base=tmp_path / "old", telegram_allow_users=(APPROVAL, UNSENT, KILLED))
 
     # The log is read before anything is awaited, so the front has yet to begin.
     (schema,) = rows(rig.app, "sqlite_master")

@@ -28,26 +28,28 @@ async def test_a_document_is_read_and_pictures_sent_as_files_are_seen(home):
     files = {"a.pdf": pdf([["Rent: 900"]]), "b.heic": HEIC.read_bytes()}
     files["c.jpg"] = picture((3136, 200), "JPEG") + bytes(4_000_000)
     for name, data in files.items():
-        await home.say(document=home.file(data, file_name=name), media_group_id="1", seconds=0)
+        await home.say(
+            document=home.telegram.file(data, file_name=name), media_group_id="1", seconds=0
+        )
     await home.wait(8)
     assert "Rent: 900" in home.prompt
     assert (len(sizes(home.model)), sizes(home.model)[1]) == (2, (1568, 100))
-    assert {p.name: p.read_bytes() for p in (home.world.workspace / "downloads").iterdir()} == files
+    assert {p.name: p.read_bytes() for p in (home.workspace / "downloads").iterdir()} == files
 
 
 async def test_a_photo_is_saved_unless_it_is_a_guests_and_forget_leaves_no_copy(home):
     home.model.will(calls("bash", command="true"))
     home.model.otherwise, photo = "Seen.", picture(form="JPEG", comment="the-photo")
-    await home.say(photo=[home.file(photo)])
+    await home.say(photo=[home.telegram.file(photo)])
     run = home.app.runs.latest()[0].id
     await home.say("/allow 9")
-    await home.say(photo=[home.file(picture(form="JPEG"))], user=9)
+    await home.say(photo=[home.telegram.file(picture(form="JPEG"))], user=9)
     assert sizes(home.model) == [(40, 20)]
     home.model.will(calls("bash", command="ls"))
     await home.say("List them")
-    [saved] = (home.world.workspace / "downloads").iterdir()
+    [saved] = (home.workspace / "downloads").iterdir()
     assert (saved.read_bytes(), saved.name in home.prompt) == (photo, True)
-    snapshots = next(home.folder.rglob("snapshots.db"))
+    snapshots = next(home.config.rglob("snapshots.db"))
     assert stored_copies(snapshots) == 1
     forgetting_runs(home.app, [run]).erase()
     assert (saved.exists(), stored_copies(snapshots)) == (False, 0)
@@ -55,15 +57,15 @@ async def test_a_photo_is_saved_unless_it_is_a_guests_and_forget_leaves_no_copy(
 
 async def test_forget_finds_a_picture_that_was_saved_just_before_a_crash(home, tmp_path):
     home.model.otherwise, photo = "Seen.", picture(form="JPEG", comment="the-photo")
-    await home.say(document=home.file(picture(form="JPEG"), file_name="scan[1].jpg"))
-    await home.say(document=home.file(photo, file_name="scan[1].jpg"))
+    await home.say(document=home.telegram.file(picture(form="JPEG"), file_name="scan[1].jpg"))
+    await home.say(document=home.telegram.file(photo, file_name="scan[1].jpg"))
     run = home.app.runs.latest()[0]
     assert run.title == "scan[1].jpg"
     entries = home.app.log.stream(run.id)
     async with Scenario(tmp_path / "crashed") as crashed:
         crashed.given_entries(entries[: [type(e.event) for e in entries].index(AttachmentOpened)])
         forgetting_runs(crashed.app, [run.id]).erase()
-    assert [path.name for path in (home.world.workspace / "downloads").iterdir()] == ["scan[1].jpg"]
+    assert [path.name for path in (home.workspace / "downloads").iterdir()] == ["scan[1].jpg"]
 
 
 def stored_copies(path):

@@ -51,5 +51,5 @@ async def test_nobody_reaches_a_chat_that_is_not_their_own(home):
     await ask(home, send("telegram/chat/8"))
     assert "They are: telegram, terminal." in home.prompt
     await home.wait(120)
-    assert not any("Gate" in message.text for message in home.messages)
+    assert not any("Gate" in message.text for message in home.telegram.messages.values())
     assert len(home.app.runs.latest(channel="cli")) == 1

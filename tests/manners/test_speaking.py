@@ -17,7 +17,7 @@ SAVE = calls("bash", command="save")
 
 def slowly(home, reply, seconds):
     async def answer(request):
-        await home.world.clock.sleep(seconds)
+        await home.clock.sleep(seconds)
         return reply
 
     return answer
@@ -47,7 +47,10 @@ async def test_each_loop_ends_in_a_line_that_does_not_notify(home):
     home.model.will(*(calls("bash", command=f"step {n}") for n in range(2)), "Done.")
     await home.say("Go")
     assert home.texts() == ["Still working: 2 steps so far. Latest: bash: step 1", "Done."]
-    assert [m.fields.get("disable_notification") for m in home.messages] == [True, None]
+    assert [m.fields.get("disable_notification") for m in home.telegram.messages.values()] == [
+        True,
+        None,
+    ]
 
 
 class Streaming(Screen):

@@ -44,10 +44,10 @@ def require(condition, description):
         raise Refusal(400, f"Bad Request: {description}")
 
 
-class BotServer:
+class StrictBot:
     """A fault is an HTTP status, `hang`, `reset` (cut before acting) or `drop` (cut after)."""
 
-    def __init__(self, token=TOKEN, *, port=0, privacy=False, rate_limits=False):
+    def __init__(self, token=TOKEN, *, privacy=False, rate_limits=False):
         self.token, self.privacy, self.rate_limits = token, privacy, rate_limits
         self.updates = []
         """Those not yet confirmed."""
@@ -67,24 +67,7 @@ class BotServer:
         self._faults, self._send_times = defaultdict(deque), defaultdict(list)
         self._changed = threading.Condition()
         self._poll, self._closed = 0, False
-        self.http = _Server(("127.0.0.1", port), _Handler)
-        self.http.bot = self
-        self.url = f"http://127.0.0.1:{self.http.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.http.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-        self.http.shutdown()
-        self.http.server_close()
-
-    @property
-    def environment(self):
-        return {"TAMAGO_TELEGRAM_TOKEN": self.token, "TAMAGO_TELEGRAM_API_BASE": self.url}
+        self.on_push = lambda: None
 
     @property
     def me(self):
@@ -129,6 +112,7 @@ class BotServer:
             update = {"update_id": next(self.update_ids)} | update
             self.updates.append(update)
             self._changed.notify_all()
+        self.on_push()
         return update
 
     def together(self):
@@ -172,14 +156,15 @@ class BotServer:
 
     # The API.
 
-    def handle(self, token, method, parameters):
+    def take_call(self, method, parameters):
+        """Notes a call, and gives the fault that it is to meet, if any."""
+        self.calls.append((method, parameters, time.monotonic()))
+        queued = self._faults[method]
+        return queued.popleft() if queued else self.chaos(method)
+
+    def answer(self, token, method, parameters, fault):
         """The result, or None to cut the connection."""
         with self._changed:
-            self.calls.append((method, parameters, time.monotonic()))
-            queued = self._faults[method]
-            fault = queued.popleft() if queued else self.chaos(method)
-            if fault == "hang":
-                self._changed.wait_for(lambda: self._closed)
             if fault in ("hang", "reset") or self._closed:
                 return None
             if fault == 429:
@@ -328,6 +313,42 @@ class BotServer:
         require(condition, description)
 
 
+class BotServer(StrictBot):
+    """The strict bot behind real HTTP."""
+
+    def __init__(self, token=TOKEN, *, port=0, **options):
+        super().__init__(token, **options)
+        self.http = _Server(("127.0.0.1", port), _Handler)
+        self.http.bot = self
+        self.url = f"http://127.0.0.1:{self.http.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.http.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self.http.shutdown()
+        self.http.server_close()
+
+    @property
+    def environment(self):
+        return {"TAMAGO_TELEGRAM_TOKEN": self.token, "TAMAGO_TELEGRAM_API_BASE": self.url}
+
+    def handle(self, token, method, parameters):
+        with self._changed:
+            fault = self.take_call(method, parameters)
+            if fault == "hang":
+                self._changed.wait_for(lambda: self._closed)
+            return self.answer(token, method, parameters, fault)
+
+
+def decoded(fields):
+    return {k: json.loads(v) if k in _JSON_FIELDS else v for k, v in fields.items()}
+
+
 def _entities(text):
     found, offset = [], 0
     for word in text.split(" "):
@@ -374,7 +395,7 @@ class _Handler(BaseHTTPRequestHandler):
                 fields[part.get_param("name", header="content-disposition")] = value
         else:
             fields = dict(parse_qsl(body.decode(), keep_blank_values=True))
-        return {k: json.loads(v) if k in _JSON_FIELDS else v for k, v in fields.items()}
+        return decoded(fields)
 
     def _answer(self, token, method, parameters):
         try:

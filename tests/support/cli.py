@@ -6,7 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support import warm_start
+
 PROGRAM = Path(sys.executable).with_name("tamago")
+
+READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ")
+"""Variables that only a new interpreter would obey."""
 
 
 class Process(subprocess.Popen):
@@ -18,18 +23,28 @@ class Process(subprocess.Popen):
 
 
 class Cli:
-    """Keyword arguments are environment variables. The folders are those of `Scenario(folder)`."""
+    """Keyword arguments are environment variables. The folders are those of `Scenario(folder)`.
 
-    def __init__(self, folder, **env):
+    A call that is waited for skips Python's start and the imports, unless the command is `cold`.
+    """
+
+    def __init__(self, folder, *, cold=False, **env):
+        self.cold = cold
         self.config, self.workspace = folder / "config", folder / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
         self.env = {"TAMAGO_CONFIG_BASE": str(self.config), **env}
 
     def __call__(self, *arguments, input="", cwd=None, timeout=90, **env):
         """Runs it to its end, and gives `.returncode`, `.stdout` and `.stderr`."""
-        with self.start(*arguments, cwd=cwd, **env) as process:
-            output = process.communicate(input, timeout)
-        return subprocess.CompletedProcess(arguments, process.returncode, *output)
+        if self.cold or any(name.startswith(READ_AT_START) for name in self.env | env):
+            with self.start(*arguments, cwd=cwd, **env) as process:
+                output = process.communicate(input, timeout)
+            return subprocess.CompletedProcess(arguments, process.returncode, *output)
+        argv, whole = [str(each) for each in (PROGRAM, *arguments)], os.environ | self.env | env
+        where = cwd or self.workspace
+        whole = {name: str(value) for name, value in whole.items()}
+        done = warm_start.run(argv, input=input, cwd=where, env=whole, timeout=timeout)
+        return subprocess.CompletedProcess(arguments, *done)
 
     def start(self, *arguments, cwd=None, streams=subprocess.PIPE, **env):
         """The running process, with pipes for its three streams, or the descriptor given."""

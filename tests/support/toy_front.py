@@ -22,11 +22,13 @@ class ToyService:
     cuts: int = 0
     """How many sends will take effect and lose their response."""
     count: int = 0
+    news: asyncio.Event = field(default_factory=asyncio.Event)
 
     def say(self, text, user, reply_to=None):
         self.count += 1
         update = {"id": f"toy-{self.count}", "user": user, "text": text, "reply_to": reply_to}
         self.updates.append(update)
+        self.news.set()
         return update
 
 
@@ -40,10 +42,11 @@ class ToyFront(Front):
 
     async def listen(self, reception):
         while True:
+            self._service.news.clear()
             fetched = list(self._service.updates)
             await reception.receive([self._read(raw) for raw in fetched])
             del self._service.updates[: len(fetched)]
-            await asyncio.sleep(0.002)
+            await self._service.news.wait()
 
     async def send(self, address, message):
         self._service.posts.setdefault(message.key, (address, message.text.text))

@@ -11,10 +11,9 @@ GROUP, OTHER = -40, 2002
 TOUCH = ",bash touch ran"
 
 
-async def test_the_link_in_the_log_makes_one_owner(idle, bot, monkeypatch, caplog):
-    monkeypatch.delenv("TAMAGO_TELEGRAM_ALLOW_USERS")
+async def test_the_link_in_the_log_makes_one_owner(idle, bot, caplog):
     bot.privacy = True
-    await idle.start()
+    await idle.start(telegram_allow_users=())
     code = (await idle.until(lambda: re.search(r"t.me/egg_bot\?start=(\w+)", caplog.text)))[1]
     assert "Privacy mode is on" in caplog.text
     assert await idle.say("/start wrong") is None
@@ -119,7 +118,7 @@ async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot, 
     question = next(message for message in bot.sent if "Which colour?" in message["text"])
     assert question["text"].startswith("Which colour?")
     await stage.restart()
-    stage.clock.skipped += 3 * 86400
+    stage.clock.advance(days=3)
     assert (await stage.say("unrelated"))["text"] == "Re: unrelated"
     stage.model.will(calls("finish", key="done", value="Painted."))
     bot.say("mauve", reply_to_message=question)

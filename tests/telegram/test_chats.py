@@ -34,10 +34,8 @@ async def test_a_group_is_answered_from_a_mention_until_the_window_closes(stage,
     mention = bot.say("@Egg_Bot hello", chat=GROUP)
     await stage.settled()
     await stage.restart()
-    # However long that took, the window is still open.
-    stage.clock.skipped -= 3600
     reply = await stage.say("and more", chat=GROUP)
-    stage.clock.skipped += 3600 + 61
+    await stage.wait(61)
     await stage.say("too late", chat=GROUP)
     await stage.say("a reply", chat=GROUP, reply_to_message=reply)
     assert bot.texts(GROUP) == ["Re: hello", "Re: and more", "Re: a reply"]

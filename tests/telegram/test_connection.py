@@ -12,6 +12,13 @@ from tests.support.bot_server import OWNER, TOKEN, BotServer
 from tests.support.tls import secured
 
 
+@pytest.fixture
+def bot():
+    with BotServer() as server:
+        yield server
+    assert server.violations == []
+
+
 async def called(base, method, *arguments):
     api = BotApi(TOKEN, base, 1)
     front = TelegramFront(lambda: api, list, None, None)

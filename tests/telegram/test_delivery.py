@@ -19,6 +19,7 @@ from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
 from tamago.testing import FakeClock, Scenario, ScriptedModel, calls, says
 from tests.support.bot_server import OWNER
+from tests.telegram.conftest import over_http
 
 GROUP = -40
 FRONT = TelegramFront(None, list, None, None)
@@ -83,6 +84,7 @@ async def test_an_update_that_cannot_be_stored_is_not_confirmed(idle, bot, caplo
     assert bot.texts() == ["Re: first", "Re: second"]
 
 
+@over_http
 @pytest.mark.parametrize(
     ("fault", "texts"),
     [("drop", ["", REPEAT]), ("reset", [REPEAT]), (502, [REPEAT]), (429, [""])],
@@ -114,11 +116,11 @@ async def test_a_chat_that_blocked_the_bot_holds_nothing_up(stage, bot):
     assert bot.texts() == ["Re: two"]
 
 
-async def test_a_hung_poll_is_given_up_and_a_webhook_is_removed(idle, bot, monkeypatch):
-    monkeypatch.setenv("TAMAGO_TELEGRAM_POLL_TIMEOUT", "1")
+@over_http
+async def test_a_hung_poll_is_given_up_and_a_webhook_is_removed(idle, bot):
     bot.webhook = "https://example.com/hook"
     bot.fail("getUpdates", "hang")
-    await idle.start()
+    await idle.start(telegram_poll_timeout=1)
     assert (await idle.say("hi"))["text"] == "Re: hi"
 
 
@@ -164,7 +166,7 @@ async def test_no_draft_stands_while_a_tool_runs(idle, bot):
     idle.model.go.set()
     await idle.until(lambda: bot.texts())
     drafted = len(bot.called("sendMessageDraft"))
-    await idle.clock.sleep(DRAFT_TICKS + 2)
+    await idle.wait(DRAFT_TICKS + 2)
     assert (bot.drafts, len(bot.called("sendMessageDraft"))) == ({}, drafted)
     await idle.say("/stop")
 
@@ -188,7 +190,7 @@ async def test_trouble_with_a_draft_or_typing_does_not_delay_the_answer(idle, bo
     await idle.start()
     bot.say("go")
     await idle.until(lambda: bot.called(method))
-    await idle.clock.sleep(2)
+    await idle.wait(2)
     idle.model.go.set()
     await idle.until(lambda: bot.texts() == ["Half and whole."])
     assert fault == "hang" or len(bot.called(method)) == 1

@@ -2,27 +2,10 @@
 
 import pytest
 
-from tamago.bootstrap import open_app
 from tamago.domain.chat.events import MessageReceived
-from tamago.settings import Settings
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs
 from tests.support.bot_server import OWNER
-
-
-def whole_log(stage):
-    return stage.app.log.at(range(1, stage.app.log.head() + 1))
-
-
-async def crash_to(stage, entries):
-    """Starts the bot on a new database that holds only these events."""
-    await stage.stop()
-    folder = stage.config / f"crash-{stage.clock.new_id()}"
-    async with open_app(Settings.load(config_base=folder)) as app:
-        app.log.append(entries)
-    stage.bot.sent.clear()
-    await stage.start(config_base=folder)
-    await stage.settled()
 
 
 async def test_a_stop_that_was_stored_just_before_a_crash_is_obeyed(stage, bot):
@@ -30,9 +13,9 @@ async def test_a_stop_that_was_stored_just_before_a_crash_is_obeyed(stage, bot):
     bot.say("go")
     await stage.until(lambda: "CallTool" in stage.stored())
     await stage.say("/stop")
-    log = whole_log(stage)
+    log = stage.log()
     stop = max(n for n, entry in enumerate(log) if isinstance(entry.event, MessageReceived))
-    await crash_to(stage, log[: stop + 1])
+    await stage.crash_to(log[: stop + 1])
     assert [text[:8] for text in bot.texts()] == ["Stopped."]
     assert len(stage.model.requests) == 1
 

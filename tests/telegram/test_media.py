@@ -3,6 +3,7 @@ from tamago.domain.agent.model import ModelError
 from tamago.domain.chat.batching import next_batch
 from tamago.testing import calls
 from tests.support.model_server import ModelServer, Raw
+from tests.telegram.conftest import over_http
 
 JPEG, PNG = b"\xff\xd8 picture", b"\x89PNG picture"
 
@@ -59,6 +60,7 @@ async def test_a_reply_to_a_photo_shows_that_photo(stage, bot):
     assert stage.model.requests[-1].messages[-1].images[0].data == JPEG
 
 
+@over_http
 async def test_a_document_lands_in_the_workspace_whatever_its_name(stage, bot):
     bot.fail("download", "drop")
     for data in (b"one", b"two"):
@@ -84,6 +86,7 @@ async def test_a_voice_note_is_transcribed_and_is_never_a_command(idle, bot):
     assert not (idle.workspace / "ran").exists()
 
 
+@over_http
 async def test_the_model_sends_images_and_files_but_no_secret(stage, bot):
     files = {"a.png": PNG, "odd.png": b"no picture", "b.txt": b"text", "key": bot.token.encode()}
     for name, data in files.items():

@@ -3,7 +3,6 @@
 import asyncio
 import shutil
 from contextlib import asynccontextmanager, closing
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -75,7 +74,7 @@ class Home(Toy):
         assert command in [each.made.text for each in await timetable(self.app).listed(None)]
 
     def later(self, **duration):
-        self.clock.skipped += timedelta(**duration).total_seconds()
+        self.clock.advance(**duration)
 
 
 @pytest.fixture

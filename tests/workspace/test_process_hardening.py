@@ -15,6 +15,12 @@ IS_DUMPABLE = "import ctypes; print(ctypes.CDLL(None).prctl(3))"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It relies on /proc and prctl.")
 
 
+@pytest.fixture(autouse=True)
+def _in_an_empty_workspace(tmp_path, monkeypatch):
+    (tmp_path / "workspace").mkdir()
+    monkeypatch.chdir(tmp_path / "workspace")
+
+
 def printed(*lines):
     # Linux allows a variable without a name, which cannot be set again.
     env = os.environb | {b"TAMAGO_LLM_API_KEY": KEY.encode(), b"ODD": b"\xff=", b"": b"x"}
@@ -46,6 +52,8 @@ def test_the_sdk_leaves_the_program_that_embeds_it_as_it_was():
 
 
 def test_a_command_finds_no_key_in_the_environment_of_the_tamago_that_runs_it(tmp_path):
-    cli = Cli(tmp_path, TAMAGO_LLM_API_KEY=KEY, TAMAGO_TELEGRAM_TOKEN=f"1:{KEY}", PLAIN="kept")
+    cli = Cli(
+        tmp_path, cold=True, TAMAGO_LLM_API_KEY=KEY, TAMAGO_TELEGRAM_TOKEN=f"1:{KEY}", PLAIN="kept"
+    )
     look = ",bash cat /proc/$PPID/environ 2>/dev/null | grep -ac dummy; echo $PLAIN"
     assert cli.ok("ask", look).split() == ["0", "kept"]

@@ -5,7 +5,7 @@ import inspect
 import json
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 
@@ -76,6 +76,8 @@ class FakeShell:
         self.commands: list[str] = []
         self.started: dict[str, ShellCommand] = {}
         """By id, with the folder and the timeout that each was given."""
+        self.while_waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+        """Surrounds each wait for a command. A scenario lets time pass there."""
         self._endings: dict[str, Exited] = {}
         self._ended: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -105,11 +107,12 @@ class FakeShell:
 
     async def wait(self, command_id: str) -> Exited:
         command = self.started.get(command_id)
-        if command and not command.background and command_id not in self._endings:
-            self._endings[command_id] = _LOST
-            self._endings[command_id] = await self.run(command.text, cwd=command.cwd)
-        if self.running(command_id):
-            await self._ended[command_id].wait()
+        with self.while_waiting():
+            if command and not command.background and command_id not in self._endings:
+                self._endings[command_id] = _LOST
+                self._endings[command_id] = await self.run(command.text, cwd=command.cwd)
+            if self.running(command_id):
+                await self._ended[command_id].wait()
         return self._endings.get(command_id, _LOST)
 
     def running(self, command_id: str) -> bool:

@@ -12,7 +12,6 @@ from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.runner import NOBODY
 from tamago.application.history.replay import Verdict, replay
-from tamago.application.ports import Exited
 from tamago.domain.agent.messages import Answer, Request
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Effect, Entry, Event, RunEnded, RunStarted
@@ -45,6 +44,7 @@ class Scenario:
         folder: Path,
         *,
         model: ScriptedModel | None = None,
+        shell: FakeShell | None = None,
         clock: FakeClock | None = None,
         real_shell: bool = False,
         real_store: bool = False,
@@ -52,7 +52,8 @@ class Scenario:
         **settings: Any,
     ) -> None:
         self.model, self.clock = model or ScriptedModel(), clock or FakeClock()
-        self.shell: FakeShell = _Shell(self.clock)
+        self.shell = shell or FakeShell()
+        self.shell.while_waiting = self.clock.maybe_held
         self.run_id = ""
         """The run that `when` began last, or the last that began during a `wait`."""
         self._folder, self._online = folder, online
@@ -111,6 +112,7 @@ class Scenario:
         self._open(settings)
         with self.clock.background():
             await self.app.chats.recovery.resume_unattended(self.app.chats.front_of)
+        await self.wait()
 
     @property
     def telegram(self) -> "Telegram":
@@ -202,15 +204,3 @@ class _Model:
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Answer:
         with self._scenario.clock.maybe_held():
             return await self._scenario.model.complete(request, on_text)
-
-
-class _Shell(FakeShell):
-    """A shell that lets time pass while the test holds a command's end back."""
-
-    def __init__(self, clock: FakeClock) -> None:
-        super().__init__()
-        self._clock = clock
-
-    async def wait(self, command_id: str) -> Exited:
-        with self._clock.maybe_held():
-            return await super().wait(command_id)

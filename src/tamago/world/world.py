@@ -143,6 +143,8 @@ class World:
         secret = token.get_secret_value() if token else f"{bot}:in-memory"
         front.api = BotApi(secret, "http://telegram.invalid", 86_400, servers)
         self.gateway = self.app.gateways.of(front)
+        # A send in memory takes no time, and one that sleeps on the clock would never wake.
+        self.gateway.closing_seconds = 0.01
         return self.gateway
 
     def listen(self, gateway: Gateway) -> None:
