@@ -195,6 +195,6 @@ def _among(kind: type[Event], kinds: tuple[type[Event], ...]) -> bool:
 
 def _reset(connection: Connection, projection: Projection) -> None:
     projection.tables.drop_all(connection)
-    projection.tables.create_all(connection)
+    projection.tables.create_all(connection, checkfirst=False)
     start = {"name": projection.name, "version": projection.version, "position": 0}
     connection.execute(_progress.insert().prefix_with("OR REPLACE"), start)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.chat.outbox import REPEAT
 from tamago.application.history.replay import replay
 from tamago.cli.resuming import resume_runs
@@ -35,7 +36,12 @@ async def test_each_kind_of_unfinished_work_is_carried_on_once(rig, tmp_path, ca
     shutil.copy(FIXTURE / "tamago.db", tmp_path / "old")
     rig.model.otherwise = "Done."
     rig.shell.results = {"echo waiting": "waiting", "echo typed": "typed"}
-    await rig.start(config_base=tmp_path / "old", telegram_allow_users=(APPROVAL, UNSENT, KILLED))
+    # The recorded workspace is /tmp, which must not be walked for snapshots.
+    disk = ScratchDisk(tmp_path / "disk")
+    disk.place_of("/tmp").mkdir(parents=True)
+    await rig.start(
+        config_base=tmp_path / "old", disk=disk, telegram_allow_users=(APPROVAL, UNSENT, KILLED)
+    )
 
     # The log is read before anything is awaited, so the front has yet to begin.
     (schema,) = rows(rig.app, "sqlite_master")

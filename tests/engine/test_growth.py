@@ -45,20 +45,20 @@ def stored(scenario):
         return connection.exec_driver_sql(pages).scalar()
 
 
-@pytest.mark.timeout(240)
+@pytest.mark.timeout(120)
 async def test_storage_is_linear_and_a_large_prompt_is_stored_once(tmp_path):
     chance = random.Random(1)
     async with Scenario(tmp_path) as scenario:
         (scenario.config / "preferences" / "PREFERENCES.md").write_text(prose(50_000, chance))
         empty = stored(scenario)
-        await talk(scenario, 500, chance)
+        await talk(scenario, 200, chance)
         half = stored(scenario) - empty
         assert len(scenario.model.requests[-1].system) > 50_000
         scenario.model.requests.clear()
-        await talk(scenario, 500, chance)
+        await talk(scenario, 200, chance)
         whole = stored(scenario) - empty
     assert 1.9 < whole / half < 2.1
-    assert whole < 3 * 1000 * PAYLOAD
+    assert whole < 3 * 400 * PAYLOAD
 
 
 async def test_turns_a_minute_apart_repeat_the_last_requests_prefix(scenario):

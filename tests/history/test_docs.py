@@ -55,4 +55,4 @@ def test_the_walk_through_goes_as_written(monkeypatch):
 
 def test_the_example_tests_pass():
     Path("test_page.py").write_text("\n\n".join(blocks("testing.md", "python")))
-    assert "5 passed" in shell("pytest -q test_page.py")
+    assert "5 passed" in shell("pytest -q --assert=plain test_page.py")

@@ -1,7 +1,5 @@
 """The bot and a real shell in virtual time, against the strict Bot API."""
 
-from contextlib import nullcontext
-
 import pytest
 
 from tests.support.bot_server import OWNER, BotServer, StrictBot
@@ -38,10 +36,16 @@ class Chats(TelegramStage):
 
 
 @pytest.fixture
+def bot_over_http():
+    with BotServer() as server:
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture
 def bot(request):
     http = getattr(request, "param", "") == "http"
-    with BotServer() if http else nullcontext(StrictBot()) as bot:
-        yield bot
+    yield (bot := request.getfixturevalue("bot_over_http") if http else StrictBot())
     assert bot.violations == []
 
 

@@ -13,10 +13,8 @@ from tests.support.tls import secured
 
 
 @pytest.fixture
-def bot():
-    with BotServer() as server:
-        yield server
-    assert server.violations == []
+def bot(bot_over_http):
+    return bot_over_http
 
 
 async def called(base, method, *arguments):

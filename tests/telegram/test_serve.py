@@ -7,8 +7,15 @@ from contextlib import contextmanager
 import pytest
 
 from tamago.domain.chat.turn import TurnStarted
+from tests.support.bot_server import OWNER
 from tests.support.cli import Cli
 from tests.support.model_server import ModelServer, call
+
+
+@pytest.fixture
+def bot(bot_over_http, monkeypatch):
+    monkeypatch.setenv("TAMAGO_TELEGRAM_ALLOW_USERS", str(OWNER))
+    return bot_over_http
 
 
 @contextmanager

@@ -190,7 +190,7 @@ async def test_a_task_is_exported_and_forgotten_with_its_origin(scenario, tmp_pa
     app = scenario.app
     await serve_until_quiet(app)
     (task,) = delegated_by(app.log, scenario.entries)
-    export_runs(app, [scenario.run_id], tmp_path / "out.jsonl", test=False, force=False)
+    await export_runs(app, [scenario.run_id], None, tmp_path / "out.jsonl", test=False, force=False)
     assert json.dumps(task) in (tmp_path / "out.jsonl").read_text()
     forgetting_runs(app, [scenario.run_id]).erase()
     left = repr(app.log.at(range(1, app.log.head() + 1)))

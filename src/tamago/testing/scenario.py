@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from tamago.adapters.fronts.telegram import addresses
 from tamago.adapters.fronts.telegram.front import TelegramFront
 from tamago.adapters.lazy_imports import import_telegram
+from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.runner import NOBODY
@@ -36,7 +37,8 @@ class Scenario:
 
     Keyword arguments are settings, such as `max_retries=0`; the `TAMAGO_*` variables are ignored,
     and approval is off unless set. Unless it is `online`, tools reach only the hosts that the
-    settings name. A `real_store` keeps the log's thread and its waits for the disk.
+    settings name. A `real_store` keeps the log's thread and its waits for the disk. With a `disk`,
+    the workspaces of recorded runs lie there.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Scenario:
         model: ScriptedModel | None = None,
         shell: FakeShell | None = None,
         clock: FakeClock | None = None,
+        disk: ScratchDisk | None = None,
         real_shell: bool = False,
         real_store: bool = False,
         online: bool = False,
@@ -56,7 +59,7 @@ class Scenario:
         self.shell.while_waiting = self.clock.maybe_held
         self.run_id = ""
         """The run that `when` began last, or the last that began during a `wait`."""
-        self._folder, self._online = folder, online
+        self._folder, self._disk, self._online = folder, disk, online
         self._real_shell, self._real_store = real_shell, real_store
         self._settings = {"approval": "off", "copy_folder": folder / "copies"}
         self._telegram: Telegram | None = None
@@ -162,6 +165,7 @@ class Scenario:
             provider=_Model(self),
             shell=None if self._real_shell else self.shell,
             clock=self.clock,
+            disk=self._disk,
             real_store=self._real_store,
             **given,
         )

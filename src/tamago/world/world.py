@@ -103,9 +103,12 @@ class World:
                 return
             # The longer nothing is recorded, the less often the chores can find anything to do.
             stride = min(stride * 2, end - clock.time) if log.head() == head else _SECOND
-            dues = [clock.next_due, *(each.due for each in schedules.listed(None))]
+            dues = (each.due for each in schedules.listed(None))
             ahead = (due for due in dues if due and due > clock.time)
-            await clock.run_until(min(end, clock.time + stride, *ahead))
+            stop, quiet = min(end, clock.time + stride, *ahead), log.head()
+            # A timer that records nothing, such as that of "typing", leaves nothing for a chore.
+            while clock.time < stop and log.head() == quiet:
+                await clock.run_until(min(stop, clock.next_due or stop))
             stride = stride if log.head() == head else _SECOND
 
     async def finish(self, within: float = 86_400) -> None:
