@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import PROGRAM, Cli
-from tests.support.model_server import ModelServer, call
+from tests.support.model_server import KEY, ModelServer, call
 from tests.terminal.chats import at_terminal
 
 
@@ -73,7 +73,8 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
         ("Stopped.", "\x1b[A\x1b[A\r"),
         ("42th", "\x04"),
     ]
-    with at_terminal(Cli(tmp_path)) as terminal:
+    # Without a key, the chat would first offer to set a model up.
+    with at_terminal(Cli(tmp_path, TAMAGO_LLM_API_KEY=KEY)) as terminal:
         for awaited, keys in script:
             terminal.read_until(awaited)
             terminal.press(keys)
