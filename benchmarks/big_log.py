@@ -21,7 +21,14 @@ from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Effect, Entry, Event, Note
 from tamago.domain.engine.run_state import RunState
-from tamago.domain.memory.records import LARGEST_WINDOW, Memory, Recall, Recalled, latest_count
+from tamago.domain.memory.records import (
+    LARGEST_WINDOW,
+    Memory,
+    Recall,
+    Recalled,
+    TurnRemembered,
+    latest_count,
+)
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario
 
@@ -54,16 +61,18 @@ class Author:
         return self._run
 
     async def perform(self, address: str, effect: Effect, begun: Event | None) -> Event:
-        if effect.mode != "read":
+        if effect.mode != "read" or not effect.plain:
             self._add(address, effect)
+        if effect.mode != "read":
             self._clock.advance(milliseconds=self.chance.randint(20, 2500))
         self._add(address, result := self._result(effect))
         return result
 
     def note(self, address: str, note: Note) -> None:
         self._add(address, note)
-        memory = Memory(id=self._run, input=note.input, output=note.output, actions=note.actions)
-        self._memories[self._channel].append(memory)
+        if isinstance(note, TurnRemembered):
+            said = {"input": note.input, "output": note.output, "actions": note.actions}
+            self._memories[self._channel].append(Memory(id=self._run, **said))
 
     def _result(self, effect: Effect) -> Event:
         match effect:
