@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Executable, MetaData
+from sqlalchemy import ColumnElement, Connection, Executable, MetaData, bindparam, func, select
 
 from tamago.domain.engine.events import Entry, Event
 
@@ -30,3 +30,11 @@ def execute_many(
     """Runs a statement for each row. Given no rows, SQLAlchemy would run it once."""
     if rows:
         connection.execute(statement, list(rows))
+
+
+def among(column: ColumnElement[str], parameter: str) -> ColumnElement[bool]:
+    """As `in_`, for a parameter that is a JSON list.
+
+    The list may be of any length, and the statement is not written anew for each execution.
+    """
+    return column.in_(select(func.json_each(bindparam(parameter)).table_valued("value")))

@@ -31,6 +31,8 @@ BRIDGE = AssistantMessage(text="(I have read the results.)")
 NOTHING_SAID = UserMessage(text="…")
 NO_RESULT = "No result was recorded for this call. It may or may not have run."
 
+_ID, _SHORT_ID = re.compile(r"[A-Za-z0-9_-]{1,40}"), re.compile(r"[A-Za-z0-9]{9}")
+
 Placed = tuple[int, Message]
 """A message, with the position in the conversation of the last message that went into it."""
 
@@ -45,7 +47,7 @@ def in_order(request: Request, wants: Collection[str]) -> Request:
     placed: list[Placed] = []
     for position, message in _with_results(conversation, wants):
         last = placed[-1][1] if placed else None
-        if last and (joined := _joined(last, message)):
+        if last and last.role == message.role and (joined := _joined(last, message)):
             placed[-1] = (position, joined)
             continue
         if last is None and message.role == "assistant":
@@ -98,8 +100,8 @@ def _results_after(conversation: Sequence[Message], position: int) -> dict[str, 
 
 def _sendable(call: ToolCall, taken: set[str], short_ids: bool) -> ToolCall:
     """The call with an id that is valid and not yet `taken`, and arguments that are an object."""
-    id, valid = call.id, r"[A-Za-z0-9]{9}" if short_ids else r"[A-Za-z0-9_-]{1,40}"
-    while id in taken or not re.fullmatch(valid, id):
+    id, valid = call.id, _SHORT_ID if short_ids else _ID
+    while id in taken or not valid.fullmatch(id):
         id = sha256(f"{id!a}{len(taken)}".encode()).hexdigest()[:9]
     taken.add(id)
     arguments = call.arguments if parse_arguments(call.arguments) else "{}"

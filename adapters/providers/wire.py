@@ -24,6 +24,8 @@ from tamago.domain.agent.messages import (
 
 Json = dict[str, Any]
 
+_NOT_PLAIN = re.compile(r"[^A-Za-z0-9_-]")
+
 
 class Reader(ABC):
     """Gathers one response. It has `ended` once the provider has said that it is whole."""
@@ -124,7 +126,7 @@ def spoken(message: UserMessage) -> str:
 
 def plain_name(name: str) -> str:
     """A name or id as every service accepts it, whichever model made it up."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[-64:] or "_"
+    return _NOT_PLAIN.sub("_", name)[-64:] or "_"
 
 
 def compact(value: object) -> str:

@@ -25,6 +25,8 @@ class OwnChats:
         if (asker := _asker(origin)) is None:
             return {}
         fronts, users = self.chats.fronts, self.chats.persons.one_with(asker or AT_HOST)
+        if users == {AT_HOST}:
+            return dict(TERMINAL)
         owners = sorted(users & self.chats.persons.owners(), key=lambda user: user == asker)
         named = ((user.partition(":")[0], user) for user in owners)
         private = {name: fronts[name].private_chat(user) for name, user in named if name in fronts}

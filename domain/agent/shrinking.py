@@ -3,6 +3,7 @@
 import json
 import string
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from tamago.domain.agent.messages import (
     AssistantMessage,
@@ -13,6 +14,7 @@ from tamago.domain.agent.messages import (
     UserMessage,
 )
 from tamago.domain.text import clip
+from tamago.domain.tools import ToolSpec
 
 OLDER_LIMITS = (4000, 1000, 200)
 LATEST_LIMITS = (8000, 4000, 2000, 1000, 500, 200)
@@ -46,15 +48,20 @@ def text_tokens(text: str) -> int:
 def tokens(item: Request | Message) -> int:
     """Estimates the tokens of a message, or of a request with its system prompt and tools."""
     if isinstance(item, Request):
-        tools = [MARKUP_TOKENS + text_tokens(t.description + t.parameters) for t in item.tools]
-        guide = TOOL_GUIDE_TOKENS + MARKUP_TOKENS * len(tools) if tools else 0
-        system = MARKUP_TOKENS + text_tokens(item.system)
-        return system + guide + sum(tools) + sum(map(tokens, item.conversation))
+        return _opening_tokens(item.system, item.tools) + sum(map(tokens, item.conversation))
     if isinstance(item, AssistantMessage):
         calls = (2 * MARKUP_TOKENS + text_tokens(c.name + c.arguments) for c in item.calls)
         return MARKUP_TOKENS + text_tokens(item.text) + sum(calls)
     text = item.text if isinstance(item, ToolMessage) else item.content
     return MARKUP_TOKENS + text_tokens(text) + IMAGE_TOKENS * len(item.images)
+
+
+@lru_cache(maxsize=8)
+def _opening_tokens(system: str, specs: tuple[ToolSpec, ...]) -> int:
+    """Estimates the part of a request that every step repeats."""
+    tools = [MARKUP_TOKENS + text_tokens(each.description + each.parameters) for each in specs]
+    guide = TOOL_GUIDE_TOKENS + MARKUP_TOKENS * len(tools) if tools else 0
+    return MARKUP_TOKENS + text_tokens(system) + guide + sum(tools)
 
 
 def room(window: int, model: ModelChoice) -> int:

@@ -1,5 +1,6 @@
 """The lasting facts, each under the channel where it was kept."""
 
+import json
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import (
@@ -10,7 +11,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    bindparam,
     select,
     true,
 )
@@ -19,7 +19,7 @@ from tamago.domain.channels import FORKS
 from tamago.domain.engine.events import Entry
 from tamago.domain.memory.facts import Fact, FactDropped, FactKept, FactRestored
 from tamago.domain.memory.records import TurnUndone
-from tamago.projections.projection import Projection
+from tamago.projections.projection import Projection, among
 
 # A dropped fact keeps its row, so that an undo in any of a person's chats puts it back in its own.
 facts_table = Table(
@@ -35,7 +35,7 @@ facts_table = Table(
 _c = facts_table.c
 _OF_CHANNELS = (
     select(_c.run, _c.version, _c.text)
-    .where(_c.channel.in_(bindparam("channels")), ~_c.dropped)
+    .where(among(_c.channel, "channels"), ~_c.dropped)
     .order_by(_c.position)
 )
 
@@ -63,4 +63,5 @@ FACTS = Projection(
 
 def facts_of(connection: Connection, channels: Collection[str]) -> list[Fact]:
     """Gives the facts of these channels, oldest first."""
-    return [Fact(*row) for row in connection.execute(_OF_CHANNELS, {"channels": list(channels)})]
+    rows = connection.execute(_OF_CHANNELS, {"channels": json.dumps(list(channels))})
+    return [Fact(*row) for row in rows]

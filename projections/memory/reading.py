@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_, union
+from sqlalchemy import Connection, bindparam, select, tuple_, union
 
 from tamago.application.memory.access import Match, Recollection, Similar
 from tamago.application.memory.recall import MOST_RELATED
@@ -36,7 +36,7 @@ from tamago.projections.memory.tables import (
     record_of,
     records,
 )
-from tamago.projections.projection import Projection
+from tamago.projections.projection import Projection, among
 
 _c = records.c
 _RECORDS = select(
@@ -136,15 +136,13 @@ class Memories:
 
     def resembling(self, imported: Collection[MemoryRecord]) -> list[MemoryRecord]:
         """Every record that one of these could repeat."""
-        same_id = _among(records.c.id, {each.id for each in imported})
-        same_place = _among(records.c.in_channel, {e.in_channel for e in imported if not e.id})
+        asked = {
+            "ids": json.dumps([each.id for each in imported]),
+            "channels": json.dumps(list({each.in_channel for each in imported if not each.id})),
+        }
+        alike = WHOLE.where(among(_c.id, "ids") | among(_c.in_channel, "channels"))
         with self._database.reading(MEMORY) as connection:
-            return [record_of(row) for row in connection.execute(WHOLE.where(same_id | same_place))]
-
-
-def _among(column: ColumnElement[str], values: set[str]) -> ColumnElement[bool]:
-    """As `in_`, for more values than a statement may have parameters."""
-    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
+            return [record_of(row) for row in connection.execute(alike, asked)]
 
 
 def _window(

@@ -1,5 +1,6 @@
 """Where in the log each turn's transcript is, and each result that a stub may stand for."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache, partial
 
@@ -12,7 +13,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    bindparam,
     select,
 )
 
@@ -23,7 +23,7 @@ from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.memory.records import TurnRedone, TurnUndone
 from tamago.projections.database import Database
-from tamago.projections.projection import Projection
+from tamago.projections.projection import Projection, among
 
 _tables = MetaData()
 _transcripts = Table(
@@ -46,7 +46,7 @@ _originals = Table(
     sqlite_with_rowid=False,
 )
 _c = _originals.c
-_OF_RUNS = _transcripts.select().where(_transcripts.c.run.in_(bindparam("runs")))
+_OF_RUNS = _transcripts.select().where(among(_transcripts.c.run, "runs"))
 _PUT_TRANSCRIPT = _transcripts.insert().prefix_with("OR REPLACE")
 _PUT_ORIGINAL = _originals.insert().prefix_with("OR REPLACE")
 
@@ -96,7 +96,7 @@ class Transcripts:
 
     def of(self, runs: Collection[str]) -> dict[str, TranscriptKept]:
         with self._database.reading(TRANSCRIPTS) as connection:
-            rows = connection.execute(_OF_RUNS, {"runs": list(runs)}).all()
+            rows = connection.execute(_OF_RUNS, {"runs": json.dumps(list(runs))}).all()
         events = ((run, self._event(position)) for run, position in rows)
         return {run: event for run, event in events if isinstance(event, TranscriptKept)}
 
