@@ -4,9 +4,13 @@ import fcntl
 import hashlib
 import os
 import threading
+import time
 from pathlib import Path
 
 from tamago.domain.errors import StoreError
+
+LOOKS_AWAITED = 1000
+"""How often a claim is tried, a millisecond apart, while others only look at the lock."""
 
 
 def identity(file: Path | str | int) -> tuple[int, int] | None:
@@ -16,6 +20,14 @@ def identity(file: Path | str | int) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
+
+
+def _locks(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class FileLock:
@@ -97,12 +109,16 @@ class FileLocks:
             descriptor = self._open(path)
         except OSError as error:
             raise StoreError(f"Cannot create a lock in {self.folder}: {error.strerror}.") from None
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            return None
-        return descriptor
+        for _ in range(LOOKS_AWAITED):
+            if _locks(descriptor, fcntl.LOCK_EX):
+                return descriptor
+            # Whoever only shares the lock is in `is_held`, and is no owner.
+            if not _locks(descriptor, fcntl.LOCK_SH):
+                break
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            time.sleep(0.001)
+        os.close(descriptor)
+        return None
 
     def _open(self, path: str) -> int:
         try:

@@ -16,7 +16,7 @@ from tamago.domain.memory.records import MemoriesQuoted, TurnRemembered
 from tamago.domain.text import brief
 from tamago.domain.tools import RiskAssessed
 
-_BOOKKEEPING = (TranscriptKept, ResultKept, TurnRemembered, MemoriesQuoted)
+_BOOKKEEPING = (TranscriptKept, ResultKept, TurnRemembered, MemoriesQuoted, FileChanged)
 _ROUTINE_READS = ("setup", "recall", "inbox", "risk", "quote", "output", "project")
 
 

@@ -1,11 +1,14 @@
 """The pages leave out nothing that was said, and say how things stand."""
 
+import fcntl
 import re
+import threading
 
 import httpx2
 import pytest
 from typer import Exit
 
+from tamago.adapters.locks import locks_beside
 from tamago.cli.history.replaying import replay_all
 from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import AskModel
@@ -84,6 +87,17 @@ async def test_a_run_that_no_process_runs_is_interrupted(scenario, client, read)
     for path in ("", "runs", "conversation?channel=cli", f"runs/{run}"):
         assert "interrupted" in await read(path)
     assert f"tamago resume {run}" in await read(f"runs/{run}")
+
+
+def test_a_look_at_a_lock_does_not_keep_a_run_from_being_resumed(tmp_path):
+    locks = locks_beside(tmp_path / "log.db")
+    locks.claim("run").release()
+    with next(locks.folder.iterdir()).open() as look:
+        fcntl.flock(look, fcntl.LOCK_SH)
+        threading.Timer(0.02, fcntl.flock, (look, fcntl.LOCK_UN)).start()
+        owner = locks.claim("run")
+    assert locks_beside(tmp_path / "log.db").claim("run") is None
+    owner.release()
 
 
 async def test_results_are_named_and_folded_and_bookkeeping_is_quiet(scenario, client):
