@@ -4,6 +4,7 @@ A body is stored as its difference from the last one of its series, which is its
 """
 
 import logging
+import os
 import sqlite3
 import threading
 import zlib
@@ -39,7 +40,10 @@ CREATE TABLE IF NOT EXISTS edges (
 );
 CREATE INDEX IF NOT EXISTS edges_by_stream ON edges (stream);
 """
-_INSERT = "INSERT INTO edges (stream, at, replaced, base, data) VALUES (?, ?, ?, ?, ?)"
+_INSERT = """
+INSERT INTO edges (stream, at, replaced, base, data) SELECT ?1, ?2, ?3, ?4, ?5
+WHERE ?4 IS NULL OR EXISTS (SELECT 1 FROM edges WHERE id = ?4)
+"""
 _AMONG = "(SELECT value FROM json_each(?))"
 _BROKEN = (sqlite3.Error, OSError, StoreError, ValueError, zlib.error)
 
@@ -75,7 +79,8 @@ class SqliteEdges:
     def add(self, channel: str, edges: Sequence[Edge]) -> None:
         try:
             with self._lock, self._opened() as connection:
-                connection.execute("BEGIN IMMEDIATE")
+                if len(edges) > 1:
+                    connection.execute("BEGIN IMMEDIATE")
                 for edge in edges:
                     self._insert(connection, channel, edge)
             if self._unchecked > self._most_bytes // 32:
@@ -156,15 +161,17 @@ class SqliteEdges:
 
     def _insert(self, connection: sqlite3.Connection, channel: str, edge: Edge) -> None:
         base, length, earlier = self._latest.pop((channel, edge.series), (None, 0, ()))
-        # Another process may have erased the base.
-        there = base and connection.execute("SELECT 1 FROM edges WHERE id = ?", (base,)).fetchone()
-        if not there or length >= LONGEST_CHAIN:
+        if length >= LONGEST_CHAIN:
             base, length, earlier = None, 0, ()
         data = _packed(fields_of(edge), Splice.between(earlier, edge.body))
         replaced = isinstance(edge, FileRead) and bool(edge.replaced and edge.body)
-        id_ = connection.execute(_INSERT, (edge.stream, edge.at, replaced, base, data)).lastrowid
+        added = connection.execute(_INSERT, (edge.stream, edge.at, replaced, base, data))
+        if not added.rowcount:
+            # The base has been erased, so the body is stored whole.
+            self._insert(connection, channel, edge)
+            return
         self._unchecked += len(data)
-        if id_ and edge.series:
+        if (id_ := added.lastrowid) and edge.series:
             self._latest[channel, edge.series] = id_, length + 1, edge.body
             if len(self._latest) > SERIES_IN_MEMORY:
                 del self._latest[next(iter(self._latest))]
@@ -192,7 +199,7 @@ class SqliteEdges:
             yield connection
 
     def _opened(self) -> sqlite3.Connection:
-        if self._connection and not self.path.exists():
+        if self._connection and not os.access(self.path, os.F_OK):
             self.close()
         if self._connection is None:
             create_private(self.path)
