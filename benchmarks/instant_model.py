@@ -105,7 +105,7 @@ class Model:
         if not names or (from_user and "<summarize>" in str(last["content"])):
             return prose(SUMMARY, chance)
         (reader,) = READERS.intersection(names)
-        if not from_user and self.step != (self.handed_off_at or None):
+        if self.cache and not from_user and self.step != (self.handed_off_at or None):
             result = str(last.get("output") or last["content"])
             assert len(result) >= FILE, f"The file was not read: {result}"
         if not self.steps:
