@@ -136,6 +136,7 @@ class _Rerun:
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
         self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
         world.app.log.before_append = lambda: None  # No other process knows of this log.
+        world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
         self._edges.store, world.rule = EdgesInMemory(), self._step
 
     async def outcomes(self) -> tuple[list[Outcome], Record]:
