@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 from statistics import median
 
+from benchmarks.harness import instant_model
+
 PROGRAM = Path(sys.executable).with_name("tamago")
 ROUNDS = 7
 
@@ -22,9 +24,10 @@ def help_seconds() -> float:
     return time.perf_counter() - began
 
 
-def chat_seconds(folder: str) -> list[float]:
+def chat_seconds(folder: str, url: str) -> list[float]:
     ours, theirs = pty.openpty()
     env = os.environ | {"TAMAGO_CONFIG_BASE": folder, "TERM": "xterm"}
+    env |= {"TAMAGO_LLM_API_KEY": "none", "TAMAGO_LLM_API_BASE": url}
     began, times, seen = time.perf_counter(), [], b""
     with subprocess.Popen([PROGRAM], stdin=theirs, stdout=theirs, stderr=theirs, env=env):
         for awaited, typed in ((b">", b",new\r"), (b"Started a new", b",quit\r")):
@@ -38,8 +41,8 @@ def chat_seconds(folder: str) -> list[float]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        rounds = [(help_seconds(), *chat_seconds(folder)) for _ in range(ROUNDS)]
+    with tempfile.TemporaryDirectory() as folder, instant_model() as url:
+        rounds = [(help_seconds(), *chat_seconds(folder, url)) for _ in range(ROUNDS)]
     for name, times in zip(
         ("--help", "prompt", "first command"), zip(*rounds, strict=True), strict=True
     ):
