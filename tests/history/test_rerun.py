@@ -8,8 +8,10 @@ import pytest
 from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.reader import Recording
 from tamago.adapters.recordings.writer import record_lines
+from tamago.domain.chat.summarizing import SummaryMade
 from tamago.domain.history.edges import Arrival, Delivered, FileRead, ModelExchange
 from tamago.domain.history.past import LEFT_OUT
+from tamago.domain.memory.records import Recalled
 from tamago.domain.tools import RiskAssessed
 from tamago.testing import Rerun, calls
 from tamago.wiring.history import record_of
@@ -133,6 +135,19 @@ async def test_a_late_turn_is_exported_with_only_the_words_that_it_saw(tmp_path)
         assert record.past.entries[0].event.input == LEFT_OUT
         [gap] = await same(record)
         assert "only part of the past" in gap
+
+    # With a summary made while a turn reads its memory, the turn may have seen either state.
+    made = next(e.at for e in record.past.entries if isinstance(e.event, SummaryMade))
+
+    def raced(began):
+        def changed(entry):
+            if isinstance(entry.event, Recalled):
+                return replace(entry, event=entry.event.but(window_tokens=1))
+            return replace(entry, at=began or entry.at) if entry.address == "recall[1]" else entry
+
+        return replace(record, runs=[[*map(changed, record.runs[0])]])
+
+    assert (await layers(raced(None)), await layers(raced(made))) == (["memory"], [])
 
 
 async def test_each_layer_is_run_from_its_own_edge(tmp_path):

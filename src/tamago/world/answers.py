@@ -68,6 +68,8 @@ class Script:
     has_results: bool
     memories: Collection[str] | None
     steps: RecordedSteps
+    met_summary: bool = False
+    """Whether a summary was made while it read its memory. Either may have come first."""
     gaps: set[str] = field(default_factory=set)
     """The layers at which today's code was passed by, for want of an edge."""
     written: dict[str, bytes] = field(default_factory=dict)
@@ -203,7 +205,7 @@ class Answers:
             script.gaps.add("memory")
             return None
         # A recording leaves out the memory of a run that asked no model.
-        if not shows_memory(script.side.entries):
+        if script.met_summary or not shows_memory(script.side.entries):
             return None
         if not isinstance(today := await perform(), Recalled):
             return today

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
@@ -21,7 +21,7 @@ from tamago.application.history.replay import Swaps
 from tamago.application.ports import Duplicate
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.chat.events import UpdateIgnored
-from tamago.domain.chat.summarizing import SummaryStarted
+from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
 from tamago.domain.engine.events import Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import Failed, TamagoError
@@ -30,7 +30,7 @@ from tamago.domain.history.differences import Difference, Side, differences
 from tamago.domain.history.edges import FileRead
 from tamago.domain.history.past import recalled_in
 from tamago.domain.memory.facts import FactKept
-from tamago.domain.memory.records import RecordImported, TurnRemembered
+from tamago.domain.memory.records import Recall, Recalled, RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
 from tamago.world.answers import Answers, Script, zone_of
 from tamago.world.cues import Cue, Cues, bot_in
@@ -132,6 +132,8 @@ class _Rerun:
         past = [*(record.past.entries if record.past else ()), *left]
         self._past = [entry for entry in past if isinstance(entry.event, MEMORY_KINDS)]
         self._erasures = [e.at for e in past if isinstance(e.event, Forgotten) and e.version == 1]
+        every = chain(past, *record.runs)
+        self._summaries = [entry.at for entry in every if isinstance(entry.event, SummaryMade)]
         whole = record.past and record.past.whole and not self._erasures
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
         self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
@@ -208,6 +210,8 @@ class _Rerun:
         script = Script(
             side, has_updates, has_window, self._has_results, memories, RecordedSteps(entries)
         )
+        if reading := [e.at for e in entries if isinstance(e.event, Recall | Recalled)]:
+            script.met_summary = any(reading[0] <= at <= reading[-1] for at in self._summaries)
         started = self._cues.through_front(entries)
         if started and not (has_updates or all(message.job for message in started.inputs)):
             script.gaps.add("updates")
