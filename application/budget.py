@@ -7,11 +7,11 @@ from typing import Protocol
 
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Store
-from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.spending import EmbeddingBilled, Spending, Spent, breakdowns, total
 from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed, UsageError
+from tamago.domain.messages import ModelChoice, Usage
 
 MOST_DAYS = 3660
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol, TypeVar
 
-from tamago.domain.agent.messages import Answer, Request
 from tamago.domain.confinement import Reach
 from tamago.domain.engine.events import Entry, Event
+from tamago.domain.messages import Answer, Request
 
 T = TypeVar("T")
 

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from benchmarks.workload import prose
 from tamago.application.engine.execution import Execution
-from tamago.domain.agent.messages import Answer, AssistantMessage, ToolCall, Usage
 from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.questions import CheckInbox, InboxChecked
 from tamago.domain.agent.setup import ReadSetup, Setup, SetupRead
@@ -29,6 +28,7 @@ from tamago.domain.memory.records import (
     TurnRemembered,
     latest_count,
 )
+from tamago.domain.messages import Answer, AssistantMessage, ToolCall, Usage
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario
 

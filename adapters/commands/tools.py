@@ -16,9 +16,9 @@ from tamago.application.engine.run import Run
 from tamago.application.ports import Exited, Shell, ShellCommand
 from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
 from tamago.domain.agent.approval import assessment_of
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed, NeverBegan, OutcomeUnknown, Stopped
+from tamago.domain.messages import ToolSpec
 from tamago.domain.tools import CallTool, Risk, ToolReturned
 
 Null = SkipJsonSchema[None]

@@ -15,8 +15,8 @@ from tamago.adapters.file_kinds import LARGEST_DOCUMENT, Kind, kind_of
 from tamago.adapters.subprocesses import run_program
 from tamago.adapters.workspace import paging
 from tamago.adapters.workspace.launcher import Launcher
-from tamago.domain.agent.messages import Image
 from tamago.domain.errors import Failed
+from tamago.domain.messages import Image
 from tamago.domain.tools import ToolReturned
 
 SECONDS = 60

@@ -8,8 +8,8 @@ from tamago.adapters.providers import services
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.application.budget import Budget
 from tamago.application.memory.embeddings import Vector
-from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ModelChoice, Usage
 
 TIMEOUT = 60
 BYTES_PER_TOKEN = 4

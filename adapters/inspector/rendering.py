@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tamago.adapters.fronts.terminal.text import printable
-from tamago.domain.agent.messages import AssistantMessage, Request, ToolMessage
 from tamago.domain.agent.tool_use import describe, parse_arguments
 from tamago.domain.history.describing import fields_of, name_of
+from tamago.domain.messages import AssistantMessage, Request, ToolMessage
 from tamago.domain.text import brief, exact
 
 

@@ -7,9 +7,9 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 
-from tamago.domain.agent.messages import Image, Request
 from tamago.domain.engine.events import Event
 from tamago.domain.history.describing import request_text
+from tamago.domain.messages import Image, Request
 from tamago.domain.values import Value
 
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")

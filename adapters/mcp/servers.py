@@ -15,10 +15,10 @@ from tamago.adapters.mcp.results import tool_result
 from tamago.application.agent.setups import with_servers
 from tamago.application.engine.run import Origin, Run
 from tamago.application.upkeep.checks import Finding
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ToolSpec
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import clip
 from tamago.domain.tools import Risk, ToolReturned

@@ -13,8 +13,8 @@ from tamago.adapters.projects.manifest import (
 )
 from tamago.adapters.projects.problems import Field, Problem
 from tamago.adapters.providers.endpoints import role_key, role_variable
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
 
 T = TypeVar("T")
 

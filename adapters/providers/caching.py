@@ -5,7 +5,7 @@ DeepSeek, Gemini, local servers and OpenAI before GPT-5.6 cache any repeated pre
 
 from tamago.adapters.providers.ordering import BRIDGE
 from tamago.adapters.providers.wire import Json
-from tamago.domain.agent.messages import Request
+from tamago.domain.messages import Request
 
 CLAUDE_MARK: Json = {"cache_control": {"type": "ephemeral"}}
 OPENAI_MARK: Json = {"prompt_cache_breakpoint": {"mode": "explicit"}}

@@ -29,7 +29,8 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.messages import (
     AssistantMessage,
     Message,
     Request,
@@ -38,7 +39,6 @@ from tamago.domain.agent.messages import (
     Usage,
     UserMessage,
 )
-from tamago.domain.agent.tool_use import parse_arguments
 
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 """What Gemini accepts on a call that another model made."""

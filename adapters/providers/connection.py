@@ -18,8 +18,8 @@ from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
 from tamago.adapters.providers.transport import Body
 from tamago.adapters.providers.wire import Json, RawResponse, Reader
-from tamago.domain.agent.messages import Answer
 from tamago.domain.agent.model import ModelError
+from tamago.domain.messages import Answer
 
 LARGEST_RESPONSE = 128 * 2**20
 """Bytes. A stream of the longest answer that any model gives is about a third of this."""

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from tamago.adapters.providers.presets import KEY_ISSUERS, PRESETS, split_model
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
 
 GENERAL_KEY, GENERAL_BASE = "TAMAGO_LLM_API_KEY", "TAMAGO_LLM_API_BASE"
 WORKSPACE_VARIABLE = "ANTHROPIC_WORKSPACE_ID"

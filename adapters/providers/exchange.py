@@ -13,8 +13,8 @@ from tamago.adapters.providers.presets import known_wants
 from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.wire import Format, Json, RawResponse, Reader
 from tamago.application.edges import collector
-from tamago.domain.agent.messages import Answer, Message, Native, Request, ToolSpec, UserMessage
 from tamago.domain.history.edges import Manner, ModelExchange
+from tamago.domain.messages import Answer, Message, Native, Request, ToolSpec, UserMessage
 
 if TYPE_CHECKING:
     from tamago.adapters.providers.connection import Connection

@@ -16,10 +16,10 @@ from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.responses import RESPONSES
 from tamago.adapters.providers.wire import Format
 from tamago.application.loading import loading
-from tamago.domain.agent.messages import Answer, Request, Usage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.shrinking import size
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import Answer, Request, Usage
 
 if TYPE_CHECKING:
     from tamago.adapters.providers.connection import Connection

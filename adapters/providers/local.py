@@ -15,9 +15,9 @@ from tamago.adapters.providers.hosted import HttpProvider
 from tamago.adapters.providers.ollama import ollama_format
 from tamago.adapters.providers.serving import Serving, on_ollama, on_other_server
 from tamago.adapters.providers.wire import Json
-from tamago.domain.agent.messages import Answer, ModelChoice, Request
 from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import Answer, ModelChoice, Request
 
 LOOKUP_SECONDS = 5
 KEPT_SECONDS = 300

@@ -18,7 +18,8 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.messages import (
     AssistantMessage,
     Image,
     Message,
@@ -28,7 +29,6 @@ from tamago.domain.agent.messages import (
     Usage,
     UserMessage,
 )
-from tamago.domain.agent.tool_use import parse_arguments
 
 MAX_TOKENS = 32_000
 """The API demands a limit. A model whose own is lower names it, and is asked again."""

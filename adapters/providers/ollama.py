@@ -18,7 +18,7 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.agent.messages import Request, ToolCall, ToolMessage, Usage, UserMessage
+from tamago.domain.messages import Request, ToolCall, ToolMessage, Usage, UserMessage
 
 _THINK = {"none": False, "minimal": "low", "low": "low", "medium": "medium"}
 

@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.messages import (
     AssistantMessage,
     Message,
     Request,
@@ -16,7 +17,6 @@ from tamago.domain.agent.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.agent.tool_use import parse_arguments
 
 ALTERNATION = "alternation"
 """The server refuses a user message straight after a tool result, as Mistral's templates do."""

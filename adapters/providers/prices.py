@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.application.loading import loading
 from tamago.application.ports import Clock
-from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice

@@ -8,7 +8,7 @@ from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.ordering import ALTERNATION, SHORT_IDS, TEXT_RESULTS
 from tamago.adapters.providers.presets import CLAUDE_MARKS, OPENAI_MARKS
 from tamago.adapters.providers.wire import Json
-from tamago.domain.agent.messages import Request, ToolSpec
+from tamago.domain.messages import Request, ToolSpec
 
 OPTIONAL = (
     "temperature",

@@ -15,9 +15,9 @@ from tamago.adapters.providers.ollama import ollama_format
 from tamago.adapters.providers.presets import PRESETS, known_wants
 from tamago.adapters.providers.quirks import Quirks
 from tamago.adapters.providers.wire import Format
-from tamago.domain.agent.messages import Answer, AssistantMessage, Request
 from tamago.domain.agent.model import ModelError
 from tamago.domain.history.edges import Manner, ModelExchange
+from tamago.domain.messages import Answer, AssistantMessage, Request
 
 _NOWHERE = Endpoints({}, model="", base="http://recorded.invalid", key="recorded")
 _REQUEST = httpx2.Request("POST", "/")

@@ -20,7 +20,7 @@ from tamago.adapters.providers.wire import (
     tokens,
     tool_call,
 )
-from tamago.domain.agent.messages import (
+from tamago.domain.messages import (
     AssistantMessage,
     Image,
     Message,

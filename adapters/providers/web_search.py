@@ -10,9 +10,9 @@ from tamago.adapters.providers.prices import price
 from tamago.adapters.providers.services import post
 from tamago.adapters.providers.wire import Json, tokens
 from tamago.application.tools.web_search import Findings, Hit
-from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.spending import SearchBilled
 from tamago.domain.errors import Failed
+from tamago.domain.messages import Usage
 
 FEE = 0.01
 """US dollars that OpenAI and Anthropic charge for each search, besides its tokens."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from tamago.adapters.providers.ordering import in_order
 from tamago.adapters.providers.schemas import PLAIN_SCHEMAS, acceptable
-from tamago.domain.agent.messages import (
+from tamago.domain.messages import (
     Answer,
     AssistantMessage,
     Image,

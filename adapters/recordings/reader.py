@@ -19,7 +19,7 @@ from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
 from tamago.adapters.store.content_reader import ContentReader
 from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, VALUE
 from tamago.adapters.store.mapper import Topics
-from tamago.application.history.record import Record
+from tamago.application.history.record import RecordedRuns
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Forgotten, RunStarted
 from tamago.domain.errors import TamagoError, UsageError
@@ -91,7 +91,7 @@ class Recording:
     def edges(self) -> list[Edge]:
         return self._edges.edges if self._edges else []
 
-    def record(self) -> Record:
+    def record(self) -> RecordedRuns:
         """The runs with all else that a rerun needs."""
         content_reader = ContentReader(self._topics, lambda _, digest: self._contents[digest])
         earlier = []
@@ -103,7 +103,7 @@ class Recording:
                 at = datetime.fromisoformat(data["at"]).astimezone(UTC)
             earlier.append(Entry(stream, version, channel, at, data["step"], event))
         past = Past(earlier, self._past == "whole") if self._past else None
-        return Record(list(self), self.edges, past)
+        return RecordedRuns(list(self), self.edges, past)
 
     def _lines(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), 1):

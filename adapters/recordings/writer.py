@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from tamago.adapters.store.content_store import BYTES, LINK, TEXT, ContentWriter
 from tamago.adapters.store.edge_store import fields_of
-from tamago.application.history.record import Record
+from tamago.application.history.record import RecordedRuns
 from tamago.domain.engine.events import Entry
 from tamago.domain.history.edges import Edge, Splice
 
@@ -24,7 +24,7 @@ def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
     return _sealed(chain([{"format": FORMAT, "version": 1}], _runs(_Events(), runs)))
 
 
-def record_lines(record: Record) -> Iterator[bytes]:
+def record_lines(record: RecordedRuns) -> Iterator[bytes]:
     """Writes runs with their past and their edges."""
     events, past = _Events(), record.past
     header: JsonLine = {"format": FORMAT, "version": VERSION}

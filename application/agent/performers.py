@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 
 from tamago.application.engine.run import Performer, Run
 from tamago.application.ports import Clock, Provider
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.model import (
     AskModel,
     ModelAnswered,
@@ -20,6 +19,7 @@ from tamago.domain.agent.reasoning import split_reasoning
 from tamago.domain.agent.setup import ReadSetup, SetupRead, Window
 from tamago.domain.agent.shrinking import room, tokens
 from tamago.domain.engine.events import Event
+from tamago.domain.messages import ModelChoice
 
 Measure = Callable[[ModelChoice], Awaitable[int | None]]
 """Gives the tokens that a model's context holds, if its server says."""

@@ -12,9 +12,9 @@ from tamago.application.background.commands import KIND
 from tamago.application.background.jobs import BackgroundJob, BackgroundJobs, JobEnding, duration
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Parameters, parsed_arguments, tool_spec
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.background.events import STEP_ID, run_of
 from tamago.domain.errors import Failed, Stopped, UsageError
+from tamago.domain.messages import ToolSpec
 from tamago.domain.text import fenced
 from tamago.domain.tools import Risk, ToolReturned
 

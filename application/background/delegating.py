@@ -9,7 +9,6 @@ from tamago.application.background.tasks import KIND
 from tamago.application.engine.run import Origin, Run
 from tamago.application.ports import EventLog
 from tamago.application.tools.tool import Parameters, parsed_arguments, tool_spec
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.background.events import BackgroundJobStarted, start_stream, step_id
 from tamago.domain.background.waking import job_of
@@ -17,6 +16,7 @@ from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.engine.events import Entry
 from tamago.domain.engine.workflows import VERSION
 from tamago.domain.errors import Failed, Stopped
+from tamago.domain.messages import ToolSpec
 from tamago.domain.text import brief
 from tamago.domain.tools import CallTool, ToolReturned
 

@@ -17,13 +17,13 @@ from tamago.application.engine.run import Run
 from tamago.application.ports import EventLog
 from tamago.application.services import backoff
 from tamago.domain.agent.files import digest
-from tamago.domain.agent.messages import Image
 from tamago.domain.chat.incoming import HOST, Attachment
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment, PictureSaveBegun
 from tamago.domain.engine.events import RunForked
 from tamago.domain.errors import Failed
 from tamago.domain.history.edges import FileRead
 from tamago.domain.history.secret_files import without_credentials
+from tamago.domain.messages import Image
 from tamago.domain.tools import ToolReturned
 
 LARGEST_IMAGE = 3_500_000

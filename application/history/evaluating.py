@@ -7,7 +7,6 @@ from typing import NamedTuple
 from tamago.application.budget import Budget
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Store
-from tamago.domain.agent.messages import ModelChoice, Usage
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.spending import EvaluationBilled, Spending
 from tamago.domain.engine.events import Entry, Event
@@ -24,6 +23,7 @@ from tamago.domain.history.evaluations import (
 )
 from tamago.domain.history.expectations import Expectation, checked
 from tamago.domain.history.judging import judged, question
+from tamago.domain.messages import ModelChoice, Usage
 
 JUDGEMENT = Usage(input=1500, output=150)
 """What one answer of the judge is taken to use, for the estimate."""

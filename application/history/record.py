@@ -21,7 +21,7 @@ from tamago.domain.redaction import Redactor
 
 
 @dataclass(frozen=True)
-class Record:
+class RecordedRuns:
     """`past` is None for a recording from before there were any."""
 
     runs: Sequence[Sequence[Entry]]
@@ -38,7 +38,7 @@ class Record:
     def edges_of(self, stream: str) -> list[Edge]:
         return self._by_stream.get(stream, [])
 
-    def shareable(self, redactor: Redactor) -> "Record":
+    def shareable(self, redactor: Redactor) -> "RecordedRuns":
         """What of it may leave the machine in a recording."""
         every = [*chain(*self.runs), *(self.past.entries if self.past else ())]
         if shown := secrets_shown(every):
@@ -48,9 +48,9 @@ class Record:
             [edge.redacted(redactor) for edge in self.edges],
         )
         if self.past is None:
-            return Record(runs, edges)
+            return RecordedRuns(runs, edges)
         entries = [replace(entry, event=redactor.value(entry.event)) for entry in self.past.entries]
-        return Record(
+        return RecordedRuns(
             runs, edges, shareable_past(Past(entries, self.past.whole), recalled_in(runs))
         )
 

@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.stubs import REOPEN, Original
 from tamago.domain.agent.tool_use import parse_arguments
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.channels import FORKS
 from tamago.domain.errors import Failed
 from tamago.domain.memory.records import MemoriesQuoted
+from tamago.domain.messages import ToolSpec
 from tamago.domain.text import brief
 from tamago.domain.tools import ToolReturned
 

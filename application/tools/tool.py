@@ -11,8 +11,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import WithDefaultSchema
 
 from tamago.application.engine.run import Origin, Run
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ToolSpec
 from tamago.domain.tools import Risk, ToolReturned
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from tamago.application.engine.run import UNKNOWN, Origin, Run
 from tamago.application.tools.tool import LastingTool, Offer, Tool, to_owners
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.stubs import PART, REOPEN, ResultKept, in_parts
 from tamago.domain.agent.tool_use import READ_SKILL, describe
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ToolSpec
 from tamago.domain.redaction import MARKER
 from tamago.domain.text import OUTPUT_LIMIT, clip
 from tamago.domain.tools import CallTool, ToolReturned

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from tamago.domain.agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import tokens
 from tamago.domain.agent.stubs import Original, is_bulky, originals_in, stubbed
+from tamago.domain.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from tamago.domain.text import clip
 
 KEPT_RESULTS = 5

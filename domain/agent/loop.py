@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
 from tamago.domain.agent.context import Transcript, cleared, size_of
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.model import Asker, ModelError
+from tamago.domain.agent.shrinking import room, tokens
+from tamago.domain.agent.stalls import Stalls
+from tamago.domain.agent.stubs import REOPEN, ContextCleared
+from tamago.domain.agent.tool_use import ToolUse, parse_arguments
+from tamago.domain.engine.events import RunEnded
+from tamago.domain.engine.flow import Flow
+from tamago.domain.messages import (
     Answer,
     AssistantMessage,
     Message,
@@ -13,13 +20,6 @@ from tamago.domain.agent.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.agent.model import Asker, ModelError
-from tamago.domain.agent.shrinking import room, tokens
-from tamago.domain.agent.stalls import Stalls
-from tamago.domain.agent.stubs import REOPEN, ContextCleared
-from tamago.domain.agent.tool_use import ToolUse, parse_arguments
-from tamago.domain.engine.events import RunEnded
-from tamago.domain.engine.flow import Flow
 from tamago.domain.tools import ToolReturned
 
 

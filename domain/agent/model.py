@@ -2,15 +2,6 @@
 
 from typing import Literal
 
-from tamago.domain.agent.messages import (
-    Answer,
-    AssistantMessage,
-    Message,
-    ModelChoice,
-    Request,
-    ToolMessage,
-    UserMessage,
-)
 from tamago.domain.agent.outages import PATIENCE_HOURS, WaitOutOutage, next_wait
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import fit, fit_tokens, room, size, tokens, without_images
@@ -19,6 +10,15 @@ from tamago.domain.agent.written_calls import ends_in_written_call, is_written_c
 from tamago.domain.engine.events import Effect, Event
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
+from tamago.domain.messages import (
+    Answer,
+    AssistantMessage,
+    Message,
+    ModelChoice,
+    Request,
+    ToolMessage,
+    UserMessage,
+)
 
 Fault = Literal["temporary", "unavailable", "overflow", "rejected", "denied", "budget"]
 """`unavailable` is a provider that retrying will not bring back, such as one out of credit.

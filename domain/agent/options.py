@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tamago.domain.agent.messages import Image, UserMessage
 from tamago.domain.agent.setup import Setup
 from tamago.domain.engine.events import Effect, Event, RunStarted
+from tamago.domain.messages import Image, UserMessage
 from tamago.domain.values import Value
 
 _FENCED = re.compile(r"^```\w*\n(.*?)^```", re.DOTALL | re.MULTILINE)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.reasoning import split_reasoning
 from tamago.domain.agent.written_calls import before_any_call, is_written_call
+from tamago.domain.messages import ToolSpec
 
 _COULD_BEGIN_TAG = re.compile(r"[<\[◁]|assistantfinal")
 

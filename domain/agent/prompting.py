@@ -1,8 +1,8 @@
 """Lays out a turn's request, from what changes least to what changes every turn."""
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.setup import Setup
 from tamago.domain.memory.records import Recalled
+from tamago.domain.messages import UserMessage
 from tamago.domain.text import block
 from tamago.domain.workspace_copies import original_of
 

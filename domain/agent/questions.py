@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.engine.events import Effect, Entry, Event
 from tamago.domain.engine.run_state import RunState
+from tamago.domain.messages import UserMessage
 
 _SHORT = {
     "y": "once",

@@ -2,9 +2,9 @@
 
 from string import Template
 
-from tamago.domain.agent.messages import ModelChoice, ToolSpec
 from tamago.domain.engine.events import Effect, Event
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ModelChoice, ToolSpec
 from tamago.domain.values import Value
 
 

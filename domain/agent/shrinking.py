@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from tamago.domain.agent.messages import (
+from tamago.domain.messages import (
     AssistantMessage,
     Message,
     ModelChoice,

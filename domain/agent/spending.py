@@ -5,9 +5,9 @@ from datetime import date
 from functools import reduce
 from typing import NamedTuple
 
-from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.engine.events import Event
+from tamago.domain.messages import Usage
 
 NANO = 10**9
 

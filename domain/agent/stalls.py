@@ -5,8 +5,8 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-from tamago.domain.agent.messages import ToolCall
 from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.messages import ToolCall
 
 LONGEST_CYCLE = 4
 """Calls. A longer cycle is caught at the end of a loop in which nothing was new."""

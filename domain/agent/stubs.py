@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.setup import Setup
+from tamago.domain.agent.tool_use import describe, parse_arguments
+from tamago.domain.engine.events import Event, Note
+from tamago.domain.messages import (
     AssistantMessage,
     Image,
     Message,
@@ -13,9 +16,6 @@ from tamago.domain.agent.messages import (
     ToolSpec,
     UserMessage,
 )
-from tamago.domain.agent.setup import Setup
-from tamago.domain.agent.tool_use import describe, parse_arguments
-from tamago.domain.engine.events import Event, Note
 from tamago.domain.text import OUTPUT_LIMIT, brief, clip
 from tamago.domain.values import Value
 

@@ -7,11 +7,11 @@ from functools import partial
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from tamago.domain.agent.approval import refusal
-from tamago.domain.agent.messages import ToolCall, ToolSpec
 from tamago.domain.agent.setup import Setup, Skill
 from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, OutcomeUnknown, Stopped
+from tamago.domain.messages import ToolCall, ToolSpec
 from tamago.domain.text import brief
 from tamago.domain.tools import CallTool, ToolReturned
 

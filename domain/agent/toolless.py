@@ -2,7 +2,7 @@
 
 import re
 
-from tamago.domain.agent.messages import (
+from tamago.domain.messages import (
     AssistantMessage,
     Message,
     Request,

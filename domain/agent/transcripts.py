@@ -5,12 +5,6 @@ from functools import lru_cache
 
 from tamago.domain.agent.context import Transcript, cleared, size_of
 from tamago.domain.agent.loop import Loop
-from tamago.domain.agent.messages import (
-    AssistantMessage,
-    Message,
-    ToolMessage,
-    ToolSpec,
-)
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import room
 from tamago.domain.agent.stubs import is_bulky
@@ -18,6 +12,12 @@ from tamago.domain.agent.window import transcript_of
 from tamago.domain.engine.events import Note
 from tamago.domain.engine.flow import Flow
 from tamago.domain.memory.records import Memory, Recalled
+from tamago.domain.messages import (
+    AssistantMessage,
+    Message,
+    ToolMessage,
+    ToolSpec,
+)
 
 
 class TranscriptKept(Note):

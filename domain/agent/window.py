@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from tamago.domain.agent.messages import AssistantMessage, Message, UserMessage
 from tamago.domain.agent.setup import Setup
 from tamago.domain.memory.records import Memory
+from tamago.domain.messages import AssistantMessage, Message, UserMessage
 from tamago.domain.text import block
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.quoting import without_code
+from tamago.domain.messages import ToolSpec
 
 _MARKUP = (
     r"<(?:\w+:)?(?:tool_calls?|toolcall|function_?calls?|tool_use|tools)>\s*(?:[{\[<]|\w+\s*[<({])"

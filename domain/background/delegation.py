@@ -1,6 +1,5 @@
 """A task that a chat's model hands to a run of its own, which goes on while the chat is free."""
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.prompting import situation, system_prompt
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.chat.loop import ChatLoop
@@ -8,6 +7,7 @@ from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
 from tamago.domain.memory.records import Recall
+from tamago.domain.messages import UserMessage
 from tamago.domain.patterns.delegation import ChatToolUse
 
 

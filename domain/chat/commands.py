@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
+from tamago.domain.messages import UserMessage
 
 _COMMAND = re.compile(r",(\S+)\s*(.*)", re.DOTALL)
 _BASH = re.compile(r",bash[ \t]+(\S.*)")

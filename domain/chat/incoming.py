@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.chat.commands import Command, user_command
 from tamago.domain.chat.people import Role
+from tamago.domain.messages import UserMessage
 from tamago.domain.text import block, brief
 from tamago.domain.values import Value
 

@@ -6,13 +6,6 @@ from itertools import chain
 
 from tamago.domain.agent.context import Transcript
 from tamago.domain.agent.loop import Loop
-from tamago.domain.agent.messages import (
-    Answer,
-    AssistantMessage,
-    Message,
-    ToolCall,
-    UserMessage,
-)
 from tamago.domain.agent.questions import CheckInbox
 from tamago.domain.agent.spending import dollars
 from tamago.domain.agent.tool_use import ToolUse
@@ -20,6 +13,13 @@ from tamago.domain.chat.commands import model_commands
 from tamago.domain.chat.silence import same_words, spoken
 from tamago.domain.engine.events import Note, RunEnded
 from tamago.domain.engine.flow import Flow
+from tamago.domain.messages import (
+    Answer,
+    AssistantMessage,
+    Message,
+    ToolCall,
+    UserMessage,
+)
 from tamago.domain.text import block
 from tamago.domain.tools import ToolReturned
 

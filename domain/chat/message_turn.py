@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tamago.domain.agent.messages import Image, UserMessage
 from tamago.domain.chat.batching import ALBUM_DEBOUNCE, next_batch, triggers
 from tamago.domain.chat.commands import user_command
 from tamago.domain.chat.incoming import HOST, Attachment, Incoming, Passage, as_one
@@ -10,6 +9,7 @@ from tamago.domain.chat.turn import converse
 from tamago.domain.engine.events import Effect, Event, Note, RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
+from tamago.domain.messages import Image, UserMessage
 from tamago.domain.text import block
 
 

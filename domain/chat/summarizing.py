@@ -6,7 +6,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from tamago.domain.agent.context import cleared, size_of
-from tamago.domain.agent.messages import Request, ToolSpec, UserMessage
 from tamago.domain.agent.model import Asker, AskModel
 from tamago.domain.agent.setup import Setup, SetupRead
 from tamago.domain.agent.shrinking import tokens
@@ -17,6 +16,7 @@ from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
 from tamago.domain.memory.records import Memory, Recalled, TurnRemembered
 from tamago.domain.memory.summaries import Summary, Thread
+from tamago.domain.messages import Request, ToolSpec, UserMessage
 from tamago.domain.text import clip
 
 MOST_WORDS = 400

@@ -2,7 +2,6 @@
 
 import json
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.options import StartedWithOptions
 from tamago.domain.agent.prompting import situation, system_prompt
@@ -17,6 +16,7 @@ from tamago.domain.engine.events import RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed, Stopped
 from tamago.domain.memory.records import Recall, Recalled, TurnRemembered
+from tamago.domain.messages import UserMessage
 from tamago.domain.patterns.delegation import ChatToolUse
 from tamago.domain.tools import ToolReturned
 

@@ -3,13 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 
-from tamago.domain.agent.messages import (
-    AssistantMessage,
-    Message,
-    Request,
-    ToolMessage,
-    UserMessage,
-)
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.agent.setup import SetupRead
@@ -24,6 +17,13 @@ from tamago.domain.engine.events import (
     StepInterrupted,
 )
 from tamago.domain.memory.records import Recalled, TurnRemembered
+from tamago.domain.messages import (
+    AssistantMessage,
+    Message,
+    Request,
+    ToolMessage,
+    UserMessage,
+)
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.text import brief

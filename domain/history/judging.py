@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from tamago.domain.agent.messages import ModelChoice, Request, UserMessage
 from tamago.domain.engine.events import Entry
 from tamago.domain.history.evaluations import Attempt, Verdict
 from tamago.domain.history.steps import steps_of
 from tamago.domain.memory.records import Recalled
+from tamago.domain.messages import ModelChoice, Request, UserMessage
 from tamago.domain.text import block, brief, clip
 from tamago.domain.tools import CallTool, ToolReturned
 

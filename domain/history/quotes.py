@@ -7,7 +7,6 @@ run that merely says the same thing is left alone.
 import re
 from collections.abc import Iterable, Sequence
 
-from tamago.domain.agent.messages import Answer, AssistantMessage
 from tamago.domain.agent.model import AskModel, ModelAnswered
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.stubs import ContextCleared
@@ -25,6 +24,7 @@ from tamago.domain.engine.events import (
 )
 from tamago.domain.history.damage import tombstone_of
 from tamago.domain.memory.records import MemoriesQuoted, Memory, Recalled, TurnRemembered
+from tamago.domain.messages import Answer, AssistantMessage
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.tools import AssessRisk, CallTool, ToolReturned
 from tamago.domain.values import Value

@@ -2,9 +2,9 @@
 
 from typing import TypeVar, cast
 
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.tool_use import READ_SKILL
+from tamago.domain.messages import ModelChoice
 from tamago.domain.patterns.delegation import RUN_AGENT
 from tamago.domain.patterns.project import Agent, Project
 from tamago.domain.values import Value

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from tamago.domain.agent.messages import AssistantMessage, ToolCall, ToolMessage
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.tool_use import parse_arguments
 from tamago.domain.agent.transcripts import TranscriptKept
@@ -11,6 +10,7 @@ from tamago.domain.confinement import PRIVATE_KEY, SECRET_FOLDERS, is_secret_nam
 from tamago.domain.engine.events import Entry
 from tamago.domain.guards.exposure import FILE_READERS
 from tamago.domain.history.edges import FileRead
+from tamago.domain.messages import AssistantMessage, ToolCall, ToolMessage
 from tamago.domain.tools import CallTool, ToolReturned
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from tamago.domain.agent.files import FileChanged, digest
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import AskModel
 from tamago.domain.chat.commands import CommandAnswered
 from tamago.domain.engine.events import Entry, RunStarted
@@ -13,6 +12,7 @@ from tamago.domain.history.changes import Change, PathState
 from tamago.domain.history.restoring import CHANGED_SINCE
 from tamago.domain.history.undo_events import LISTED, PathChanged, WorkspaceChanged
 from tamago.domain.memory.records import MemoryRecord, TurnRedone, TurnUndone
+from tamago.domain.messages import UserMessage
 from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.tools import CallTool
 

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from tamago.domain.agent.messages import Message, ToolSpec
 from tamago.domain.engine.events import Effect, Event, Note
+from tamago.domain.messages import Message, ToolSpec
 from tamago.domain.values import Value
 
 LATEST = 10

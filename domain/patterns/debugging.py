@@ -1,7 +1,7 @@
 """The debugger's pauses. They are effects, so a debugged run resumes and replays like any other."""
 
-from tamago.domain.agent.messages import Request
 from tamago.domain.engine.events import Effect, Event, RunStarted
+from tamago.domain.messages import Request
 from tamago.domain.patterns.events import TaskStarted
 
 

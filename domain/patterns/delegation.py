@@ -1,9 +1,9 @@
 """Starting an agent from a chat."""
 
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.tool_use import Arguments
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ToolSpec
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.task import delegate
 from tamago.domain.patterns.toolkit import AgentToolUse

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tamago.domain.agent.loop import Loop
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.prompting import skills_section
+from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
+from tamago.domain.engine.flow import Flow
+from tamago.domain.errors import Failed
+from tamago.domain.messages import (
     AssistantMessage,
     Message,
     ToolCall,
@@ -13,10 +17,6 @@ from tamago.domain.agent.messages import (
     ToolSpec,
     UserMessage,
 )
-from tamago.domain.agent.prompting import skills_section
-from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
-from tamago.domain.engine.flow import Flow
-from tamago.domain.errors import Failed
 from tamago.domain.patterns.debugging import InspectCall, is_debugged
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import same_key

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.setup import Setup
 from tamago.domain.engine.events import Effect, Event
+from tamago.domain.messages import ModelChoice
 from tamago.domain.values import Value
 
 Pattern = Literal[

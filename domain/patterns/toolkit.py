@@ -2,12 +2,12 @@
 
 import json
 
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.tool_use import Arguments, ToolUse
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ToolSpec
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import Agent
 from tamago.domain.patterns.shared_memory import ShareMemory, Verb

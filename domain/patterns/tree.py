@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.engine.events import Entry
+from tamago.domain.messages import Usage
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 
 

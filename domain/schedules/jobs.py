@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.chat.turn import converse
 from tamago.domain.engine.events import ApprovalMode, Event, Note, RunEnded, RunStarted
 from tamago.domain.engine.flow import Flow
 from tamago.domain.memory.records import Recall, TurnRemembered
+from tamago.domain.messages import UserMessage
 
 MOST_SCHEDULES = 100
 LONGEST_TEXT = 4000

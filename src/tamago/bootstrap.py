@@ -20,10 +20,10 @@ from tamago.application.engine.store import Store
 from tamago.application.guards.exposures import Exposures
 from tamago.application.ports import Clock, Provider, Shell
 from tamago.application.tools.toolbox import Toolbox
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.setup import Setup
 from tamago.domain.catalog import WORKFLOWS
 from tamago.domain.chat.abandoned import memory_of
+from tamago.domain.messages import ModelChoice
 from tamago.domain.redaction import Redactor
 from tamago.projections.background_jobs import BackgroundJobRows
 from tamago.projections.database import Database

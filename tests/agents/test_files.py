@@ -9,8 +9,8 @@ from tamago.adapters.projects.folder import ProjectFolder
 from tamago.adapters.projects.picture import Picture
 from tamago.adapters.projects.scaffold import add_to_project, init_project
 from tamago.adapters.projects.shapes import SHAPES
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.messages import ModelChoice
 from tests.support.projects import agent, by_prompt, finish, skill, task, write
 from tests.support.projects import given as given_to
 

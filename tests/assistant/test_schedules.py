@@ -4,10 +4,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tamago.domain.agent.messages import Answer, Usage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
+from tamago.domain.messages import Answer, Usage
 from tamago.domain.schedules.jobs import ScheduleCreated, ScheduledJobStarted
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs

@@ -11,7 +11,11 @@ from tamago.adapters.prompts import builtin_prompts
 from tamago.application.tools.functions import function_tool
 from tamago.application.tools.tool import Parameters, TypedTool
 from tamago.domain.agent.context import cleared, size_of
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.setup import Setup
+from tamago.domain.agent.shrinking import tokens
+from tamago.domain.agent.stubs import ContextCleared, in_parts
+from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.messages import (
     AssistantMessage,
     Image,
     ModelChoice,
@@ -19,10 +23,6 @@ from tamago.domain.agent.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.agent.setup import Setup
-from tamago.domain.agent.shrinking import tokens
-from tamago.domain.agent.stubs import ContextCleared, in_parts
-from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls

@@ -16,7 +16,9 @@ from tamago.adapters.store.content_reader import ContentReader
 from tamago.adapters.store.content_store import ContentWriter
 from tamago.adapters.store.mapper import Topics
 from tamago.application.history.replay import replay
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.model import AskModel
+from tamago.domain.history.sharing import shareable
+from tamago.domain.messages import (
     AssistantMessage,
     ModelChoice,
     Request,
@@ -24,8 +26,6 @@ from tamago.domain.agent.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.agent.model import AskModel
-from tamago.domain.history.sharing import shareable
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import forgetting_runs
 from tests.support.model_server import ModelServer

@@ -5,11 +5,11 @@ from itertools import count
 
 import pytest
 
-from tamago.domain.agent.messages import AssistantMessage, ToolMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.memory import TurnRemembered
+from tamago.domain.messages import AssistantMessage, ToolMessage
 from tamago.testing import Scenario, calls
 
 

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.domain.agent.messages import (
+from tamago.domain.agent.model import ModelError, ModelFailed
+from tamago.domain.agent.shrinking import fit, fit_tokens, size, tokens
+from tamago.domain.messages import (
     AssistantMessage,
     Image,
     ModelChoice,
@@ -11,8 +13,6 @@ from tamago.domain.agent.messages import (
     ToolMessage,
     UserMessage,
 )
-from tamago.domain.agent.model import ModelError, ModelFailed
-from tamago.domain.agent.shrinking import fit, fit_tokens, size, tokens
 from tamago.testing import calls
 from tests.support.requests import assert_valid
 

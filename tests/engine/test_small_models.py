@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.application.engine.audience import Audience
-from tamago.domain.agent.messages import ToolSpec
 from tamago.domain.agent.model import ModelAnswered, ModelError
 from tamago.domain.agent.preview import Preview
 from tamago.domain.agent.reasoning import split_reasoning
 from tamago.domain.agent.sdk_calls import CallStarted
 from tamago.domain.agent.written_calls import is_written_call
+from tamago.domain.messages import ToolSpec
 from tamago.testing import Scenario, ScriptedModel, calls
 from tests.support.requests import assert_valid
 

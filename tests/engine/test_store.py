@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.mapper import Topics
 from tamago.application.ports import Duplicate
-from tamago.domain.agent.messages import AssistantMessage, Image, ModelChoice, Request, UserMessage
 from tamago.domain.agent.model import AskModel
 from tamago.domain.catalog import EVENTS
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
+from tamago.domain.messages import AssistantMessage, Image, ModelChoice, Request, UserMessage
 from tamago.testing import Scenario, calls
 
 NOW = datetime(2030, 1, 1, 0, 0, 0, 123000, tzinfo=UTC)

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 from tamago.application.ports import Exited
-from tamago.domain.agent.messages import Answer, AssistantMessage, ToolCall
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.memory.records import TurnRemembered
+from tamago.domain.messages import Answer, AssistantMessage, ToolCall
 from tamago.domain.tools import CallTool
 from tamago.testing import Scenario, calls, says
 from tests.support.audiences import Person

@@ -4,8 +4,8 @@ import json
 import threading
 
 from tamago.bootstrap import FEATURES, open_app
-from tamago.domain.agent.messages import Usage
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.messages import Usage
 from tamago.settings import Settings
 from tamago.testing import Scenario, ScriptedModel, says
 

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from tamago.application.engine.channel_queue import Channels, ChannelTicket
 from tamago.application.engine.runner import NOBODY
-from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.chat.events import MessageReceived
 from tamago.domain.chat.incoming import Incoming
@@ -16,6 +15,7 @@ from tamago.domain.chat.message_turn import MessageTurnStarted
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import TamagoError
 from tamago.domain.history.describing import request_text
+from tamago.domain.messages import Usage
 from tamago.testing import Scenario, calls, says
 from tamago.wiring.history import forgetting_channel, forgetting_runs, forks
 from tamago.wiring.memory import import_memory, search_memory

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tamago.adapters.workspace_copies import MOST_KEPT, ForkCopies, root_of
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.history.revisions import distrusted
+from tamago.domain.messages import ModelChoice
 from tamago.domain.patterns.project import Agent, Prompt
 from tamago.domain.workspace_copies import aimed_at_copy
 from tests.history.helpers import project, write

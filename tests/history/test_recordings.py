@@ -12,11 +12,11 @@ from pydantic_core import to_json
 
 from tamago.adapters.recordings.reader import LARGEST_FILE, LONGEST_LINE, Recording
 from tamago.adapters.recordings.writer import canonical, recording_lines
-from tamago.domain.agent.messages import Image, UserMessage
 from tamago.domain.agent.questions import InboxChecked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import TamagoError
+from tamago.domain.messages import Image, UserMessage
 from tamago.testing import calls
 from tests.history.helpers import skill
 

@@ -1,6 +1,6 @@
 """Runs to look at, from a scripted model. Their times, tokens and costs are made up too."""
 
-from tamago.domain.agent.messages import Usage
+from tamago.domain.messages import Usage
 from tamago.domain.patterns.events import TaskStarted
 from tamago.testing import calls, says
 

@@ -7,10 +7,10 @@ import pytest
 from playwright.async_api import expect
 
 from tamago.adapters.inspector.pages import SEARCHED
-from tamago.domain.agent.messages import Image, UserMessage
 from tamago.domain.agent.questions import CheckInbox, InboxChecked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
+from tamago.domain.messages import Image, UserMessage
 from tamago.testing import calls
 from tests.inspector.chromium import NAMES, PROGRAM, chromium
 from tests.inspector.sample import release_notes

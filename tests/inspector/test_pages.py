@@ -6,12 +6,12 @@ import pytest
 
 from tamago.adapters.inspector import pages
 from tamago.adapters.inspector.timeline import ROWS
-from tamago.domain.agent.messages import Image, Usage, UserMessage
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Entry, RunEnded, RunForked
 from tamago.domain.memory.records import MemoryRecord, RecordImported
+from tamago.domain.messages import Image, Usage, UserMessage
 from tamago.domain.patterns.shared_memory import MemoryShared
 from tamago.testing import calls, says
 from tamago.wiring.history import forgetting_runs

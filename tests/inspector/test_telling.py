@@ -10,12 +10,12 @@ from typer import Exit
 
 from tamago.adapters.locks import locks_beside
 from tamago.cli.history.replaying import replay_all
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.model import AskModel
 from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.chat.loop import Remarked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
+from tamago.domain.messages import UserMessage
 from tamago.domain.tools import ToolReturned
 from tamago.testing import calls
 from tamago.wiring.history import current_swaps, forgetting_runs

@@ -2,7 +2,7 @@
 
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.hosted import HttpProvider
-from tamago.domain.agent.messages import ModelChoice, Request, ToolMessage, ToolSpec, UserMessage
+from tamago.domain.messages import ModelChoice, Request, ToolMessage, ToolSpec, UserMessage
 from tests.support.model_server import KEY
 
 HELLO = UserMessage(text="hello")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tamago.domain.agent.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from tests.providers.helpers import answers, request
 from tests.support.model_cache import PromptCache
 from tests.support.model_server import call, refusal

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from tamago.application.chat.commands import ChatCommand
-from tamago.domain.agent.messages import AssistantMessage, Image, UserMessage
 from tamago.domain.agent.model import ModelAnswered, ModelError, ModelFailed
 from tamago.domain.chat.commands import CommandAnswered
+from tamago.domain.messages import AssistantMessage, Image, UserMessage
 from tests.providers.helpers import HELLO, answer, answers, request, with_results
 from tests.support.model_server import KEY, ModelServer, Raw, Reply, call, refusal
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tamago.adapters.providers.hosted import FORMATS
 from tamago.adapters.providers.presets import known_wants
-from tamago.domain.agent.messages import AssistantMessage, Image, ToolCall, Usage, UserMessage
+from tamago.domain.messages import AssistantMessage, Image, ToolCall, Usage, UserMessage
 from tests.providers.helpers import HELLO, answer, answers, request, with_results
 from tests.support import model_formats
 from tests.support.model_server import KEY, Raw, Reply, call

@@ -10,10 +10,10 @@ from tamago.adapters.providers.local import LocalProvider
 from tamago.adapters.providers.serving import on_ollama
 from tamago.application.history.replay import replay
 from tamago.bootstrap import open_app
-from tamago.domain.agent.messages import Image, UserMessage
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.messages import Image, UserMessage
 from tamago.settings import Settings
 from tests.providers.helpers import request
 from tests.support.model_server import ModelServer, Raw, call

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tamago.adapters.providers.hosted import FORMATS
 from tamago.adapters.providers.ordering import BRIDGE
 from tamago.adapters.providers.presets import known_wants
-from tamago.domain.agent.messages import (
+from tamago.domain.messages import (
     AssistantMessage,
     Image,
     ToolCall,

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.providers.prices import price
-from tamago.domain.agent.messages import Usage
+from tamago.domain.messages import Usage
 
 tokens = st.integers(0, 600_000)
 

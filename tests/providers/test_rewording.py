@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.schemas import acceptable
-from tamago.domain.agent.messages import AssistantMessage, Native, ToolSpec
 from tamago.domain.agent.model import AskModel
+from tamago.domain.messages import AssistantMessage, Native, ToolSpec
 from tests.providers.helpers import HELLO, answer, answers, request
 from tests.support.model_formats import Reading
 from tests.support.model_server import Raw, refusal

@@ -8,9 +8,9 @@ import pytest
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.faults import missing_key
 from tamago.bootstrap import open_app
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
 from tamago.settings import Settings
 from tamago.testing import FakeClock, ScriptedModel
 from tamago.wiring.models import transcribe

@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
-from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.model import ModelAnswered, ModelFailed
 from tamago.domain.agent.spending import Spending
 from tamago.domain.engine.events import RunForked
+from tamago.domain.messages import Usage
 from tamago.projections.usage import Ledger
 from tamago.testing import Scenario, ScriptedModel, calls, says
 from tamago.wiring.usage import budget

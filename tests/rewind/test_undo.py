@@ -2,12 +2,12 @@ import shutil
 
 import pytest
 
-from tamago.domain.agent.messages import Image, ModelChoice, Request, UserMessage
 from tamago.domain.agent.model import AskModel, ModelError
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Entry
 from tamago.domain.history.undo import resent
 from tamago.domain.memory.records import MemoryRecord, TurnRemembered
+from tamago.domain.messages import Image, ModelChoice, Request, UserMessage
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.testing import Scenario, calls
 from tests.rewind.trees import reply, sh, tree

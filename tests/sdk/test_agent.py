@@ -10,8 +10,8 @@ from freezegun import freeze_time
 from pydantic import BaseModel, Field
 
 from tamago import Agent, AsyncAgent, ModelError, RunFailed, UsageError, builtin_tools
-from tamago.domain.agent.messages import Answer, AssistantMessage
 from tamago.domain.agent.sdk_calls import CallStarted
+from tamago.domain.messages import Answer, AssistantMessage
 from tamago.testing import ScriptedModel, calls
 
 

@@ -3,8 +3,8 @@
 import asyncio
 
 from tamago.application.engine.audience import Audience
-from tamago.domain.agent.messages import UserMessage
 from tamago.domain.agent.questions import InboxChecked
+from tamago.domain.messages import UserMessage
 
 
 class Person(Audience):

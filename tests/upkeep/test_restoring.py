@@ -9,10 +9,10 @@ import pytest
 
 from tamago.adapters.store.backups import back_up, restoring
 from tamago.adapters.store.log import SqliteLog
-from tamago.domain.agent.messages import Usage
 from tamago.domain.catalog import EVENTS
 from tamago.domain.chat.events import MessageReceived, RoleChanged
 from tamago.domain.chat.incoming import Incoming
+from tamago.domain.messages import Usage
 from tamago.domain.patterns.events import ProjectTrusted
 from tamago.projections.usage import Ledger
 from tamago.restoring import restore, rights_in

@@ -8,9 +8,9 @@ import pytest
 from tamago.application.background.delegating import MOST_TASKS, delegated_by
 from tamago.application.background.waking import Waking
 from tamago.cli.history.exporting import export_runs
-from tamago.domain.agent.messages import Usage
 from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.chat.events import MessageReceived, MessagesTaken
+from tamago.domain.messages import Usage
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.testing import Scenario, ScriptedModel, calls
 from tamago.wiring.delegation import tasks

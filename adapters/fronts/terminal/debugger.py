@@ -5,8 +5,8 @@ from datetime import datetime
 
 from tamago.adapters.fronts.terminal.agent_tree import Progress
 from tamago.application.engine.run import Run
-from tamago.domain.agent.messages import Request
 from tamago.domain.history.describing import request_text
+from tamago.domain.messages import Request
 from tamago.domain.patterns.debugging import AgentReviewed, CallInspected, InspectCall, ReviewAgent
 from tamago.domain.patterns.tree import place_of
 from tamago.domain.text import clip

@@ -16,8 +16,8 @@ from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.providers.services import list_models
 from tamago.app import App
 from tamago.cli.common import tell
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import Failed
+from tamago.domain.messages import ModelChoice
 from tamago.wiring.agents import open_folder
 from tamago.wiring.models import endpoints
 

@@ -16,9 +16,9 @@ from tamago.app import App
 from tamago.application.chat.front import FrontError
 from tamago.bootstrap import open_app
 from tamago.cli.common import tell
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.sdk_calls import CallStarted
 from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.messages import ModelChoice
 from tamago.settings import Settings
 from tamago.wiring.models import endpoints
 

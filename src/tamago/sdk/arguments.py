@@ -15,9 +15,9 @@ from tamago.adapters.providers.presets import split_model
 from tamago.app import App
 from tamago.application.tools.functions import function_tool
 from tamago.application.tools.tool import Tool
-from tamago.domain.agent.messages import Image
 from tamago.domain.agent.options import ModelOptions
 from tamago.domain.errors import Failed, UsageError
+from tamago.domain.messages import Image
 from tamago.wiring.workspace import documents
 
 MOST_IMAGES = 100

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tamago.application.engine.runner import Running
-from tamago.domain.agent.messages import Usage
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.options import CheckOutput
 from tamago.domain.agent.questions import AskPerson
@@ -14,6 +13,7 @@ from tamago.domain.agent.tool_use import parse_arguments
 from tamago.domain.engine.events import Entry, RunEnded, Status
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError
+from tamago.domain.messages import Usage
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.tree import final_value
 from tamago.domain.tools import CallTool, ToolReturned

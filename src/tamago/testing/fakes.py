@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 
 from tamago.adapters.virtual_clock import VirtualClock
 from tamago.application.ports import Exited, OutputPage, ShellCommand
-from tamago.domain.agent.messages import Answer, AssistantMessage, Request, ToolCall
 from tamago.domain.agent.model import ModelError
+from tamago.domain.messages import Answer, AssistantMessage, Request, ToolCall
 from tamago.world.world import START
 
 Reply = str | Answer | ModelError

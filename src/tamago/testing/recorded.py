@@ -9,12 +9,12 @@ from pathlib import Path
 from tamago.adapters.recordings.reader import Recording
 from tamago.application.history.replay import Swaps, Verdict, replay
 from tamago.bootstrap import open_app
-from tamago.domain.agent.messages import Request
 from tamago.domain.agent.model import AskModel
 from tamago.domain.agent.tool_use import describe
 from tamago.domain.engine.events import Entry
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.history.diffs import diff
+from tamago.domain.messages import Request
 from tamago.domain.tools import CallTool, ToolReturned
 from tamago.settings import Settings
 from tamago.testing.fakes import ScriptedModel

@@ -13,9 +13,9 @@ from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.runner import NOBODY
 from tamago.application.history.replay import Verdict, replay
-from tamago.domain.agent.messages import Answer, Request
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Effect, Entry, Event, RunEnded, RunStarted
+from tamago.domain.messages import Answer, Request
 from tamago.domain.tools import CallTool
 from tamago.settings import Section
 from tamago.testing.fakes import FakeClock, FakeShell, ScriptedModel

@@ -26,13 +26,13 @@ from tamago.application.engine.store import Store
 from tamago.application.ports import Locks
 from tamago.application.tools.tool import TypedTool
 from tamago.application.upkeep.checks import check_typed_lines
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.setup import Setup
 from tamago.domain.chat.message_turn import OpenAttachment, ReadQuote
 from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
 from tamago.domain.redaction import Redactor
 from tamago.domain.tools import Risk, ToolReturned
 from tamago.projections.database import Database

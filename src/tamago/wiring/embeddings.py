@@ -11,8 +11,8 @@ from tamago.adapters.embeddings.vector_file import VectorFile
 from tamago.app import App
 from tamago.application.memory.embeddings import Embedder, Embeddings
 from tamago.application.upkeep.checks import Finding
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.errors import Failed, UsageError
+from tamago.domain.messages import ModelChoice
 from tamago.projections.memory.passages import StoredRecords
 from tamago.wiring.models import endpoints
 from tamago.wiring.usage import budget

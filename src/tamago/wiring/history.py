@@ -8,7 +8,7 @@ from tamago.app import App
 from tamago.application.history.current import swaps_for_today
 from tamago.application.history.forgetting import Activity, Forgetting
 from tamago.application.history.forking import Forks
-from tamago.application.history.record import Record, edges_around, past_in
+from tamago.application.history.record import RecordedRuns, edges_around, past_in
 from tamago.application.history.replay import Swaps
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
@@ -25,11 +25,11 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
     return swaps_for_today(app.setups, read, app.redactor, workspace)
 
 
-def record_of(app: App, runs: Iterable[str]) -> Record:
+def record_of(app: App, runs: Iterable[str]) -> RecordedRuns:
     """Reads runs from the log, with their edges and their past."""
     streams = [app.log.stream(run) for run in runs]
     past = past_in(app.log, streams, scratch.KINDS)
-    return Record(streams, edges_around(app.chats.edges, streams), past)
+    return RecordedRuns(streams, edges_around(app.chats.edges, streams), past)
 
 
 def forks(app: App, *, yes: bool = False) -> Forks:

@@ -15,10 +15,10 @@ from tamago.adapters.providers.presets import split_model
 from tamago.app import App
 from tamago.application.agent.performers import ModelCalls, read_setup_with_window
 from tamago.application.upkeep.checks import Finding
-from tamago.domain.agent.messages import ModelChoice
 from tamago.domain.agent.model import AskModel, ModelError
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.errors import UsageError
+from tamago.domain.messages import ModelChoice
 from tamago.settings import Section, Settings
 
 

@@ -11,7 +11,7 @@ from itertools import takewhile
 from tamago.adapters.fronts.telegram.addresses import NAME
 from tamago.adapters.fronts.telegram.updates import Identity
 from tamago.application.engine.runner import NOBODY
-from tamago.application.history.record import Record
+from tamago.application.history.record import RecordedRuns
 from tamago.domain.chat.events import (
     ChatMoved,
     MessageReceived,
@@ -39,7 +39,7 @@ class _Function:
     spec: ToolSpec
 
 
-def bot_in(record: Record) -> Identity | None:
+def bot_in(record: RecordedRuns) -> Identity | None:
     """The bot that the record's first raw update was for."""
     for edge in record.edges:
         with suppress(ValueError):
@@ -52,7 +52,7 @@ def bot_in(record: Record) -> Identity | None:
 class Cues:
     """Makes the cues of runs, and gives each run that starts the id and the start of its own."""
 
-    def __init__(self, world: World, record: Record) -> None:
+    def __init__(self, world: World, record: RecordedRuns) -> None:
         self.recorded: dict[str, Sequence[Entry]] = {}
         """By the id of each of today's runs: the recorded run whose messages it answers."""
         self._world, self._app, self._record = world, world.app, record

@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.edges import EdgesInMemory
 from tamago.application.engine.run import Performer, Run
-from tamago.application.history.record import Record, edges_around
+from tamago.application.history.record import RecordedRuns, edges_around
 from tamago.application.history.recorded_steps import RecordedSteps
 from tamago.application.history.replay import Swaps
 from tamago.application.ports import Duplicate
@@ -80,7 +80,9 @@ class Outcome:
         return isinstance(self.first.event, SummaryStarted)
 
 
-async def rerun(record: Record, swaps: Swaps | None = None) -> tuple[list[Outcome], Record]:
+async def rerun(
+    record: RecordedRuns, swaps: Swaps | None = None
+) -> tuple[list[Outcome], RecordedRuns]:
     """Gives an outcome for each run, and the record that today's program would have made."""
     with TemporaryDirectory(prefix="tamago-rerun-") as folder:
         try:
@@ -100,7 +102,7 @@ class _Nothing:
         raise Failed("A rerun asks no model and runs no command.")
 
 
-def _world(record: Record, folder: Path) -> World:
+def _world(record: RecordedRuns, folder: Path) -> World:
     file = next((edge for edge in record.edges if isinstance(edge, FileRead)), FileRead(path=""))
     zone = ZoneInfo("UTC")
     for recalled in recalled_in(record.runs)[-1:]:
@@ -121,7 +123,7 @@ def _world(record: Record, folder: Path) -> World:
 
 
 class _Rerun:
-    def __init__(self, world: World, record: Record, swaps: Swaps) -> None:
+    def __init__(self, world: World, record: RecordedRuns, swaps: Swaps) -> None:
         self._world, self._record, self._edges = world, record, world.app.chats.edges
         self._skipped = {run[0].stream: why for run in record.runs if (why := _obstacle(run))}
         taken = {run[0].stream: run for run in record.runs if run[0].stream not in self._skipped}
@@ -141,7 +143,7 @@ class _Rerun:
         world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
         self._edges.store, world.rule = EdgesInMemory(), self._step
 
-    async def outcomes(self) -> tuple[list[Outcome], Record]:
+    async def outcomes(self) -> tuple[list[Outcome], RecordedRuns]:
         await self._play()
         by_recorded: dict[str, list[Outcome]] = {}
         for id_, (run, script) in self._today.items():
@@ -154,7 +156,7 @@ class _Rerun:
         ]
         sides = [each.recorded if each.skipped else each.today for each in outcomes]
         runs = [side.entries for side in sides if side]
-        return outcomes, Record(runs, edges_around(self._edges, runs), self._record.past)
+        return outcomes, RecordedRuns(runs, edges_around(self._edges, runs), self._record.past)
 
     async def _play(self) -> None:
         clock, runs = self._world.clock, self._record.runs

@@ -13,7 +13,7 @@ from tamago.adapters.recordings.reader import Recording
 from tamago.adapters.recordings.writer import FORMAT, record_lines
 from tamago.app import App
 from tamago.application.background.delegating import delegated_by
-from tamago.application.history.record import Record
+from tamago.application.history.record import RecordedRuns
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.describing import counted
 from tamago.domain.history.past import Past
@@ -63,7 +63,7 @@ def _joined(earlier: Past | None, later: Past | None) -> Past | None:
     return Past(entries, earlier.whole and later.whole)
 
 
-async def _last_run(record: Record) -> Rerun:
+async def _last_run(record: RecordedRuns) -> Rerun:
     """The run that the test looks at. Where its delivered parts are not kept, a rerun has them."""
     outcomes = [each for each in (await rerun(record))[0] if not each.skipped]
     if not outcomes:

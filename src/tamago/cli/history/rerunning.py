@@ -8,7 +8,7 @@ import typer
 
 from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.writer import record_lines
-from tamago.application.history.record import Record
+from tamago.application.history.record import RecordedRuns
 from tamago.application.history.replay import Swaps
 from tamago.cli.showing import json_array, say, show_lines
 from tamago.domain.errors import TamagoError
@@ -21,7 +21,7 @@ MOST_LINES = 60
 
 
 async def rerun_all(
-    record: Record, swaps: Swaps | None, *, json: bool, update: Path | None
+    record: RecordedRuns, swaps: Swaps | None, *, json: bool, update: Path | None
 ) -> None:
     """Exits with 1 if any run differs, unless the recording at `update` takes today's runs."""
     outcomes, today = await rerun(record, swaps)
