@@ -16,7 +16,7 @@ from tamago.domain.agent.model import (
 from tamago.domain.agent.preview import Preview
 from tamago.domain.agent.questions import CheckInbox, InboxChecked
 from tamago.domain.agent.reasoning import split_reasoning
-from tamago.domain.agent.setup import ReadSetup, SetupRead, Window
+from tamago.domain.agent.setup import ReadSetup, SetupRead, Window, for_window
 from tamago.domain.agent.shrinking import room, tokens
 from tamago.domain.engine.events import Event
 from tamago.domain.messages import ModelChoice
@@ -108,7 +108,7 @@ async def read_setup_with_window(
     model = result.setup.model
     if not (window := await measure(model)):
         return result
-    return SetupRead(setup=result.setup.but(window=Window(model=model.name, tokens=window)))
+    return SetupRead(setup=for_window(result.setup, Window(model=model.name, tokens=window)))
 
 
 async def pause(clock: Clock, effect: Pause, run: Run, address: str) -> PauseEnded:

@@ -1,6 +1,6 @@
 """The `delegate` tool, with which the model hands a task to a background run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -42,6 +42,16 @@ def delegated_by(log: EventLog, entries: Sequence[Entry]) -> list[str]:
     return [job.run for job in jobs if isinstance(job, BackgroundJobStarted)]
 
 
+def _earlier_twins(entries: Sequence[Entry], arguments: str) -> Iterator[str]:
+    """Yields the jobs of a run's calls with these arguments, since it last looked at its jobs."""
+    for entry in reversed(entries):
+        if isinstance(call := entry.event, CallTool):
+            if call.name == "job":
+                return
+            if (call.name, call.arguments) == (NAME, arguments):
+                yield step_id(entry.stream, entry.version)
+
+
 @dataclass(frozen=True)
 class DelegateTool:
     """It only records the task. A process that stays up for the chat then takes its run up."""
@@ -64,6 +74,9 @@ class DelegateTool:
         if not await store.do(partial(store.log.stream, start_stream(job))):
             if run.stopped:
                 raise Stopped
+            for twin in _earlier_twins(run.entries, arguments):
+                if twin != job and await store.do(partial(store.log.stream, start_stream(twin))):
+                    return ToolReturned(text=f"Nothing was started: job {twin} has this task.")
             await self._record(parsed_arguments(NAME, Handover, arguments).task.strip(), job, run)
         text = f"Started job {job} in the background. A message will bring you its result."
         return ToolReturned(text=text)

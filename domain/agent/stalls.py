@@ -12,6 +12,8 @@ LONGEST_CYCLE = 4
 """Calls. A longer cycle is caught at the end of a loop in which nothing was new."""
 
 _WAITS = re.compile(r'\bsleep\s+[\d$]|"action": "wait"')
+_JOB_ID = re.compile(r"\b[0-9a-z]{14}-\d+\b")
+"""Each call gets a new one, which does not make its result new."""
 
 
 class _Made(NamedTuple):
@@ -35,7 +37,7 @@ class Stalls:
     def see(self, call: ToolCall, result: str, *, only_reads: bool) -> bool:
         """Takes a call with its result, and tells whether the model should be warned."""
         arguments = json.dumps(parse_arguments(call.arguments) or call.arguments, sort_keys=True)
-        made = _Made(call.name, arguments, result)
+        made = _Made(call.name, arguments, _JOB_ID.sub("", result))
         self._novel |= made not in self._known
         self._known.append(made)
         if _WAITS.search(arguments):

@@ -8,6 +8,7 @@ import pytest
 from tamago.application.background.delegating import MOST_TASKS, delegated_by
 from tamago.application.background.waking import Waking
 from tamago.cli.history.exporting import export_runs
+from tamago.domain.agent.setup import SetupRead, Window, for_window
 from tamago.domain.background.delegation import DelegatedTaskStarted
 from tamago.domain.chat.events import MessageReceived, MessagesTaken
 from tamago.domain.messages import Usage
@@ -195,3 +196,21 @@ async def test_a_task_is_exported_and_forgotten_with_its_origin(scenario, tmp_pa
     forgetting_runs(app, [scenario.run_id]).erase()
     left = repr(app.log.at(range(1, app.log.head() + 1)))
     assert not [word for word in ("audit", "errors") if word in left]
+
+
+async def test_a_model_that_repeats_its_handover_starts_one_task_and_is_stopped(scenario):
+    scenario.model.otherwise = calls("delegate", task="count the books")
+    assert (await scenario.when("go")).status == "limited"
+    assert len(delegated_by(scenario.app.log, scenario.entries)) == 1
+
+
+async def test_a_small_window_goes_without_delegation_and_the_built_in_skill(scenario):
+    scenario.model.will("Hello.")
+    await scenario.when("hi")
+    setup = scenario.then(SetupRead)[0].setup
+    small, large = (for_window(setup, Window(model="m", tokens=n)) for n in (8192, 16_384))
+    assert {tool.name for tool in large.tools} - {tool.name for tool in small.tools} == {
+        "delegate",
+        "read_skill",
+    }
+    assert not any(skill.builtin for skill in small.skills)
