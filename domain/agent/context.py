@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import tokens
-from tamago.domain.agent.stubs import Original, is_bulky, originals_in, stubbed
+from tamago.domain.agent.stubs import Original, is_bulky, is_stub, originals_in, stubbed
 from tamago.domain.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from tamago.domain.text import clip
 
@@ -98,8 +98,7 @@ def _has_steps(messages: Transcript) -> bool:
 
 def _unstubbed(messages: Transcript, setup: Setup) -> Iterator[Message]:
     """Leaves out the stubs of earlier batches, whose originals are in the log already."""
-    mark = setup.say("cleared", id="", start="")[:8]
-    return (m for m in messages if not (isinstance(m, ToolMessage) and m.text.startswith(mark)))
+    return (message for message in messages if not is_stub(message, setup))
 
 
 def _folded(messages: Transcript, room: int, setup: Setup) -> Iterator[Message]:

@@ -95,11 +95,14 @@ SMALL_WINDOW = 8192
 
 
 def for_window(setup: Setup, window: Window) -> Setup:
-    """Notes a model's window. A small one goes without delegation and the built-in skill."""
+    """Notes a model's window. A small one goes without the tools that it can best spare."""
     # An SDK call has no built-in skill, and its own function may be named `delegate`.
     if window.tokens > SMALL_WINDOW or not any(skill.builtin for skill in setup.skills):
         return setup.but(window=window)
     skills = tuple(skill for skill in setup.skills if not skill.builtin)
-    spared = ("delegate",) if any(s.description for s in skills) else ("delegate", "read_skill")
+    # The loop offers `reopen` as soon as there is a stub.
+    spared = {"delegate", "reopen"}
+    if not any(skill.description for skill in skills):
+        spared.add("read_skill")
     tools = tuple(tool for tool in setup.tools if tool.name not in spared)
     return setup.but(window=window, skills=skills, tools=tools)

@@ -94,6 +94,11 @@ def is_bulky(message: Message) -> bool:
     return bool(message.images) or len(_output(message)) > SHORT_RESULT
 
 
+def is_stub(message: Message, setup: Setup) -> bool:
+    """Tells whether a message is a result that an earlier batch has cleared."""
+    return isinstance(message, ToolMessage) and message.text.startswith(setup.say("cleared")[:8])
+
+
 def stubbed(message: Message, setup: Setup) -> Message:
     """Gives the message with stubs for its bulk. What a user or the model said is left."""
     if isinstance(message, AssistantMessage):

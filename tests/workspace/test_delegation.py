@@ -212,5 +212,6 @@ async def test_a_small_window_goes_without_delegation_and_the_built_in_skill(sce
     assert {tool.name for tool in large.tools} - {tool.name for tool in small.tools} == {
         "delegate",
         "read_skill",
+        "reopen",
     }
     assert not any(skill.builtin for skill in small.skills)
