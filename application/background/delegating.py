@@ -75,7 +75,7 @@ class DelegateTool:
             if run.stopped:
                 raise Stopped
             for twin in _earlier_twins(run.entries, arguments):
-                if twin != job and await store.do(partial(store.log.stream, start_stream(twin))):
+                if await store.do(partial(store.log.stream, start_stream(twin))):
                     return ToolReturned(text=f"Nothing was started: job {twin} has this task.")
             await self._record(parsed_arguments(NAME, Handover, arguments).task.strip(), job, run)
         text = f"Started job {job} in the background. A message will bring you its result."
