@@ -1,4 +1,8 @@
-"""Draws a directed graph as SVG, in rows from the top down."""
+"""Draws a directed graph as SVG, in rows from the top down.
+
+The layout is our own. Graphviz draws better but is a 110 MB program, and the pure Python
+libraries are copyleft or draw wider pictures.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

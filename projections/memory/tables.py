@@ -57,7 +57,8 @@ records = Table(
     Column("silent", Boolean, nullable=False),
     Index("records_by_time", "in_channel", "at"),
     Index("records_by_schedule", "in_channel", "schedule", "at"),
-    Index("records_of_jobs", "in_channel", "at", sqlite_where=JOBS_THAT_SPOKE),
+    # With `hidden` it narrows more than the index by time, which SQLite might otherwise prefer.
+    Index("records_of_jobs", "in_channel", "hidden", "at", sqlite_where=JOBS_THAT_SPOKE),
 )
 
 channels = Table(
