@@ -151,7 +151,8 @@ async def test_output_on_disk_is_capped_private_and_redacted(real):
     assert len(data) <= 5 * PIECE
     assert b"QZQZ" not in data
     assert not any(path.stat().st_mode & 0o077 for path in kept)
-    gap = await use(real, "job", action="read", id=kept[0].name, offset=PIECE)
+    (job,) = (real.config / "commands").glob("[!.]*")
+    gap = await use(real, "job", action="read", id=job.name, offset=PIECE)
     assert gap.text.startswith(f"[Bytes {PIECE} to {5 * PIECE} were not kept.]")
 
 
