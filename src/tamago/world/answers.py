@@ -5,8 +5,8 @@ The record answers unless a step is known to reach nothing outside the scratch w
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -73,6 +73,9 @@ class Script:
     gaps: set[str] = field(default_factory=set)
     """The layers at which today's code was passed by, for want of an edge."""
     written: dict[str, bytes] = field(default_factory=dict)
+
+    def files_read(self, at: str) -> list[FileRead]:
+        return [edge for edge in self.side.edges if edge.step == at and isinstance(edge, FileRead)]
 
 
 class Answers:
@@ -225,15 +228,21 @@ class Answers:
         script.gaps.add("search")
         return result
 
-    async def _file_tool(self, script: Script, at: str, run: Run, perform: Perform) -> Event | None:
-        found = [
-            edge for edge in script.side.edges if edge.step == at and isinstance(edge, FileRead)
-        ]
-        disk = self._world.app.disk
-        assert disk
+    @asynccontextmanager
+    async def _holding_disk(self) -> AsyncIterator[None]:
+        """Gives one step the scratch disk. The clock may go on while it waits for its turn."""
         with self._clock.resting():
             await self._disk_in_use.acquire()
         try:
+            yield
+        finally:
+            self._disk_in_use.release()
+
+    async def _file_tool(self, script: Script, at: str, run: Run, perform: Perform) -> Event | None:
+        found = script.files_read(at)
+        disk = self._world.app.disk
+        assert disk
+        async with self._holding_disk():
             if not (found and disk.lay_out(found)):
                 script.gaps.add("files")
                 return None
@@ -244,25 +253,19 @@ class Answers:
                     with suppress(OSError):
                         script.written[change.path] = disk.place_of(change.path).read_bytes()
             return result
-        finally:
-            self._disk_in_use.release()
 
     async def _attachment(
         self, script: Script, step: RecordedStep, attachment: Attachment, perform: Perform
     ) -> Event | None:
         """Opens a document anew. One that had been shown as a picture is not kept."""
-        kept = [e for e in script.side.edges if e.step == step.address and isinstance(e, FileRead)]
+        kept = script.files_read(step.address)
         recorded, disk = step.result, self._world.app.disk
         if not (kept and disk and isinstance(recorded, AttachmentOpened)) or kept[0].withheld:
             return None
         self._world.telegram.files[attachment.file_id] = kept[0].data
-        with self._clock.resting():
-            await self._disk_in_use.acquire()
-        try:
+        async with self._holding_disk():
             disk.clear()
             today = await perform()
-        finally:
-            self._disk_in_use.release()
         # Where its name was taken it got another, and the record does not say which were.
         renamed = recorded.path.rpartition("/")[2] != attachment.name
         return today.but(path=recorded.path) if renamed and hasattr(today, "path") else today
