@@ -106,6 +106,12 @@ class SqliteFile:
         self.connection.execute("PRAGMA synchronous = OFF")
         self.expendable = True
 
+    def make_private(self) -> None:
+        """Shuts out every other connection, so that a commit takes no lock and writes only once."""
+        self.value("PRAGMA journal_mode = MEMORY")
+        self.value("PRAGMA locking_mode = EXCLUSIVE")
+        self.connection.execute(f"PRAGMA cache_size = -{32 * CACHE_KIB}")
+
     @contextmanager
     def transaction(self, *, durable: bool) -> Iterator[None]:
         execute = self.connection.execute

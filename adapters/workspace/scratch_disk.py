@@ -60,6 +60,12 @@ class ScratchDisk:
     def _put(self, path: str, data: bytes) -> None:
         """Makes a file, or a folder if the path ends in a slash."""
         place = self.place_of(path)
-        (place if path.endswith("/") else place.parent).mkdir(parents=True, exist_ok=True)
-        if not path.endswith("/"):
-            place.write_bytes(data)
+        if path.endswith("/"):
+            place.mkdir(parents=True, exist_ok=True)
+            return
+        # Some file systems wait for the disk when a file is emptied and written again.
+        try:
+            place.unlink()
+        except FileNotFoundError:
+            place.parent.mkdir(parents=True, exist_ok=True)
+        place.write_bytes(data)

@@ -20,9 +20,12 @@ from tamago.domain.history.sharing import shareable
 from tamago.domain.redaction import Redactor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RecordedRuns:
-    """`past` is None for a recording from before there were any."""
+    """`past` is None for a recording from before there were any.
+
+    It has no `repr`, since `asyncio.run` takes that of a result, and this one would be huge.
+    """
 
     runs: Sequence[Sequence[Entry]]
     edges: Sequence[Edge] = field(default_factory=list)

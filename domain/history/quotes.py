@@ -149,4 +149,4 @@ def sources_of(entries: Sequence[Entry]) -> set[str]:
     """
     if any(isinstance(entry.event, RunForked) for entry in entries):
         return set()
-    return {name for entry in entries for name in getattr(entry.event, "sources", ())}
+    return {name for entry in entries for name in vars(entry.event).get("sources", ())}

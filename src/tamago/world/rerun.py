@@ -1,8 +1,9 @@
 """Rerun: today's whole program in a world that is rebuilt from a record."""
 
+import gc
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
@@ -60,8 +61,8 @@ _NEIGHBOUR = TurnRemembered(input="(a turn of another chat)", output="(its reply
 class Outcome:
     """What became of one run. A side that is None has no such run; `skipped` says why not."""
 
-    recorded: Side | None
-    today: Side | None
+    recorded: Side | None = field(repr=False)
+    today: Side | None = field(repr=False)
     differences: Sequence[Difference] = ()
     gaps: Sequence[str] = ()
     """Where the record made it start further in."""
@@ -84,12 +85,23 @@ async def rerun(
     record: RecordedRuns, swaps: Swaps | None = None
 ) -> tuple[list[Outcome], RecordedRuns]:
     """Gives an outcome for each run, and the record that today's program would have made."""
-    with TemporaryDirectory(prefix="tamago-rerun-") as folder:
+    with TemporaryDirectory(prefix="tamago-rerun-") as folder, _collecting_seldom():
         try:
             async with _world(record, Path(folder)) as world:
                 return await _Rerun(world, record, swaps or {}).outcomes()
         except (Duplicate, OverflowError) as error:
             raise TamagoError(f"The record is not one that a run leaves: {error!r}.") from None
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Spares the garbage collector its walks over both records, of which nothing is garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class _Nothing:
@@ -140,6 +152,7 @@ class _Rerun:
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
         self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
         world.app.log.before_append = lambda: None  # No other process knows of this log.
+        world.app.log.file.make_private()
         world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
         self._edges.store, world.rule = EdgesInMemory(), self._step
 
