@@ -19,11 +19,6 @@ FORMAT, VERSION = "tamago-recording", 2
 JsonLine = dict[str, object]
 
 
-def recording_lines(runs: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
-    """Writes runs alone, which is all that version 1 holds."""
-    return _sealed(chain([{"format": FORMAT, "version": 1}], _runs(_Events(), runs)))
-
-
 def record_lines(record: RecordedRuns) -> Iterator[bytes]:
     """Writes runs with their past and their edges."""
     events, past = _Events(), record.past

@@ -45,7 +45,7 @@ def name_of(event: Event) -> str:
 
 def summary(event: Event, limit: int = 100) -> str:
     """Describes an event in one line of at most `limit` characters."""
-    return brief(_gist(event), limit)
+    return brief(event.title if isinstance(event, RunStarted) else _gist(event), limit)
 
 
 def said(event: Event) -> str:

@@ -11,13 +11,13 @@ from benchmarks.workload import ANSWER, FILE, MESSAGE, PAYLOAD, prose
 from tamago import AsyncAgent
 from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.reader import Recording
-from tamago.adapters.recordings.writer import recording_lines
+from tamago.adapters.recordings.writer import record_lines
 from tamago.adapters.store.content_reader import ContentReader
 from tamago.adapters.store.content_store import ContentWriter
 from tamago.adapters.store.mapper import Topics
+from tamago.application.history.record import RecordedRuns
 from tamago.application.history.replay import replay
 from tamago.domain.agent.model import AskModel
-from tamago.domain.history.sharing import shareable
 from tamago.domain.messages import (
     AssistantMessage,
     ModelChoice,
@@ -116,7 +116,7 @@ async def long_run_costs(folder, steps):
         entries = log.stream(run)
 
         async def export_and_read():
-            save(file, recording_lines([shareable(entries, scenario.app.redactor)]))
+            save(file, record_lines(RecordedRuns([entries]).shareable(scenario.app.redactor)))
             assert [len(each) for each in Recording(file)] == [len(entries)]
 
         async def forget():

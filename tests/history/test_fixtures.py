@@ -11,6 +11,7 @@ from tamago.domain.catalog import UPCASTERS
 from tamago.domain.history.describing import event_text, summary
 from tamago.testing import Scenario, replay_file
 from tests.fixtures.shapes import shapes
+from tests.fixtures.stories import DAMAGED, FORGOTTEN
 
 FORMATS = sorted(Path(__file__).parents[1].glob("fixtures/format-*"))
 
@@ -34,9 +35,10 @@ def test_there_are_fixtures():
 
 async def test_an_old_database_replays_rebuilds_and_goes_on(old):
     results = [verdict.result for verdict in await old.replayed()]
-    assert results.count("forgotten") == 2
-    assert results.count("identical") == len(results) - 2 > 15
     runs = old.app.runs.latest()
+    erased = sum(run.channel in (FORGOTTEN, DAMAGED) for run in runs)
+    assert results.count("forgotten") == erased >= 2
+    assert results.count("identical") == len(results) - erased > 15
     old.app.database.rebuild()
     assert old.app.runs.latest() == runs
     old.clock.advance(days=1)

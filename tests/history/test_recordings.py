@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from pydantic_core import to_json
 
 from tamago.adapters.recordings.reader import LARGEST_FILE, LONGEST_LINE, Recording
-from tamago.adapters.recordings.writer import canonical, recording_lines
+from tamago.adapters.recordings.writer import canonical, record_lines
+from tamago.application.history.record import RecordedRuns
 from tamago.domain.agent.questions import InboxChecked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import Entry
@@ -105,7 +106,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, text, inboxes):
         for n, each in enumerate(inboxes, 2)
     ]
     path = tmp_path_factory.getbasetemp() / "property.jsonl"
-    path.write_bytes(b"".join(recording_lines([entries])))
+    path.write_bytes(b"".join(record_lines(RecordedRuns([entries]))))
     assert list(Recording(path)) == [entries]
 
 
