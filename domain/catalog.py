@@ -19,6 +19,7 @@ from tamago.domain.background import delegation
 from tamago.domain.background import events as background
 from tamago.domain.chat import (
     commands,
+    conversations,
     loop,
     message_turn,
     persons,
@@ -115,6 +116,10 @@ EVENTS: tuple[type[events.Event], ...] = (
     persons.CodeIssued,
     persons.CodeUsed,
     received.FileReceived,
+    conversations.ConversationNamed,
+    conversations.ConversationArchived,
+    conversations.FileStored,
+    conversations.FileSent,
     chat_events.ChatMoved,
     chat_events.SendBegun,
     chat_events.SendRefused,
@@ -129,6 +134,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     records.ModelChosen,
     records.RecordImported,
     records.TurnUndone,
+    records.Branched,
     records.MemoriesQuoted,
     facts.FactKept,
     facts.FactDropped,

@@ -11,6 +11,7 @@ from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.run import Origin, Run
 from tamago.application.services import backoff
 from tamago.application.tools.tool import Parameters
+from tamago.domain.chat.conversations import FileSent, FileStored
 from tamago.domain.chat.events import MessageSent
 from tamago.domain.errors import Failed
 
@@ -45,8 +46,17 @@ class ChatFiles:
             raise Failed(f"{path.name} is empty, so it was not sent.")
         if run.redactor.finds(data.decode("utf-8", "ignore")):
             raise Failed(f"{path.name} holds one of Tamago's secrets, so it was not sent.")
-        await self._upload(front, run, lambda at: front.upload(at, path.name, data, order.caption))
-        return f"Sent {path.name}."
+        name, caption = path.name, order.caption
+        if front.limits.reads_log:
+            await self._store(FileStored(name=name, data=data, run=run.id), caption, run)
+        else:
+            await self._upload(front, run, lambda at: front.upload(at, name, data, caption))
+        return f"Sent {name}."
+
+    async def _store(self, file: FileStored, caption: str, run: Run) -> None:
+        store = self.gateways.chats.store
+        await store.publish(run.channel, file, stream=(stream := store.clock.new_id()))
+        run.record(FileSent(file=stream, name=file.name, size=len(file.data), caption=caption))
 
     async def _upload(self, front: Front, run: Run, call: Callable[[str], Awaitable[str]]) -> None:
         """Tries again only when the file has certainly not arrived."""

@@ -16,6 +16,7 @@ from tamago.application.ports import Clock
 from tamago.domain.chat.events import ChatMoved
 from tamago.domain.chat.incoming import Incoming, Passage
 from tamago.domain.chat.styled import Styled
+from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed, TamagoError
 from tamago.domain.history.edges import Arrival
 
@@ -61,6 +62,10 @@ class Limits:
     attended: bool = False
     """Whether the person sits at this process. Each message is then a turn at once, and the
     front's `view` shows the turn's questions and result, which do not go through the outbox."""
+    gathers: bool = True
+    """Whether a message waits a moment for others that belong with it."""
+    reads_log: bool = False
+    """Whether the chat is shown straight from the log, which then keeps the files sent to it."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,8 @@ class Said:
     edited: bool = False
     arrival: Callable[[bool], Arrival] | None = field(default=None, compare=False)
     """Gives the raw update, with the words of the message replied to only if it is given True."""
+    beside: Sequence[Event] = ()
+    """What is stored with the message, in its stream, such as files that no service holds."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +144,8 @@ class Front(ABC):
     limits = Limits()
     owners_setting = "the settings"
     host_chat = ""
-    """Its channel, if only the host's user can reach it. That shares the terminal's memory."""
+    """What its channels lie below, if only the host's user can reach them. They share the
+    terminal's memory."""
 
     @abstractmethod
     async def listen(self, reception: Receiver) -> None:

@@ -102,7 +102,8 @@ class Inbox:
             queue.changed.clear()
             self.obey_stops(channel)
             alone = Batch((queue.messages[0],), 0)
-            messages, due = alone if self._limits.attended else next_batch(queue.messages)
+            gathers = self._limits.gathers and not self._limits.attended
+            messages, due = next_batch(queue.messages) if gathers else alone
             delay = min(due - self._store.clock.now().timestamp(), ALBUM_DEBOUNCE)
             busy = [each for each in self._chats.runs_in(channel) if self._blocks(each)]
             if busy and (command := self._overtaker(queue, busy)):

@@ -36,7 +36,8 @@ class Persons:
         return front is not None and not front.is_group(channel)
 
     def is_hosts(self, channel: str) -> bool:
-        return channel in self._host_chats()
+        fronts = self.people.fronts.values()
+        return channel == HOST_CHANNEL or any(f.host_chat and f.serves(channel) for f in fronts)
 
     def scope(self, channel: str, before: int | None = None) -> set[str]:
         """Gives the channels whose facts and records a chat reads, itself included."""
@@ -123,6 +124,8 @@ class Persons:
     def _threads_of(self, chat: str) -> Iterator[str]:
         if front := self._front_of(chat):
             yield from (each for each in self.threads(chat) if front.chat_of(each) == chat)
+        elif chat != HOST_CHANNEL:
+            yield from filter(self.is_hosts, self.threads(chat))
 
 
 def _host_is_claimed(changes: list[LinkChange]) -> bool:

@@ -103,7 +103,8 @@ class Reception:
         if message.command and message.command.name == "start":
             # Neither the message nor its raw update may keep the pairing code.
             message, said = message.but(text=",start"), replace(said, arrival=None)
-        if await self._store.publish(channel, MessageReceived(message=message), stream=message.key):
+        received = MessageReceived(message=message)
+        if await self._store.publish(channel, received, *said.beside, stream=message.key):
             self._keep_arrival(channel, said, message, target)
             self._inbox.add(channel, message)
         if message.group and message.id:

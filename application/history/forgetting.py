@@ -44,7 +44,9 @@ class Activity:
         """Gives the streams of the messages that a live bot has yet to answer, or to send."""
         chats = self.chats
         waiting = [(channel, m.key) for channel, m in chats.inbox.waiting() if not m.holder]
-        owed = {name for at, name in (*waiting, *chats.outbox.due()) if chats.front_of(at)}
+        fronts = ((chats.front_of(at), name) for at, name in (*waiting, *chats.outbox.due()))
+        # Nothing is owed to a page that reads the log: it has shown what the log holds.
+        owed = {name for front, name in fronts if front and not front.limits.reads_log}
         if owed and (lock := chats.recovery.locks.claim("serve")):
             lock.release()
             return set()

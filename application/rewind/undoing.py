@@ -15,6 +15,7 @@ from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed, UsageError
 from tamago.domain.history.undo import by_guest, last_undo, resent
 from tamago.domain.memory.records import (
+    Branched,
     ConversationStarted,
     MemoriesQuoted,
     MemoryRecord,
@@ -49,7 +50,7 @@ class Undoing:
     async def redo(self, argument: str, run: Run) -> str:
         if argument.strip():
             raise UsageError("This command reverses the last `,undo`, and takes no argument.")
-        kinds = (TurnUndone, TurnRedone, ConversationStarted)
+        kinds = (TurnUndone, TurnRedone, ConversationStarted, Branched)
         past = latest_first(self.store.log, run.channel, *kinds)
         found = None if run.is_fork else await self.store.do(lambda: last_undo(past))
         if found is None:

@@ -37,6 +37,8 @@ class Scheduler:
     timetable: Timetable
     audience: Callable[[str], Audience]
     wording: Setup
+    fires_in: Callable[[str], bool] = lambda channel: True
+    """Whether this process runs the jobs of a channel."""
     _jobs: dict[str, asyncio.Task[None]] = field(default_factory=dict)
     _reviewed: datetime | None = None
     _rewound: dict[str, datetime] = field(default_factory=dict)
@@ -63,7 +65,8 @@ class Scheduler:
         for schedule in await self.store.do_inline(
             lambda: self.timetable.schedules.due(now, channel)
         ):
-            if (id_ := schedule.made.id) not in self._jobs:
+            ours = self.fires_in(schedule.made.to or schedule.channel)
+            if ours and (id_ := schedule.made.id) not in self._jobs:
                 self._jobs[id_] = asyncio.create_task(self._fire_alone(id_))
         return list(self._jobs.values())
 

@@ -148,6 +148,18 @@ class TurnRedone(Event):
     hidden: bool = False
 
 
+class Branched(Event):
+    """The conversation goes on without the turns that it has `left`, and with those `taken`.
+
+    Unlike an undo, this leaves their files, facts and schedules as they are.
+    """
+
+    topic = "conversation.branched/1"
+    kept = True
+    left: tuple[str, ...]
+    taken: tuple[str, ...] = ()
+
+
 class MemoriesQuoted(Event):
     """The run's next result holds text from these records or runs, which `forget` must know."""
 

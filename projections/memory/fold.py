@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, func, text
 
 from tamago.domain.engine.events import Entry, milliseconds
 from tamago.domain.memory.records import (
+    Branched,
     ConversationStarted,
     MemoryRecord,
     ModelChosen,
@@ -18,7 +19,7 @@ from tamago.domain.memory.records import (
 )
 from tamago.domain.memory.words import keywords
 from tamago.projections.memory.tables import ChannelState, channels, records
-from tamago.projections.projection import Projection, execute_many
+from tamago.projections.projection import Projection, among, execute_many
 from tamago.projections.runs import timestamp
 
 _c = records.c
@@ -68,6 +69,8 @@ class _Fold:
                 self._undo(state, undone)
             case TurnRedone() as redone:
                 self._redo(state, redone)
+            case Branched() as branched:
+                self._branch(state, branched)
             case ConversationStarted():
                 state.head, state.floor, state.floor_at, state.stretch = "", entry.position, now, 0
             case ModelChosen(model=model):
@@ -122,6 +125,18 @@ class _Fold:
         latest = state.latest(self._connection, ~_c.hidden & (_c.schedule == ""))
         state.head, state.stretch = latest.id if latest else "", state.stretch + 1
 
+    def _branch(self, state: ChannelState, branched: Branched) -> None:
+        self.save()
+        chosen = records.update().where(among(_c.id, "ids"))
+        hide = chosen.where(~_c.undone).values(was_hidden=_c.hidden, hidden=True, undone=True)
+        show = chosen.where(_c.was_hidden.is_not(None))
+        show = show.values(hidden=_c.was_hidden, undone=False, was_hidden=None)
+        self._connection.execute(hide, {"ids": json.dumps(branched.left)})
+        self._connection.execute(show, {"ids": json.dumps(branched.taken)})
+        latest = state.latest(self._connection, ~_c.hidden & (_c.schedule == ""))
+        state.head = latest.id if latest else ""
+        state.stretch = max(state.stretch - len(branched.left) + len(branched.taken), 0)
+
 
 def _record(entry: Entry, turn: TurnRemembered) -> MemoryRecord:
     return MemoryRecord(
@@ -145,9 +160,12 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
 
 MEMORY = Projection(
     "memory",
-    6,
+    7,
     records.metadata,
-    (TurnRemembered, RecordImported, TurnUndone, TurnRedone, ConversationStarted, ModelChosen),
+    (
+        *(TurnRemembered, RecordImported, TurnUndone, TurnRedone, Branched),
+        *(ConversationStarted, ModelChosen),
+    ),
     _apply,
     eager=True,
 )

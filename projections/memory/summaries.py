@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
 from tamago.domain.engine.events import Entry
-from tamago.domain.memory.records import ConversationStarted, TurnUndone
+from tamago.domain.memory.records import Branched, ConversationStarted, TurnUndone
 from tamago.domain.memory.summaries import LONGEST_BACKLOG, Summary, Thread
 from tamago.projections.memory.tables import ChannelState, records
 from tamago.projections.projection import Projection
@@ -78,6 +78,9 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 connection.execute(_summaries.delete().where(_s.channel == entry.channel))
             case TurnUndone(record=record):
                 _withdraw(connection, record)
+            case Branched(left=left):
+                for record in left:
+                    _withdraw(connection, record)
 
 
 def _withdraw(connection: Connection, source: str) -> None:
@@ -92,7 +95,7 @@ SUMMARIES = Projection(
     "summaries",
     1,
     _summaries.metadata,
-    (SummaryStarted, SummaryMade, ConversationStarted, TurnUndone),
+    (SummaryStarted, SummaryMade, ConversationStarted, TurnUndone, Branched),
     _apply,
 )
 

@@ -55,6 +55,8 @@ records = Table(
     Column("schedule", Text, nullable=False),
     # A job that said nothing. It is hidden too, from all but its schedule's later jobs.
     Column("silent", Boolean, nullable=False),
+    # What `hidden` was, while the record is on a branch that the conversation has left.
+    Column("was_hidden", Boolean),
     Index("records_by_time", "in_channel", "at"),
     Index("records_by_schedule", "in_channel", "schedule", "at"),
     # With `hidden` it narrows more than the index by time, which SQLite might otherwise prefer.

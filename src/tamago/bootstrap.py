@@ -54,6 +54,7 @@ from tamago.wiring import (
     tracing,
     usage,
     web,
+    web_chat,
     workspace,
 )
 
@@ -79,6 +80,7 @@ FEATURES = (
     mcp,
     agents,
     owner_tools,
+    web_chat,
     telegram,
     tracing,
     usage,

@@ -121,15 +121,23 @@ def install(app: App) -> None:
 
 def switch_on(app: App, front: Front) -> None:
     """Has `serve` serve a front, and adds what only chats with other people need."""
+    app.services.append(lambda: app.gateways.of(front).serve())
+    app.commands.add(*app.chats.people.commands(), app.chats.invitations.invite_command(front))
+    offer_files(app)
+
+
+def offer_files(app: App, only: Front | None = None) -> None:
+    """Gives the model `send_file` in the chats of every front that takes files, or of one."""
 
     def assess(order: SendFile, run: Run) -> Risk | None:
         return workspace.file_risks(app).of_reading(order.path, run)
 
+    def offered(origin: Origin) -> bool:
+        return (front := files.recipient(origin)) is not None and only in (None, front)
+
     files, description = _files(app), "Send a file or image to this chat."
-    app.services.append(lambda: app.gateways.of(front).serve())
-    app.commands.add(*app.chats.people.commands(), app.chats.invitations.invite_command(front))
     tool = TypedTool("send_file", description, SendFile, files.send, assess)
-    app.toolbox.add(tool.name, tool, lambda origin: files.recipient(origin) is not None)
+    app.toolbox.add(tool.name, tool, offered)
 
 
 def _files(app: App) -> ChatFiles:
