@@ -17,12 +17,14 @@ from sqlalchemy import (
     bindparam,
     create_engine,
     inspect,
+    select,
 )
 from sqlalchemy.event import listen
 
 from tamago.application.ports import Busy, EventLog
 from tamago.domain.engine.events import Entry, Event
-from tamago.projections.projection import Projection, execute_many
+from tamago.projections.prepared import Prepared
+from tamago.projections.projection import Projection
 
 T = TypeVar("T")
 
@@ -40,8 +42,10 @@ _progress = Table(
     Column("position", Integer),
     sqlite_with_rowid=False,
 )
-_PROGRESS = _progress.select()
-_MOVE = _progress.update().where(_progress.c.name == bindparam("of"))
+_POSITIONS = Prepared(select(_progress.c.name, _progress.c.position))
+_MOVE = Prepared(
+    _progress.update().where(_progress.c.name == bindparam("of")).values(position=bindparam("to"))
+)
 
 
 class File(AbstractContextManager[None], Protocol):
@@ -54,7 +58,9 @@ class File(AbstractContextManager[None], Protocol):
 
     def transaction(self, *, durable: bool) -> AbstractContextManager[None]: ...
 
-    def value(self, query: str) -> int: ...
+    def revision(self) -> object: ...
+
+    def rewritten(self) -> None: ...
 
 
 class Database:
@@ -63,8 +69,8 @@ class Database:
         """Applied in this order. Add to it before the first read."""
         self._file = file
         self._log = log
-        self._others: int | None = None
-        """SQLite's mark of other processes' commits, for which the two below hold."""
+        self._revision: object = None
+        """The revision of the file for which the two below hold."""
         self._right: dict[str, int] = {}
         """How far each projection is known to be right, which may be past its stored position."""
         self._all_stored = 0
@@ -90,10 +96,11 @@ class Database:
     def rebuild(self, change: Callable[[sqlite3.Connection], None] | None = None) -> None:
         """`change` alters the log, in the same transaction that drops what was made of it."""
         with self._file:
-            connection, self._others = self._connection, None
+            connection, self._revision = self._connection, None
             with self._file.transaction(durable=True):
                 if change:
                     change(self._file.connection)
+                    self._file.rewritten()
                 for projection in self.projections:
                     _reset(connection, projection)
         self.catch_up()
@@ -117,7 +124,7 @@ class Database:
         tables = set(inspect(connection).get_table_names())
         if "projections" not in tables:
             return self.projections
-        versions = {row.name: row.version for row in connection.execute(_PROGRESS)}
+        versions = {row.name: row.version for row in connection.execute(_progress.select())}
         return [
             each
             for each in self.projections
@@ -125,10 +132,10 @@ class Database:
         ]
 
     def _catch_up(self, needed: Sequence[Projection]) -> None:
-        if self._file.hurried and self._others is None:
+        if self._file.hurried and self._revision is None:
             raise Busy
-        others, head = self._file.value("PRAGMA data_version"), self._log.head()
-        if others != self._others:
+        revision, head = self._file.revision(), self._log.head()
+        if revision != self._revision:
             self._right = self._positions()
             self._all_stored = min(self._right[each.name] for each in self.projections)
         everything = not needed or head - self._all_stored > LAG
@@ -144,10 +151,10 @@ class Database:
             while self._advance(behind, head) < head:
                 pass
         self._right.update((each.name, head) for each in behind)
-        self._others = others
+        self._revision = revision
 
     def _positions(self) -> dict[str, int]:
-        return {row.name: row.position for row in self._connection.execute(_PROGRESS)}
+        return dict(_POSITIONS.rows(self._connection))
 
     def _fresh(self, projections: Sequence[Projection], after: int, upto: int) -> list[Entry]:
         kinds = frozenset(kind for each in projections for kind in each.kinds)
@@ -168,8 +175,7 @@ class Database:
                 fresh = [e for e in entries if _among(type(e.event), each.kinds)]
                 if fresh := [entry for entry in fresh if entry.position > at[each.name]]:
                     each.apply(self._connection, fresh)
-            moves = [{"of": each.name, "position": upto} for each in behind]
-            execute_many(self._connection, _MOVE, moves)
+            _MOVE.run(self._connection, [{"of": each.name, "to": upto} for each in behind])
         return upto
 
 

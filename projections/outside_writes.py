@@ -8,6 +8,7 @@ from sqlalchemy import Column, Connection, Integer, MetaData, Table, bindparam
 from tamago.domain.engine.events import Entry
 from tamago.domain.guards.events import OutsideWrote
 from tamago.projections.database import Database
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection, execute_many
 
 _spans = Table(
@@ -16,8 +17,10 @@ _spans = Table(
     Column("first", Integer, nullable=False),
     Column("last", Integer, nullable=False, index=True),
 )
-_NEAR = _spans.select().where(
-    _spans.c.last >= bindparam("earliest"), _spans.c.first <= bindparam("latest")
+_NEAR = Prepared(
+    _spans.select().where(
+        _spans.c.last >= bindparam("earliest"), _spans.c.first <= bindparam("latest")
+    )
 )
 
 
@@ -33,5 +36,5 @@ def written_from_outside(database: Database, times: Iterable[int]) -> bool:
     if not (ordered := sorted(times)):
         return False
     with database.reading(OUTSIDE_WRITES) as connection:
-        spans = connection.execute(_NEAR, {"earliest": ordered[0], "latest": ordered[-1]}).all()
+        spans = _NEAR.rows(connection, earliest=ordered[0], latest=ordered[-1])
     return any(ordered[bisect_left(ordered, first)] <= last for first, last in spans)

@@ -8,11 +8,12 @@ from tamago.domain.chat.events import RoleChanged
 from tamago.domain.chat.people import Role
 from tamago.domain.engine.events import Entry, Lost
 from tamago.projections.database import Database
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
 
 people = Table("people", MetaData(), Column("user", Text, primary_key=True), Column("role", Text))
 
-_ADMITTED = people.select().where(people.c.role.is_not(None))
+_ADMITTED = Prepared(people.select().where(people.c.role.is_not(None)))
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
@@ -29,4 +30,4 @@ PEOPLE = Projection("people", 1, people.metadata, (RoleChanged, Lost), _apply)
 
 def admitted(database: Database) -> dict[str, Role]:
     with database.reading(PEOPLE) as connection:
-        return {row.user: row.role for row in connection.execute(_ADMITTED)}
+        return dict(_ADMITTED.rows(connection))

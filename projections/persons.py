@@ -8,6 +8,7 @@ from tamago.domain.chat.events import RoleChanged
 from tamago.domain.chat.persons import CodeIssued, CodeUsed, LinkChange, UsersLinked, UserUnlinked
 from tamago.domain.engine.events import Entry, Event, Lost
 from tamago.projections.database import Database
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
 
 _tables = MetaData()
@@ -24,7 +25,7 @@ _codes = Table(
     Column("issued", Text, nullable=False),
     sqlite_with_rowid=False,
 )
-_CHANGES = (
+_CHANGES = Prepared(
     select(*(_links.c[name] for name in LinkChange._fields))
     .where(_links.c.position < bindparam("before"))
     .order_by(_links.c.position)
@@ -71,7 +72,7 @@ PERSONS = Projection(
 def link_changes(database: Database, before: int | None = None) -> list[LinkChange]:
     """Gives the changes up to a position in the log, oldest first."""
     with database.reading(PERSONS) as connection:
-        rows = connection.execute(_CHANGES, {"before": before or _END_OF_LOG})
+        rows = _CHANGES.rows(connection, before=before or _END_OF_LOG)
         return [LinkChange(*row) for row in rows]
 
 

@@ -53,6 +53,7 @@ class SqliteFile:
         self.hurried = False
         self.expendable = False
         self._lock = threading.RLock()
+        self._rewrites = 0
         self._patience = self._waits = round(lock_timeout * 1000)
         with self:
             create_private(path)
@@ -128,6 +129,17 @@ class SqliteFile:
         finally:
             if relaxed:
                 execute("PRAGMA synchronous = FULL")
+
+    def revision(self) -> tuple[int, int]:
+        """A mark that changes with every commit of another connection, and with `rewritten`.
+
+        While it stays the same, what this process knows of the file still holds.
+        """
+        return self.value("PRAGMA data_version"), self._rewrites
+
+    def rewritten(self) -> None:
+        """Notes that this connection has changed rows of the log, and not only added some."""
+        self._rewrites += 1
 
     def value(self, query: str) -> int:
         number: int = self.connection.execute(query).fetchone()[0]

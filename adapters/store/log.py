@@ -40,8 +40,9 @@ class SqliteLog:
         self._content_writer = ContentWriter()
         self._trusted_until = 0.0
         self._recent: dict[int, Entry] = {}
-        self._changes = (0, 0)
-        """SQLite's count of other processes' commits, and the number of erasures."""
+        self._revision: object = None
+        """The revision of the file for which the caches and the two numbers below hold."""
+        self._head = self._erasures = 0
         try:
             with self.file:
                 self._prepare()
@@ -62,15 +63,12 @@ class SqliteLog:
                     positions = self._recorder.insert_events(rows)
                     contents = ((digest, pack(body)) for digest, body in writer.new.items())
                     self.file.connection.executemany(_PUT_CONTENT, contents)
+                self._remember(positions or (), entries)
             except BaseException:
                 writer.reset()
+                self._revision = None  # An interrupt may have come after the commit.
                 raise
             writer.saved()
-            for position, e in zip(positions or (), entries, strict=True):
-                placed = Entry(e.stream, e.version, e.channel, e.at, e.address, e.event, position)
-                self._recent[position] = placed
-            if len(self._recent) > 2 * RECENT:
-                self._recent = dict(list(self._recent.items())[-RECENT:])
 
     def stream(self, name: str) -> list[Entry]:
         with self._reading():
@@ -89,11 +87,12 @@ class SqliteLog:
         """How many times `forget` or `repair` has run, for callers that keep caches."""
         with self.file:
             self._notice_changes()
-            return self._changes[1]
+            return self._erasures
 
     def head(self) -> int:
         with self.file:
-            return self._recorder.max_notification_id() or 0
+            self._notice_changes()
+            return self._head
 
     def between(self, after: int, upto: int, kinds: Collection[type[Event]]) -> list[Entry]:
         with self.file:
@@ -122,14 +121,22 @@ class SqliteLog:
 
     def _notice_changes(self) -> None:
         """Drops what is cached of rows that may have been changed from outside."""
-        others = self.file.value("PRAGMA data_version")
+        if (revision := self.file.revision()) == self._revision:
+            return
         erasures = self.file.value("SELECT count(*) FROM erasures")
-        if erasures != self._changes[1]:
+        if erasures != self._erasures:
             self._content_writer.reset()
             self._recent.clear()
-        if (others, erasures) != self._changes:
-            self._changes, self._trusted_until = (others, erasures), 0
-            self._reader.contents.reset()
+        self._reader.contents.reset()
+        self._head = self._recorder.max_notification_id() or 0
+        self._revision, self._erasures, self._trusted_until = revision, erasures, 0
+
+    def _remember(self, positions: Sequence[int], entries: Sequence[Entry]) -> None:
+        for position, e in zip(positions, entries, strict=True):
+            placed = Entry(e.stream, e.version, e.channel, e.at, e.address, e.event, position)
+            self._recent[position], self._head = placed, position
+        if len(self._recent) > 2 * RECENT:
+            self._recent = dict(list(self._recent.items())[-RECENT:])
 
     def _renew_trust(self) -> None:
         """Has a new stream write all its content again, unless that is known to be sound."""

@@ -13,6 +13,7 @@ from tamago.domain.memory.ranking import Clue, rarity
 from tamago.domain.memory.words import Term
 from tamago.projections.memory.shown import readable_in
 from tamago.projections.memory.tables import CHANNEL_BITS, ChannelState, channels, records
+from tamago.projections.prepared import Prepared
 
 MOST_POSTINGS = 10_000
 """What one search reads, shared among its terms. Of a common word it reads the newest uses."""
@@ -23,12 +24,14 @@ TURN_TERMS, TURN_POSTINGS = 6, 16
 
 _EVERYWHERE = 0, (1 << 63) - 1
 _POSTINGS = {
-    index: text(f"""
+    index: Prepared(
+        text(f"""
         SELECT (SELECT json_group_array(rowid) FROM (
             SELECT rowid FROM {index} WHERE {index} MATCH asked.value
             AND rowid BETWEEN :first AND :last ORDER BY rowid DESC LIMIT :most
         )) FROM json_each(:terms) AS asked
     """)
+    )
     for index in ("memory_index", "shown_index")
 }
 
@@ -103,7 +106,7 @@ class Clues:
         holders = [set[int]() for _ in expressions]
         for first, last in ranges:
             asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
-            lists = self._connection.execute(_POSTINGS[index], asked)
+            lists = _POSTINGS[index].rows(self._connection, **asked)
             for held, (more,) in zip(holders, lists, strict=True):
                 held.update(from_json(more))
         return holders

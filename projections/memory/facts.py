@@ -19,6 +19,7 @@ from tamago.domain.channels import FORKS
 from tamago.domain.engine.events import Entry
 from tamago.domain.memory.facts import Fact, FactDropped, FactKept, FactRestored
 from tamago.domain.memory.records import TurnUndone
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection, among
 
 # A dropped fact keeps its row, so that an undo in any of a person's chats puts it back in its own.
@@ -33,7 +34,7 @@ facts_table = Table(
     Column("dropped", Boolean, nullable=False),
 )
 _c = facts_table.c
-_OF_CHANNELS = (
+_OF_CHANNELS = Prepared(
     select(_c.run, _c.version, _c.text)
     .where(among(_c.channel, "channels"), ~_c.dropped)
     .order_by(_c.position)
@@ -63,5 +64,5 @@ FACTS = Projection(
 
 def facts_of(connection: Connection, channels: Collection[str]) -> list[Fact]:
     """Gives the facts of these channels, oldest first."""
-    rows = connection.execute(_OF_CHANNELS, {"channels": json.dumps(list(channels))})
+    rows = _OF_CHANNELS.rows(connection, channels=json.dumps(list(channels)))
     return [Fact(*row) for row in rows]

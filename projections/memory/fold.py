@@ -19,19 +19,20 @@ from tamago.domain.memory.records import (
 )
 from tamago.domain.memory.words import keywords
 from tamago.projections.memory.tables import ChannelState, channels, records
-from tamago.projections.projection import Projection, among, execute_many
+from tamago.projections.prepared import Prepared
+from tamago.projections.projection import Projection, among
 from tamago.projections.runs import timestamp
 
 _c = records.c
-_INSERT = records.insert().prefix_with("OR IGNORE")
-_ADOPT = (
+_INSERT = Prepared(records.insert().prefix_with("OR IGNORE"))
+_ADOPT = Prepared(
     records.update()
     .where(_c.id == bindparam("parent"), _c.position < bindparam("before"))
     .values(children=func.json_insert(_c.children, "$[#]", bindparam("child")))
 )
-_INDEX = text("INSERT INTO memory_index (rowid, words) VALUES (:slot, :words)")
+_INDEX = Prepared(text("INSERT INTO memory_index (rowid, words) VALUES (:slot, :words)"))
 _UNMARKED = {"hidden": False, "undone": False, "silent": False, "schedule": ""}
-_SAVE_STATE = channels.insert().prefix_with("OR REPLACE")
+_SAVE_STATE = Prepared(channels.insert().prefix_with("OR REPLACE"))
 
 
 class _Fold:
@@ -79,10 +80,10 @@ class _Fold:
     def save(self) -> None:
         # Out of order, each row would cost the index a segment of its own.
         texts = [{"slot": slot, "words": words} for slot, words in sorted(self._texts)]
-        execute_many(self._connection, _INSERT, self._rows)
-        execute_many(self._connection, _ADOPT, self._links)
-        execute_many(self._connection, _INDEX, texts)
-        execute_many(self._connection, _SAVE_STATE, [vars(each) for each in self._states.values()])
+        _INSERT.run(self._connection, self._rows)
+        _ADOPT.run(self._connection, self._links)
+        _INDEX.run(self._connection, texts)
+        _SAVE_STATE.run(self._connection, [vars(each) for each in self._states.values()])
         self._rows, self._links, self._texts = [], [], []
 
     def _add(

@@ -11,7 +11,6 @@ from sqlalchemy import (
     Connection,
     Integer,
     MetaData,
-    Row,
     Table,
     Text,
     bindparam,
@@ -25,6 +24,7 @@ from tamago.domain.engine.events import Entry
 from tamago.domain.memory.records import Branched, ConversationStarted, TurnUndone
 from tamago.domain.memory.summaries import LONGEST_BACKLOG, Summary, Thread
 from tamago.projections.memory.tables import ChannelState, records
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
 
 # A row is there from the run's start, so that an undo reaches a summary that is being written.
@@ -42,15 +42,15 @@ _summaries = Table(
 )
 _s, _r = _summaries.c, records.c
 _MADE = select(_s.run, _s.text, _s.covers, _s.guest, _s.base).where(_s.text.is_not(None))
-_BY_RUN = _MADE.where(_s.run == bindparam("run"))
-_LATEST = (
+_BY_RUN = Prepared(_MADE.where(_s.run == bindparam("run")))
+_LATEST = Prepared(
     _MADE.add_columns(_r.at, _r.position)
     .join(records, _r.id == func.json_extract(_s.covers, "$[#-1]"))
     .where(_s.channel == bindparam("channel"), _s.guest >= bindparam("guest"))
     .order_by(_s.position.desc())
     .limit(1)
 )
-_SINCE = (
+_SINCE = Prepared(
     select(_r.id)
     .where(_r.in_channel == bindparam("channel"), _r.schedule == "", ~_r.hidden)
     .where(tuple_(_r.at, _r.position) > tuple_(bindparam("at"), bindparam("position")))
@@ -102,13 +102,15 @@ SUMMARIES = Projection(
 
 def thread_of(connection: Connection, state: ChannelState, now: datetime, guest: bool) -> Thread:
     """Gives the present conversation's summaries that a guest, or an owner, may see."""
-    latest = connection.execute(_LATEST, {"channel": state.channel, "guest": guest}).first()
-    base = connection.execute(_BY_RUN, {"run": latest.base}).first() if latest else None
+    latest = _LATEST.first(connection, channel=state.channel, guest=guest)
+    base = _BY_RUN.first(connection, run=latest.base) if latest else None
     at, position = (latest.at, latest.position) if latest else (state.floor_at, state.floor)
-    since = connection.scalars(_SINCE, {"channel": state.channel, "at": at, "position": position})
-    backlog = tuple(reversed(since.all()))
+    since = _SINCE.rows(connection, channel=state.channel, at=at, position=position)
+    backlog = tuple(row.id for row in reversed(since))
     return Thread(_summary(latest), _summary(base), backlog, state.stretch_at(now))
 
 
-def _summary(row: Row[Any, Any, Any, Any, Any] | None) -> Summary | None:
-    return Summary(row.run, row.text, tuple(json.loads(row.covers)), row.guest) if row else None
+def _summary(row: Any) -> Summary | None:
+    if row is None:
+        return None
+    return Summary(row.run, row.text, tuple(json.loads(row.covers)), bool(row.guest))

@@ -25,6 +25,7 @@ from sqlalchemy import (
 
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.memory.records import BUSY_GAP, MemoryRecord
+from tamago.projections.prepared import Prepared
 
 CHANNEL_BITS = 32
 """Slots above these bits tell the channel, so one channel's search reads one range of the index."""
@@ -99,7 +100,7 @@ add_word_index(_tables, "memory_index")
 WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
 """The columns that `record_of` reads."""
 
-_CHANNEL = channels.select().where(channels.c.channel == bindparam("channel"))
+_CHANNEL = Prepared(channels.select().where(channels.c.channel == bindparam("channel")))
 _GAP = BUSY_GAP.total_seconds() * 1000
 _NEVER = -(1 << 62)
 
@@ -130,7 +131,7 @@ class ChannelState:
 
     @classmethod
     def of(cls, connection: Connection, channel: str) -> "ChannelState":
-        found = connection.execute(_CHANNEL, {"channel": channel}).first()
+        found = _CHANNEL.first(connection, channel=channel)
         return cls(*found) if found else cls(channel)
 
     def latest(self, connection: Connection, among: ColumnElement[bool]) -> MemoryRecord | None:

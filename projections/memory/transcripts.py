@@ -23,6 +23,7 @@ from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.memory.records import TurnRedone, TurnUndone
 from tamago.projections.database import Database
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection, among
 
 _tables = MetaData()
@@ -42,13 +43,13 @@ _originals = Table(
     Column("position", Integer, nullable=False),
     Column("guest", Boolean, nullable=False),
     Column("label", Text, nullable=False),
-    Column("undone", Boolean, nullable=False, default=False),
+    Column("undone", Boolean, nullable=False),
     sqlite_with_rowid=False,
 )
 _c = _originals.c
-_OF_RUNS = _transcripts.select().where(among(_transcripts.c.run, "runs"))
-_PUT_TRANSCRIPT = _transcripts.insert().prefix_with("OR REPLACE")
-_PUT_ORIGINAL = _originals.insert().prefix_with("OR REPLACE")
+_OF_RUNS = Prepared(_transcripts.select().where(among(_transcripts.c.run, "runs")))
+_PUT_TRANSCRIPT = Prepared(_transcripts.insert().prefix_with("OR REPLACE"))
+_PUT_ORIGINAL = Prepared(_originals.insert().prefix_with("OR REPLACE"))
 
 
 def _originals_of(event: Event) -> Iterable[Original]:
@@ -64,11 +65,11 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
             turn = _originals.update().where(_c.channel == entry.channel, _c.run == event.record)
             connection.execute(turn.values(undone=isinstance(event, TurnUndone)))
         if isinstance(event, TranscriptKept):
-            connection.execute(_PUT_TRANSCRIPT, place)
+            _PUT_TRANSCRIPT.run(connection, [place])
         if isinstance(event, TranscriptKept | ContextCleared | ResultKept):
-            place |= {"channel": entry.channel, "guest": event.guest}
-            if rows := [place | {"id": o.id, "label": o.label} for o in _originals_of(event)]:
-                connection.execute(_PUT_ORIGINAL, rows)
+            place |= {"channel": entry.channel, "guest": event.guest, "undone": False}
+            rows = [place | {"id": o.id, "label": o.label} for o in _originals_of(event)]
+            _PUT_ORIGINAL.run(connection, rows)
 
 
 TRANSCRIPTS = Projection(
@@ -96,7 +97,7 @@ class Transcripts:
 
     def of(self, runs: Collection[str]) -> dict[str, TranscriptKept]:
         with self._database.reading(TRANSCRIPTS) as connection:
-            rows = connection.execute(_OF_RUNS, {"runs": json.dumps(list(runs))}).all()
+            rows = _OF_RUNS.rows(connection, runs=json.dumps(list(runs)))
         events = ((run, self._event(position)) for run, position in rows)
         return {run: event for run, event in events if isinstance(event, TranscriptKept)}
 
