@@ -1,5 +1,10 @@
 """The errors that people and workflows are meant to see."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class TamagoError(Exception):
     """The job failed. The message names the cause and is fit to show."""
@@ -27,3 +32,9 @@ class OutcomeUnknown(Failed):
 
 class Stopped(Exception):
     """The user stopped the run."""
+
+
+def faults_in(error: "ValidationError") -> str:
+    """Names each field that pydantic refused and why, on one line."""
+    faults = (f"{'.'.join(map(str, e['loc'])) or 'JSON'}: {e['msg']}" for e in error.errors())
+    return "; ".join(faults)

@@ -53,3 +53,8 @@ def exact(text: str) -> str:
 def spelled(character: str) -> str:
     """Gives a character as its escape, such as `\\u202e`."""
     return character.encode("unicode_escape").decode()
+
+
+def counted(number: int, noun: str) -> str:
+    """Gives a number with its noun, as in `1 run` or `1,200 runs`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

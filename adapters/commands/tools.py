@@ -1,7 +1,6 @@
 """The `bash` tool."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,14 +37,6 @@ class BashCall(Parameters):
         return "host" if self.host else "network" if self.network else "offline"
 
 
-ReachPolicy = Callable[[BashCall, Run, str], Awaitable[Reach]]
-"""Gives the reach of an allowed call at an address in a run."""
-
-
-async def as_assessed(call: BashCall, run: Run, address: str) -> Reach:
-    return assessment_of(run.entries, address).reach
-
-
 _RISKS: dict[Reach, Risk] = {
     "offline": Risk(action="run a command", subject="", kind="offline"),
     "network": Risk(action="run a command with the network", subject="", kind="network"),
@@ -78,7 +69,6 @@ class BashTool:
     jobs: BackgroundJobs
     job_tool: Tool
     upkeep: OutputUpkeep
-    reach: ReachPolicy = as_assessed
     name: str = "bash"
 
     @cached_property
@@ -113,7 +103,7 @@ class BashTool:
             cwd=str(self._folder(call, run)),
             timeout=self.timeouts.of(call),
             background=bool(call.background),
-            reach=await self.reach(call, run, address),
+            reach=assessment_of(run.entries, address).reach,
             workspace=run.started.workspace,
         )
         if command.background:
@@ -129,10 +119,8 @@ class BashTool:
             raise
 
     async def collect(self, arguments: str, run: Run, address: str) -> ToolReturned:
-        call, command_id = (
-            parsed_arguments(self.name, BashCall, arguments),
-            call_id(run, address),
-        )
+        call = parsed_arguments(self.name, BashCall, arguments)
+        command_id = call_id(run, address)
         if await self.shell.reclaim(command_id):
             raise NeverBegan
         if command_id not in self.shell.kept():

@@ -10,10 +10,10 @@ from tamago.domain.background.events import BackgroundJobEnded, BackgroundJobSta
 from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
 from tamago.domain.engine.events import Effect, Event, RunStarted, StepInterrupted
-from tamago.domain.history.describing import counted, summary
+from tamago.domain.history.describing import summary
 from tamago.domain.history.undo_events import WorkspaceChanged
 from tamago.domain.memory.records import MemoriesQuoted, TurnRemembered
-from tamago.domain.text import brief
+from tamago.domain.text import brief, counted
 from tamago.domain.tools import RiskAssessed
 
 _BOOKKEEPING = (TranscriptKept, ResultKept, TurnRemembered, MemoriesQuoted, FileChanged)

@@ -16,11 +16,11 @@ from tamago.application.agent.setups import with_servers
 from tamago.application.engine.run import Origin, Run
 from tamago.application.upkeep.checks import Finding
 from tamago.domain.agent.setup import Setup
-from tamago.domain.agent.tool_use import READ_SKILL, parse_arguments
+from tamago.domain.agent.tool_use import READ_SKILL, arguments_in
 from tamago.domain.errors import Failed
 from tamago.domain.messages import ToolSpec
 from tamago.domain.redaction import Redactor
-from tamago.domain.text import clip
+from tamago.domain.text import clip, counted
 from tamago.domain.tools import Risk, ToolReturned
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Servers:
 
     async def call(self, arguments: str, run: Run) -> ToolReturned:
         _require_owner(run)
-        return await self.read(str((parse_arguments(arguments) or {}).get("name")))
+        return await self.read(str(arguments_in(arguments).get("name")))
 
     async def read(self, server: str) -> ToolReturned:
         connection = await self.connection(server)
@@ -124,7 +124,7 @@ class Servers:
                 )
             except Failed as error:
                 return Finding("MCP", "error", str(error))
-            return Finding("MCP", "ok", f"{name} has {len(tools)} tools")
+            return Finding("MCP", "ok", f"{name} has {counted(len(tools), 'tool')}")
 
         config = self._config()
         broken = [Finding("MCP", "error", problem) for problem in config.problems]

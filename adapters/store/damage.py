@@ -8,7 +8,7 @@ from tamago.adapters.store.mapper import Topics
 from tamago.adapters.store.reader import LogReader
 from tamago.domain.engine.events import Damaged, Entry
 from tamago.domain.errors import StoreError
-from tamago.domain.history.describing import counted
+from tamago.domain.text import counted
 
 NAMED = 10
 """How many damaged runs a message names."""

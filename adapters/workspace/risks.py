@@ -8,7 +8,7 @@ from tamago.adapters.workspace.places import CONFIG_CHANGE, DOTFILE_CHANGE, Pinn
 from tamago.application.confinement import Confining
 from tamago.application.engine.run import Run
 from tamago.domain.agent.approval import assessment_of
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.errors import Failed
 from tamago.domain.tools import CallTool, Risk
 
@@ -88,10 +88,7 @@ def _allowed_target(text: str, run: Run) -> str:
     """Gives the file that a yes or a grant covered in the run's latest call with this path."""
     for entry in reversed(run.entries):
         call = entry.event
-        if (
-            isinstance(call, CallTool)
-            and (parse_arguments(call.arguments) or {}).get("path") == text
-        ):
+        if isinstance(call, CallTool) and arguments_in(call.arguments).get("path") == text:
             return assessment_of(run.entries, entry.address).target
     return ""
 

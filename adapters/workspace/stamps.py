@@ -1,13 +1,13 @@
 """When files last changed, by the time that no program can set."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, product
 from pathlib import Path
 
+from tamago.adapters import folder_times
 from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.domain.errors import Failed
@@ -26,7 +26,7 @@ class FileStamps:
     scratch: ScratchDisk | None = None
 
     def now(self) -> int:
-        return time.time_ns()
+        return folder_times.now()
 
     def of(self, names: Iterable[str], folder: str, workspace: str) -> dict[str, int]:
         stamps = {}

@@ -6,6 +6,7 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from tamago.application.engine.run import Run
 from tamago.domain.agent.options import CheckOutput, OutputChecked
+from tamago.domain.errors import faults_in
 from tamago.domain.text import brief
 
 
@@ -26,6 +27,5 @@ async def check_output(effect: CheckOutput, run: Run, address: str) -> OutputChe
         else:
             TypeAdapter(JsonValue).validate_json(effect.text)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc'])) or 'JSON'}: {e['msg']}" for e in error.errors())
-        return OutputChecked(problem=brief("; ".join(faults), 2000))
+        return OutputChecked(problem=brief(faults_in(error), 2000))
     return OutputChecked()

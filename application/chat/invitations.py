@@ -9,9 +9,10 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.application.chat.front import Front
 from tamago.application.chat.persons import Persons
 from tamago.application.engine.run import Run
+from tamago.application.engine.store import Store
 from tamago.domain.chat.events import RoleChanged
 from tamago.domain.chat.message_turn import MessageTurnStarted
-from tamago.domain.chat.people import Role
+from tamago.domain.chat.people import Role, front_name
 from tamago.domain.chat.persons import (
     AT_HOST,
     LIFETIMES,
@@ -37,6 +38,7 @@ _RIGHTS = {
 class Invitations:
     """`open_code` finds an unused code by its digest, and blocks."""
 
+    store: Store
     persons: Persons
     open_code: Callable[[str], CodeIssued | None]
 
@@ -65,7 +67,7 @@ class Invitations:
             raise UsageError("Only an owner can invite someone.")
         if (role := _INVITED_AS.get(argument.strip().lower())) is None:
             raise UsageError("Use `/invite` for a guest, or `/invite trusted`.")
-        front = self.persons.people.fronts.get(user.partition(":")[0], default)
+        front = self.persons.people.fronts.get(front_name(user), default)
         code = await self._issue("invitation", user, role)
         # The code alone is a secret too, should the link be pasted or escaped in another way.
         run.redactor.learn([code])
@@ -98,7 +100,7 @@ class Invitations:
         await self.persons.settle(run.channel)
         if await self.persons.same_as(user) == {user}:
             raise UsageError("This chat is linked to no other.")
-        await self.persons.people.store.publish(user.partition(":")[0], UserUnlinked(user=user))
+        await self.store.publish(front_name(user), UserUnlinked(user=user))
         return "Unlinked. This chat keeps only what was said and remembered here."
 
     def _speaker(self, run: Run) -> str:
@@ -117,20 +119,18 @@ class Invitations:
         return await self.persons.people.role("" if user == AT_HOST else user)
 
     async def _issue(self, purpose: Purpose, by: str, role: Role = "guest") -> str:
-        store, code = self.persons.people.store, secrets.token_hex(12)
-        expires = (store.clock.now() + LIFETIMES[purpose]).timestamp()
+        code = secrets.token_hex(12)
+        expires = (self.store.clock.now() + LIFETIMES[purpose]).timestamp()
         issued = CodeIssued(digest=digest_of(code), purpose=purpose, by=by, expires=expires)
-        await store.publish(by.partition(":")[0], issued.but(role=role))
+        await self.store.publish(front_name(by), issued.but(role=role))
         return code
 
     async def _find(self, code: str, purpose: Purpose) -> CodeIssued | None:
-        store = self.persons.people.store
-        issued = await store.do(lambda: self.open_code(digest_of(code)))
-        now = store.clock.now().timestamp()
+        issued = await self.store.do(lambda: self.open_code(digest_of(code)))
+        now = self.store.clock.now().timestamp()
         return issued if issued and issued.purpose == purpose and now < issued.expires else None
 
     async def _use(self, issued: CodeIssued, user: str, effect: RoleChanged | UsersLinked) -> bool:
         """The stream is named after the code, so of two who race for it only one gets it."""
         used, stream = CodeUsed(digest=issued.digest), f"code:{issued.digest}"
-        store = self.persons.people.store
-        return await store.publish(user.partition(":")[0], used, effect, stream=stream)
+        return await self.store.publish(front_name(user), used, effect, stream=stream)

@@ -6,6 +6,7 @@ from tamago.application.chat.chats import Chats
 from tamago.application.engine.run import Origin
 from tamago.domain.channels import FORKS
 from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.people import front_name
 from tamago.domain.chat.persons import AT_HOST, HOST_CHANNEL
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
@@ -24,17 +25,16 @@ class OwnChats:
         """Gives, by name, the channel of each private chat of the owner who began a run."""
         if (asker := _asker(origin)) is None:
             return {}
-        fronts, users = self.chats.fronts, self.chats.persons.one_with(asker or AT_HOST)
+        users = self.chats.persons.one_with(asker or AT_HOST)
         if users == {AT_HOST}:
             return dict(TERMINAL)
         owners = sorted(users & self.chats.persons.owners(), key=lambda user: user == asker)
-        named = ((user.partition(":")[0], user) for user in owners)
-        private = {name: fronts[name].private_chat(user) for name, user in named if name in fronts}
+        private = {front_name(user): self.chats.people.private_chat(user) for user in owners}
         return {n: at for n, at in private.items() if at} | (TERMINAL if AT_HOST in users else {})
 
     def has_other(self, origin: Origin) -> bool:
         """Tells whether there is another chat to send to. Terminals do not send to each other."""
-        here = origin.channel if self.chats.front_of(origin.channel) else TERMINAL["terminal"]
+        here = origin.channel if self.chats.front_of(origin.channel) else HOST_CHANNEL
         return any(channel != here for channel in self.of(origin).values())
 
     def named(self, name: str, origin: Origin) -> str:

@@ -10,11 +10,10 @@ from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
 from tamago.domain.chat.events import RoleChanged
 from tamago.domain.chat.message_turn import MessageTurnStarted, sent_by
-from tamago.domain.chat.people import ROLES, Role, demoted
+from tamago.domain.chat.people import ROLES, Role, demoted, front_name
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
 
-_ROLES: dict[str, Role] = {role: role for role in ROLES}
 _USAGE = (
     "Use `/allow ID [guest|trusted|owner]` or `/remove ID`, with a numeric user id, "
     "or send either as a reply to that person's message."
@@ -40,9 +39,20 @@ class People:
             ChatCommand("users", "List who is admitted", self._list, at_once="always"),
         ]
 
+    def named_owners(self) -> list[str]:
+        """Gives the owners that the settings name, in their order."""
+        return [user for front in self.fronts.values() for user in front.owners]
+
+    def roles(self) -> dict[str, Role]:
+        """Gives the role of everyone who is admitted. It blocks."""
+        return self.admitted() | dict.fromkeys(self.named_owners(), "owner")
+
     async def everyone(self) -> dict[str, Role]:
-        owners = (user for front in self.fronts.values() for user in front.owners)
-        return await self.store.do_inline(self.admitted) | dict.fromkeys(owners, "owner")
+        return await self.store.do_inline(self.roles)
+
+    def private_chat(self, user: str) -> str | None:
+        front = self.fronts.get(front_name(user))
+        return front.private_chat(user) if front else None
 
     async def role(self, user: str) -> Role | None:
         """A stranger has none. Whoever is at the host, and so has no id, is an owner."""
@@ -50,7 +60,7 @@ class People:
 
     async def has_owner(self, front: Front) -> bool:
         roles = (await self.everyone()).items()
-        return any(role == "owner" and user.startswith(f"{front.name}:") for user, role in roles)
+        return any(role == "owner" and front_name(user) == front.name for user, role in roles)
 
     def shown(self, user: str) -> str:
         """A user's id as `,allow` takes it: without the front's name, where that is not needed."""
@@ -59,7 +69,7 @@ class People:
 
     async def _allow(self, argument: str, run: Run) -> str:
         typed, _, word = argument.strip().partition(" ")
-        if (role := _ROLES.get(word.strip().lower() or "guest")) is None:
+        if (role := word.strip().lower() or "guest") not in ROLES:
             raise UsageError(_USAGE)
         user = await self._change(run, typed, role)
         rights = "can talk to me, without shell or files" if role == "guest" else "can use my tools"
@@ -83,7 +93,7 @@ class People:
         asker = _asking_owner(run)
         if (user := self._meant(typed)) is None:
             raise UsageError(_USAGE)
-        front, shown = self.fronts[user.partition(":")[0]], self.shown(user)
+        front, shown = self.fronts[front_name(user)], self.shown(user)
         if user in front.owners:
             raise UsageError(f"User {shown} is an owner through {front.owners_setting}.")
         if user == asker:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from tamago.application.chat.front import Front
 from tamago.application.chat.people import People
 from tamago.application.engine.scanning import oldest_first
+from tamago.application.engine.store import Store
 from tamago.domain.chat.events import MessagesTaken, RoleChanged
+from tamago.domain.chat.people import front_name
 from tamago.domain.chat.persons import (
     AT_HOST,
     HOST_CHANNEL,
@@ -25,6 +27,7 @@ class Persons:
     So do the methods that are not async, and `threads`, which gives the channels below a chat.
     """
 
+    store: Store
     people: People
     changes: Callable[[int | None], list[LinkChange]]
     threads: Callable[[str], list[str]]
@@ -60,11 +63,10 @@ class Persons:
         return next((each for each in persons_after(changes) if user in each), {user})
 
     async def same_as(self, user: str) -> set[str]:
-        return await self.people.store.do(lambda: self.one_with(user))
+        return await self.store.do(lambda: self.one_with(user))
 
     def owners(self) -> set[str]:
-        named = (user for front in self.people.fronts.values() for user in front.owners)
-        return {*named, *(user for user, role in self.people.admitted().items() if role == "owner")}
+        return {user for user, role in self.people.roles().items() if role == "owner"}
 
     async def settle(self, channel: str) -> None:
         """Puts in the log what the settings say of the owners, before a chat first reads memory."""
@@ -72,19 +74,19 @@ class Persons:
         name = front.name if front else ""
         if name in self._settled or not (front or self.is_hosts(channel)):
             return
-        if first := await self.people.store.do(lambda: self._owed_the_host(self.changes(None))):
+        if first := await self.store.do(lambda: self._owed_the_host(self.changes(None))):
             await self.claim_host(first)
         # Only a process that answers a front is sure to have its settings.
         for user in await self.same_as(AT_HOST) if front else ():
-            if user.startswith(f"{name}:") and await self.people.role(user) != "owner":
-                await self.people.store.publish(name, UserUnlinked(user=user))
+            if front_name(user) == name and await self.people.role(user) != "owner":
+                await self.store.publish(name, UserUnlinked(user=user))
         self._settled.add(name)
 
     async def claim_host(self, user: str) -> None:
         """Gives the terminal to an owner, unless it has ever been somebody's."""
-        if not _host_is_claimed(await self.people.store.do(lambda: self.changes(None))):
+        if not _host_is_claimed(await self.store.do(lambda: self.changes(None))):
             linked = UsersLinked(user=user, other=AT_HOST)
-            await self.people.store.publish(user.partition(":")[0], linked)
+            await self.store.publish(front_name(user), linked)
 
     def _owed_the_host(self, changes: list[LinkChange]) -> str | None:
         """Gives the first owner, if the log does not name one yet."""
@@ -93,7 +95,7 @@ class Persons:
                 return None
         except UsageError:
             return None  # A front's wrong settings must not fail the terminal's turns.
-        named = (user for front in self.people.fronts.values() for user in front.owners)
+        named = iter(self.people.named_owners())
         return paired if (paired := self._paired_earlier()) in owners else next(named, None)
 
     def _paired_earlier(self) -> str | None:
@@ -101,7 +103,7 @@ class Persons:
 
         Pairing is the only way in which a role is given before any message has been answered.
         """
-        log = self.people.store.log
+        log = self.store.log
         for entry in oldest_first(log, (RoleChanged, MessagesTaken), upto=log.head()):
             if isinstance(entry.event, RoleChanged):
                 return entry.event.user
@@ -117,8 +119,7 @@ class Persons:
         return {HOST_CHANNEL, *(front.host_chat for front in self.people.fronts.values())} - {""}
 
     def _chats_of(self, users: set[str]) -> set[str]:
-        fronts = ((self.people.fronts.get(user.partition(":")[0]), user) for user in users)
-        chats = {chat for front, user in fronts if front and (chat := front.private_chat(user))}
+        chats = set(filter(None, map(self.people.private_chat, users)))
         return chats | self._host_chats() if AT_HOST in users else chats
 
     def _threads_of(self, chat: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tamago.application.chat.persons import Persons
 from tamago.application.engine.run import Origin, Run
+from tamago.application.engine.store import Store
 from tamago.application.tools.tool import Parameters
 from tamago.domain.chat.received import LARGEST_KEPT, MOST_KEPT_IN_ALL, FileReceived, ReceivedFile
 from tamago.domain.errors import Failed
@@ -26,6 +27,7 @@ class ReadReceived(Parameters):
 class ReceivedFiles:
     """`listed` gives the files of some channels, newest first, and blocks."""
 
+    store: Store
     persons: Persons
     listed: Callable[[Collection[str]], list[ReceivedFile]]
     read: Callable[[bytes, ReadReceived], Awaitable[ToolReturned]]
@@ -49,10 +51,10 @@ class ReceivedFiles:
 
     async def use(self, order: ReadReceived, run: Run) -> str | ToolReturned:
         """Carries out a call of the tool. Of two files with one name it reads the newer."""
-        files, store = await self._files(run), self.persons.people.store
+        files = await self._files(run)
         wanted = order.name.strip().casefold()
         if file := next((each for each in files if each.name.casefold() == wanted), None):
-            [entry] = await store.do(lambda: store.log.at([file.position]))
+            [entry] = await self.store.do(lambda: self.store.log.at([file.position]))
             if not isinstance(entry.event, FileReceived):
                 raise Failed(f"{file.name} is damaged or has been erased.")
             run.record(MemoriesQuoted(ids=(file.run,)))
@@ -64,5 +66,4 @@ class ReceivedFiles:
         return f"{'There is no such file. ' if wanted else ''}The user has sent:\n{names}"
 
     async def _files(self, run: Run) -> list[ReceivedFile]:
-        store = self.persons.people.store
-        return await store.do(lambda: self.listed(self.persons.scope(run.channel)))
+        return await self.store.do(lambda: self.listed(self.persons.scope(run.channel)))

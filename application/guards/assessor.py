@@ -10,7 +10,7 @@ from tamago.application.guards.exposures import Exposures
 from tamago.application.guards.grants import Asker, GrantView
 from tamago.application.tools.tool import PreviewingTool
 from tamago.application.tools.toolbox import Toolbox
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.confinement import Reach
 from tamago.domain.guards.exposure import COMMANDS, Exposure
 from tamago.domain.guards.links import same_host, whole_url
@@ -61,7 +61,7 @@ class Assessor:
         exposure = await self.exposures.of(run) if risk.kind in DEPEND_ON_EXPOSURE else Exposure()
         assessed = judged(risk, exposure, run.entries, in_container=found.mechanism == "container")
         if found.mechanism == "container" and not assessed.risk:
-            text = str((parse_arguments(arguments) or {}).get("command")) if command else ""
+            text = str(arguments_in(arguments).get("command")) if command else ""
             assessed = await self.container.assess(risk, run, text)
         if command and risk.kind == "risky":
             return assessed.but(reason="It would not be confined.")
@@ -91,7 +91,7 @@ def may_redirect(run: Run, asked: str, onward: str) -> bool:
         return True
     intents = {e.address: e.event.call for e in run.entries if isinstance(e.event, AssessRisk)}
     composed = (
-        str((parse_arguments(intents[entry.address].arguments) or {}).get("url"))
+        str(arguments_in(intents[entry.address].arguments).get("url"))
         for entry in run.entries
         if isinstance(entry.event, RiskAssessed) and entry.event.composed
         if entry.address in intents

@@ -10,7 +10,7 @@ from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Store
 from tamago.application.guards.exposures import Exposures
 from tamago.domain.agent.approval import assessment_of
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.engine.events import Event
 from tamago.domain.guards.events import OutsideWrote
 from tamago.domain.guards.exposure import COMMANDS, FILE_READERS, FILE_WRITERS, QUIET
@@ -73,7 +73,7 @@ class FileWatch:
 
     async def _reads_outside(self, call: CallTool, run: Run) -> bool:
         """Of a command, only the files that it names can be told."""
-        arguments, workspace = parse_arguments(call.arguments) or {}, run.started.workspace
+        arguments, workspace = arguments_in(call.arguments), run.started.workspace
         if call.name in FILE_READERS:
             names = [str(arguments.get("path"))]
         elif call.name in COMMANDS:
@@ -91,7 +91,7 @@ class FileWatch:
 
 
 def _goes_on_downloading(call: CallTool, run: Run, address: str) -> bool:
-    background = call.name in COMMANDS and (parse_arguments(call.arguments) or {}).get("background")
+    background = call.name in COMMANDS and arguments_in(call.arguments).get("background")
     return bool(background) and assessment_of(run.entries, address).reach != "offline"
 
 

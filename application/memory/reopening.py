@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
 from tamago.domain.agent.stubs import REOPEN, Original
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.channels import FORKS
 from tamago.domain.errors import Failed
@@ -59,7 +59,7 @@ class Reopen:
         """Needs no approval, since this chat's model was shown the result before."""
 
     async def call(self, arguments: str, run: Run) -> ToolReturned:
-        asked = run.redactor.text(str((parse_arguments(arguments) or {}).get("id") or "")).strip()
+        asked = run.redactor.text(str(arguments_in(arguments).get("id") or "")).strip()
         # Forks, SDK calls and agents share a channel with runs that are no part of their past.
         fork = run.channel.startswith(FORKS)
         reach = Reach(

@@ -13,8 +13,9 @@ from tamago.domain.background.events import step_id
 from tamago.domain.engine.collecting import CollectResult
 from tamago.domain.engine.events import Event
 from tamago.domain.errors import Failed, NeverBegan
+from tamago.domain.guards.exposure import FILE_WRITERS
 from tamago.domain.history.changes import with_folders
-from tamago.domain.history.undo import FILE_TOOLS, summary, touches_files
+from tamago.domain.history.undo import summary, touches_files
 from tamago.domain.history.undo_events import WorkspaceChanged
 from tamago.domain.tools import CallTool
 
@@ -50,7 +51,7 @@ class Watching:
             if not shutting_down:
                 events = (entry.event for entry in run.entries[earlier:])
                 written = with_folders(e.path for e in events if isinstance(e, FileChanged))
-                await self._finish(run, address, written if effect.name in FILE_TOOLS else None)
+                await self._finish(run, address, written if effect.name in FILE_WRITERS else None)
 
     async def collect(
         self, perform: Performer[CollectResult], effect: CollectResult, run: Run, address: str

@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import WithDefaultSchema
 
 from tamago.application.engine.run import Origin, Run
-from tamago.domain.errors import Failed
+from tamago.domain.errors import Failed, faults_in
 from tamago.domain.messages import ToolSpec
 from tamago.domain.tools import Risk, ToolReturned
 
@@ -84,8 +84,7 @@ def parsed_arguments(tool: str, parameters: type[A], arguments: str) -> A:
     try:
         return parameters.model_validate_json(arguments)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise Failed(f"Invalid arguments for {tool}. {'; '.join(faults)}") from None
+        raise Failed(f"Invalid arguments for {tool}. {faults_in(error)}") from None
 
 
 @dataclass(frozen=True)

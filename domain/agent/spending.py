@@ -31,26 +31,22 @@ class SearchBilled(Event):
     """US dollars for the searches themselves."""
 
 
-class EvaluationBilled(Event):
-    """An evaluation asked a model, outside any run. The fields are those of `ModelAnswered`."""
+class _BilledOutsideRun(Event):
+    """The cost of a model call that no run records. The fields are those of `ModelAnswered`."""
 
+    kept = True
+    model: str
+    usage: Usage
+    cost: float | None = None
+    local: bool = False
+
+
+class EvaluationBilled(_BilledOutsideRun):
     topic = "evaluation.billed/1"
-    kept = True
-    model: str
-    usage: Usage
-    cost: float | None = None
-    local: bool = False
 
 
-class EmbeddingBilled(Event):
-    """A provider embedded records or a query. The fields are those of `ModelAnswered`."""
-
+class EmbeddingBilled(_BilledOutsideRun):
     topic = "embedding.billed/1"
-    kept = True
-    model: str
-    usage: Usage
-    cost: float | None = None
-    local: bool = False
 
 
 Bill = ModelAnswered | SearchBilled | EvaluationBilled | EmbeddingBilled

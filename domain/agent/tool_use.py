@@ -39,9 +39,14 @@ def parse_arguments(text: str) -> Arguments | None:
         return None
 
 
+def arguments_in(text: str) -> Arguments:
+    """Gives a call's arguments by name, and none at all if they are not a JSON object."""
+    return parse_arguments(text) or {}
+
+
 def describe(name: str, arguments: str) -> str:
     """A call on one short line, such as `bash: ls`."""
-    parsed = parse_arguments(arguments) or {}
+    parsed = arguments_in(arguments)
     subject = parsed.get("command") or parsed.get("path") or next(iter(parsed.values()), "")
     return brief(f"{name}: {subject}") if subject else name
 
@@ -154,7 +159,7 @@ class ToolUse:
 
     async def _attempt(self, flow: Flow, call: CallTool) -> _Outcome:
         try:
-            return await self.perform(flow, call, parse_arguments(call.arguments) or {})
+            return await self.perform(flow, call, arguments_in(call.arguments))
         except (Failed, Stopped) as error:
             return error
 
@@ -165,7 +170,7 @@ class ToolUse:
             self.actions.append(f"{action} (stopped)")
             raise outcome
         if isinstance(outcome, OutcomeUnknown):
-            self._unknown.append((call.name, parse_arguments(call.arguments) or {}))
+            self._unknown.append((call.name, arguments_in(call.arguments)))
             self.actions.append(f"{action} (outcome unknown)")
             self.notices.append(self.setup.say("outcome-unknown-notice", action=action))
             return self._error("outcome-unknown")

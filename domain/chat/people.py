@@ -30,3 +30,8 @@ class Pairing:
             self._guesses, self._since = {}, now
         self._guesses[user] = self._guesses.get(user, 0) + 1
         return self._guesses[user] <= GUESSES and compare_digest(guess.encode(), self.code.encode())
+
+
+def front_name(user: str) -> str:
+    """Gives the name of the front in a user's id, which is `FRONT:ID`."""
+    return user.partition(":")[0]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 FILE_WRITERS = {"write_file", "edit_file", "tama_files_write"}
+"""These record each path that they write, and do nothing else."""
 
 QUIET = {
     *FILE_WRITERS,

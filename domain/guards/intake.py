@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tamago.domain.agent.approval import USERS_OWN_CALL
 from tamago.domain.agent.questions import InboxChecked, PersonAnswered
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.chat.message_turn import MessageTurnStarted, QuoteRead
 from tamago.domain.engine.events import Entry, Lost, RunStarted
@@ -129,7 +129,7 @@ def _hear_note(said: Exposure, tags: Iterable[str], text: str) -> None:
 def _note_call(exposure: Exposure, call: CallTool, assessed: RiskAssessed) -> None:
     if call.name in QUIET:
         return
-    arguments = parse_arguments(call.arguments) or {}
+    arguments = arguments_in(call.arguments)
     if call.name in FILE_READERS:
         path = str(arguments.get("path"))
         exposure.output |= not path.startswith("skills:")
@@ -152,7 +152,7 @@ def _note_result(
         exposure.came_from("a file that came from outside")
     if not result.ok or not (call.name in PAGE_READERS or call.name == SEARCH):
         return
-    arguments = parse_arguments(call.arguments) or {}
+    arguments = arguments_in(call.arguments)
     url = str(arguments.get("url") or "") if call.name in PAGE_READERS else ""
     # The server has had this address already, so reading on in the page tells it nothing new.
     exposure.links.append(url)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from tamago.domain.agent.setup import Setup, SetupRead
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.engine.events import Entry, RunStarted
 from tamago.domain.guards.exposure import PAGE_READERS, Exposure
 from tamago.domain.guards.links import FREE_PER_SITE, names_host, site_of, stood_in
@@ -64,9 +64,7 @@ def _visits(entries: Sequence[Entry], site: str) -> int:
     """Counts the run's requests to a site, this one included. Reading on in a page is none."""
     calls = [entry.event.call for entry in entries if isinstance(entry.event, AssessRisk)]
     urls = [
-        str((parse_arguments(call.arguments) or {}).get("url"))
-        for call in calls
-        if call.name in PAGE_READERS
+        str(arguments_in(call.arguments).get("url")) for call in calls if call.name in PAGE_READERS
     ]
     pairs = zip(["", *urls], urls, strict=False)
     return sum(url != last and site_of(url) == site for last, url in pairs)

@@ -26,13 +26,9 @@ from tamago.domain.messages import (
 )
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.project import ProjectRead
-from tamago.domain.text import brief
+from tamago.domain.text import brief, counted
 from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 from tamago.domain.values import Value
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def name_of(event: Event) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tamago.domain.agent.setup import SetupRead
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.confinement import PRIVATE_KEY, SECRET_FOLDERS, is_secret_name
@@ -61,5 +61,4 @@ def _files_shown(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
 
 
 def _path_read(call: CallTool | ToolCall) -> str:
-    arguments = call.name in FILE_READERS and parse_arguments(call.arguments)
-    return str(arguments.get("path", "")) if arguments else ""
+    return str(arguments_in(call.arguments).get("path", "")) if call.name in FILE_READERS else ""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from tamago.domain.agent.files import FileChanged, digest, edited
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
@@ -47,7 +47,7 @@ class _Files:
         for entry in (entry for run in runs for entry in run):
             step = entry.stream, entry.address
             if isinstance(entry.event, CallTool):
-                self._arguments[step] = dict(parse_arguments(entry.event.arguments) or {})
+                self._arguments[step] = dict(arguments_in(entry.event.arguments))
             elif isinstance(entry.event, ToolReturned):
                 self._results[step] = entry.event
             elif isinstance(opened := entry.event, AttachmentOpened):

@@ -9,8 +9,8 @@ from tamago.domain.agent.spending import SearchBilled
 from tamago.domain.engine.events import Damaged, Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import UsageError
-from tamago.domain.history.describing import counted, summary
-from tamago.domain.text import brief
+from tamago.domain.history.describing import summary
+from tamago.domain.text import brief, counted
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from tamago.domain.agent.model import AskModel
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.events import Effect, Entry
 from tamago.domain.engine.run_state import RunState
-from tamago.domain.history.describing import counted, summary
+from tamago.domain.history.describing import summary
 from tamago.domain.history.steps import NumberedStep, steps_of, totals
+from tamago.domain.text import counted
 from tamago.domain.tools import CallTool, ToolReturned
 
 MOST_STEPS = 40

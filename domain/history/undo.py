@@ -16,9 +16,6 @@ from tamago.domain.messages import UserMessage
 from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.tools import CallTool
 
-FILE_TOOLS = frozenset({"write_file", "edit_file", "tama_files_write"})
-"""These record each path that they write, and do nothing else."""
-
 REVERSED_TOOLS = frozenset({"learn", "remember", "schedule"})
 """An undo reverses what these do."""
 

@@ -4,15 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from tamago.domain.engine.events import Entry
+from tamago.domain.guards.exposure import FILE_WRITERS
 from tamago.domain.history.changes import Change, folders_above, same_content
 from tamago.domain.history.restoring import Step, renames, repository_of
-from tamago.domain.history.undo import (
-    FILE_TOOLS,
-    REVERSED_TOOLS,
-    relative,
-    touches_files,
-    workspace_of,
-)
+from tamago.domain.history.undo import REVERSED_TOOLS, relative, touches_files, workspace_of
 from tamago.domain.history.undo_events import LISTED, WorkspaceChanged
 from tamago.domain.tools import CallTool
 
@@ -66,7 +61,7 @@ def gaps(
     """Names what the snapshots do not cover. `seen` are the addresses of the actions they do."""
     calls = [(e.address, e.event) for e in turn if isinstance(e.event, CallTool)]
     acts = [
-        (at, c) for at, c in calls if not (c.only_reads or c.name in FILE_TOOLS | REVERSED_TOOLS)
+        (at, c) for at, c in calls if not (c.only_reads or c.name in FILE_WRITERS | REVERSED_TOOLS)
     ]
     unseen = {call.name for at, call in acts if touches_files(call) and at not in seen}
     lines = []

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, tzinfo
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tamago.domain.channels import checked_channel
-from tamago.domain.errors import TamagoError, UsageError
+from tamago.domain.errors import TamagoError, UsageError, faults_in
 from tamago.domain.memory.records import MemoryRecord
 from tamago.domain.redaction import Redactor
 
@@ -43,8 +43,7 @@ def read_lines(lines: Iterable[str], zone: tzinfo, redactor: Redactor) -> Lines:
             if line.strip():
                 records[number] = _record(line, zone, redactor)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise _refusal(number, "; ".join(faults)) from None
+            raise _refusal(number, faults_in(error)) from None
         except json.JSONDecodeError as error:
             fault = f"{error.msg} (column {error.colno}). Each line must be one JSON object"
             raise _refusal(number, fault) from None

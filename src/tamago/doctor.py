@@ -12,6 +12,7 @@ from tamago.adapters.store.sqlite_versions import has_wal_reset_race
 from tamago.application.upkeep.checks import Finding, check_runs
 from tamago.bootstrap import open_app
 from tamago.domain.errors import StoreError, TamagoError
+from tamago.domain.text import counted
 from tamago.settings import Settings
 
 _REMEDIES = (
@@ -68,7 +69,9 @@ def _database(path: Path) -> Finding:
         return Finding("Database", "error", f"{path}: {error}.\n{_REMEDIES}")
     except StoreError as error:
         return _unusable(f"Cannot use the database {path}: {error}.")
-    return Finding("Database", "ok", f"{events:,} events, {path.stat().st_size / 1e6:.1f} MB")
+    return Finding(
+        "Database", "ok", f"{counted(events, 'event')}, {path.stat().st_size / 1e6:.1f} MB"
+    )
 
 
 def _unusable(cause: str) -> Finding:

@@ -149,6 +149,10 @@ class Settings(Section):
     def database(self) -> Path:
         return self.config_base / "tamago.db"
 
+    def beside_database(self, name: str) -> Path:
+        """Gives a path beside the real database file, so every link to that leads to the same."""
+        return self.database.resolve().with_name(name)
+
     @property
     def loops(self) -> int:
         """The loops that a chat turn may take. A user's limit on iterations is a hard one."""

@@ -17,7 +17,7 @@ from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.workspace.places import real
 from tamago.cli.common import tell
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.history.describing import counted
+from tamago.domain.text import counted
 from tamago.settings import Settings
 
 

@@ -98,3 +98,8 @@ def require_channel(tamago: "App", channel: str) -> None:
 
     if not tamago.runs.latest(channel=checked_channel(channel), limit=1):
         raise TamagoError(f"Nothing has run in the channel {channel}. `tamago runs` lists runs.")
+
+
+def file_named(target: str | None) -> Path | None:
+    """Gives the path if RUN | FILE names a file. A run's id has only letters and digits."""
+    return Path(target) if target and (not target.isalnum() or Path(target).is_file()) else None

@@ -35,7 +35,7 @@ def repair() -> None:
     from tamago.adapters.store.backups import check
     from tamago.adapters.store.damage import describe
     from tamago.adapters.store.erasure import SqliteEraser
-    from tamago.domain.history.describing import counted
+    from tamago.domain.text import counted
 
     _discard_damaged_tables()
 

@@ -16,7 +16,7 @@ from tamago.app import App
 from tamago.application.tools.functions import function_tool
 from tamago.application.tools.tool import Tool
 from tamago.domain.agent.options import ModelOptions
-from tamago.domain.errors import Failed, UsageError
+from tamago.domain.errors import Failed, UsageError, faults_in
 from tamago.domain.messages import Image
 from tamago.wiring.workspace import documents
 
@@ -75,8 +75,7 @@ def model_options(options: Options) -> ModelOptions | None:
     try:
         checked = ModelOptions.model_validate(given) if given else None
     except ValidationError as error:
-        faults = (f"{fault['loc'][0]}: {fault['msg']}." for fault in error.errors())
-        raise UsageError("\n".join(faults)) from None
+        raise UsageError(f"{faults_in(error)}.") from None
     if checked and checked.model is not None:
         split_model(checked.model)
     return checked

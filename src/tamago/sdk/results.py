@@ -9,7 +9,7 @@ from tamago.application.engine.runner import Running
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.options import CheckOutput
 from tamago.domain.agent.questions import AskPerson
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.engine.events import Entry, RunEnded, Status
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError
@@ -105,4 +105,4 @@ def open_question(state: RunState) -> tuple[str, AskPerson] | None:
 
 def _call(call: CallTool, result: object) -> Call:
     returned = result if isinstance(result, ToolReturned) else ToolReturned(text="", ok=False)
-    return Call(call.name, parse_arguments(call.arguments) or {}, returned.text, returned.ok)
+    return Call(call.name, arguments_in(call.arguments), returned.text, returned.ok)

@@ -64,8 +64,8 @@ def chat_core(
     inbox, outbox = StoredInbox(database, store.log), StoredOutbox(database, store.log)
     fronts: dict[str, Front] = {}
     people = People(store, runner, fronts, partial(admitted, database))
-    persons = Persons(people, partial(link_changes, database), Memories(database).threads)
-    invitations = Invitations(persons, partial(open_code, database))
+    persons = Persons(store, people, partial(link_changes, database), Memories(database).threads)
+    invitations = Invitations(store, persons, partial(open_code, database))
     questions = Questions(store, outbox, redactor)
     recovery = Recovery(store, locks, runner, inbox, unfinished)
     here = partial(placed, settings)
@@ -164,7 +164,7 @@ def _received(app: App) -> ReceivedFiles:
         wanted = Wanted(offset=order.offset)
         return await workspace.documents(app).read(data, order.name, order.page, wanted)
 
-    return ReceivedFiles(app.chats.persons, partial(received_in, app.database), read)
+    return ReceivedFiles(app.store, app.chats.persons, partial(received_in, app.database), read)
 
 
 def _chosen_model(memories: Memories, setup: Setup, origin: Origin) -> Setup:

@@ -23,7 +23,7 @@ class EdgeSettings(Section):
 
 def install(app: App) -> None:
     days = app.settings.section(EdgeSettings).edge_days
-    store = SqliteEdges(app.settings.database.resolve().with_name("edges.db"), app.clock, days)
+    store = SqliteEdges(app.settings.beside_database("edges.db"), app.clock, days)
     edges, performers = app.chats.edges, app.runner.performers
     edges.store = store if days else None
     performers[AskModel] = partial(tap_model, edges, performers[AskModel])

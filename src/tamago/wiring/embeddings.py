@@ -22,7 +22,10 @@ SETTING = "TAMAGO_EMBEDDING_MODEL"
 
 def install(app: App) -> None:
     name = app.settings.embedding_model.strip()
-    vectors, records = VectorFile(vector_path(app), name), StoredRecords(app.database)
+    vectors, records = (
+        VectorFile(vector_path(app), name),
+        StoredRecords(app.database),
+    )
     # Even without the setting, since vectors may be left from when it was there.
     app.side_erasers.append(partial(_forget, vectors, records))
     if name:
@@ -34,7 +37,7 @@ def install(app: App) -> None:
 
 
 def vector_path(app: App) -> Path:
-    return app.settings.database.resolve().with_name("embeddings.db")
+    return app.settings.beside_database("embeddings.db")
 
 
 def _embedder(app: App, name: str) -> Embedder:

@@ -13,6 +13,9 @@ from tamago.wiring.workspace import SandboxSettings
 if TYPE_CHECKING:
     from tamago.adapters.workspace_copies import ForkCopies
 
+INDEX = "forks"
+"""The folder beside the database that links to each fork's copy."""
+
 
 class CopySettings(Section):
     copy_folder: Path | None = None
@@ -20,7 +23,7 @@ class CopySettings(Section):
 
 def install(app: App) -> None:
     def prune() -> None:
-        if _index(app).exists():
+        if app.settings.beside_database(INDEX).exists():
             fork_copies(app).prune()
 
     app.database.projections.append(EVALUATED_TURNS)
@@ -38,12 +41,8 @@ def fork_copies(app: App) -> "ForkCopies":
 
     apart = app.settings.section(SandboxSettings).sandbox
     return ForkCopies(
-        _index(app),
+        app.settings.beside_database(INDEX),
         copy_folder(app),
         unfinished=lambda: {row.id for row in app.runs.unfinished()},
         tools_own=app.settings.workspace if apart else None,
     )
-
-
-def _index(app: App) -> Path:
-    return app.settings.database.resolve().with_name("forks")

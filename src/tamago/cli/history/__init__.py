@@ -14,6 +14,7 @@ from tamago.cli.sources import (
     Source,
     Yes,
     entries_of,
+    file_named,
     require_channel,
     require_one,
     with_source,
@@ -45,7 +46,7 @@ def replay(
     from tamago.adapters.recordings.reader import Recording
     from tamago.cli.history.replaying import replay_all
 
-    file = _file_named(target)
+    file = file_named(target)
 
     async def job(tamago: "App") -> None:
         from tamago.wiring.history import current_swaps
@@ -88,7 +89,7 @@ def rerun(
     from tamago.domain.errors import UsageError
     from tamago.wiring.history import current_swaps, record_of
 
-    file = _file_named(target)
+    file = file_named(target)
     show = partial(rerun_all, json=json, update=file if update else None)
 
     async def job(tamago: "App") -> None:
@@ -108,10 +109,6 @@ def rerun(
             asyncio.run(show(Recording(file).record(), None))
     else:
         with_source(None, job, create=bool(file))
-
-
-def _file_named(target: str | None) -> Path | None:
-    return Path(target) if target and (not target.isalnum() or Path(target).is_file()) else None
 
 
 @app.command()

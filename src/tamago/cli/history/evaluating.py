@@ -17,9 +17,8 @@ from tamago.domain.agent.spending import dollars
 from tamago.domain.channels import FORKS
 from tamago.domain.engine.events import Entry, RunStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.history.describing import counted
 from tamago.domain.history.evaluations import TurnEvaluated, sum_of, why_left_out
-from tamago.domain.text import brief
+from tamago.domain.text import brief, counted
 from tamago.projections.runs import Filter
 from tamago.world.evaluation import evaluation
 

@@ -7,9 +7,8 @@ from difflib import unified_diff
 from tamago.cli.showing import say, show_lines
 from tamago.domain.agent.spending import dollars
 from tamago.domain.agent.tool_use import parse_arguments
-from tamago.domain.history.describing import counted
 from tamago.domain.history.evaluations import Attempt, Call, TurnEvaluated, sum_of
-from tamago.domain.text import brief
+from tamago.domain.text import brief, counted
 
 MOST_LINES = 30
 """Of one attempt's diff. The JSON and the inspector have it all."""

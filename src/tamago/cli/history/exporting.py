@@ -15,8 +15,8 @@ from tamago.app import App
 from tamago.application.background.delegating import delegated_by
 from tamago.application.history.record import RecordedRuns
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.history.describing import counted
 from tamago.domain.history.past import Past
+from tamago.domain.text import counted
 from tamago.testing.reruns import Rerun, source_of_test
 from tamago.wiring.history import record_of
 from tamago.world.rerun import rerun

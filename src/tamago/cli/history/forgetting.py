@@ -8,7 +8,7 @@ from textwrap import fill
 from tamago.application.history.forgetting import Forgetting
 from tamago.cli.showing import say
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.history.describing import counted
+from tamago.domain.text import counted
 
 
 def confirm_and_erase(forgetting: Forgetting, *, yes: bool) -> None:

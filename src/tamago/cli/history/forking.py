@@ -9,7 +9,7 @@ from tamago.adapters.recordings.reader import Recording
 from tamago.app import App
 from tamago.application.history.forking import Start
 from tamago.cli.common import tell
-from tamago.cli.sources import entries_of
+from tamago.cli.sources import entries_of, file_named
 from tamago.domain.chat.summarizing import SummaryStarted
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import UsageError
@@ -19,8 +19,8 @@ from tamago.domain.workspace_copies import is_copy
 
 def origin_of(tamago: App, name: str, source: Path | None) -> tuple[list[Entry], bool]:
     """Gives the run that RUN or FILE names, and whether it comes from a recording."""
-    if source is None and (not name.isalnum() or Path(name).is_file()):
-        name, source = "last", Path(name)
+    if source is None and (file := file_named(name)):
+        name, source = "last", file
     if source is None:
         return entries_of(tamago, name), False
     runs, start = Recording(source), name.strip().lower()

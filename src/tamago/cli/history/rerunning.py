@@ -12,8 +12,9 @@ from tamago.application.history.record import RecordedRuns
 from tamago.application.history.replay import Swaps
 from tamago.cli.showing import json_array, say, show_lines
 from tamago.domain.errors import TamagoError
-from tamago.domain.history.describing import counted, summary
+from tamago.domain.history.describing import summary
 from tamago.domain.redaction import Redactor
+from tamago.domain.text import counted
 from tamago.testing.reruns import Rerun
 from tamago.world.rerun import Outcome, rerun
 

@@ -5,9 +5,10 @@ from itertools import zip_longest
 
 from tamago.cli.showing import say, show_diff
 from tamago.domain.engine.events import Entry
-from tamago.domain.history.describing import counted, summary
+from tamago.domain.history.describing import summary
 from tamago.domain.history.diffs import align
 from tamago.domain.history.steps import totals
+from tamago.domain.text import counted
 
 
 def show_difference(left: Sequence[Entry], right: Sequence[Entry]) -> None:
