@@ -16,10 +16,15 @@ LONGEST_HEADER = 100_000
 """Bytes. A gateway's cookies and policies can pass aiohttp's own 8 KiB."""
 
 
-def session(proxy: str | None, trusted: ssl.SSLContext, idle: float) -> aiohttp.ClientSession:
-    """Each call brings its own time limit. A connection is kept for `idle` seconds."""
+def session(
+    proxy: str | None, trusted: ssl.SSLContext | None, idle: float
+) -> aiohttp.ClientSession:
+    """Each call brings its own time limit. A connection is kept for `idle` seconds.
+
+    Without `trusted`, certificates are checked against aiohttp's default authorities.
+    """
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=idle, ssl=trusted),
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=idle, ssl=trusted or True),
         timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
         cookie_jar=aiohttp.DummyCookieJar(),
         proxy=proxy,

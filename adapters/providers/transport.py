@@ -54,7 +54,9 @@ class Transport(httpx2.AsyncClient):
         super().__init__(transport=httpx2.AsyncBaseTransport())
         self._own = {name.lower(): value for name, value in headers.items()}
         self._is_openai = is_openai
-        self._proxy, self._trusted = proxy_for(base), httpx2.create_ssl_context()
+        self._proxy = proxy_for(base)
+        # Loading the system's authorities is slow, and a local model's address has no use for them.
+        self._trusted = None if base.startswith("http:") else httpx2.create_ssl_context()
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         passed = {name: value for name, value in request.headers.items() if self._passes(name)}

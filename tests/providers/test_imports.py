@@ -37,3 +37,19 @@ assert "openai.types.responses.response" not in sys.modules
 print(Response.__name__)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "Response\n"
+
+
+def test_a_type_that_is_loaded_alone_is_the_one_that_its_package_gives():
+    program = """
+import sys
+from tamago.adapters.lazy_imports import import_openai
+import_openai()
+import openai
+assert "openai.types.chat.completion_list_params" not in sys.modules
+alone = openai.types.chat.ChatCompletionDeleted
+assert "openai.types.chat.completion_list_params" not in sys.modules
+from openai.types.chat import *
+print(alone is ChatCompletionDeleted, CompletionListParams.__name__)
+"""
+    shown = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert shown == "True CompletionListParams\n"

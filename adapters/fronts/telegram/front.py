@@ -63,10 +63,11 @@ class TelegramFront(Front):
         return [addresses.user(number) for number in self._owners()]
 
     async def listen(self, reception: Receiver) -> None:
+        api = self.api  # First, since connecting imports the library without its unused parts.
         from tamago.adapters.fronts.telegram.poller import Poller
 
         try:
-            await Poller(self.api, reception, self._commands, self.health).run()
+            await Poller(api, reception, self._commands, self.health).run()
         finally:
             self.health.clear()
 

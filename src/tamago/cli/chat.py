@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tamago.application.loading import loading
 from tamago.cli.common import given_text, reported, with_app
 from tamago.cli.first_start import offer_setup
 from tamago.cli.sources import Yes
@@ -38,7 +39,7 @@ async def _at_prompt(channel: str, yes: bool) -> None:
 
     async with Prompt().open("Tamago. ,help lists the commands, and Ctrl-D leaves.") as prompt:
         for module in ("tamago.cli.chatting", "tamago.adapters.fronts.terminal.streaming"):
-            await asyncio.to_thread(import_module, module)
+            await asyncio.to_thread(loading()(import_module), module)
         from tamago.cli.chatting import chat_at_prompt
 
         await chat_at_prompt(prompt, channel, yes=yes)
@@ -57,7 +58,8 @@ def ask(
     ] = None,
 ) -> None:
     """Run one turn and print the reply."""
-    from tamago.cli.chatting import ask_once
+    with loading():
+        from tamago.cli.chatting import ask_once
 
     text = given_text(text)
     raise typer.Exit(

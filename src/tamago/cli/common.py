@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import typer
 
 from tamago.adapters.fronts.terminal.text import printable
+from tamago.application.loading import loading
 
 if TYPE_CHECKING:
     from tamago.app import App
@@ -60,9 +61,10 @@ def given_text(text: str, *, may_be_empty: bool = False) -> str:
 
 
 def with_app(job: Callable[["App"], Awaitable[T]]) -> T:
-    import asyncio
+    with loading():
+        import asyncio
 
-    from tamago.bootstrap import open_app
+        from tamago.bootstrap import open_app
 
     async def opened() -> T:
         # Cancelling saves what the run has recorded, and leaves it to be resumed.
