@@ -31,7 +31,7 @@ _ADOPT = Prepared(
     .values(children=func.json_insert(_c.children, "$[#]", bindparam("child")))
 )
 _INDEX = Prepared(text("INSERT INTO memory_index (rowid, words) VALUES (:slot, :words)"))
-_UNMARKED = {"hidden": False, "undone": False, "silent": False, "schedule": ""}
+_UNMARKED = {"hidden": False, "was_hidden": None, "undone": False, "silent": False, "schedule": ""}
 _SAVE_STATE = Prepared(channels.insert().prefix_with("OR REPLACE"))
 
 
