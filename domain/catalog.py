@@ -131,6 +131,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     records.Recalled,
     records.TurnRemembered,
     records.ConversationStarted,
+    records.CacheExpired,
     records.ModelChosen,
     records.RecordImported,
     records.TurnUndone,

@@ -12,11 +12,18 @@ from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
 from tamago.domain.engine.events import Effect, Event, RunStarted, StepInterrupted
 from tamago.domain.history.describing import summary
 from tamago.domain.history.undo_events import WorkspaceChanged
-from tamago.domain.memory.records import MemoriesQuoted, TurnRemembered
+from tamago.domain.memory.records import CacheExpired, MemoriesQuoted, TurnRemembered
 from tamago.domain.text import brief, counted
 from tamago.domain.tools import RiskAssessed
 
-_BOOKKEEPING = (TranscriptKept, ResultKept, TurnRemembered, MemoriesQuoted, FileChanged)
+_BOOKKEEPING = (
+    TranscriptKept,
+    ResultKept,
+    TurnRemembered,
+    MemoriesQuoted,
+    CacheExpired,
+    FileChanged,
+)
 _ROUTINE_READS = ("setup", "recall", "inbox", "risk", "quote", "output", "project")
 
 

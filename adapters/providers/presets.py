@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 from tamago.adapters.providers.ordering import ALTERNATION, SHORT_IDS, TEXT_RESULTS
 from tamago.adapters.providers.schemas import PLAIN_SCHEMAS
 from tamago.domain.errors import UsageError
+from tamago.domain.memory.records import BUSY_GAP
 from tamago.domain.text import brief
 
 Wire = Literal["responses", "chat", "messages"]
@@ -61,6 +63,8 @@ KEY_ISSUERS = {
 
 LONGEST_NAME = 300
 
+_MARKED_GPT = r"(^|[:/])gpt-(5\.[6-9]|[6-9])"
+
 
 def split_model(name: str) -> tuple[str, str]:
     """The provider and its own name for the model, which may hold more colons."""
@@ -85,9 +89,16 @@ def known_wants(provider: str, model: str) -> frozenset[str]:
         wants |= {PLAIN_SCHEMAS}
     if provider == "openrouter" and "claude" in name:
         wants |= {CLAUDE_MARKS}
-    if provider in ("openai", "openrouter") and re.search(r"(^|/)gpt-(5\.[6-9]|[6-9])", name):
+    if provider in ("openai", "openrouter") and re.search(_MARKED_GPT, name):
         wants |= {OPENAI_MARKS}
     return wants
+
+
+def cache_lifetime(name: str) -> timedelta:
+    """Gives the time for which the provider of a `provider:model` caches an unused prefix."""
+    if "claude" in name.lower():
+        return timedelta(minutes=5)
+    return timedelta(minutes=30) if re.search(_MARKED_GPT, name.lower()) else BUSY_GAP
 
 
 def reasons(model: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol, TypeVar
 
 from tamago.application.engine.run import Run
@@ -11,7 +11,7 @@ from tamago.application.engine.scanning import oldest_first
 from tamago.application.engine.store import Store
 from tamago.domain.engine.events import Entry, Event, RunForked
 from tamago.domain.memory.facts import Fact
-from tamago.domain.memory.records import Memory, MemoryRecord, Recall, RecordImported
+from tamago.domain.memory.records import BUSY_GAP, Memory, MemoryRecord, Recall, RecordImported
 from tamago.domain.memory.summaries import Thread
 
 T = TypeVar("T")
@@ -25,6 +25,10 @@ class Recollection(NamedTuple):
     related: Sequence[MemoryRecord]
     facts: Sequence[Fact]
     thread: Thread
+    cache_expired: bool
+    """Whether the silence before this turn has ended a stretch."""
+    since_cut: Set[str]
+    """The ids of the turns that have joined the window since it was last cut back."""
 
 
 class ResultPlace(NamedTuple):
@@ -53,7 +57,12 @@ class Memories(Protocol):
         """Gives the channels whose facts and records a chat may read."""
 
     def recollect(
-        self, channel: str, asked: Recall, now: datetime, guest: bool = False
+        self,
+        channel: str,
+        asked: Recall,
+        now: datetime,
+        guest: bool = False,
+        cache_lifetime: timedelta = BUSY_GAP,
     ) -> Recollection: ...
 
     def thread(self, channel: str, now: datetime, guest: bool) -> Thread: ...

@@ -4,6 +4,7 @@ Between two batches each request only extends the last, so the provider's cache 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from tamago.domain.text import clip
 
 KEPT_RESULTS = 5
 """At least so many of the latest results stay whole, while they take under half of the room."""
+
+KEPT_TURNS = 3
+"""So many of the latest turns keep all their results, unless the budget is exceeded."""
 
 Transcript = tuple[Message, ...]
 """The messages of one turn."""
@@ -49,6 +53,32 @@ def cleared(turns: Sequence[Transcript], room: int, setup: Setup) -> Cleared:
         old = [(*_folded(oldest, room, setup), *rest) for oldest, rest in stubs]
     result = [(*part, *new) for part, (_, new) in zip(old, split, strict=True)]
     return Cleared(_without_oldest(result, room), tuple(dict.fromkeys(originals)))
+
+
+def _recent_count(turns: Sequence[Transcript]) -> int:
+    """Counts the latest messages that stay whole when results are cleared only for their age.
+
+    Short results are never cleared, so they take none of the places of those that are kept.
+    """
+    messages = (message for turn in reversed(turns) for message in reversed(turn))
+    places = [
+        count
+        for count, message in enumerate(messages, 1)
+        if is_bulky(message) and not isinstance(message, AssistantMessage)
+    ]
+    return max([sum(map(len, turns[-KEPT_TURNS:])), *places[:KEPT_RESULTS]])
+
+
+@lru_cache(maxsize=32)
+def without_old_results(turns: tuple[Transcript, ...], setup: Setup) -> tuple[Transcript, ...]:
+    """Gives turns with stubs for all but their recent results.
+
+    Every turn until the window's next cut asks for the same, so the answer is cached.
+    """
+    return tuple(
+        (*(stubbed(m, setup) if is_bulky(m) else m for m in old), *recent) if old else recent
+        for old, recent in _split(turns, _recent_count(turns))
+    )
 
 
 def _kept_count(messages: Sequence[Message], room: int) -> int:

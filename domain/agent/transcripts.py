@@ -1,9 +1,10 @@
 """Transcripts: the calls, results and images of a turn, which the next turns still see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
+from itertools import takewhile
 
-from tamago.domain.agent.context import Transcript, cleared, size_of
+from tamago.domain.agent.context import Transcript, cleared, size_of, without_old_results
 from tamago.domain.agent.loop import Loop
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.shrinking import room
@@ -73,19 +74,28 @@ def closed(messages: Sequence[Message], ending: str, setup: Setup) -> Transcript
 
 
 def with_transcripts(
-    window: Sequence[Memory], kept: Mapping[str, TranscriptKept], allowed: int, setup: Setup
+    window: Sequence[Memory],
+    kept: Mapping[str, TranscriptKept],
+    since_cut: Set[str],
+    allowed: int,
+    setup: Setup,
 ) -> tuple[tuple[Memory, ...], int]:
     """Gives the window with its turns' transcripts, cleared to `allowed` tokens, and its tokens.
 
-    The turns are added oldest first, and cleared whenever they overflow. The same window with one
-    more turn therefore begins in the same way, which keeps the provider's cache.
+    When the window is cut back, the provider must read all of it anew, so that is when old results
+    are cleared at no cost. The turns `since_cut` are added oldest first, and cleared only when they
+    overflow. The same window with one more turn therefore begins in the same way, which keeps the
+    provider's cache.
     """
+    whole = [kept[m.id].messages if m.id in kept else transcript_of(m) for m in window]
+    at_cut = len(list(takewhile(lambda memory: memory.id not in since_cut, window)))
+    aged = (*without_old_results(tuple(whole[:at_cut]), setup), *whole[at_cut:])
     turns: list[Transcript] = []
     size = 0
-    for memory in window:
+    for memory, turn in zip(window, aged, strict=True):
         own = kept.get(memory.id)
-        turns.append(own.messages if own else transcript_of(memory))
-        size += own.tokens if own else size_of(turns[-1])
+        turns.append(turn)
+        size += own.tokens if own and own.messages == turn else _size_of_turn(turn)
         if size > allowed:
             turns = cleared(turns, allowed, setup).turns
             size = sum(map(size_of, turns))
@@ -95,6 +105,9 @@ def with_transcripts(
         if turn
     )
     return shown, size
+
+
+_size_of_turn = lru_cache(maxsize=64)(size_of)
 
 
 @lru_cache(maxsize=64)

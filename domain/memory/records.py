@@ -17,7 +17,15 @@ OWN_FIRINGS = 2
 """How many of its schedule's latest firings a job sees, beside the last that said something."""
 
 BUSY_GAP = timedelta(hours=1)
-"""After a longer silence no provider still caches the prefix, so the window starts small again."""
+"""The longest silence that a provider's cache is taken to outlast, unless it is known to be less.
+
+A stretch is a row of turns with no longer silence. Each begins with a small window.
+"""
+
+
+def turns_since_cut(stretch: int) -> int:
+    """Says how many turns have joined the window since it was last cut back."""
+    return stretch % (LARGEST_WINDOW - ANCESTOR_LEVELS - LATEST + 1)
 
 
 def latest_count(stretch: int) -> int:
@@ -25,7 +33,7 @@ def latest_count(stretch: int) -> int:
 
     The window grows and is then cut back, since one that slid would defeat prefix caching.
     """
-    return LATEST + stretch % (LARGEST_WINDOW - ANCESTOR_LEVELS - LATEST + 1)
+    return LATEST + turns_since_cut(stretch)
 
 
 class Memory(Value):
@@ -173,6 +181,16 @@ class ConversationStarted(Event):
     """Earlier records leave the channel's window."""
 
     topic = "conversation.started/1"
+    kept = True
+
+
+class CacheExpired(Event):
+    """A turn began after a silence that its provider's cache does not outlast. A stretch begins.
+
+    The times of the records cannot tell this, since they are those at which turns ended.
+    """
+
+    topic = "cache.expired/1"
     kept = True
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, text
 from tamago.domain.engine.events import Entry, milliseconds
 from tamago.domain.memory.records import (
     Branched,
+    CacheExpired,
     ConversationStarted,
     MemoryRecord,
     ModelChosen,
@@ -74,6 +75,8 @@ class _Fold:
                 self._branch(state, branched)
             case ConversationStarted():
                 state.head, state.floor, state.floor_at, state.stretch = "", entry.position, now, 0
+            case CacheExpired():
+                state.stretch = 0
             case ModelChosen(model=model):
                 state.model = model
 
@@ -165,7 +168,7 @@ MEMORY = Projection(
     records.metadata,
     (
         *(TurnRemembered, RecordImported, TurnUndone, TurnRedone, Branched),
-        *(ConversationStarted, ModelChosen),
+        *(ConversationStarted, CacheExpired, ModelChosen),
     ),
     _apply,
     eager=True,

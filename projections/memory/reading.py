@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Sequence, Set
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -15,12 +15,14 @@ from tamago.application.memory.recall import MOST_RELATED
 from tamago.domain.memory.facts import Fact
 from tamago.domain.memory.records import (
     ANCESTOR_LEVELS,
+    BUSY_GAP,
     LATEST_JOBS,
     OWN_FIRINGS,
     Memory,
     MemoryRecord,
     Recall,
     latest_count,
+    turns_since_cut,
 )
 from tamago.domain.memory.summaries import Thread
 from tamago.projections.memory.facts import FACTS, facts_of, facts_table
@@ -83,13 +85,20 @@ class Memories:
             return ChannelState.of(connection, channel)
 
     def recollect(
-        self, channel: str, asked: Recall, now: datetime, guest: bool = False
+        self,
+        channel: str,
+        asked: Recall,
+        now: datetime,
+        guest: bool = False,
+        cache_lifetime: timedelta = BUSY_GAP,
     ) -> Recollection:
         scope = self.scope(channel)
         with self._database.reading(MEMORY, FACTS, SUMMARIES) as connection:
             state = ChannelState.of(connection, channel)
+            stretch = state.stretch_at(now, cache_lifetime)
+            expired, state.stretch = stretch < state.stretch, stretch
             thread = thread_of(connection, state, now, guest) if asked.summary else Thread()
-            window = _window(connection, state, asked, now, thread.held)
+            window, since_cut = _window(connection, state, asked, thread.held)
             related = []
             states = [state, *(ChannelState.of(connection, each) for each in scope - {channel})]
             if sum(each.count for each in states) > len(window):
@@ -97,7 +106,8 @@ class Memories:
             branches = asked.parent and any(each.id == asked.parent for each in window.values())
             head = asked.parent if branches else state.head
             facts = facts_of(connection, scope)
-            return Recollection(head, tuple(window.values()), related, facts, thread)
+            shown = tuple(window.values())
+            return Recollection(head, shown, related, facts, thread, expired, since_cut)
 
     def thread(self, channel: str, now: datetime, guest: bool) -> Thread:
         with self._database.reading(MEMORY, SUMMARIES) as connection:
@@ -146,16 +156,20 @@ class Memories:
 
 
 def _window(
-    connection: Connection, state: ChannelState, asked: Recall, now: datetime, least: int
-) -> dict[int, Memory]:
-    """Gives the window by slot, oldest first. It has at `least` so many of the latest records."""
-    count = latest_count(state.stretch_at(now))
+    connection: Connection, state: ChannelState, asked: Recall, least: int
+) -> tuple[dict[int, Memory], set[str]]:
+    """Gives the window by slot, oldest first, and the ids that have joined it since its last cut.
+
+    It has at `least` so many of the latest records.
+    """
+    count = latest_count(state.stretch)
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
     rows = connection.execute(_LATEST, vars(state) | {"most": max(count + ANCESTOR_LEVELS, least)})
     loaded = {row[0]: row for row in rows}
     # Jobs that are older than all of people's turns in a full window have left it with them.
     oldest = list(loaded.values())[-1].at if len(loaded) > count else state.floor_at
     held, chosen = list(loaded)[:least], set[str]()
+    since_cut = set(list(loaded)[: turns_since_cut(state.stretch)])
     level = {*list(loaded)[:count], asked.parent, state.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
@@ -169,10 +183,11 @@ def _window(
         (jobs | {id_: loaded[id_] for id_ in (*chosen, *held)}).values(),
         key=lambda row: (row[1], row[2]),
     )
-    return {
+    window = {
         slot: _memory(id_, said, reply, actions)
         for id_, _, _, _, said, reply, actions, slot in ordered
     }
+    return window, since_cut
 
 
 def _jobs(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import (
     DDL,
@@ -145,8 +145,10 @@ class ChannelState:
         row = connection.execute(query).first()
         return record_of(row) if row else None
 
-    def stretch_at(self, now: datetime) -> int:
-        return self.stretch if milliseconds(now) - self.last_at < _GAP else 0
+    def stretch_at(self, now: datetime, cache_lifetime: timedelta = BUSY_GAP) -> int:
+        """Gives the turns of the present stretch, which a silence as long as the lifetime ends."""
+        silence = milliseconds(now) - self.last_at
+        return self.stretch if silence < cache_lifetime.total_seconds() * 1000 else 0
 
     def next_slot(self, position: int, at: int) -> int:
         if not self.slot:

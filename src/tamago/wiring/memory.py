@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from functools import partial
 
+from tamago.adapters.providers.presets import cache_lifetime
 from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.memory.access import MemoryAccess
@@ -27,7 +28,9 @@ def install(app: App) -> None:
     search = MemorySearch(access, app.zone, app.redactor, app.embeddings)
     facts = Facts(access, app.chats.persons.is_private)
     transcripts = Transcripts(app.database, app.log)
-    app.runner.performers[Recall] = partial(recall, access, transcripts, app.setups.base, app.zone)
+    app.runner.performers[Recall] = partial(
+        recall, access, transcripts, app.setups.base, app.zone, cache_lifetime
+    )
     app.toolbox.add(REOPEN.name, Reopen(app.store, transcripts), to_everyone)
     about = "Search past chats by keywords and dates."
     searcher = TypedTool("search_memory", about, Query, search.use, repeatable=True)
