@@ -1,55 +1,58 @@
-"""What a long task and a long chat are billed, beside the peers: `python -m benchmarks.bills`.
+"""What long work is billed, beside the peers: `python -m benchmarks.bills`.
 
-Each step of the task reads a different 8 kB file. The chat's turns are the short ones of
-`benchmarks.peers`, a minute apart, with an hour's gap after every 20. The model caches by OpenAI's
-rules, a cached token counts as 0.05 and a written one as 1.25, and summaries are billed too.
+Each step of the `task` reads a different 8 kB file. The turns of the `chat` are the short ones of
+`benchmarks.peers`, a minute apart, with an hour's gap after every 20. `mixed` is a chat with random
+files and silences. The model caches by OpenAI's rules, a cached token counts as 0.05 and a written
+one as 1.25, and summaries are billed too.
+
+Two columns say what a contestant keeps within the model's reach: the fewest of the latest results
+that any request held, and how the third result can be had, whole, at the end.
 """
 
 import argparse
-import random
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.billed_work import WORKLOADS, files_of, floor_of
 from benchmarks.harness import Contestant, add_python_option, install, instant_model, received
-from benchmarks.workload import TASK_FILE, prose
 
+_CHAT = {
+    "openai_agents": ["defaults", "ten-turns", "trimmer"],
+    "langgraph": ["defaults", "chat-summaries"],
+    "bub": ["defaults", "30-turns", "10-turns"],
+}
 SETTINGS = {
     "task": {
-        "tamago": ["defaults"],
+        "tamago": ["task"],
         "openai_agents": ["defaults"],
         "langgraph": ["defaults", "task-summaries"],
-        "bub": ["defaults", "handoffs"],
+        "bub": ["defaults", "30-steps", "10-steps"],
     },
-    "chat": {
-        "tamago": ["timed"],
-        "openai_agents": ["defaults", "ten-turns", "trimmer"],
-        "langgraph": ["defaults", "chat-summaries"],
-        "bub": ["defaults", "handoffs"],
-    },
+    "chat": {"tamago": ["chat"], **_CHAT},
+    "mixed": {"tamago": ["mixed"], **_CHAT},
 }
-"""openai-agents' trimmer and session limit work between turns, so neither changes a task."""
+"""openai-agents' trimmer and session limit work between turns, so neither changes a task.
 
-HANDOFF = 30
-"""The steps after which bub's model hands off its tape. They fill Tamago's working budget."""
+bub hands off its tape after so many turns or steps. Tamago's setting only sets its clock.
+"""
 
 
-def bill_of(workload, name, length, folder, python):
-    options = ["--billed"]
-    if workload == "task":
-        options += [f"--steps={length}", f"--handoff={HANDOFF * name.endswith(':handoffs')}"]
-        chance = random.Random(1)
-        (folder / "workspace").mkdir(parents=True)
-        for step in range(1, length + 1):
-            (folder / "workspace" / f"{step}.txt").write_text(prose(TASK_FILE, chance))
-    with instant_model(*options) as url:
+def bill_of(workload, name, folder, python):
+    turns, workspace = WORKLOADS[workload], folder / "workspace"
+    workspace.mkdir(parents=True)
+    for number, text in files_of(turns).items():
+        (workspace / f"{number}.txt").write_text(text)
+    steps, _, unit = name.partition(":")[2].partition("-")
+    options = [workload, f"--handoff={steps if unit == 'steps' else 0}"]
+    with instant_model(*options, module="benchmarks.billed_model") as url:
         contestant = Contestant(name, url, folder, python)
-        contestant.take(1 if workload == "task" else length)
+        contestant.take(len(turns))
         contestant.close()
         return received(url)
 
 
-def compare(workload, length, folder, pythons):
+def compare(workload, folder, pythons):
     entries = {
         f"{name}:{setting}": python
         for name, python in pythons.items()
@@ -57,17 +60,19 @@ def compare(workload, length, folder, pythons):
     }
 
     def measure(name):
-        return bill_of(workload, name, length, folder / workload / name, entries[name])
+        return bill_of(workload, name, folder / workload / name, entries[name])
 
-    print(f"\n| The {workload} | Billed tokens | First row ÷ this | Cached | Largest | Requests |")
-    print("|---" * 6 + "|")
+    print(f"\nThe text of `{workload}` alone is {floor_of(WORKLOADS[workload]):,} tokens.\n")
+    print("| Contestant | Billed | First row ÷ this | Cached | Requests | Latest | Third result |")
+    print("|---" * 7 + "|")
     first = None
     with ThreadPoolExecutor(2) as pool:
         for name, bill in zip(entries, pool.map(measure, entries), strict=True):
             first = first or bill["billed"]
+            latest = "all" if bill["fewest"] is None else bill["fewest"]
             print(
                 f"| {name} | {bill['billed']:,.0f} | {first / bill['billed']:.2f} |"
-                f" {bill['cached']:.0%} | {bill['largest']:,} | {bill['requests']} |",
+                f" {bill['cached']:.0%} | {bill['requests']} | {latest} | {bill['probed']} |",
                 flush=True,
             )
 
@@ -75,14 +80,14 @@ def compare(workload, length, folder, pythons):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(SETTINGS["task"]))
-    parser.add_argument("--length", type=int, default=200, help="the steps, and the turns")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     add_python_option(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         pythons = {each: install(each, folder, arguments.python) for each in arguments.names}
-        for workload in SETTINGS:
-            compare(workload, arguments.length, folder, pythons)
+        for workload in arguments.workloads:
+            compare(workload, folder, pythons)
 
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ def add_python_option(parser):
 
 
 @contextmanager
-def instant_model(*options):
-    command = [sys.executable, "-m", "benchmarks.instant_model", *options]
+def instant_model(*options, module="benchmarks.instant_model"):
+    command = [sys.executable, "-m", module, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as server:
         try:
             yield server.stdout.readline().strip()

@@ -3,7 +3,6 @@
 `GET /stats` says what it has received since the last such request.
 """
 
-import argparse
 import asyncio
 import json
 import os
@@ -13,11 +12,8 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from benchmarks.workload import ANSWER, FILE, FILE_NAME, SUMMARY, prose, second_of
-from tests.support.model_cache import PromptCache, as_cached, format_of
-
-CACHED, WRITTEN = 0.05, 1.25
-"""What a token costs that is read from the cache, or written to it, beside a plain one."""
+from benchmarks.workload import ANSWER, FILE_NAME, SUMMARY, prose
+from tests.support.model_cache import as_cached
 
 READERS = {"read_file", "fs_read"}
 
@@ -66,73 +62,48 @@ def completions(request, said, serial):
     return whole, [chunk]
 
 
+def reply(path, request, said):
+    """Gives the content type and the body of a response with a call or a text."""
+    speak = responses if path.endswith("/responses") else completions
+    whole, events = speak(request, said, f"call_{chance.getrandbits(96):024x}")
+    if not request.get("stream"):
+        return "application/json", json.dumps(whole)
+    stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return "text/event-stream", stream + "data: [DONE]\n\n" * (speak is completions)
+
+
+def tool_names(request):
+    return [tool.get("function", tool)["name"] for tool in request.get("tools", [])]
+
+
+def last_message(request):
+    return (request.get("input") or request["messages"])[-1]
+
+
+def asks_for_summary(request):
+    last = last_message(request)
+    told = last.get("role") == "user" and "<summarize>" in str(last["content"])
+    return told or not request.get("tools")
+
+
 class Model:
-    """Reads a file in each turn, or `steps` files. It may hand off bub's tape every so many steps.
+    """Reads a file in each turn, and keeps the requests."""
 
-    A `billed` one keeps a bill, as if its turns came at the times of `second_of`, and no requests.
-    """
-
-    def __init__(self, steps, handoff, billed):
-        self.steps, self.handoff = steps, handoff
-        self.cache = PromptCache(lambda: second_of(self.turn)) if billed else None
-        self.turn, self.step, self.handed_off_at = -1, 0, 0
+    def __init__(self):
         self.received = []
 
     def answer(self, path, body):
-        arrived, request = time.time(), json.loads(body)
-        said = self._next(request)
-        if self.cache:
-            self.cache.bill(format_of(request), request)
-        else:
-            self.received.append((arrived, body))
-        speak = responses if path.endswith("/responses") else completions
-        whole, events = speak(request, said, f"call_{chance.getrandbits(96):024x}")
-        if not request.get("stream"):
-            return "application/json", json.dumps(whole)
-        stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-        return "text/event-stream", stream + "data: [DONE]\n\n" * (speak is completions)
+        self.received.append((time.time(), body))
+        request = json.loads(body)
+        if asks_for_summary(request):
+            return reply(path, request, prose(SUMMARY, chance))
+        if last_message(request).get("role") != "user":
+            return reply(path, request, prose(ANSWER, chance))
+        (reader,) = READERS.intersection(tool_names(request))
+        return reply(path, request, Call(reader, json.dumps({"path": FILE_NAME})))
 
     def stats(self):
-        report = self._bill() if self.cache else self._traffic()
-        self.received.clear()
-        return "application/json", json.dumps(report)
-
-    def _next(self, request):
-        """Gives a call or a text."""
-        last = (request.get("input") or request["messages"])[-1]
-        names = [tool.get("function", tool)["name"] for tool in request.get("tools", [])]
-        from_user = last.get("role") == "user"
-        if not names or (from_user and "<summarize>" in str(last["content"])):
-            return prose(SUMMARY, chance)
-        (reader,) = READERS.intersection(names)
-        if self.cache and not from_user and self.step != (self.handed_off_at or None):
-            result = str(last.get("output") or last["content"])
-            assert len(result) >= FILE, f"The file was not read: {result}"
-        if not self.steps:
-            self.turn += from_user
-            call = Call(reader, json.dumps({"path": FILE_NAME}))
-            return call if from_user else prose(ANSWER, chance)
-        if self.step == self.steps:
-            return prose(ANSWER, chance)
-        if self.handoff and self.step == self.handed_off_at + self.handoff:
-            self.handed_off_at = self.step
-            return Call("tape_handoff", json.dumps({"summary": prose(SUMMARY, chance)}))
-        self.step += 1
-        return Call(reader, json.dumps({"path": f"{self.step}.txt"}))
-
-    def _bill(self):
-        bills = self.cache.bills
-        return {
-            "billed": sum(
-                b.input + (CACHED - 1) * b.cached + (WRITTEN - 1) * b.written for b in bills
-            ),
-            "cached": self.cache.cached_share,
-            "largest": max(bill.input for bill in bills),
-            "requests": len(bills),
-        }
-
-    def _traffic(self):
-        received = self.received
+        received, self.received = self.received, []
         texts = [as_cached(json.loads(body)) for _, body in received]
         return {
             "first_at": received[0][0] if received else None,
@@ -149,23 +120,21 @@ async def serve(model, reader, writer):
             path = head.split()[1]
             length = head.partition("content-length:")[2].partition("\r")[0]
             body = await reader.readexactly(int(length or 0))
-            kind, text = model.answer(path, body) if body else model.stats()
+            if body:
+                kind, text = model.answer(path, body)
+            else:
+                kind, text = "application/json", json.dumps(model.stats())
             start = f"HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {len(text)}"
             writer.write(f"{start}\r\n\r\n{text}".encode())
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()
 
 
-async def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=0)
-    parser.add_argument("--handoff", type=int, default=0)
-    parser.add_argument("--billed", action="store_true")
-    model = Model(**vars(parser.parse_args()))
+async def listen(model):
     server = await asyncio.start_server(partial(serve, model), "127.0.0.1", 0)
     print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
     await server.serve_forever()
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(listen(Model()))

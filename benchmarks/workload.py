@@ -16,8 +16,3 @@ _PROSE = " ".join(word for word in _WORDS if any(letter.isalpha() for letter in 
 def prose(size: int, chance: random.Random) -> str:
     start = _PROSE.index(" ", chance.randrange(len(_PROSE) - size - 200))
     return "So" + _PROSE[start : start + size - 3] + "."
-
-
-def second_of(turn: int) -> int:
-    """When a turn of a billed chat begins. They are a minute apart, with a gap after every 20."""
-    return turn * 60 + turn // 20 * 3600

@@ -19,10 +19,10 @@ def read_file(path: str) -> str:
 
 
 SUMMARIES = {
-    "task-summaries": {"trigger": ("tokens", 64_000), "keep": ("messages", 10)},
+    "task-summaries": {"trigger": ("tokens", 40_000), "keep": ("messages", 10)},
     "chat-summaries": {"trigger": ("messages", 32 * 4), "keep": ("messages", 13 * 4)},
 }
-"""As in Tamago: a budget that spares five results, and a window of 13 to 32 turns."""
+"""As in Tamago, five results stay, or 13 to 32 turns. The budget suits results of 8 kB."""
 
 
 def agent(model, saver, setting):
