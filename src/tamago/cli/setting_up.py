@@ -47,7 +47,7 @@ def set_up() -> None:
         _keep({"telegram_token": token})
         with suppress(KeyboardInterrupt):
             asyncio.run(_pair(Settings.load(telegram_token=token)))
-        typer.echo("The bot answers while `tamago serve` runs. docs/settings.md keeps it running.")
+        typer.echo("The bot answers while `tamago serve` runs. docs/deploy.md shows how.")
     typer.echo("\nTamago is set up.")
 
 
