@@ -36,8 +36,8 @@ def test_an_inner_layer_names_no_front_but_in_its_old_topics(layer):
 
 def test_the_architecture_page_names_only_files_that_exist():
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
-    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", page)) - {"locks/"}
-    layers = ("domain", "application", "projections", "adapters", "src", "tests")
+    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", page))
+    layers = ("domain", "application", "projections", "adapters", "src", "tests", "scripts")
     paths = [f"/{path}/" for layer in layers for path in (ROOT / layer).rglob("*")]
     assert named
     assert [n for n in named if not any(f"/{n.rstrip('/')}/" in path for path in paths)] == []
