@@ -1,10 +1,8 @@
 """The `openai` SDK's client, set up for any provider through its public interface."""
 
 import os
-from collections.abc import AsyncIterator
 from urllib.parse import parse_qsl, urlsplit
 
-import httpx2
 import openai
 
 from tamago.adapters.logins import basic_header
@@ -47,15 +45,3 @@ def _anthropic_headers(*, usual: bool) -> dict[str, str]:
     lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines() if usual else []
     pairs = (line.split(":", 1) for line in lines if ":" in line)
     return headers | {name.strip(): value.strip() for name, value in pairs}
-
-
-async def server_events(body: AsyncIterator[bytes]) -> AsyncIterator[httpx2.ServerSentEvent]:
-    """The events in a stream that have data, whatever the server labelled the stream as."""
-    headers = {"content-type": "text/event-stream"}
-    stream = httpx2.Response(200, headers=headers, content=body, request=_ANY_REQUEST)
-    async for event in httpx2.EventSource(stream, max_event_size=None):
-        if event.data:
-            yield event
-
-
-_ANY_REQUEST = httpx2.Request("POST", "/")

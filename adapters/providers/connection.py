@@ -13,9 +13,10 @@ from aiohttp.http import HttpProcessingError
 
 from tamago.adapters.http import cause_of
 from tamago.adapters.providers import prices
-from tamago.adapters.providers.client import client_for, server_events
+from tamago.adapters.providers.client import client_for
 from tamago.adapters.providers.endpoints import Endpoint
 from tamago.adapters.providers.faults import PATIENCE, Refusal
+from tamago.adapters.providers.streams import Events
 from tamago.adapters.providers.transport import Body
 from tamago.adapters.providers.wire import Json, RawResponse, Reader
 from tamago.domain.agent.model import ModelError
@@ -32,6 +33,7 @@ class Connection:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._timeout = timeout
         self._client = client_for(endpoint)
+        self._base = str(self._client.base_url).removesuffix("/")
 
     async def ask(
         self, at: Endpoint, path: str, body: bytes, reader: Reader, raw: RawResponse
@@ -68,7 +70,14 @@ class Connection:
         await self._client.close()
 
     async def _post(self, at: Endpoint, path: str, body: bytes) -> httpx2.Response:
-        response = await self._client.post(path, cast_to=httpx2.Response, content=body, stream=True)
+        response = await self._client.post(
+            # The SDK takes longer to join an address and to draw a key, which it does not send.
+            f"{self._base}{path}",
+            options={"idempotency_key": "-"},
+            cast_to=httpx2.Response,
+            content=body,
+            stream=True,
+        )
         if at.provider != "ollama":
             prices.preload(at.name)
         return response
@@ -82,21 +91,21 @@ class Connection:
             if start := chunk.lstrip():
                 break
         body = _rejoined(start, chunks)
-        if reader.json_lines:
-            body = _as_events(body)
-        elif start.startswith((b"{", b"<")):
+        if not reader.json_lines and start.startswith((b"{", b"<")):
             reader.whole(_checked(json.loads(b"".join([part async for part in body]))))
             return
         now, heard = asyncio.get_running_loop().time, 0.0
-        async for event in server_events(body):
-            if event.data == "[DONE]":
-                reader.done()
-            else:
-                reader.event(_checked(json.loads(event.data)))
-            # Comments, which proxies send to keep a line open, are no events and buy no time.
-            if reader.ended or now() - heard > self._timeout / 100:
-                heard = now()
-                silence.reschedule(heard + (LINGER if reader.ended else self._timeout))
+        events = Events(json_lines=reader.json_lines)
+        async for chunk in body:
+            for data in events.add(chunk):
+                if data == "[DONE]":
+                    reader.done()
+                else:
+                    reader.event(_checked(json.loads(data)))
+                # Comments, which proxies send to keep a line open, are no events and buy no time.
+                if reader.ended or now() - heard > self._timeout / 100:
+                    heard = now()
+                    silence.reschedule(heard + (LINGER if reader.ended else self._timeout))
 
     @contextmanager
     def _explained(self, at: Endpoint) -> Iterator[None]:
@@ -139,12 +148,6 @@ async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[b
             raise ValueError("it is too large")
         yield chunk
     yield b"\n"  # Some servers leave out the blank line after their last event.
-
-
-async def _as_events(lines: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    yield b"data: "
-    async for chunk in lines:
-        yield chunk.replace(b"\n", b"\n\ndata: ")
 
 
 def _checked(data: Json) -> Json:

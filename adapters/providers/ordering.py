@@ -5,6 +5,7 @@ a message depends only on its neighbours and on what came before, which keeps pr
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 
@@ -45,20 +46,22 @@ def in_order(request: Request, wants: Collection[str]) -> Request:
     """
     conversation = request.conversation
     placed: list[Placed] = []
+    last = ""
     for position, message in _with_results(conversation, wants):
-        last = placed[-1][1] if placed else None
-        if last and last.role == message.role and (joined := _joined(last, message)):
+        role = message.role
+        if role == last and (joined := _joined(placed[-1][1], message)):
             placed[-1] = (position, joined)
             continue
-        if last is None and message.role == "assistant":
+        if not last and role == "assistant":
             placed.append((position, NOTHING_SAID))
-        elif isinstance(last, ToolMessage) and message.role == "user" and ALTERNATION in wants:
+        elif last == "tool" and role == "user" and ALTERNATION in wants:
             placed.append((position, BRIDGE))
         placed.append((position, message))
-    if not placed or placed[-1][1].role == "assistant":
+        last = role
+    if last in ("", "assistant"):
         placed.append((len(conversation), NOTHING_SAID))
-    messages = tuple(message for _, message in placed)
-    split = sum(position < len(request.history) for position, _ in placed)
+    positions, messages = zip(*placed, strict=True)
+    split = bisect_left(positions, len(request.history))
     return request.but(history=messages[:split], messages=messages[split:])
 
 

@@ -147,15 +147,11 @@ class Files:
     def _require_open(self, place: Path, verb: str) -> None:
         """Keeps tools from the saved keys, and from changing code that runs inside Tamago."""
         config = self._database.parent
-        saved = identity(config / saved_settings.NAME)
-        # Some disks ignore letter case.
-        target, settings, tools = (
-            Path(os.path.realpath(each).lower())
-            for each in (place, config / saved_settings.NAME, config / "tools")
-        )
-        if target == settings or (saved and identity(place) == saved):
+        settings, target = f"{config}/{saved_settings.NAME}", _folded(place)
+        saved = identity(settings)
+        if target == _folded(settings) or (saved and identity(place) == saved):
             raise OSError(errno.EPERM, "It holds Tamago's keys; the owner can run `tamago setup`")
-        if verb in ("write", "remove") and target.is_relative_to(tools):
+        if verb in ("write", "remove") and Path(target).is_relative_to(_folded(f"{config}/tools")):
             raise OSError(errno.EPERM, "Only the owner can change Tamago's Python tools")
 
     async def _sandboxed(self, data: bytes, *arguments: object) -> bytes:
@@ -170,6 +166,11 @@ class Files:
         real = self._database.resolve()
         identities = (identity(Path(f"{real}{suffix}")) for suffix in ("", "-wal", "-shm"))
         return set(filter(None, identities))
+
+
+def _folded(path: Path | str) -> str:
+    """Gives a real path in lower case, since some disks ignore letter case."""
+    return (str(path) if isinstance(path, Pinned) else os.path.realpath(path)).lower()
 
 
 def _notice(path: Path, data: bytes = b"", **fields: object) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PosixPath
 
 from tamago.domain.errors import Failed
@@ -19,6 +20,11 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def is_within(path: Path, folder: Path) -> bool:
+    """As `Path.is_relative_to` for an absolute path, in a tenth of the time."""
+    return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
+
+
 class Pinned(PosixPath):
     """A real path that the guards have passed. `Files` follows no link on the way to it."""
 
@@ -30,6 +36,15 @@ class Places:
     config: Path
     home: Path | None = None
     resolve: Callable[[Path], Path] = real
+
+    @cached_property
+    def real_config(self) -> Path:
+        """Where the config folder is. Unlike the folders inside it, it stays there."""
+        return real(self.config)
+
+    @cached_property
+    def real_home(self) -> Path:
+        return real(self.home or Path.home())
 
     def locate(self, text: str, workspace: str) -> Path:
         """An absolute path, from one relative to the workspace, `~/…` or a `skills:` URI."""
@@ -56,9 +71,9 @@ class Places:
                     return Path(copy, named.relative_to(original))
         return path
 
-    def read_risk(self, text: str, workspace: str) -> Risk | None:
-        target = real(self.locate(text, workspace))
-        if target.is_relative_to(workspace) or target.is_relative_to(real(self.config / "skills")):
+    def read_risk(self, target: Path, workspace: str) -> Risk | None:
+        """`target` is a real path."""
+        if is_within(target, Path(workspace)) or is_within(target, real(self.config / "skills")):
             return None
         return Risk(action="read a file outside the workspace", subject=str(target))
 

@@ -4,7 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tamago.adapters.workspace.places import CONFIG_CHANGE, DOTFILE_CHANGE, Pinned, Places, real
+from tamago.adapters.workspace.places import (
+    CONFIG_CHANGE,
+    DOTFILE_CHANGE,
+    Pinned,
+    Places,
+    is_within,
+    real,
+)
 from tamago.application.confinement import Confining
 from tamago.application.engine.run import Run
 from tamago.domain.agent.approval import assessment_of
@@ -28,11 +35,11 @@ class FileRisks:
 
     def of_reading(self, text: str, run: Run) -> Risk | None:
         workspace = run.started.workspace
-        if run.started.approval == "auto":
-            path = self.places.locate(text, workspace)
-            if self.is_secret(path, workspace):
-                return Risk(action="read a secret file", subject=str(real(path)))
-        return self.places.read_risk(text, workspace)
+        path = self.places.locate(text, workspace)
+        target = real(path)
+        if run.started.approval == "auto" and self._is_secret(path, target, workspace):
+            return Risk(action="read a secret file", subject=str(target))
+        return self.places.read_risk(target, workspace)
 
     def of_changing(self, text: str, run: Run) -> Risk | None:
         workspace = run.started.workspace
@@ -68,17 +75,21 @@ class FileRisks:
 
     def is_secret(self, path: Path, workspace: str) -> bool:
         """Besides files of credentials, Tamago's own folder and the home's dotfiles count."""
-        target, config = real(path), real(self.places.config)
-        if self.confining().is_secret(str(path)):
-            return True
-        if target.is_relative_to(real(config / "skills")):
-            return False
-        if target.is_relative_to(config) and not Path(workspace).is_relative_to(config / "agents"):
-            return not target.is_relative_to(config / "preferences")
-        home = real(self.places.home or Path.home())
+        return self._is_secret(path, real(path), workspace)
+
+    def _is_secret(self, path: Path, target: Path, workspace: str) -> bool:
+        return self.confining().is_secret(str(path)) or (
+            self._is_private(target, workspace)
+            and not is_within(target, real(self.places.config / "skills"))
+        )
+
+    def _is_private(self, target: Path, workspace: str) -> bool:
+        config, home = self.places.real_config, self.places.real_home
+        if is_within(target, config) and not is_within(Path(workspace), config / "agents"):
+            return not is_within(target, config / "preferences")
         return (
-            home.is_relative_to(workspace)
-            and target.is_relative_to(home)
+            is_within(home, Path(workspace))
+            and is_within(target, home)
             and os.path.relpath(target, home).startswith((".", "Library/"))
             and target != home
         )

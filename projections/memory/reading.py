@@ -38,6 +38,7 @@ from tamago.projections.memory.tables import (
     record_of,
     records,
 )
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection, among
 
 _c = records.c
@@ -46,10 +47,10 @@ _RECORDS = select(
 ).where(_c.in_channel == bindparam("channel"))
 _NEWEST = _RECORDS.order_by(_c.at.desc(), _c.position.desc()).limit(bindparam("most"))
 _PRESENT = tuple_(_c.at, _c.position) > tuple_(bindparam("floor_at"), bindparam("floor"))
-_LATEST = _NEWEST.where(_PRESENT, _c.schedule == "", ~_c.hidden)
-_LATEST_JOBS = _NEWEST.where(_PRESENT, JOBS_THAT_SPOKE)
+_LATEST = Prepared(_NEWEST.where(_PRESENT, _c.schedule == "", ~_c.hidden))
+_LATEST_JOBS = Prepared(_NEWEST.where(_PRESENT, JOBS_THAT_SPOKE))
 _FIRINGS = _NEWEST.where(_c.schedule == bindparam("schedule"), ~_c.hidden | _c.silent)
-_BY_ID = _RECORDS.where(_c.id == bindparam("id"), ~_c.hidden)
+_BY_ID = Prepared(_RECORDS.where(_c.id == bindparam("id"), ~_c.hidden))
 _BELOW = union(
     *(
         select(column).where(column.between(bindparam("first"), bindparam("last")))
@@ -164,7 +165,7 @@ def _window(
     """
     count = latest_count(state.stretch)
     # In a line of turns the ancestors are simply the next oldest, so one query has all.
-    rows = connection.execute(_LATEST, vars(state) | {"most": max(count + ANCESTOR_LEVELS, least)})
+    rows = _LATEST.rows(connection, **vars(state), most=max(count + ANCESTOR_LEVELS, least))
     loaded = {row[0]: row for row in rows}
     # Jobs that are older than all of people's turns in a full window have left it with them.
     oldest = list(loaded.values())[-1].at if len(loaded) > count else state.floor_at
@@ -173,7 +174,7 @@ def _window(
     level = {*list(loaded)[:count], asked.parent, state.head} - {""}
     for _ in range(ANCESTOR_LEVELS + 1):
         for missing in level - loaded.keys():
-            rows = connection.execute(_BY_ID, {"id": missing, "channel": state.channel})
+            rows = _BY_ID.rows(connection, id=missing, channel=state.channel)
             loaded.update((row[0], row) for row in rows)
         level &= loaded.keys()
         chosen |= level
@@ -194,7 +195,7 @@ def _jobs(
     connection: Connection, state: ChannelState, schedule: str, since: int
 ) -> dict[str, Sequence[Any]]:
     """Gives by id what jobs have said lately, and for a job what its schedule found before."""
-    latest = connection.execute(_LATEST_JOBS, vars(state) | {"most": LATEST_JOBS})
+    latest = _LATEST_JOBS.rows(connection, **vars(state), most=LATEST_JOBS)
     rows = [row for row in latest if row.at >= since]
     if schedule:
         own = {"channel": state.channel, "schedule": schedule}

@@ -17,6 +17,7 @@ from tamago.domain.memory.words import sought, terms, words
 from tamago.projections.memory.clues import Clues
 from tamago.projections.memory.shown import results
 from tamago.projections.memory.tables import WHOLE, ChannelState, record_of, records
+from tamago.projections.prepared import Prepared
 
 MOST_TERMS = 24
 CANDIDATES = 100
@@ -32,7 +33,7 @@ USUAL_RESULT, RESULT_SHARE = 4000, 0.5
 
 _c = records.c
 _LISTED = select(func.json_each(bindparam("keys")).table_valued("value"))
-_AT_SLOTS = WHOLE.add_columns(_c.slot).where(_c.slot.in_(_LISTED), ~_c.hidden)
+_AT_SLOTS = Prepared(WHOLE.add_columns(_c.slot).where(_c.slot.in_(_LISTED), ~_c.hidden))
 _SLOTS_OF = select(_c.position, _c.slot, _c.in_channel).where(_c.position.in_(_LISTED), ~_c.hidden)
 _RESULTS = (
     select(results, _c.slot, _c.position.label("record"))
@@ -143,7 +144,7 @@ class Search:
         return utterances
 
     def _records(self, slots: list[int]) -> dict[int, MemoryRecord]:
-        rows = self._connection.execute(_AT_SLOTS, _keys(slots))
+        rows = _AT_SLOTS.rows(self._connection, **_keys(slots))
         return {row[-1]: record_of(row) for row in rows}
 
 

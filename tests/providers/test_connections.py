@@ -3,12 +3,13 @@
 import asyncio
 import base64
 import threading
+from itertools import combinations_with_replacement
 
 import pytest
 
-from tamago.adapters.providers.client import server_events
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.hosted import HttpProvider
+from tamago.adapters.providers.streams import Events
 from tamago.domain.agent.model import ModelError
 from tests.providers.helpers import answer, answers, request
 from tests.support.model_server import KEY, ModelServer, Raw, refusal
@@ -91,11 +92,30 @@ async def test_a_long_header_is_no_fault(server):
     ("stream", "data"),
     [(b"data: a\xe2\x82\n\n", "a\ufffd"), (b"id: 1\ndata: a\n\n: ping\n\n: ping\n\n", "a")],
 )
-async def test_a_stream_may_hold_half_a_character_and_its_comments_are_no_events(stream, data):
-    async def body():
-        yield stream
+def test_a_stream_may_hold_half_a_character_and_its_comments_are_no_events(stream, data):
+    assert list(Events(json_lines=False).add(stream)) == [data]
 
-    assert [event.data async for event in server_events(body())] == [data]
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("json_lines", "lines", "expected"),
+    [
+        (
+            False,
+            "event: x|data: é\u2028|data:b||: ping||data:||data:  c||data: cut",
+            ["é\u2028\nb", " c"],
+        ),
+        (True, "é\u2028||data: b|cut", ["é\u2028", "data: b"]),
+    ],
+)
+def test_events_are_the_same_wherever_a_stream_is_cut(ending, json_lines, lines, expected):
+    stream = lines.replace("|", ending).encode()
+    for one, other in combinations_with_replacement(range(len(stream)), 2):
+        events, chunks = (
+            Events(json_lines=json_lines),
+            (stream[:one], stream[one:other], stream[other:]),
+        )
+        assert [data for chunk in chunks for data in events.add(chunk)] == expected
 
 
 async def test_a_server_that_speaks_no_http_is_named_without_the_query():

@@ -179,7 +179,8 @@ def test_risk_follows_where_a_path_really_leads(tmp_path, path, reading, writing
     for name, target in {"way-out": "..", "to-hooks": ".git/hooks", ".linked-rc": "rc"}.items():
         (work / name).symlink_to(target)
     places = Places(work.with_name("config"))
-    risks = places.read_risk(path, str(work)), places.write_risk(path, str(work))
+    target = places.locate(path, str(work)).resolve()
+    risks = places.read_risk(target, str(work)), places.write_risk(path, str(work))
     for risk, word in zip(risks, (reading, writing), strict=True):
         assert word in risk.action if word else risk is None
 
