@@ -12,6 +12,8 @@ import pytest
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
+from tamago.adapters.library.expectations import read_expectations
+from tamago.adapters.mcp.config import read_config
 from tamago.cli import app
 from tamago.testing import calls
 from tests.docs.pages import ROOT, assert_shows, blocks, exchanges
@@ -177,3 +179,12 @@ def test_the_example_files_load(model, tmp_path):
 
     assert "invoices" in command_line("skills").stdout
     assert "On 3 May." in command_line("memory", "search", "dentist").stdout
+
+
+def test_the_example_servers_and_expectations_load(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRACKER_TOKEN", "a token")
+    write(tmp_path / "mcp.json", *blocks("tools.md", "json"))
+    expected = write(tmp_path / "expected.yaml", *blocks("time-travel.md", "yaml"))
+
+    assert [skill.name for skill in read_config(tmp_path).skills] == ["time", "tracker"]
+    assert len(read_expectations(expected)) == 1
