@@ -13,9 +13,10 @@ RUN apt-get update \
 # The pinned dependencies have a layer of their own, so that a change to the source builds quickly.
 WORKDIR /opt/source
 COPY pyproject.toml ./
-RUN python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['pinned'], sep='\n')" > /tmp/needs \
-    && /opt/tamago/bin/pip install --no-cache-dir --no-deps --requirement /tmp/needs \
-    && rm /tmp/needs
+RUN python3 -c "import tomllib; extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; print(*extras['pinned'], *extras['matrix'], sep='\n')" > /tmp/needs \
+    && python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['tool']['uv']['constraint-dependencies'], sep='\n')" > /tmp/pins \
+    && /opt/tamago/bin/pip install --no-cache-dir --requirement /tmp/needs --constraint /tmp/pins \
+    && rm /tmp/needs /tmp/pins
 
 # Each is named, so that no file a tool adds to the folder can take part in the build.
 COPY README.md LICENSE ./

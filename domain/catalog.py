@@ -121,6 +121,8 @@ EVENTS: tuple[type[events.Event], ...] = (
     conversations.FileStored,
     conversations.FileSent,
     chat_events.ChatMoved,
+    chat_events.RoomClaimed,
+    chat_events.RoomShared,
     chat_events.SendBegun,
     chat_events.SendRefused,
     chat_events.MessageSent,

@@ -46,6 +46,7 @@ outbox = Table(
     Column("sent", Integer, nullable=False, default=0),
     Column("unsure", Boolean, nullable=False, default=False),
     Column("preview", Text, nullable=False, default=""),
+    Column("preview_key", Text, nullable=False, default=""),
     Column("answer", Text),
 )
 """`start` and `content` are positions in the log, and items go out in the order of `content`.
@@ -64,7 +65,7 @@ _RUNS, _DUE = select(_c.run), select(_c.channel, _c.run).where(_c.due, not_held(
 
 _result = outbox.alias("result")
 _ITEMS = (
-    select(outbox, _result.c.preview.label("shown"))
+    select(outbox, _result.c.preview.label("shown"), _result.c.preview_key.label("begun"))
     .outerjoin(_result, _result.c.key == _c.run)
     .order_by(_c.content)
 )
@@ -109,8 +110,10 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 connection.execute(_CLOSE, step)
             case AnswerGiven():
                 change(event.question, answer=event.text, due=False)
-            case SendBegun() | SendRefused():
-                change(event.item, unsure=isinstance(event, SendBegun))
+            case SendBegun():
+                change(event.item, unsure=True, preview_key=event.preview_key)
+            case SendRefused():
+                change(event.item, unsure=False, preview_key="")
             case SendAbandoned():
                 settle(event.item)
             case MessageSent() if event.item:
@@ -119,7 +122,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 else:
                     change(event.item, sent=event.part, unsure=False)
                 # Any item takes the preview away, or the result would appear above it.
-                change(event.run, preview="" if event.part else event.id)
+                change(event.run, preview="" if event.part else event.id, preview_key="")
 
 
 _KINDS = (
@@ -128,7 +131,7 @@ _KINDS = (
     *(AnswerGiven, SendBegun, SendRefused, MessageSent, SendAbandoned),
 )
 
-OUTBOX = Projection("outbox", 1, outbox.metadata, _KINDS, _apply)
+OUTBOX = Projection("outbox", 2, outbox.metadata, _KINDS, _apply)
 
 
 class StoredOutbox:
@@ -167,6 +170,6 @@ class StoredOutbox:
             events = {entry.position: entry.event for entry in entries}
             first, content = events.get(row.start), events.get(row.content)
             started = first if isinstance(first, RunStarted) else None
-            state = (row.sent, row.unsure, row.shown or "", row.answer)
+            state = (row.sent, row.unsure, row.shown or "", row.answer, row.begun or "")
             items.append(Delivery(row.key, row.channel, row.run, started, content, *state))
         return items

@@ -76,7 +76,7 @@ def link_changes(database: Database, before: int | None = None) -> list[LinkChan
         return [LinkChange(*row) for row in rows]
 
 
-def open_code(database: Database, digest: str) -> CodeIssued | None:
+def open_codes(database: Database) -> dict[str, CodeIssued]:
     with database.reading(PERSONS) as connection:
-        issued = connection.scalar(select(_codes.c.issued).where(_codes.c.digest == digest))
-    return CodeIssued.model_validate_json(issued) if issued else None
+        rows = connection.execute(_codes.select())
+        return {row.digest: CodeIssued.model_validate_json(row.issued) for row in rows}

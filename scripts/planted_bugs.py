@@ -113,7 +113,7 @@ BUGS = [
     ),
     Bug(
         "bold_as_strikethrough",
-        "adapters/fronts/telegram/markdown.py",
+        "adapters/fronts/markdown.py",
         '"strong": "bold"',
         '"strong": "strikethrough"',
         turn("Really?", "**Yes**"),

@@ -6,7 +6,8 @@ A front names a chat by its address. That is the chat's channel, until the chat 
 import logging
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -40,6 +41,26 @@ class FrontError(Failed):
         self.fault, self.retry_after, self.to = fault, retry_after, to
 
 
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """Goes on after a call that can never work, so that one chat does not hold up the rest."""
+    try:
+        yield
+    except FrontError as error:
+        if error.fault not in ("rejected", "forbidden"):
+            raise
+        logger.warning("%s", error)
+
+
+@contextmanager
+def skipping_malformed(update: object) -> Iterator[None]:
+    """Goes on after an update that cannot be read, and logs none of its words."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        logger.warning("Skipped update %s, which is malformed: %s", update, type(error).__name__)
+
+
 @dataclass(frozen=True)
 class Limits:
     """What a front can do. The core keeps within it."""
@@ -53,10 +74,13 @@ class Limits:
     group_rate: Rate | None = None
     overall_rate: Rate | None = None
     buttons: bool = False
-    """Without them an approval is typed, and holds up the chat's other messages."""
+    reactions: bool = False
+    """With neither, an approval is typed, and holds up the chat's other messages."""
     drafts: bool = False
     edits: bool = False
     """With either, a reply is shown while it is written."""
+    tombstones: bool = False
+    """Whether a deleted message leaves a mark. A preview is then edited where it can be."""
     idempotent: bool = False
     """Whether a send that repeats its `key` makes no second message."""
     attended: bool = False
@@ -103,11 +127,21 @@ class Pressed:
 
 
 @dataclass(frozen=True)
+class Reacted:
+    """Someone has put a yes or a no on the message `id`."""
+
+    address: str
+    sender: str
+    id: str
+    agrees: bool
+
+
+@dataclass(frozen=True)
 class Update:
     """What a service reports. `key` is the same each time that it is delivered."""
 
     key: str
-    content: Said | Pressed | ChatMoved | None
+    content: Said | Pressed | Reacted | ChatMoved | None
 
 
 @dataclass(frozen=True)
@@ -126,12 +160,17 @@ class Receiver(Protocol):
     """The core's side of the port."""
 
     clock: Clock
+    commands: Collection[str]
+    """The names of the chat commands."""
 
     async def receive(self, updates: Sequence[Update]) -> None:
         """Returns once the updates are durable. Raises UsageError for a text too long for a run."""
 
     async def pairing_code(self) -> str | None:
         """A new code that makes whoever sends `,start CODE` the owner, if the front has none."""
+
+    async def welcomes(self, user: str, *, to_pair: bool = False) -> bool:
+        """Whether a user is admitted or, `to_pair`, may hold a code that would admit them."""
 
 
 class Front(ABC):
@@ -184,8 +223,13 @@ class Front(ABC):
         """The sender that an owner means by `,allow TYPED`, if it can be one of this front's."""
         return None
 
-    def private_chat(self, user: str) -> str | None:
-        return None
+    def private_chats(self, user: str) -> Sequence[str]:
+        """Every private chat that a user has had, the best one to write to first."""
+        return ()
+
+    async def accept(self, said: Said) -> None:
+        """An admitted user's message is about to be stored."""
+        return
 
     async def invitation(self, code: str) -> str:
         """What a stranger opens, or is told to send, to be admitted with this code."""

@@ -134,7 +134,8 @@ class Inbox:
             if awaits_model(run):
                 # Messages keep their order through an outage. A schedule's job holds up none.
                 return isinstance(run.started, TurnStarted | MessageTurnStarted)
-            return not self._limits.buttons and awaits_approval(run.entries)
+            typed = not (self._limits.buttons or self._limits.reactions)
+            return typed and awaits_approval(run.entries)
         return run.stopped or run.started.ordered
 
     async def _stays_quiet(self, channel: str, queue: _Queue, seconds: float) -> bool:

@@ -36,11 +36,11 @@ _RIGHTS = {
 
 @dataclass(frozen=True)
 class Invitations:
-    """`open_code` finds an unused code by its digest, and blocks."""
+    """`open_codes` gives the unused codes by their digests, and blocks."""
 
     store: Store
     persons: Persons
-    open_code: Callable[[str], CodeIssued | None]
+    open_codes: Callable[[], dict[str, CodeIssued]]
 
     def commands(self) -> list[ChatCommand]:
         return [
@@ -60,6 +60,10 @@ class Invitations:
             return None
         admitted = RoleChanged(user=user, role=issued.role)
         return issued.role if await self._use(issued, user, admitted) else None
+
+    async def any_open(self) -> bool:
+        """Tells whether a stranger could be admitted now, given the right code."""
+        return bool(await self._valid("invitation"))
 
     async def _invite(self, argument: str, run: Run, default: Front) -> str:
         user = self._speaker(run)
@@ -126,9 +130,11 @@ class Invitations:
         return code
 
     async def _find(self, code: str, purpose: Purpose) -> CodeIssued | None:
-        issued = await self.store.do(lambda: self.open_code(digest_of(code)))
-        now = self.store.clock.now().timestamp()
-        return issued if issued and issued.purpose == purpose and now < issued.expires else None
+        return (await self._valid(purpose)).get(digest_of(code))
+
+    async def _valid(self, purpose: Purpose) -> dict[str, CodeIssued]:
+        codes, now = await self.store.do(self.open_codes), self.store.clock.now().timestamp()
+        return {d: c for d, c in codes.items() if c.purpose == purpose and now < c.expires}
 
     async def _use(self, issued: CodeIssued, user: str, effect: RoleChanged | UsersLinked) -> bool:
         """The stream is named after the code, so of two who race for it only one gets it."""

@@ -92,7 +92,7 @@ class Outbox:
         return Styled("(This was forgotten.)")
 
     async def show_answer(self, item: Delivery, id_: str, choice: str) -> None:
-        """Writes the decision under an approval, in the message `id_` that had its buttons."""
+        """Writes the decision under an approval, in the message `id_` that asked for it."""
         last = split(await self.text(item), self._limits.length, self._limits.spans)[-1]
         text = last.then(f"\n\nAnswered: {LABELS.get(choice, choice)}")
         await self._sender.wait_for_turn(item.channel)
@@ -110,6 +110,8 @@ class Outbox:
             del self._couriers[channel]
 
     async def _deliver(self, item: Delivery) -> None:
+        if item.preview_key:
+            item = await self._with_preview(item)
         if isinstance(item.content, RunEnded) and item.content.unsent is None:
             await self._close_in_silence(item)
             return
@@ -138,6 +140,16 @@ class Outbox:
             logger.error("A message for %s is refused for good: %s", item.channel, error)
             await self._store.publish(item.channel, SendAbandoned(item=item.key, reason=str(error)))
 
+    async def _with_preview(self, item: Delivery) -> Delivery:
+        """Learns the id of a preview whose send was cut off, which would else stay in the chat."""
+        again = Outgoing(item.preview_key, Styled("…"), reply_target(item.started))
+        try:
+            id_ = await self._send(item, again)
+        except FrontError:
+            return item
+        await self._sender.record(item.channel, MessageSent(run=item.run, id=id_, item=item.run))
+        return replace(item, preview=id_)
+
     async def _close_in_silence(self, item: Delivery) -> None:
         if preview := item.preview:
             await self._change(item.channel, lambda at: self._front.delete(at, preview))
@@ -160,9 +172,15 @@ class Outbox:
     async def _put(self, item: Delivery, message: Outgoing) -> str:
         """A result takes its preview's place. What must notify the user is sent anew instead."""
         front, channel, preview = self._front, item.channel, item.preview
-        if preview and item.key == item.run and not self._sender.drafts_in(channel):
+        replaces = item.key == item.run or (self._limits.tombstones and not message.invites_reply)
+        if preview and replaces and not self._sender.drafts_in(channel):
             await self._sender.wait_for_turn(channel)
-            faults = await self._change(channel, lambda at: front.edit(at, preview, message.text))
+            # An idempotent front promises no repeat, so it may not give up an edit that may stand.
+            faults = await self._change(
+                channel,
+                lambda at: front.edit(at, preview, message.text),
+                patient=self._limits.idempotent,
+            )
             if not faults:
                 return preview
             item = replace(item, unsure=item.unsure or "unknown" in faults)
@@ -172,10 +190,12 @@ class Outbox:
             await asyncio.wait([self._sender.spawn(deleting)], timeout=DELETE_PATIENCE)
         return await self._send(item, message)
 
-    async def _change(self, channel: str, call: Callable[[str], Awaitable[None]]) -> list[Fault]:
+    async def _change(
+        self, channel: str, call: Callable[[str], Awaitable[None]], *, patient: bool = False
+    ) -> list[Fault]:
         """Edits or deletes a preview. Gives the faults met, or none if it worked in the end."""
         faults: list[Fault] = []
-        while (failures := len(faults) - faults.count("limited")) < PREVIEW_ATTEMPTS:
+        while (failures := len(faults) - faults.count("limited")) < PREVIEW_ATTEMPTS or patient:
             if faults:
                 await self._store.clock.sleep(backoff(failures))
                 await self._sender.wait_for_turn(channel)
@@ -184,7 +204,8 @@ class Outbox:
                 return []
             except FrontError as error:
                 faults.append(error.fault)
-                if error.fault not in ("limited", "unsent", "unknown"):
+                waits = patient and error.fault == "denied"
+                if not (waits or error.fault in ("limited", "unsent", "unknown")):
                     break
         return faults
 

@@ -1,6 +1,6 @@
 """Who may chat and in which role, and the commands with which an owner changes that."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tamago.application.chat.commands import ChatCommand
@@ -15,7 +15,7 @@ from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
 
 _USAGE = (
-    "Use `/allow ID [guest|trusted|owner]` or `/remove ID`, with a numeric user id, "
+    "Use `/allow ID [guest|trusted|owner]` or `/remove ID`, with a user's id, "
     "or send either as a reply to that person's message."
 )
 
@@ -51,8 +51,11 @@ class People:
         return await self.store.do_inline(self.roles)
 
     def private_chat(self, user: str) -> str | None:
+        return next(iter(self.private_chats(user)), None)
+
+    def private_chats(self, user: str) -> Sequence[str]:
         front = self.fronts.get(front_name(user))
-        return front.private_chat(user) if front else None
+        return front.private_chats(user) if front else ()
 
     async def role(self, user: str) -> Role | None:
         """A stranger has none. Whoever is at the host, and so has no id, is an owner."""
@@ -104,7 +107,9 @@ class People:
         # Outside the run, since forgetting the run must not bring back someone who was removed.
         await self.store.publish(front.name, RoleChanged(user=user, role=role))
         if demoted(before, role) and role != "trusted":
-            await self._cut_off(user, front.private_chat(user))
+            chats: Sequence[str | None] = front.private_chats(user)
+            for private in chats or [None]:
+                await self._cut_off(user, private)
         return shown
 
     async def _cut_off(self, user: str, private: str | None) -> None:

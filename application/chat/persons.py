@@ -119,7 +119,7 @@ class Persons:
         return {HOST_CHANNEL, *(front.host_chat for front in self.people.fronts.values())} - {""}
 
     def _chats_of(self, users: set[str]) -> set[str]:
-        chats = set(filter(None, map(self.people.private_chat, users)))
+        chats = {chat for user in users for chat in self.people.private_chats(user)}
         return chats | self._host_chats() if AT_HOST in users else chats
 
     def _threads_of(self, chat: str) -> Iterator[str]:

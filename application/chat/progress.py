@@ -141,8 +141,9 @@ class Progress(Audience):
                 if item.preview:
                     await sender.call(channel, lambda at: self._front.edit(at, item.preview, view))
                     return True
-                await store.publish(channel, SendBegun(item=run))
                 key, target = store.clock.new_id(), reply_target(item.started)
+                findable = key if self._front.limits.idempotent else ""
+                await store.publish(channel, SendBegun(item=run, preview_key=findable))
                 message = Outgoing(key, view, target, quiet=sender.drafts_in(channel))
                 id_ = await sender.call(channel, lambda at: self._front.send(at, message))
             except FrontError as error:

@@ -36,7 +36,8 @@ def for_whom(started: RunStarted | None) -> str:
 def how_to_answer(question: AskPerson, limits: Limits) -> str:
     if not question.choices:
         return "\n\n(Reply to this message to answer.)"
-    return "" if limits.buttons else f"\n\n(Reply with one of: {', '.join(question.choices)}.)"
+    how = "React with 👍 or 👎, or reply" if limits.reactions else "Reply"
+    return "" if limits.buttons else f"\n\n({how} with one of: {', '.join(question.choices)}.)"
 
 
 def may_answer(item: Delivery, role: Role) -> bool:

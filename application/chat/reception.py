@@ -2,11 +2,11 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tamago.application.chat.chats import Chats
-from tamago.application.chat.front import Pressed, Reply, Said, Update
+from tamago.application.chat.front import Pressed, Reacted, Reply, Said, Update
 from tamago.application.chat.inbox import Inbox
 from tamago.application.chat.outbox import REPEAT, Outbox
 from tamago.application.chat.questions import buttons, may_answer
@@ -33,6 +33,7 @@ class Reception:
         self._chats, self._sender, self._inbox, self._outbox = chats, sender, inbox, outbox
         self._store, self._front = chats.store, sender.front
         self.clock = self._store.clock
+        self.commands: Collection[str] = chats.commands.table
         self._pairing: Pairing | None = None
 
     async def pairing_code(self) -> str | None:
@@ -40,6 +41,12 @@ class Reception:
             return None
         self._pairing = Pairing(secrets.token_hex(12))
         return self._pairing.code
+
+    async def welcomes(self, user: str, *, to_pair: bool = False) -> bool:
+        people = self._chats.people
+        if (admitted := await people.role(user) is not None) or not to_pair:
+            return admitted
+        return not await people.has_owner(self._front) or await self._chats.invitations.any_open()
 
     async def receive(self, updates: Sequence[Update]) -> None:
         now = self.clock.now().timestamp()
@@ -55,6 +62,8 @@ class Reception:
                 await self._sender.move(moved)
             case Pressed() as pressed if role := await people.role(pressed.sender):
                 return await self._press(update.key, pressed, role)
+            case Reacted() as reacted if role := await people.role(reacted.sender):
+                return await self._react(update.key, reacted, role)
             case Said(message=message, reply=reply) as said:
                 if role := await people.role(message.sender) or await self._paired(message, now):
                     check_length(message.text)
@@ -103,6 +112,7 @@ class Reception:
         if message.command and message.command.name == "start":
             # Neither the message nor its raw update may keep the pairing code.
             message, said = message.but(text=",start"), replace(said, arrival=None)
+        await self._front.accept(said)
         received = MessageReceived(message=message)
         if await self._store.publish(channel, received, *said.beside, stream=message.key):
             self._keep_arrival(channel, said, message, target)
@@ -142,7 +152,9 @@ class Reception:
 
     async def _press(self, key: str, pressed: Pressed, role: Role) -> bool:
         """Answers an approval. The press's data comes from the user's client, unchecked."""
-        item = await self._question(pressed.data.partition(":")[0], pressed.address, role)
+        item = await self._question(
+            pressed.data.partition(":")[0], pressed.address, pressed.sender, role
+        )
         text, choice = "Only an owner can answer this.", None
         if item and isinstance(asked := item.content, AskPerson):
             data = buttons(item.key, asked).values()
@@ -154,9 +166,22 @@ class Reception:
         self._sender.spawn(self._front.acknowledge(pressed, text, close=role != "guest"))
         return choice is not None
 
+    async def _react(self, key: str, reacted: Reacted, role: Role) -> bool:
+        """Answers an approval. A yes allows the call once."""
+        # A quick reaction can overtake the receipt of its message.
+        await self._outbox.settle(1, self._sender.channel(reacted.address))
+        known = await self._known(reacted.id)
+        item = known and await self._question(known.question, reacted.address, reacted.sender, role)
+        if not (item and isinstance(asked := item.content, AskPerson) and asked.choices):
+            return False
+        if choice := understood(asked, "y" if reacted.agrees else "n"):
+            await self._chats.questions.answer(item, choice, key)
+            self._sender.spawn(self._outbox.show_answer(item, reacted.id, choice))
+        return choice is not None
+
     async def _answers(self, channel: str, target: KnownMessage, message: Incoming) -> bool:
         """Takes a reply as the answer to a question, unless that question has buttons."""
-        item = await self._question(target.question, channel, message.role)
+        item = await self._question(target.question, channel, message.sender, message.role)
         if not (item and isinstance(asked := item.content, AskPerson)) or message.command:
             return False
         answer = understood(asked, message.text)
@@ -165,10 +190,12 @@ class Reception:
         await self._chats.questions.answer(item, answer, message.key)
         return True
 
-    async def _question(self, key: str, address: str, role: Role) -> Delivery | None:
+    async def _question(self, key: str, address: str, user: str, role: Role) -> Delivery | None:
         """The open question with this key, if it is this chat's and this role may answer it."""
         item = await self._store.do_inline(lambda: self._chats.outbox.item(key))
         here = item and self._sender.chat(item.channel) == self._sender.chat(address)
+        # A front may deliver to another of the user's private chats, if the first is gone.
+        here = here or (item and {item.channel, address} <= {*self._front.private_chats(user)})
         return item if item and here and may_answer(item, role) else None
 
     async def _target(self, channel: str, reply: Reply) -> KnownMessage | None:

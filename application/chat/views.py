@@ -34,6 +34,8 @@ class Delivery:
     unsure: bool
     preview: str
     answer: str | None
+    preview_key: str = ""
+    """That of the run's preview, if it was sent to an idempotent front and has no receipt."""
 
 
 class UnfinishedRun(NamedTuple):

@@ -69,11 +69,28 @@ class ChatMoved(Receipt):
     new: str
 
 
+class RoomClaimed(Receipt):
+    """The room with this channel is a user's private chat."""
+
+    topic = "chat.room-claimed/1"
+    room: str
+    user: str
+
+
+class RoomShared(Receipt):
+    """Others can read the room with this channel, so it is a group from now on."""
+
+    topic = "chat.room-shared/1"
+    room: str
+
+
 class SendBegun(Receipt):
     """Until a receipt follows, the chat may or may not have the next part of this item."""
 
     topic = "chat.send-begun/1"
     item: str
+    preview_key: str = ""
+    """The key of a preview on an idempotent front, where sending it again tells its id."""
 
 
 class SendRefused(Receipt):

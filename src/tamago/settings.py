@@ -104,6 +104,9 @@ class Settings(Section):
     timezone: ZoneInfo | None = None
 
     telegram_token: Secret = None
+    matrix_homeserver: str = ""
+    matrix_token: Secret = None
+    matrix_allow_users: Names = ()
 
     _given: dict[str, Any] | None = PrivateAttr(None)
     _sections: dict[type[Section], Any] = PrivateAttr(default_factory=dict)
@@ -161,7 +164,8 @@ class Settings(Section):
     @property
     def secrets(self) -> list[str]:
         """Every value that must stay out of the log."""
-        own = [key.get_secret_value() for key in (self.llm_api_key, self.telegram_token) if key]
+        keys = (self.llm_api_key, self.telegram_token, self.matrix_token)
+        own = [key.get_secret_value() for key in keys if key]
         ambient = [
             v.strip() for n, v in os.environ.items() if is_secret(n, v) or n in self.tool_env
         ]

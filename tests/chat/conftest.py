@@ -6,6 +6,7 @@ from tamago.adapters.fronts.terminal.screen import Screen
 from tamago.cli.chatting import open_chat
 from tamago.wiring.conversation import switch_on
 from tests.support.bot_server import OWNER, StrictBot
+from tests.support.matrix_stage import MatrixStage
 from tests.support.stage import Stage, TelegramStage
 from tests.support.toy_front import ToyFront, ToyService
 
@@ -36,6 +37,17 @@ class Telegram(TelegramStage, Rig):
 
     def cut_next_send(self):
         self.bot.fail("sendMessage", "drop")
+
+
+class Matrix(MatrixStage, Rig):
+    other = "@other:localhost"
+
+    async def approve(self):
+        await self.until(lambda: any("React with" in text for text in self.texts()))
+        self.react(self.shown()[-1], "👍")
+
+    def cut_next_send(self):
+        self.server.fail("/send/", "drop")
 
 
 class Toy(Rig):
@@ -107,14 +119,14 @@ class Terminal(Rig, Screen):
             self._shown.append(text)
 
 
-@pytest.fixture(params=["telegram", "terminal", "toy"])
+@pytest.fixture(params=["telegram", "matrix", "terminal", "toy"])
 async def rig(request, tmp_path):
     """A started front. Whatever happens on it must replay."""
     bot = StrictBot()
     if request.param == "telegram":
         rig = Telegram(tmp_path, bot, telegram_allow_users=(OWNER,))
     else:
-        rig = {"terminal": Terminal, "toy": Toy}[request.param](tmp_path)
+        rig = {"matrix": Matrix, "terminal": Terminal, "toy": Toy}[request.param](tmp_path)
     await rig.start()
     yield rig
     try:

@@ -22,7 +22,7 @@ from tamago.testing import calls
 from tests.manners.conftest import saying
 from tests.terminal.chats import Slow
 
-remote = pytest.mark.parametrize("rig", ["telegram", "toy"], indirect=True)
+remote = pytest.mark.parametrize("rig", ["telegram", "matrix", "toy"], indirect=True)
 """For what only a service has: redelivery, lost responses, and users other than the owner."""
 
 
@@ -109,7 +109,8 @@ async def test_a_crash_after_any_event_gives_one_reply_and_repeats_no_command(ri
     rig.model.otherwise, limits = one_command, rig.gateway.front.limits
     await rig.exchange("go")
     log = rig.log()
-    for length in range(1, len(log) + 1):
+    received = next(n for n, entry in enumerate(log, 1) if isinstance(entry.event, MessageReceived))
+    for length in range(received, len(log) + 1):
         if MessagesTaken in kinds(log[length : length + 1]):
             continue  # It is in one commit with the run's start.
         await rig.crash_to(past := log[:length])

@@ -66,8 +66,8 @@ class ToyFront(Front):
     def user_id(self, typed):
         return f"toy:{typed}" if typed.isalpha() else None
 
-    def private_chat(self, user):
-        return user.replace(":", "/")
+    def private_chats(self, user):
+        return [user.replace(":", "/")]
 
     def _read(self, raw):
         user, reply = f"toy:{raw['user']}", None
@@ -75,4 +75,4 @@ class ToyFront(Front):
             quote = Passage(tag="quoted", text=self._service.posts[target][1])
             reply = Reply(target, "toy:tamago", own=True, quote=quote)
         message = Incoming(key=raw["id"], id=raw["id"], sender=user, text=raw["text"])
-        return Update(raw["id"], Said(self.private_chat(user), message, reply))
+        return Update(raw["id"], Said(self.private_chats(user)[0], message, reply))

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from tamago.adapters.fronts.health import HealthFile
 from tamago.adapters.fronts.telegram.front import TelegramFront
-from tamago.adapters.fronts.telegram.health import HealthFile
 from tamago.application.chat.outbox import REPEAT
 from tamago.application.chat.pace import Pace
 from tamago.application.chat.progress import DRAFT_TICKS
@@ -127,7 +127,7 @@ async def test_a_hung_poll_is_given_up_and_a_webhook_is_removed(idle, bot):
 async def test_three_conflicts_pass_and_endless_ones_are_unhealthy(idle, bot):
     bot.fail("getUpdates", 409, 3)
     await idle.start()
-    health = HealthFile(idle.app.settings.database)
+    health = HealthFile(idle.app.settings.database, "Telegram")
     await idle.say("hi")
     assert health.problem() == ""
     bot.chaos = lambda method: 409 if method == "getUpdates" else None

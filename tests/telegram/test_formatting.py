@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tamago.adapters.fronts.telegram.markdown import render
+from tamago.adapters.fronts.markdown import render
 from tamago.domain.chat.styled import Span, Styled, split, units
 from tamago.testing import calls
 

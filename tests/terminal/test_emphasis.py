@@ -4,7 +4,7 @@ import io
 import pytest
 from rich.console import Console
 
-from tamago.adapters.fronts.telegram.markdown import render
+from tamago.adapters.fronts.markdown import render
 from tamago.adapters.fronts.terminal.markdown import laid_out
 
 

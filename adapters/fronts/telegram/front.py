@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tamago.adapters.fronts.health import HealthFile
 from tamago.adapters.fronts.telegram import addresses
 from tamago.adapters.fronts.telegram.addresses import Address, message_number, parsed
-from tamago.adapters.fronts.telegram.health import HealthFile
 from tamago.application.chat.commands import Commands
 from tamago.application.chat.front import Front, FrontError, Limits, Outgoing, Pressed, Receiver
 from tamago.application.chat.people import People
@@ -66,10 +66,7 @@ class TelegramFront(Front):
         api = self.api  # First, since connecting imports the library without its unused parts.
         from tamago.adapters.fronts.telegram.poller import Poller
 
-        try:
-            await Poller(api, reception, self._commands, self.health).run()
-        finally:
-            self.health.clear()
+        await Poller(api, reception, self._commands, self.health).run()
 
     async def check(self, people: People) -> list[Finding]:
         try:
@@ -78,11 +75,8 @@ class TelegramFront(Front):
             return [Finding("Telegram", "error", str(error))]
         from tamago.adapters.fronts.telegram.poller import PRIVACY_ADVICE
 
-        warnings = [self.health.problem(), "" if me.hears_groups else PRIVACY_ADVICE]
-        if not await people.has_owner(self):
-            warnings.append("The bot has no owner. Open the link in the log of `tamago serve`.")
-        found = [Finding("Telegram", "warning", text) for text in warnings if text]
-        return [Finding("Telegram", "ok", f"the token is @{me.username}'s"), *found]
+        advice = "" if me.hears_groups else PRIVACY_ADVICE
+        return self.health.findings(f"@{me.username}", advice, await people.has_owner(self))
 
     def serves(self, channel: str) -> bool:
         return parsed(channel).chat != 0
@@ -97,14 +91,14 @@ class TelegramFront(Front):
         fits = typed.isascii() and typed.isdigit() and len(typed) < 19
         return addresses.user(int(typed)) if fits else None
 
-    def private_chat(self, user: str) -> str:
-        return str(Address(int(user.partition(":")[2])))
+    def private_chats(self, user: str) -> list[str]:
+        return [str(Address(int(user.partition(":")[2])))]
 
     async def invitation(self, code: str) -> str:
         return f"<https://t.me/{(await self.api.identify()).username}?start={code}>"
 
     def render(self, markdown: str) -> Styled:
-        from tamago.adapters.fronts.telegram.markdown import render
+        from tamago.adapters.fronts.markdown import render
 
         return render(markdown)
 

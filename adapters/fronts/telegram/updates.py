@@ -1,7 +1,6 @@
 """Reads raw updates one at a time, so that an odd one cannot block those behind it."""
 
 import json
-import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from tamago.adapters.fronts.telegram.addresses import NAME, Address, message_id, user
 from tamago.application.chat.attachments import LARGEST_IMAGE
-from tamago.application.chat.front import Pressed, Reply, Said, Update
+from tamago.application.chat.front import Pressed, Reply, Said, Update, skipping_malformed
 from tamago.domain.chat.events import ChatMoved
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage
 from tamago.domain.history.edges import Arrival
@@ -35,8 +34,6 @@ _WORDLESS = (
 )
 """What is kept of a message that is replied to, unless the log keeps its words as well."""
 
-logger = logging.getLogger(__name__)
-
 
 class Identity(NamedTuple):
     id: int
@@ -55,13 +52,9 @@ class Reader:
     def update(self, raw: Raw) -> Update:
         number = raw["update_id"]
         key = f"tg{self.bot}-{number}"
-        try:
+        with skipping_malformed(number):
             return Update(key, self._content(raw, key))
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            logger.warning(
-                "Skipped update %s, which is malformed: %s", number, type(error).__name__
-            )
-            return Update(key, None)
+        return Update(key, None)
 
     def _content(self, raw: Raw, key: str) -> Said | Pressed | ChatMoved | None:
         if query := raw.get("callback_query"):

@@ -7,7 +7,7 @@ app = typer.Typer()
 
 @app.command()
 def serve() -> None:
-    """Run the daemon: Telegram, schedules, and resuming unfinished runs."""
+    """Run the daemon: Telegram, Matrix, schedules, and resuming unfinished runs."""
     from tamago.cli import serving
     from tamago.cli.common import with_app
 
@@ -16,9 +16,9 @@ def serve() -> None:
 
 @app.command()
 def health() -> None:
-    """Exit with 1 unless `serve` is running, can record, and hears Telegram if that is on."""
+    """Exit with 1 unless `serve` is running, can record, and hears each chat service that is on."""
     from tamago.adapters.fence import require_served
-    from tamago.adapters.fronts.telegram.health import HealthFile
+    from tamago.adapters.fronts.health import HealthFile
     from tamago.cli.common import reported
     from tamago.domain.errors import TamagoError
     from tamago.settings import Settings
@@ -26,6 +26,8 @@ def health() -> None:
     with reported():
         settings = Settings.load()
         require_served(settings.database)
-        if settings.telegram_token and (problem := HealthFile(settings.database).problem()):
-            raise TamagoError(problem)
-    typer.echo("Healthy." if settings.telegram_token else "Healthy. Telegram is off.")
+        tokens = {"Telegram": settings.telegram_token, "Matrix": settings.matrix_token}
+        for service, token in tokens.items():
+            if token and (problem := HealthFile(settings.database, service).problem()):
+                raise TamagoError(problem)
+    typer.echo("Healthy." if any(tokens.values()) else "Healthy. Telegram is off.")

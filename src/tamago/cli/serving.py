@@ -14,7 +14,7 @@ from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError
 from tamago.domain.redaction import Redactor
 from tamago.settings import Section
-from tamago.wiring import holds, models, telegram
+from tamago.wiring import holds, matrix, models, telegram
 
 GRACE = 3
 """Seconds that runs get to end after SIGTERM. The rest are resumed at the next start."""
@@ -31,6 +31,7 @@ class LogSettings(Section):
 async def serve(app: App) -> None:
     _log_to_stderr(app.redactor)
     telegram.check_settings(app)
+    matrix.check_settings(app.settings)
     app.here(RunStarted(input=""))
     # Never released: it dies with the process, after the last delivery.
     if app.locks.claim("serve") is None:
@@ -38,7 +39,8 @@ async def serve(app: App) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    off = "" if app.settings.telegram_token else " Telegram is off: TAMAGO_TELEGRAM_TOKEN is empty."
+    chats = app.settings.telegram_token or app.settings.matrix_token
+    off = "" if chats else " Telegram is off: TAMAGO_TELEGRAM_TOKEN is empty."
     logger.info("Serving, with the workspace %s.%s", app.settings.workspace, off)
     if advice := models.key_advice(app):
         logger.warning("%s", advice)

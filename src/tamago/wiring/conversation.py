@@ -41,7 +41,7 @@ from tamago.projections.inbox import INBOX, StoredInbox
 from tamago.projections.memory.reading import Memories
 from tamago.projections.outbox import OUTBOX, StoredOutbox
 from tamago.projections.people import PEOPLE, admitted
-from tamago.projections.persons import PERSONS, link_changes, open_code
+from tamago.projections.persons import PERSONS, link_changes, open_codes
 from tamago.projections.received import RECEIVED, received_in
 from tamago.projections.runs import Runs
 from tamago.settings import Settings
@@ -65,7 +65,7 @@ def chat_core(
     fronts: dict[str, Front] = {}
     people = People(store, runner, fronts, partial(admitted, database))
     persons = Persons(store, people, partial(link_changes, database), Memories(database).threads)
-    invitations = Invitations(store, persons, partial(open_code, database))
+    invitations = Invitations(store, persons, partial(open_codes, database))
     questions = Questions(store, outbox, redactor)
     recovery = Recovery(store, locks, runner, inbox, unfinished)
     here = partial(placed, settings)

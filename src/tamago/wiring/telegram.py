@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from tamago.adapters.fronts.health import HealthFile
 from tamago.adapters.fronts.telegram.front import TelegramFront
-from tamago.adapters.fronts.telegram.health import HealthFile
 from tamago.adapters.lazy_imports import import_telegram
 from tamago.app import App
 from tamago.application.upkeep.checks import Finding
@@ -29,7 +29,7 @@ def install(app: App) -> None:
     def owners() -> tuple[int, ...]:
         return app.settings.section(TelegramSettings).telegram_allow_users
 
-    token, health = app.settings.telegram_token, HealthFile(app.settings.database)
+    token, health = app.settings.telegram_token, HealthFile(app.settings.database, "Telegram")
     front = TelegramFront(partial(_connect, app), owners, app.commands, health)
     app.chats.fronts[front.name] = front
     app.checks.append(partial(_check, app, front))
