@@ -41,10 +41,10 @@ def lacks_key() -> bool:
 
 def set_up() -> None:
     typer.echo(_MODEL_HELP)
-    _keep(_working_model())
+    keep(_working_model())
     typer.echo(_BOT_HELP)
     if token := _working_token():
-        _keep({"telegram_token": token})
+        keep({"telegram_token": token})
         with suppress(KeyboardInterrupt):
             asyncio.run(_pair(Settings.load(telegram_token=token)))
         typer.echo("The bot answers while `tamago serve` runs. docs/deploy.md shows how.")
@@ -62,7 +62,7 @@ def _working_model() -> dict[str, str]:
             known = Settings.load(llm_model=model, llm_api_base=base.strip() or _base_variable())
             at = endpoints(known).resolve(ModelChoice(name=model))
             or_else = "Enter keeps the one you have" if at.key else "Enter for none"
-            key = _secret(f"API key for {at.address} ({or_else})")
+            key = ask_secret(f"API key for {at.address} ({or_else})")
             key = key or (known.llm_api_key.get_secret_value() if known.llm_api_key else "")
             values = {
                 "llm_model": model,
@@ -72,7 +72,7 @@ def _working_model() -> dict[str, str]:
             typer.echo(f"Asking {model} …")
             asyncio.run(_ask_model(values))
         except TamagoError as error:
-            _complain(error)
+            complain(error)
         else:
             typer.echo("The model answers.")
             return values
@@ -104,13 +104,15 @@ async def _ask_model(values: dict[str, str]) -> None:
 def _working_token() -> str:
     known = Settings.load().telegram_token
     while True:
-        token = _secret(f"Bot token (Enter {'keeps the one you have' if known else 'skips this'})")
+        token = ask_secret(
+            f"Bot token (Enter {'keeps the one you have' if known else 'skips this'})"
+        )
         if not (token := token or (known.get_secret_value() if known else "")):
             return ""
         try:
             typer.echo(f"The token is @{asyncio.run(_bot_name(token))}'s.")
         except TamagoError as error:
-            _complain(error)
+            complain(error)
             known = None
         else:
             return token
@@ -158,19 +160,19 @@ def _telegram(app: App) -> TelegramFront:
     return front
 
 
-def _keep(values: dict[str, str]) -> None:
+def keep(values: dict[str, str]) -> None:
     typer.echo(f"Saved in {save(Settings.load().config_base, values)}.")
     for name, value in values.items():
         if os.environ.get(variable := PREFIX + name.upper(), "").strip() not in ("", value):
             typer.echo(f"{variable} is set in your environment, which wins. Unset it to use this.")
 
 
-def _secret(question: str) -> str:
+def ask_secret(question: str) -> str:
     hidden = sys.stdin.isatty()
     return str(typer.prompt(question, "", hide_input=hidden, show_default=False)).strip()
 
 
-def _complain(error: TamagoError) -> None:
+def complain(error: TamagoError) -> None:
     """Without a terminal the next line is no second try, so that ends the setup."""
     if not sys.stdin.isatty():
         raise error

@@ -1,0 +1,56 @@
+"""The dialogue of `tamago setup matrix`. It logs the bot in, and keeps the token only."""
+
+import asyncio
+
+import typer
+
+from tamago.adapters.fronts.terminal.text import printable
+from tamago.cli.setting_up import ask_secret, complain, keep
+from tamago.domain.errors import TamagoError
+from tamago.settings import Settings
+from tamago.wiring import matrix
+
+
+def set_up_matrix() -> None:
+    server = Settings.load().matrix_homeserver or "https://matrix.org"
+    typer.echo("The bot needs a Matrix account of its own. Register one first, as with Element.")
+    while True:
+        server = typer.prompt("Homeserver", server).strip()
+        server = server if "://" in server else f"https://{server}"
+        bot, password = typer.prompt("The bot's user name").strip(), ask_secret("Its password")
+        question = "Your own id, as @me:example.org (Enter to pair later)"
+        owners = typer.prompt(question, "", show_default=False).strip()
+        values = {"matrix_homeserver": server} | ({"matrix_allow_users": owners} if owners else {})
+        try:
+            matrix.check_settings(Settings.load(**values, matrix_token="to-come"))
+            bot, token = asyncio.run(_log_in(server, bot, password))
+        except TamagoError as error:
+            complain(error)
+        else:
+            keep(values | {"matrix_token": token})
+            typer.echo(f"Start `tamago serve`, and invite {printable(bot)} to a direct chat.")
+            return
+
+
+async def _log_in(server: str, user: str, password: str) -> tuple[str, str]:
+    """Gives the bot's full id, and the token of a new device."""
+    import httpx
+    import nio
+
+    from tamago.adapters.fronts.faults import reaching
+    from tamago.adapters.http import proxy_for, session
+
+    method, path, body = nio.Api.login(user, password, device_name="Tamago")
+    with reaching("Matrix"):
+        async with (
+            asyncio.timeout(30),
+            session(proxy_for(server), httpx.create_ssl_context(), idle=0) as http,
+            http.request(
+                method, server.rstrip("/") + path, data=body, allow_redirects=False
+            ) as response,
+        ):
+            answer = await response.json() if response.content_type == "application/json" else {}
+    if "access_token" not in answer:
+        reason = answer.get("error", "This is not the URL of a homeserver's client API.")
+        raise TamagoError(f"The login failed: {printable(str(reason))}")
+    return answer["user_id"], answer["access_token"]
