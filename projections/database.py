@@ -16,10 +16,12 @@ from sqlalchemy import (
     Text,
     bindparam,
     create_engine,
+    create_mock_engine,
     inspect,
     select,
 )
 from sqlalchemy.event import listen
+from sqlalchemy.schema import DropTable, ExecutableDDLElement
 
 from tamago.application.ports import Busy, EventLog
 from tamago.domain.engine.events import Entry, Event
@@ -199,8 +201,24 @@ def _among(kind: type[Event], kinds: tuple[type[Event], ...]) -> bool:
     return issubclass(kind, kinds)
 
 
+@cache
+def _statements_to_remake(tables: MetaData) -> list[str]:
+    """Writes the SQL once, since tests, reruns and evaluations open many fresh databases."""
+    statements: list[str] = []
+
+    def keep(statement: ExecutableDDLElement, *_: object) -> None:
+        if isinstance(statement, DropTable):
+            statement = DropTable(statement.element, if_exists=True)
+        statements.append(str(statement.compile(dialect=recorder.dialect)))
+
+    recorder = create_mock_engine("sqlite://", keep)
+    tables.drop_all(recorder, checkfirst=False)
+    tables.create_all(recorder, checkfirst=False)
+    return statements
+
+
 def _reset(connection: Connection, projection: Projection) -> None:
-    projection.tables.drop_all(connection)
-    projection.tables.create_all(connection, checkfirst=False)
+    for statement in _statements_to_remake(projection.tables):
+        connection.exec_driver_sql(statement)
     start = {"name": projection.name, "version": projection.version, "position": 0}
     connection.execute(_progress.insert().prefix_with("OR REPLACE"), start)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -71,6 +71,7 @@ class _ShortSchema(GenerateJsonSchema):
         return False
 
 
+@lru_cache(maxsize=256)
 def tool_spec(name: str, description: str, parameters: type[BaseModel]) -> ToolSpec:
     schema = parameters.model_json_schema(schema_generator=_ShortSchema)
     # Every byte of a schema is sent with every request.

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, SettingsConfigDict
 
 from tamago.adapters.saved_settings import NAME, read_saved
 from tamago.adapters.secret_names import is_secret, secrets_within
@@ -75,9 +75,6 @@ class Section(BaseSettings):
 
 
 S = TypeVar("S", bound=Section)
-
-_NO_VARIABLES = {"_env_prefix": "="}
-"""No variable's name holds this character."""
 
 
 class Settings(Section):
@@ -175,7 +172,9 @@ class Settings(Section):
 
 
 def _from_given(kind: type[S], given: dict[str, Any]) -> S:
-    return kind._checked(_NO_VARIABLES | {n: v for n, v in given.items() if n in kind.model_fields})
+    """Makes a section whose only source is what is given."""
+    own = {n: v for n, v in given.items() if n in kind.model_fields and v is not None}
+    return kind._checked({"_build_sources": ((InitSettingsSource(kind, own),), own)})
 
 
 def _config_base(given: str | os.PathLike[str] | None) -> Path:
