@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
+from functools import partial
 from typing import Protocol
 
 from tamago.application.engine.run import Performer, Run
 from tamago.application.engine.store import Store
+from tamago.application.lookups import looked_up
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.spending import EmbeddingBilled, Spending, Spent, breakdowns, total
 from tamago.domain.engine.events import Event
@@ -99,11 +101,17 @@ class Budget:
     async def command(self, argument: str, run: Run) -> str:
         """Carries out `,usage`."""
         given = argument.strip() or "7"
-        rows = await self.spending(int(given) if given.isdecimal() and len(given) < 10 else 0)
-        if self.is_group(run.channel):
+        days = int(given) if given.isdecimal() and len(given) < 10 else 0
+        shown = partial(self._spending_shown, days, run.channel)
+        rows = await looked_up(f"spending in {days} days", list[Spent], shown)
+        return "\n\n".join([await looked_up("standing", str, self.standing), *breakdowns(rows)])
+
+    async def _spending_shown(self, days: int, channel: str) -> list[Spent]:
+        rows = await self.spending(days)
+        if self.is_group(channel):
             # Other chats' names are not for a group to read.
-            rows = [r if r.channel == run.channel else r._replace(channel="others") for r in rows]
-        return "\n\n".join([await self.standing(), *breakdowns(rows)])
+            return [r if r.channel == channel else r._replace(channel="others") for r in rows]
+        return rows
 
     async def _is_free(self, model: ModelChoice) -> bool:
         cost, local = await self.price(model, Usage(input=1, output=1))

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+CONFINEMENT = "confinement"
+"""The question under which the availability is looked up."""
+
 
 @dataclass(frozen=True)
 class Availability:

@@ -134,7 +134,7 @@ class StoredGrants:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def allows(self, risk: Risk, asker: Asker) -> bool:
+    def giver(self, risk: Risk, asker: Asker) -> str:
         """A grant holds only in the workspace it was given in: `make` differs in another."""
         ours = and_(grants.c.channel == asker.channel, grants.c.holder == asker.holder)
         query = grants.select().where(
@@ -144,7 +144,7 @@ class StoredGrants:
             or_(grants.c.extent == "always", ours),
         )
         with self._database.reading(GRANTS) as connection:
-            return connection.execute(query).first() is not None
+            return next((row.run for row in connection.execute(query).all()), "")
 
     def listed(self, now: datetime) -> list[Grant]:
         """Lists the grants that hold, oldest first."""

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from tamago.adapters.confinement import survey
@@ -20,7 +20,8 @@ from tamago.adapters.confinement.seatbelt import Seatbelt
 from tamago.adapters.confinement.wrapping import Sandbox, Wrapper
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import real
-from tamago.application.confinement import Availability
+from tamago.application.confinement import CONFINEMENT, Availability
+from tamago.application.lookups import looked_up
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed
 from tamago.domain.text import brief
@@ -41,6 +42,9 @@ class Confiner:
     skills: Path
 
     async def availability(self, workspace: str) -> Availability:
+        return await looked_up(CONFINEMENT, Availability, partial(self._availability, workspace))
+
+    async def _availability(self, workspace: str) -> Availability:
         if problem := self._misfit(real(Path(workspace))):
             return Availability(None, problem)
         return await asyncio.to_thread(lambda: self._probed)

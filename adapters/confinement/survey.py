@@ -1,13 +1,16 @@
 """Finds the files of a workspace that a confined command may not read, or may not change."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tamago.adapters.confinement.git_settings import Plain, stamp_of
 from tamago.adapters.folder_times import exact_devices, now, settled
 from tamago.adapters.workspace.places import real
+from tamago.application.lookups import look_up
 from tamago.domain import confinement as rules
 from tamago.domain.errors import Failed
 
@@ -40,7 +43,7 @@ _latest: dict[Path, Plain] = {}
 def is_secret(path: Path) -> bool:
     return any(
         not rules.SECRET_FOLDERS.isdisjoint(each.parts)
-        or (_is_secret_file(each.name, str(each)) and not each.is_dir())
+        or (_is_secret_file(each.name, str(each)) and not _is("a folder", each, Path.is_dir))
         for each in (path, real(path))
     )
 
@@ -133,7 +136,7 @@ def unguarded(workspace: Path, *, files_too: bool) -> list[Path]:
 
 
 def _top_level(workspace: Path) -> list[Path]:
-    return [path for path in _protected_names(workspace) if os.path.lexists(path)]
+    return [path for path in _protected_names(workspace) if _is("there", path, os.path.lexists)]
 
 
 def _protected_names(workspace: Path) -> list[Path]:
@@ -141,7 +144,15 @@ def _protected_names(workspace: Path) -> list[Path]:
     return [workspace / name for name in names]
 
 
+def _is(what: str, path: Path, test: Callable[[Path], bool]) -> bool:
+    return look_up(f"{path} is {what}", partial(test, path), False)
+
+
 def _is_project(workspace: Path) -> bool:
+    return _is("a project", workspace, _holds_agents)
+
+
+def _holds_agents(workspace: Path) -> bool:
     return (workspace / "tama.toml").exists() or any(workspace.glob("agents/*/AGENT.md"))
 
 
@@ -153,8 +164,12 @@ def _within(paths: list[Path], workspace: Path) -> list[Path]:
 def _is_secret_file(name: str, path: str) -> bool:
     if rules.is_secret_name(name):
         return True
-    if name.lower().endswith(rules.KEY_SUFFIXES) and Path(path).is_file():
-        with suppress(OSError), Path(path).open("rb") as file:
-            return rules.PRIVATE_KEY in file.read(KEY_BYTES)
-        return True
-    return False
+    return name.lower().endswith(rules.KEY_SUFFIXES) and _is("a key", Path(path), _may_hold_key)
+
+
+def _may_hold_key(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return rules.PRIVATE_KEY in file.read(KEY_BYTES)
+    return True

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path, PosixPath
 
+from tamago.application.lookups import look_up
 from tamago.domain.errors import Failed
 from tamago.domain.tools import Risk
 from tamago.domain.workspace_copies import is_copy, original_of
@@ -16,8 +17,10 @@ CONFIG_CHANGE = "change Tamago's config folder"
 DOTFILE_CHANGE = "write a dotfile"
 
 
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+def real(path: Path, follow: Callable[[Path], str] = os.path.realpath) -> Path:
+    """Where a path leads once its links are followed."""
+    spelled = os.path.normpath(path)
+    return Path(look_up(f"target of {path}", partial(follow, path), spelled))
 
 
 def is_within(path: Path, folder: Path) -> bool:
@@ -37,14 +40,18 @@ class Places:
     home: Path | None = None
     resolve: Callable[[Path], Path] = real
 
-    @cached_property
+    @property
     def real_config(self) -> Path:
-        """Where the config folder is. Unlike the folders inside it, it stays there."""
-        return real(self.config)
+        return real(self.config, self._follow_once)
+
+    @property
+    def real_home(self) -> Path:
+        return real(self.home or Path.home(), self._follow_once)
 
     @cached_property
-    def real_home(self) -> Path:
-        return real(self.home or Path.home())
+    def _follow_once(self) -> Callable[[Path], str]:
+        """The config folder and the home stay where they are, unlike the folders inside them."""
+        return cache(os.path.realpath)
 
     def locate(self, text: str, workspace: str) -> Path:
         """An absolute path, from one relative to the workspace, `~/…` or a `skills:` URI."""

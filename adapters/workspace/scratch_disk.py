@@ -7,12 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tamago.adapters.workspace.places import real
+from tamago.application.lookups import is_answered_by_record
 from tamago.domain.history.edges import FileRead
 
 
 def spelled_out(path: Path) -> Path:
     """An absolute path without `.` and `..`, worked out without a look at the disk."""
     return Path("/", os.path.normpath(Path("/", path)).lstrip("/"))
+
+
+def as_recorded(path: Path) -> Path:
+    """Where a path leads by the links that a record names, which are the only ones followed."""
+    return spelled_out(real(path) if is_answered_by_record() else path)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +15,7 @@ from tamago.application.chat.chats import Chats
 from tamago.application.chat.front import FrontError
 from tamago.application.chat.received import ReceivedFiles
 from tamago.application.engine.run import Run
+from tamago.application.lookups import looked_up
 from tamago.application.ports import EventLog
 from tamago.application.services import backoff
 from tamago.domain.agent.files import digest
@@ -39,6 +41,7 @@ MOST_TEXT = 48_000
 
 ATTEMPTS = 5
 FOLDER = "downloads"
+SPOKEN = "the words of the voice note"
 
 SavedPicture = AttachmentOpened | PictureSaveBegun
 
@@ -75,7 +78,8 @@ class Attachments:
         attachment = effect.attachment
         data = await self._fetch(attachment, run)
         if attachment.kind == "voice":
-            heard = AttachmentOpened(text=await self.transcribe(data, attachment.name))
+            words = await looked_up(SPOKEN, str, partial(self.transcribe, data, attachment.name))
+            heard = AttachmentOpened(text=words)
             return whole if _fits(whole := heard.but(data=data), run) else heard
         opened = await self._read(attachment, data, run)
         if attachment.front == HOST:
@@ -92,7 +96,7 @@ class Attachments:
             if opened.problem:
                 raise
             return opened.but(problem=f"It was not saved. {error}")
-        if self.chats.edges.store and not opened.picture:
+        if self.chats.edges.store:
             edge = without_credentials(FileRead.of(f"/{attachment.name}", data))
             self.chats.edges.keep(run.channel, run.id, address, [edge])
         return opened

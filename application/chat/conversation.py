@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from tamago.application.agent.setups import Setups
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.chat.recovery import Recovery
 from tamago.application.confinement import Availability, Confining
 from tamago.application.engine.run import Run
-from tamago.domain.agent.setup import Setup
+from tamago.application.lookups import look_up, looked_up
 from tamago.domain.memory.records import ConversationStarted, ModelChosen
 
 _IDLE = "Nothing is running."
@@ -52,28 +53,46 @@ class Conversation:
         if approval == "auto":
             found = await self.confining().availability(run.started.workspace)
         facts = {
-            "Model": setup.model.name,
+            "Model": setup.model,
             "Channel": run.channel,
             "Workspace": run.started.workspace,
             "Approval": approval,
             "Confinement": found.described(approval).replace("`", ""),
-            "Skills": ", ".join(skill.name for skill in setup.skills) or "none",
+            "Skills": ", ".join(setup.skills) or "none",
         }
         lines = [f"- {name}: `{value}`" for name, value in facts.items()]
         return "\n".join(lines + [f"- Not loaded: {problem}" for problem in setup.problems])
 
     async def _model(self, argument: str, run: Run) -> str:
         if not (name := argument.strip()):
-            name = (await self._setup(run)).model.name
+            name = (await self._setup(run)).model
             return f"This chat uses `{name}`. `,model provider:model` changes it."
         if name.lower() == "default":
             run.record(ModelChosen(model=""))
-            return f"This chat now uses the default, `{self.setups.base.model.name}`."
-        run.record(ModelChosen(model=(name := self.usable_model(name))))
+            default = look_up("default model", lambda: self.setups.base.model.name, "")
+            return f"This chat now uses the default, `{default}`."
+        name = await looked_up(f"full name of {name}", str, partial(self._usable, name))
+        run.record(ModelChosen(model=name))
         return f"This chat now uses `{name}`. `,model default` changes it back."
 
-    async def _setup(self, run: Run) -> Setup:
-        return await self.recovery.store.do(lambda: self.setups.for_chat(run.origin))
+    async def _usable(self, model: str) -> str:
+        return self.usable_model(model)
+
+    async def _setup(self, run: Run) -> "_Outline":
+        def read() -> _Outline:
+            setup = self.setups.for_chat(run.origin)
+            return _Outline(setup.model.name, [each.name for each in setup.skills], setup.problems)
+
+        return await looked_up("setup", _Outline, partial(self.recovery.store.do, read))
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """What the commands show of a chat's setup."""
+
+    model: str
+    skills: list[str]
+    problems: tuple[str, ...]
 
 
 async def _quit(argument: str, run: Run) -> str:

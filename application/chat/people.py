@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.chat.front import Front
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Runner
 from tamago.application.engine.store import Store
+from tamago.application.lookups import look_up, looked_up
 from tamago.domain.chat.events import RoleChanged
 from tamago.domain.chat.message_turn import MessageTurnStarted, sent_by
 from tamago.domain.chat.people import ROLES, Role, demoted, front_name
@@ -83,7 +85,8 @@ class People:
 
     async def _list(self, argument: str, run: Run) -> str:
         _asking_owner(run)
-        lines = [f"- `{self.shown(u)}`: {role}" for u, role in (await self.everyone()).items()]
+        everyone = await looked_up("everyone", dict[str, Role], self.everyone)
+        lines = [f"- `{self.shown(user)}`: {role}" for user, role in everyone.items()]
         return "\n".join(lines) or "Nobody is admitted yet."
 
     def _meant(self, typed: str) -> str | None:
@@ -97,11 +100,11 @@ class People:
         if (user := self._meant(typed)) is None:
             raise UsageError(_USAGE)
         front, shown = self.fronts[front_name(user)], self.shown(user)
-        if user in front.owners:
+        if look_up(f"a setting names {user}", lambda: user in front.owners, False):
             raise UsageError(f"User {shown} is an owner through {front.owners_setting}.")
         if user == asker:
             raise UsageError("Only another owner can change your own role.")
-        before = await self.role(user)
+        before = (await looked_up("role", dict[str, Role], partial(self._only, user))).get(user)
         if role is None and before is None:
             raise UsageError(f"User {shown} was not admitted. `/users` lists those who are.")
         # Outside the run, since forgetting the run must not bring back someone who was removed.
@@ -111,6 +114,10 @@ class People:
             for private in chats or [None]:
                 await self._cut_off(user, private)
         return shown
+
+    async def _only(self, user: str) -> dict[str, Role]:
+        """Gives the user's role, and nothing of the others, for an edge to keep."""
+        return {each: role for each, role in (await self.everyone()).items() if each == user}
 
     async def _cut_off(self, user: str, private: str | None) -> None:
         """Ends all that goes on in the user's private chat, and what they began in groups."""

@@ -8,6 +8,7 @@ from tamago.application.engine.store import Store
 from tamago.application.guards.container import ContainerGuard
 from tamago.application.guards.exposures import Exposures
 from tamago.application.guards.grants import Asker, GrantView
+from tamago.application.lookups import note
 from tamago.application.tools.tool import PreviewingTool
 from tamago.application.tools.toolbox import Toolbox
 from tamago.domain.agent.tool_use import arguments_in
@@ -74,7 +75,13 @@ class Assessor:
             return False
         # A yes that was given a moment ago may not be stored yet.
         await run.save()
-        return await self.store.do_inline(lambda: self.grants.allows(risk, Asker.of(run)))
+        giver = await self.store.do_inline(lambda: self.grants.giver(risk, Asker.of(run)))
+        note(GIVER, giver)
+        return bool(giver)
+
+
+GIVER = "the run whose yes covers it"
+"""By this lookup a rerun knows whether the grant is in its record."""
 
 
 _UNCONFINED = "I ask because commands cannot be confined here. ,status says why."

@@ -1,13 +1,15 @@
 """Lists and revokes the yeses that outlast one call."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from hashlib import blake2b
 from typing import Protocol
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.application.lookups import looked_up
 from tamago.domain.channels import FORKS
 from tamago.domain.errors import UsageError
 from tamago.domain.memory.records import MemoriesQuoted
@@ -69,7 +71,8 @@ class Grant:
 class GrantView(Protocol):
     """The queries on grants. They block."""
 
-    def allows(self, risk: Risk, asker: Asker) -> bool: ...
+    def giver(self, risk: Risk, asker: Asker) -> str:
+        """The run in which a yes that covers this was given, or else nothing."""
 
     def listed(self, now: datetime) -> list[Grant]: ...
 
@@ -99,9 +102,10 @@ class Grants:
     async def command(self, argument: str, run: Run) -> str:
         """Carries out `,grants`. A group is shown only those that were given in it."""
         await run.save()
-        private = not self.in_group(run.channel)
-        grants = [each for each in await self.listed() if private or each.channel == run.channel]
-        match argument.lower().split():
+        words = argument.lower().split()
+        shown = partial(self._shown, run.channel, in_full=words in ([], ["list"]))
+        grants = await looked_up("grants", list[Grant], shown)
+        match words:
             case [] | ["list"] if grants:
                 run.record(MemoriesQuoted(ids=tuple(dict.fromkeys(each.run for each in grants))))
                 lines = fenced("\n".join(each.described for each in grants))
@@ -111,3 +115,14 @@ class Grants:
             case ["revoke", name]:
                 return await self.revoke(name, grants)
         raise UsageError(f"Usage: ,grants {USAGE}")
+
+    async def _shown(self, channel: str, *, in_full: bool) -> list[Grant]:
+        """Gives a chat's grants with no more of their text than it sees, as an edge keeps them."""
+        private = not self.in_group(channel)
+        return [
+            replace(each, subject=brief(each.subject, 200))
+            if in_full
+            else replace(each, subject="", action="", workspace="")
+            for each in await self.listed()
+            if private or each.channel == channel
+        ]

@@ -1,4 +1,4 @@
-"""Keeps the edges of a run's steps: its exchanges with a model, and the files that it read."""
+"""Keeps the edges of a run's steps: its exchanges with a model, its files and its lookups."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from tamago.application.edges import Edges
 from tamago.application.engine.run import Performer, Run
+from tamago.application.lookups import noting
 from tamago.domain.agent.model import AskModel
-from tamago.domain.engine.events import Event
-from tamago.domain.history.edges import Edge, FileRead, ModelExchange
+from tamago.domain.engine.events import Effect, Event
+from tamago.domain.history.edges import Edge, FileRead, LookedUp, ModelExchange
 from tamago.domain.history.secret_files import without_credentials
-from tamago.domain.tools import CallTool
+from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed
 
 Replacing = Literal["", "whole", "in part"]
 
@@ -53,6 +54,30 @@ class FileTap:
             result = await perform(effect, run, address)
         about = {"replaced": replaced, "config": self.config, "home": self.home}
         self.edges.keep(run.channel, run.id, address, [e.but(**about) for e in _best(noticed)])
+        return result
+
+
+@dataclass(frozen=True)
+class LookupTap:
+    """Keeps what a guard, a comma command or the `schedule` tool has looked up."""
+
+    edges: Edges
+    config: str
+    home: str
+
+    async def step(
+        self, perform: Performer[Any], effect: Effect[Event], run: Run, address: str
+    ) -> Event:
+        looks_up = not isinstance(effect, CallTool) or effect.name == "schedule"
+        if not (looks_up and self.edges.store):
+            return await perform(effect, run, address)
+        with noting() as answers:
+            result = await perform(effect, run, address)
+        # Most file tools pass the guards with nothing unusual seen, which costs a turn no edge.
+        of_a_file = isinstance(effect, AssessRisk) and effect.call.name in FILE_TOOLS
+        if answers or not (of_a_file and result == RiskAssessed()):
+            edge = LookedUp.of(answers).but(config=self.config, home=self.home)
+            self.edges.keep(run.channel, run.id, address, [edge])
         return result
 
 

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.scanning import latest_first
 from tamago.application.engine.store import Store
+from tamago.application.lookups import looked_up
 from tamago.application.rewind.diffing import TurnDiffs
 from tamago.application.rewind.files import TurnFiles
 from tamago.application.rewind.lasting import LastingChanges
@@ -24,6 +26,8 @@ from tamago.domain.memory.records import (
     TurnUndone,
 )
 from tamago.domain.text import brief
+
+_FILES = "what became of the files"
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Undoing:
         if run.started.guest and not (by_guest(turn) and by_guest(undo)):
             raise UsageError("Only an owner can bring back a turn that an owner made or undid.")
         try:
-            lines = await self.files.bring_back(turn, run)
+            lines = await looked_up(_FILES, list[str], partial(self.files.bring_back, turn, run))
         except Failed as error:
             raise UsageError(f"{error} Send `,redo` again to finish.") from None
         lines += await self.lasting.bring_back(undo, run)
@@ -103,7 +107,7 @@ class Undoing:
     async def _take_back(self, undone: TurnUndone, turn: Sequence[Entry], run: Run) -> str:
         """Puts the files back first, so that after a crash the turn is still there to be undone."""
         try:
-            lines = await self.files.take_back(turn, run)
+            lines = await looked_up(_FILES, list[str], partial(self.files.take_back, turn, run))
         except Failed as error:
             raise UsageError(f"{error} Send the command again to finish.") from None
         lines += await self.lasting.take_back(undone.record, turn, run)

@@ -1,6 +1,6 @@
 """Makes, lists and changes schedules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from typing import Protocol
@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
+from tamago.application.lookups import looked_up
 from tamago.domain.channels import FORKS
 from tamago.domain.chat.message_turn import sent_by
 from tamago.domain.errors import UsageError
@@ -78,12 +79,7 @@ class Timetable:
         return await self.store.do(lambda: self.schedules.listed(channel))
 
     async def find(self, prefix: str, channel: str | None) -> Schedule:
-        start = prefix.strip(" `").lower()
-        found = [each for each in await self.listed(channel) if each.made.id.startswith(start)]
-        if len(found) != 1 or not start:
-            count = "Several schedules have" if len(found) > 1 else "No schedule has"
-            raise UsageError(f"{count} an id like “{brief(prefix)}”. List them to see their ids.")
-        return found[0]
+        return _named(prefix, await self.listed(channel))
 
     async def cancel(self, schedule: Schedule) -> None:
         """Cancels a schedule from outside any run."""
@@ -145,14 +141,16 @@ class Timetable:
     async def command(self, argument: str, run: Run) -> str:
         """Carries out `,schedules`, which lists, cancels or resumes those of the run's channel."""
         verb, _, name = argument.strip().lower().partition(" ")
-        if verb in ("", "list"):
-            schedules = await self.listed(run.channel)
+        listing = verb in ("", "list")
+        shown = partial(self._shown, run.channel, with_text=listing)
+        schedules = await looked_up("schedules", list[Schedule], shown)
+        if listing:
             run.record(MemoriesQuoted(ids=tuple(each.source for each in schedules)))
             lines = [f"- {self.described(each)}" for each in schedules]
             return "\n".join(lines) or "This chat has no schedules."
         if verb not in ("cancel", "resume"):
             raise UsageError("Use `,schedules`, `,schedules cancel ID` or `,schedules resume ID`.")
-        schedule = await self.find(name, run.channel)
+        schedule = _named(name, schedules)
         made = schedule.made
         if run.started.guest and not made.guest:
             raise UsageError("Only an owner can change an owner's schedule.")
@@ -163,3 +161,19 @@ class Timetable:
             return f"`{made.id}` is not paused."
         run.record(moved(made.id, self.timing(made).next(made.first_due, self.store.clock.now())))
         return f"Resumed `{made.id}`."
+
+    async def _shown(self, channel: str, *, with_text: bool) -> list[Schedule]:
+        """Gives a chat's schedules with no more of their text than it sees, for an edge to keep."""
+        return [
+            replace(each, made=each.made.but(text=brief(each.made.text, 200) * with_text))
+            for each in await self.listed(channel)
+        ]
+
+
+def _named(prefix: str, among: list[Schedule]) -> Schedule:
+    start = prefix.strip(" `").lower()
+    found = [each for each in among if each.made.id.startswith(start)]
+    if len(found) != 1 or not start:
+        count = "Several schedules have" if len(found) > 1 else "No schedule has"
+        raise UsageError(f"{count} an id like “{brief(prefix)}”. List them to see their ids.")
+    return found[0]

@@ -3,7 +3,7 @@
 import json
 from typing import assert_never
 
-from tamago.domain.history.edges import Arrival, Delivered, Edge, FileRead, ModelExchange
+from tamago.domain.history.edges import Arrival, Delivered, Edge, FileRead, LookedUp, ModelExchange
 
 NO_EDGES = "No edges are kept of this run. They last for TAMAGO_EDGE_DAYS, and 0.2.0 kept none."
 _WITHHELD = "(Not kept: it held a secret, was too large, or could not be read as it was.)"
@@ -17,6 +17,8 @@ def edge_title(edge: Edge) -> str:
             return f"{edge.step}: POST {edge.path} → {edge.status or 'no response'}"
         case FileRead():
             return f"{edge.step}: {edge.found} at {edge.path}"
+        case LookedUp():
+            return f"{edge.step}: looked up"
         case Delivered():
             return "Sent to the chat" + ", after a failed try" * edge.reworded
         case _:
@@ -31,6 +33,8 @@ def edge_text(edge: Edge) -> str:
             return f"{readable_json(edge.text)}\n\n{edge.response or _WITHHELD * edge.withheld}"
         case FileRead():
             return _WITHHELD if edge.withheld else edge.text
+        case LookedUp():
+            return _WITHHELD if edge.withheld else readable_json(edge.text)
         case Delivered():
             return f"{edge.text}\n[formatting] {edge.styles}"
         case _:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import compress, count
 from operator import ne
@@ -190,7 +190,35 @@ class Delivered(_Edge):
         return self.but(body=(redactor.text(self.text),), styles=styles)
 
 
-Edge = Annotated[Arrival | ModelExchange | FileRead | Delivered, Field(discriminator="kind")]
+class LookedUp(_Edge):
+    """What a guard or a command learnt from outside the record, as a JSON object by question.
+
+    `config` and `home` are as in `FileRead`.
+    """
+
+    kind: Literal["lookups"] = "lookups"
+    config: str = ""
+    home: str = ""
+
+    @classmethod
+    def of(cls, answers: Mapping[str, object]) -> Self:
+        return cls(body=(json.dumps(answers),))
+
+    @property
+    def answers(self) -> dict[str, object] | None:
+        try:
+            return dict(json.loads(self.text))
+        except (ValueError, TypeError, RecursionError):
+            return None
+
+    def redacted(self, redactor: Redactor) -> Self:
+        text = _without_secrets(self.text, redactor)
+        return self if text == self.text else self.but(body=(), withheld=True)
+
+
+Edge = Annotated[
+    Arrival | ModelExchange | FileRead | LookedUp | Delivered, Field(discriminator="kind")
+]
 
 
 def last_attempt(edges: Iterable[Edge]) -> list[ModelExchange]:

@@ -27,6 +27,7 @@ LEAD = 32
 _MASK = bytes(byte if byte in b"\r\n" else ord("~") for byte in range(256))
 _PARTS = ("line", "lines", "offset")
 _MORE = "Read on with "
+_METADATA = re.compile(rb"Exif|eXIf|EXIF|xmpmeta|tEXt|[zi]TXt|Photoshop 3|^II\*|^MM\0\*")
 
 Runs = Sequence[Sequence[Entry]]
 Arguments = dict[str, object]
@@ -51,7 +52,9 @@ class _Files:
             elif isinstance(entry.event, ToolReturned):
                 self._results[step] = entry.event
             elif isinstance(opened := entry.event, AttachmentOpened):
-                self._results[step] = ToolReturned(text=opened.text, ok=not opened.problem)
+                self._results[step] = ToolReturned(
+                    text=opened.text, ok=not opened.problem, images=opened.images
+                )
         texts = [result.text for result in self._results.values()]
         texts += [str(each.get("content", "")) for each in self._arguments.values()]
         self._lines = {line for text in texts for line in text.encode().splitlines()}
@@ -66,6 +69,10 @@ class _Files:
             # Only the encoding of what was overwritten counted, and plain UTF-8 needs no copy.
             plain = _is_plain(edge) and not edge.text.startswith(BOM)
             return edge.but(body=()) if plain else edge.without_content()
+        result = self._results.get((edge.stream, edge.step))
+        if result and result.images and _METADATA.search(edge.data):
+            # The model is shown a picture without its metadata, which may say where it was taken.
+            return edge.without_content()
         if edge.body in self._whole:
             return edge
         if not (asked and _is_plain(edge)) or (asked.get("page") and not edge.replaced):

@@ -5,7 +5,7 @@ stand-ins.
 """
 
 from contextlib import asynccontextmanager
-from itertools import count
+from itertools import chain, count
 
 from tamago.testing import FakeShell
 from tamago.world.world import BOT, World
@@ -34,6 +34,16 @@ class Day:
         self.send(text, **fields)
         await self.world.finish()
         return self.last_run
+
+    async def press(self, label):
+        """Presses the button with these words on the chat's latest message."""
+        question = self.world.telegram.messages[max(self.world.telegram.messages)]
+        buttons = chain(*question.fields["reply_markup"]["inline_keyboard"])
+        data = next(each["callback_data"] for each in buttons if label in each["text"])
+        on = {"chat": {"id": self.chat}, "message_id": question.id}
+        press = {"id": "1", "from": {"id": OWNER}, "message": on, "data": data}
+        self.world.telegram.push({"update_id": next(self._numbers), "callback_query": press})
+        await self.world.finish()
 
     @property
     def last_run(self):

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from tamago.adapters.recordings.reader import Recording
 from tamago.bootstrap import open_app
+from tamago.domain.agent.questions import AskPerson
 from tamago.domain.history.differences import Difference, Side
 from tamago.settings import Settings
 from tamago.testing.fakes import ScriptedModel
@@ -33,7 +34,8 @@ def test_what_the_user_gets_today(rerun_recording):
     run = rerun_recording(RECORDING, current=False)[-1]
 
     # This is what happened. Change it to what should have happened: the test then fails until the
-    # cause is fixed. A run also has `requests`, `wire`, `results`, `formatting` and `files`.
+    # cause is fixed. A run also has `requests`, `wire`, `results`, `questions`, `formatting` and
+    # `files`.
     assert run.status == $status
     assert run.actions == $actions
     assert run.replies == $replies
@@ -71,6 +73,11 @@ class Rerun(Replayed):
         ended = self.side.state.ended
         shown = [self.output] if ended and ended.unsent is not None else []
         return [part.text for part in self.side.delivered] or shown
+
+    @property
+    def questions(self) -> list[str]:
+        """What the user is asked on the way, such as for a yes."""
+        return [each.event.question for each in self.entries if isinstance(each.event, AskPerson)]
 
     @property
     def formatting(self) -> list[Any]:

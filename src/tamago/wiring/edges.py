@@ -1,4 +1,4 @@
-"""Wires the store of edges, and the taps on model calls and file tools."""
+"""Wires the store of edges, and the taps on model calls, file tools and lookups."""
 
 from collections.abc import Collection
 from functools import partial
@@ -9,10 +9,11 @@ from pydantic import Field
 from tamago.adapters.projects.tools import ALIASES
 from tamago.adapters.store.edge_store import SqliteEdges
 from tamago.app import App
-from tamago.application.history.taps import FileTap, tap_model
+from tamago.application.history.taps import FileTap, LookupTap, tap_model
 from tamago.application.services import keep_pruned
 from tamago.domain.agent.model import AskModel
-from tamago.domain.tools import CallTool
+from tamago.domain.chat.commands import RunCommand
+from tamago.domain.tools import AssessRisk, CallTool
 from tamago.settings import Section
 from tamago.wiring.workspace import places
 
@@ -28,6 +29,8 @@ def install(app: App) -> None:
     edges.store = store if days else None
     performers[AskModel] = partial(tap_model, edges, performers[AskModel])
     performers[CallTool] = partial(file_tap(app).call, performers[CallTool])
+    for kind in (AssessRisk, RunCommand, CallTool):
+        performers[kind] = partial(lookup_tap(app).step, performers[kind])
     app.side_erasers.append(partial(_forget, app, store))
     app.services.append(partial(keep_pruned, store.prune))
     app.closers.append(partial(_close, store))
@@ -36,6 +39,11 @@ def install(app: App) -> None:
 def file_tap(app: App) -> FileTap:
     where = places(app)
     return FileTap(app.chats.edges, ALIASES, str(where.config), str(where.home or Path.home()))
+
+
+def lookup_tap(app: App) -> LookupTap:
+    files = file_tap(app)
+    return LookupTap(files.edges, files.config, files.home)
 
 
 def _forget(app: App, store: SqliteEdges, whole: Collection[str], quoting: Collection[str]) -> None:

@@ -12,6 +12,7 @@ from tamago.application.history.record import RecordedRuns, edges_around, past_i
 from tamago.application.history.replay import Swaps
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
+from tamago.domain.tools import GrantRevoked
 from tamago.projections.memory import scratch
 from tamago.wiring.agents import read_project
 from tamago.wiring.forks import fork_copies
@@ -28,7 +29,7 @@ def current_swaps(app: App, *, foreign: bool = False) -> Swaps:
 def record_of(app: App, runs: Iterable[str]) -> RecordedRuns:
     """Reads runs from the log, with their edges and their past."""
     streams = [app.log.stream(run) for run in runs]
-    past = past_in(app.log, streams, scratch.KINDS)
+    past = past_in(app.log, streams, (*scratch.KINDS, GrantRevoked))
     return RecordedRuns(streams, edges_around(app.chats.edges, streams), past)
 
 

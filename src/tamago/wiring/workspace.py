@@ -14,7 +14,7 @@ from tamago.adapters.workspace.files import Files
 from tamago.adapters.workspace.launcher import Launcher
 from tamago.adapters.workspace.places import Places
 from tamago.adapters.workspace.risks import FileRisks
-from tamago.adapters.workspace.scratch_disk import spelled_out
+from tamago.adapters.workspace.scratch_disk import as_recorded
 from tamago.adapters.workspace.tools import WorkspaceTools
 from tamago.app import App
 from tamago.application.agent.manual import Manual
@@ -47,7 +47,7 @@ def documents(app: App) -> Documents:
 
 def places(app: App) -> Places:
     if app.disk:
-        return Places(app.disk.config, app.disk.home, spelled_out)
+        return Places(app.disk.config, app.disk.home, as_recorded)
     return Places(app.settings.config_base, app.settings.section(SandboxSettings).sandbox_home)
 
 

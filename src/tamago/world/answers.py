@@ -5,9 +5,8 @@ The record answers unless a step is known to reach nothing outside the scratch w
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -15,10 +14,12 @@ from typing import Any
 from tamago.adapters.lazy_imports import import_openai
 from tamago.adapters.projects.tools import ALIASES
 from tamago.application.agent.performers import ModelCalls
+from tamago.application.chat.attachments import SPOKEN
 from tamago.application.engine.run import Performer, Run
-from tamago.application.history.recorded_steps import RecordedStep, RecordedSteps
+from tamago.application.history.recorded_steps import RecordedStep
 from tamago.application.history.replay import Swaps
 from tamago.application.history.taps import FILE_TOOLS, tap_model
+from tamago.application.lookups import answering
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
@@ -27,16 +28,16 @@ from tamago.domain.chat.incoming import Attachment
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
 from tamago.domain.errors import Failed
-from tamago.domain.history.differences import Side
-from tamago.domain.history.edges import FileRead
 from tamago.domain.history.past import LEFT_OUT
 from tamago.domain.history.sharing import shows_memory
-from tamago.domain.memory.records import MemoriesQuoted, Recall, Recalled
+from tamago.domain.memory.records import Recall, Recalled
 from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
-from tamago.wiring.edges import file_tap
+from tamago.wiring.edges import file_tap, lookup_tap
+from tamago.world.commands import ON_MEMORY, Commands, has_memory_for, with_lookups
 from tamago.world.presses import Presses
+from tamago.world.script import Perform, Script
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import World
 
@@ -44,46 +45,18 @@ TICK, INSTANT = timedelta(milliseconds=1), timedelta(milliseconds=50)
 LONGEST_STEP = timedelta(hours=2)
 """A step that took longer ends after this, unless it waited for a person."""
 
-SEARCHES = ("search_memory", "search")
-ON_MEMORY = ("remember", "new", "facts", *SEARCHES)
-"""The tools and comma commands that depend on nothing but the channel's memory."""
-
 OF_THE_WINDOW = ("parents", "window", "window_tokens", "summary", "left_out", "summary_due")
 """The fields of `Recalled` that a part of the past is enough for."""
-
-Perform = Callable[[], Awaitable[Event]]
-
-
-@dataclass
-class Script:
-    """A recorded run, and how much of its surroundings the world has.
-
-    `memories` are the ids of the records in the scratch log, if it has all of the channel's.
-    With `has_results` it also has all that their tools showed, which a search looks through.
-    """
-
-    side: Side
-    has_updates: bool
-    has_window: bool
-    has_results: bool
-    memories: Collection[str] | None
-    steps: RecordedSteps
-    met_summary: bool = False
-    """Whether a summary was made while it read its memory. Either may have come first."""
-    gaps: set[str] = field(default_factory=set)
-    """The layers at which today's code was passed by, for want of an edge."""
-    written: dict[str, bytes] = field(default_factory=dict)
-
-    def files_read(self, at: str) -> list[FileRead]:
-        return [edge for edge in self.side.edges if edge.step == at and isinstance(edge, FileRead)]
 
 
 class Answers:
     """`swaps` put today's files in the recorded setup."""
 
-    def __init__(self, world: World, swaps: Swaps, verdicts: Verdicts) -> None:
+    def __init__(self, world: World, swaps: Swaps, verdicts: Verdicts, commands: Commands) -> None:
         self._world, self._clock, self._swaps = world, world.clock, swaps
-        self._files, self._verdicts = file_tap(world.app), verdicts
+        self._verdicts, self._commands = verdicts, commands
+        with_files = partial(file_tap(world.app).call, world.app.toolbox.call)
+        self._call_tool = partial(lookup_tap(world.app).step, with_files)
         self._disk_in_use, self._presses = asyncio.Lock(), Presses(world)
 
     async def step(
@@ -112,7 +85,7 @@ class Answers:
 
         What they had added to its result is taken from the record.
         """
-        result = await self._files.call(self._world.app.toolbox.call, call, run, at)
+        result = await self._call_tool(call, run, at)
         if not (
             step and isinstance(step.result, ToolReturned) and isinstance(result, ToolReturned)
         ):
@@ -156,9 +129,8 @@ class Answers:
                 return await self._model(script, step, effect, run, at)
             case Recall():
                 return await self._recall(script, step, effect, perform)
-            case AssessRisk(call=call) if step and script.has_window:
-                judged = self._verdicts.can_judge(call, step.result, script.side.entries)
-                return await perform() if judged and call.name not in run.functions else None
+            case AssessRisk(call=call) if step and call.name not in run.functions:
+                return await self._verdicts.judge(script, step, call, perform)
             case OpenAttachment(attachment=attachment) if step and self._world.serves(run):
                 return await self._attachment(script, step, attachment, perform)
             case CheckInbox() if script.has_updates or step is None:
@@ -169,12 +141,14 @@ class Answers:
                 return None  # The export may have put it there, and today's tool would refuse it.
             case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
                 return await self._file_tool(script, step.address if step else at, run, perform)
+            case CallTool(name="schedule") if step and _action(effect) in ("list", "cancel"):
+                return await with_lookups(script, step, perform)
             case CallTool(name="schedule") if script.has_window:
                 return await self._schedule(step, effect, perform)
-            case CallTool(name=name) | RunCommand(name=name) if name in ON_MEMORY:
-                return await perform() if _remembers(script, step, name) else None
-            case RunCommand(name="help") if script.has_updates:
-                return await perform()
+            case CallTool(name=name) if name in ON_MEMORY:
+                return await perform() if has_memory_for(script, step, name) else None
+            case RunCommand():
+                return await self._commands.carry_out(script, step, effect, perform)
         return None
 
     async def _model(
@@ -257,40 +231,35 @@ class Answers:
     async def _attachment(
         self, script: Script, step: RecordedStep, attachment: Attachment, perform: Perform
     ) -> Event | None:
-        """Opens a document anew. One that had been shown as a picture is not kept."""
-        kept = script.files_read(step.address)
+        """Opens a document or a picture anew. Of a voice note the record gives the words."""
         recorded, disk = step.result, self._world.app.disk
-        if not (kept and disk and isinstance(recorded, AttachmentOpened)) or kept[0].withheld:
+        if not (disk and isinstance(recorded, AttachmentOpened)):
             return None
-        self._world.telegram.files[attachment.file_id] = kept[0].data
+        kept = [each.data for each in script.files_read(step.address) if not each.withheld]
+        kept += [recorded.data] if attachment.kind == "voice" and recorded.data else []
+        if not kept:
+            return None
+        self._world.telegram.files[attachment.file_id] = kept[0]
         async with self._holding_disk():
             disk.clear()
-            today = await perform()
-        # Where its name was taken it got another, and the record does not say which were.
+            with answering({SPOKEN: {"found": recorded.text}}):
+                today = await perform()
+        # A photo is named by the second, and a name that was taken had been changed.
         renamed = recorded.path.rpartition("/")[2] != attachment.name
-        return today.but(path=recorded.path) if renamed and hasattr(today, "path") else today
+        if renamed and isinstance(today, AttachmentOpened) and today.path:
+            return today.but(path=recorded.path, picture=today.picture and recorded.picture)
+        return today
 
     async def _schedule(
         self, step: RecordedStep | None, effect: CallTool, perform: Perform
     ) -> Event | None:
-        """Makes a reminder or a task anew. The other actions depend on more than the record."""
+        """Makes a reminder or a task anew. Whether an agent exists is not in the record."""
         made = [fact for fact in (step.facts if step else ()) if isinstance(fact, ScheduleCreated)]
         refused = step is None or not getattr(step.result, "ok", False)
         if _action(effect) not in ("remind", "task") or not (made or refused):
             return None
         with self._clock.giving_ids([each.id for each in made]):
             return await perform()
-
-
-def _remembers(script: Script, step: RecordedStep | None, name: str) -> bool:
-    """Whether the scratch log holds all that a tool or command of memory had drawn on."""
-    facts = step.facts if step else ()
-    if any(isinstance(fact, MemoriesQuoted) and fact.by_meaning for fact in facts):
-        script.gaps.add("meaning")
-        return False
-    quoted = {id_ for fact in facts for id_ in getattr(fact, "ids", ())}
-    known = script.memories is not None and quoted.issubset(script.memories)
-    return known and (script.has_results or name not in SEARCHES)
 
 
 def _action(call: CallTool) -> object:
@@ -307,6 +276,8 @@ def zone_of(recalled: Recalled) -> str:
 def _unrecorded(effect: Effect[Event]) -> Event:
     if isinstance(effect, AssessRisk):
         return RiskAssessed()
+    if isinstance(effect, AskPerson):
+        return PersonAnswered(text=None)
     if isinstance(effect, AskModel):
         name = effect.request.model.name
         return ModelFailed(model=name, fault="denied", message="The record holds no answer.")

@@ -58,7 +58,6 @@ class Cues:
         self._world, self._app, self._record = world, world.app, record
         self._by_message: dict[str, Sequence[Entry]] = {}
         self._starting: Sequence[Entry] = ()
-        self._roles: dict[str, Role] = {}
         self._mentioned: set[str] = set()
         world.app.runner.christen = self._christen
 
@@ -134,8 +133,7 @@ class Cues:
             self._world.gateway.inbox.add(channel, message)
 
     async def _admit(self, user: str, role: Role) -> None:
-        if user and self._roles.get(user) != role:
-            self._roles[user] = role
+        if await self._app.chats.people.role(user) != role and user:
             await self._app.store.publish(NAME, RoleChanged(user=user, role=role))
 
     async def _was_heard(self, channel: str, message: Incoming) -> None:

@@ -28,14 +28,16 @@ from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import Failed, TamagoError
 from tamago.domain.history.damage import damage_in
 from tamago.domain.history.differences import Difference, Side, differences
-from tamago.domain.history.edges import FileRead
+from tamago.domain.history.edges import FileRead, LookedUp
 from tamago.domain.history.past import recalled_in
 from tamago.domain.memory.facts import FactKept
 from tamago.domain.memory.records import Recall, Recalled, RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
-from tamago.world.answers import Answers, Script, zone_of
+from tamago.world.answers import Answers, zone_of
+from tamago.world.commands import Commands
 from tamago.world.cues import Cue, Cues, bot_in
 from tamago.world.presses import NOBODY
+from tamago.world.script import Script
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import BOT, World
 
@@ -50,6 +52,7 @@ GAPS = {
     "meaning": "no embeddings: a search by meaning is as recorded",
     "wire": "no raw response: the model's answer is as recorded",
     "files": "no copy of a file: the tool's result is as recorded",
+    "lookups": "no lookups: a guard's verdict or a command's answer is as recorded",
     "delivery": "no delivered parts to compare the replies with",
 }
 
@@ -115,7 +118,8 @@ class _Nothing:
 
 
 def _world(record: RecordedRuns, folder: Path) -> World:
-    file = next((edge for edge in record.edges if isinstance(edge, FileRead)), FileRead(path=""))
+    placed = (e for e in record.edges if isinstance(e, FileRead | LookedUp) and e.config)
+    folders = next(placed, LookedUp())
     zone = ZoneInfo("UTC")
     for recalled in recalled_in(record.runs)[-1:]:
         with suppress(KeyError, ValueError, OSError):
@@ -127,7 +131,7 @@ def _world(record: RecordedRuns, folder: Path) -> World:
         provider=nothing,
         shell=nothing,
         bot=(bot_in(record) or BOT) if chats else None,
-        disk=ScratchDisk(folder / "disk", Path("/", file.config), Path("/", file.home)),
+        disk=ScratchDisk(folder / "disk", Path("/", folders.config), Path("/", folders.home)),
         timezone=zone,
         edge_days=0,
         telegram_allow_users=(NOBODY,),  # A bot without an owner would ask to be paired.
@@ -139,11 +143,14 @@ class _Rerun:
         self._world, self._record, self._edges = world, record, world.app.chats.edges
         self._skipped = {run[0].stream: why for run in record.runs if (why := _obstacle(run))}
         taken = {run[0].stream: run for run in record.runs if run[0].stream not in self._skipped}
-        self._cues, self._answers = Cues(world, record), Answers(world, swaps, Verdicts(taken))
         self._today: dict[str, tuple[Run, Script]] = {}
         self._versions = Counter[str]()
         left = [entry for run in record.runs if run[0].stream in self._skipped for entry in run]
         past = [*(record.past.entries if record.past else ()), *left]
+        assert world.app.disk
+        verdicts, known = Verdicts(taken, past, world.app.disk), world.app.commands.table
+        self._answers = Answers(world, swaps, verdicts, Commands(taken, known))
+        self._cues = Cues(world, record)
         self._past = [entry for entry in past if isinstance(entry.event, MEMORY_KINDS)]
         self._erasures = [e.at for e in past if isinstance(e.event, Forgotten) and e.version == 1]
         every = chain(past, *record.runs)
@@ -154,6 +161,7 @@ class _Rerun:
         world.app.log.before_append = lambda: None  # No other process knows of this log.
         world.app.log.file.make_private()
         world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
+        world.app.chats.people.on_cut_off.clear()  # No job is running that could be ended.
         self._edges.store, world.rule = EdgesInMemory(), self._step
 
     async def outcomes(self) -> tuple[list[Outcome], RecordedRuns]:
@@ -222,9 +230,8 @@ class _Rerun:
         has_window = bool(self._record.past and recent and not (erased or forked))
         has_updates = bool(self._cues.arrivals(entries))
         memories = self._memories if has_window else None
-        script = Script(
-            side, has_updates, has_window, self._has_results, memories, RecordedSteps(entries)
-        )
+        steps = RecordedSteps(entries)
+        script = Script(side, forked, has_updates, has_window, self._has_results, memories, steps)
         if reading := [e.at for e in entries if isinstance(e.event, Recall | Recalled)]:
             script.met_summary = any(reading[0] <= at <= reading[-1] for at in self._summaries)
         started = self._cues.through_front(entries)
