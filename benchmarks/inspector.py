@@ -78,7 +78,7 @@ async def pages(folder: Path) -> dict[str, str]:
 
 def measure(folder: Path, paths: dict[str, str]) -> float:
     """Prints a table, and gives the slowest time."""
-    command = [Path(sys.executable).with_name("tamago"), "ui", "--port", "0"]
+    command = [Path(sys.executable).with_name("tamago"), "ui", "--read-only", "--port", "0"]
     env = os.environ | {"TAMAGO_CONFIG_BASE": str(folder / "config")}
     slowest = 0.0
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:

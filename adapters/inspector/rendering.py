@@ -15,7 +15,7 @@ from tamago.domain.messages import AssistantMessage, Request, ToolMessage
 from tamago.domain.text import brief, exact
 
 
-def templates(root: str, zone: tzinfo, recording: str = "") -> Environment:
+def templates(root: str, zone: tzinfo, recording: str = "", has_chat: bool = False) -> Environment:
     """`recording` is the file that is shown in the place of the log, if any."""
     environment = Environment(
         loader=PackageLoader("tamago.adapters.inspector"),
@@ -29,6 +29,7 @@ def templates(root: str, zone: tzinfo, recording: str = "") -> Environment:
     )
     environment.globals.update(
         recording=recording,
+        has_chat=has_chat,
         call_names=call_names,
         root=root,
         link=partial(link, root),

@@ -1,6 +1,9 @@
-"""Serves the inspector over HTTP."""
+"""Serves a site over HTTP."""
 
+import asyncio
 import socket
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -23,8 +26,14 @@ def listen(host: str, port: int | None) -> socket.socket:
     return listener
 
 
-def server(site: ASGIApp) -> uvicorn.Server:
-    """It keeps no access log, since the first request holds the token."""
+@asynccontextmanager
+async def serving(
+    site: ASGIApp, listener: socket.socket, closing: Callable[[], None] = lambda: None
+) -> AsyncIterator[None]:
+    """Serves for the length of the block. `closing` is to end the requests that wait for news.
+
+    It keeps no access log, since the first request holds the token.
+    """
     config = uvicorn.Config(
         site,
         access_log=False,
@@ -34,4 +43,18 @@ def server(site: ASGIApp) -> uvicorn.Server:
         proxy_headers=False,
         timeout_graceful_shutdown=1,
     )
-    return uvicorn.Server(config)
+    server = _Server(config)
+    task = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        closing()
+        await task
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        """Leaves the signals to the program, which has more to end than the server."""
+        yield

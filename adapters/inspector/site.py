@@ -1,4 +1,4 @@
-"""The inspector's routes. None of them takes anything but GET."""
+"""The inspector's routes, none of which takes anything but GET, with the chat beside them."""
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
 from tamago.adapters.inspector.evaluations import EvaluationPage
 from tamago.adapters.inspector.gate import Gate
@@ -15,9 +16,9 @@ from tamago.adapters.inspector.pages import Pages
 from tamago.domain.errors import TamagoError
 
 
-def site(pages: Pages, evaluations: EvaluationPage, gate: Gate) -> Starlette:
+def site(pages: Pages, evaluations: EvaluationPage, gate: Gate, chat: ASGIApp | None) -> Starlette:
     def to_root(request: Request) -> Response:
-        return RedirectResponse(f"{gate.root}/")
+        return RedirectResponse(gate.first_page)
 
     routes = [
         Route("/", pages.home),
@@ -32,6 +33,7 @@ def site(pages: Pages, evaluations: EvaluationPage, gate: Gate) -> Starlette:
         Route("/evaluations/{id}", evaluations.show),
         Route("/events/{position}/{path:path}", pages.value),
         Mount("/static", StaticFiles(packages=[("tamago.adapters.inspector", "static")])),
+        *([Mount("/chat", chat)] if chat else []),
     ]
     return Starlette(
         routes=[Route("/", to_root), Mount(gate.root, routes=routes)],

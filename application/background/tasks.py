@@ -81,11 +81,13 @@ class TaskJobs:
             if can_ask or not run.parked:
                 await gateway.resume(run)
 
-    async def unattended(self) -> None:
+    async def unattended(self, only: Callable[[str], bool] = lambda channel: True) -> None:
         """Works on the tasks that no open chat has. A question waits for one, or for its front."""
         await self._stop_ended()
         for run in await self._idle():
-            if run.parked or not (lock := self._recovery.locks.claim(attending(run.channel))):
+            if run.parked or not only(run.channel):
+                continue
+            if not (lock := self._recovery.locks.claim(attending(run.channel))):
                 continue
             lock.release()
             await self._take_up(run)

@@ -44,7 +44,11 @@ class Gateway:
         """Whether this process delivers to a channel, and answers what no chat holds there."""
         front = self.front
         ours = front.serves(channel) and self.chats.front_of(channel) in (None, front)
-        return self.serving and ours and self.holder.claim(f"front {front.scope}")
+        return self.serving and ours and self.take_lead()
+
+    def take_lead(self) -> bool:
+        """Makes this process the one that serves the front, unless another is."""
+        return self.holder.claim(f"front {self.front.scope}")
 
     def audience(self) -> ChatAudience:
         return ChatAudience(self.chats, self.sender, self.inbox, self.outbox)

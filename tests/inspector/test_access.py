@@ -63,7 +63,7 @@ def test_a_port_that_was_asked_for_and_is_taken_is_an_error():
 
 async def test_the_command_prints_its_link_once_and_ends_on_ctrl_c(scenario, tmp_path):
     await disk_space(scenario)
-    with Cli(tmp_path).start("ui", "--port", 0) as process:
+    with Cli(tmp_path).start("ui", "--read-only", "--port", 0) as process:
         try:
             link = process.stdout.readline().strip()
             page = httpx2.get(link, trust_env=False)

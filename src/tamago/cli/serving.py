@@ -29,7 +29,7 @@ class LogSettings(Section):
 
 
 async def serve(app: App) -> None:
-    _log_to_stderr(app.redactor)
+    log_to_stderr(app.redactor)
     telegram.check_settings(app)
     matrix.check_settings(app.settings)
     app.here(RunStarted(input=""))
@@ -59,6 +59,10 @@ async def serve(app: App) -> None:
         for task in services:
             task.cancel()
         await asyncio.gather(*services, return_exceptions=True)
+    await let_runs_end(app)
+
+
+async def let_runs_end(app: App) -> None:
     if active := [each.ended for each in app.runner.running.values() if not each.run.parked]:
         await asyncio.wait(active, timeout=GRACE)
 
@@ -72,7 +76,7 @@ class _Redacting(logging.Formatter):
         return self._redactor.text(super().format(record))
 
 
-def _log_to_stderr(redactor: Redactor) -> None:
+def log_to_stderr(redactor: Redactor) -> None:
     """Libraries stay at warnings: below that they print URLs and strangers' messages."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Redacting(redactor))

@@ -1,0 +1,83 @@
+"""What the log does not hold: the text that a model is writing, and that something has changed."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from tamago.application.chat.questions import Questions
+from tamago.application.engine.audience import Audience
+from tamago.application.engine.runner import Running
+from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.questions import AskPerson
+from tamago.domain.chat.loop import Remarked
+from tamago.domain.chat.silence import Repeats
+from tamago.domain.engine.events import Entry
+
+
+class Draft(Audience):
+    """Follows one run. `after` is the version of the request that its text answers."""
+
+    def __init__(self, questions: Questions, wake: Callable[[], None], *, visible: bool) -> None:
+        self._questions, self._wake, self._visible = questions, wake, visible
+        self._repeats = Repeats()
+        self.written, self.after = "", 0
+
+    def saw(self, entry: Entry) -> None:
+        if isinstance(entry.event, AskModel) and "/" not in entry.address:
+            self.written, self.after = "", entry.version
+            self._repeats.begin_reply()
+        elif isinstance(entry.event, Remarked):
+            self._repeats.remarks.append(entry.event.text)
+        self._wake()
+
+    def text(self, address: str, piece: str) -> None:
+        # Steps below the top belong to agents, whose text is not the reply.
+        if self._visible and "/" not in address:
+            self.written += self._repeats.news(piece)
+            self._wake()
+
+    async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
+        self._wake()
+        return await self._questions.wait(run, address)
+
+
+class Live:
+    """The drafts of this process's runs, and a way to wait for news."""
+
+    def __init__(self, questions: Questions) -> None:
+        self._questions = questions
+        self._drafts: dict[str, dict[str, Draft]] = {}
+        self._news = asyncio.Event()
+        self.closed = False
+
+    def follow(self, running: Running) -> Draft:
+        def leave(ended: object) -> None:
+            del self._drafts[channel][run]
+            self.wake()
+
+        channel, run, started = running.run.channel, running.run.id, running.run.started
+        # A run that may end in silence shows no text before it has decided.
+        draft = Draft(self._questions, self.wake, visible=not started.unprompted)
+        self._drafts.setdefault(channel, {})[run] = draft
+        running.ended.add_done_callback(leave)
+        return draft
+
+    def drafts_in(self, channel: str) -> dict[str, Draft]:
+        return {run: each for run, each in self._drafts.get(channel, {}).items() if each.written}
+
+    def wake(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+
+    def close(self) -> None:
+        """Lets every waiting page go."""
+        self.closed = True
+        self.wake()
+
+    async def news(self, seconds: float) -> bool:
+        """Waits for the next `wake`, and tells whether it came in time."""
+        news = self._news
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await news.wait()
+        return news.is_set()
