@@ -36,6 +36,7 @@ services:
       - TAMAGO_CONFIG_BASE=/data
       - TAMAGO_WORKSPACE=/app/workspace
       - TAMAGO_WRITABLE_SKILLS=/private/skills
+      - TAMAGO_UI_SOCKET=/data/ui.sock
       - TAMAGO_APPROVAL=${TAMAGO_APPROVAL:-auto}
       - TAMAGO_LLM_API_KEY
       - TAMAGO_LLM_API_BASE
@@ -50,10 +51,12 @@ services:
       - TAMAGO_TELEGRAM_ALLOW_USERS
       - TAMAGO_TELEGRAM_API_BASE
       - TAMAGO_TELEGRAM_POLL_TIMEOUT
+      - TAMAGO_MATRIX_HOMESERVER
+      - TAMAGO_MATRIX_TOKEN
+      - TAMAGO_MATRIX_ALLOW_USERS
       - TAMAGO_CONTEXT_TOKENS
       - TAMAGO_MAX_LOOPS
       - TAMAGO_MAX_LOOP_ITERATIONS
-      - TAMAGO_MAX_LOOPS
       - TAMAGO_SUMMARY
       - TAMAGO_MAX_RETRIES
       - TAMAGO_COMMAND_TIMEOUT
@@ -120,7 +123,8 @@ services:
     volumes:
       - ${TAMAGO_WORKSPACE:-.}:/workspace
 
-  # The inspector, apart from the tools and without keys: docker compose run --rm --service-ports ui
+  # The web chat and the inspector: docker compose run --rm --service-ports ui
+  # It has no keys and is apart from the tools. Turns run in `tamago`, reached through the socket.
   ui:
     <<: *image
     profiles: [ui]
@@ -131,7 +135,7 @@ services:
     networks: [ui]
     healthcheck: {disable: true}
     logging: {driver: none}
-    environment: [TAMAGO_TIMEZONE, TAMAGO_LLM_MODEL]
+    environment: [TAMAGO_UI_SOCKET=/data/ui.sock, TAMAGO_TIMEZONE, TAMAGO_LLM_MODEL]
     volumes:
       - data:/data
       - ${TAMAGO_WORKSPACE:-.}:/app/workspace:ro

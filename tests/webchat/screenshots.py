@@ -54,7 +54,7 @@ def largest(folder: Path, count: int = 5) -> list[Path]:
 
 > Run it before the next backup, and"""
 
-DESKTOP = {"viewport": {"width": 1180, "height": 740}}
+DESKTOP = {"viewport": {"width": 1180, "height": 760}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 
 
@@ -104,7 +104,7 @@ async def shoot(browser, ui, chat, path, scheme="light", click="", scale=1, **de
 
 
 async def main(folder, others):
-    async with Ui(folder) as ui, chromium() as browser:
+    async with Ui(folder, llm_model="openai:scripted") as ui, chromium() as browser:
         await mend_the_backup(ui)
         await shoot(browser, ui, CHAT, IMAGES / "chat.png", scale=1.5, **DESKTOP)
         if others:
