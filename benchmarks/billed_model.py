@@ -98,6 +98,8 @@ class BilledModel:
                 yield Call("reopen", json.dumps({"id": listed[1]}))
         elif "tape_search" in tools:
             yield Call("tape_search", json.dumps({"query": tag_of(PROBED)}))
+            if spilled := re.search(r"handle: (\w+)", str(self._last())):
+                yield Call("spill_read", json.dumps({"handle": spilled[1], "count": 4}))
         return "by a tool" if _holds(self._last(), text) else "lost"
 
     def _last(self):
