@@ -127,8 +127,7 @@ class Summaries:
                     return
 
     async def _thread(self, run: Run) -> Thread:
-        guest, now = run.started.guest, self.access.store.clock.now()
-        return await self.access.read(run, lambda m: m.thread(run.channel, now, guest))
+        return await self.access.read(run, lambda m: m.thread(run.channel, run.started.guest))
 
     async def _plan(self, run: Run, turn: EndedTurn, thread: Thread, fresh: bool) -> SummaryStarted:
         """What the turn read is `fresh` only while its channel has been held ever since."""

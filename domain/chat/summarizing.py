@@ -133,8 +133,7 @@ def from_cached_prefix(turn: EndedTurn, thread: Thread) -> SummaryStarted | None
     recalled, setup = turn.recalled, turn.setup
     window = [memory.id for memory in recalled.window]
     base = thread.shown_with(window)
-    early = thread.latest.turns if thread.latest and base != thread.latest else ()
-    covers = (*early, *thread.backlog[:-1])
+    covers = thread.turns_after(base)[:-1]
     opening = turn.request.but(messages=())
     expected = (*preface(setup, _quoted(base)), *chain(*history(recalled.window)))
     fits = tokens(opening) <= room_for_history(setup) * 7 // 6

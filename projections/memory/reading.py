@@ -98,7 +98,7 @@ class Memories:
             state = ChannelState.of(connection, channel)
             stretch = state.stretch_at(now, cache_lifetime)
             expired, state.stretch = stretch < state.stretch, stretch
-            thread = thread_of(connection, state, now, guest) if asked.summary else Thread()
+            thread = thread_of(connection, state, guest) if asked.summary else Thread()
             window, since_cut = _window(connection, state, asked, thread.held)
             related = []
             states = [state, *(ChannelState.of(connection, each) for each in scope - {channel})]
@@ -110,9 +110,9 @@ class Memories:
             shown = tuple(window.values())
             return Recollection(head, shown, related, facts, thread, expired, since_cut)
 
-    def thread(self, channel: str, now: datetime, guest: bool) -> Thread:
+    def thread(self, channel: str, guest: bool) -> Thread:
         with self._database.reading(MEMORY, SUMMARIES) as connection:
-            return thread_of(connection, ChannelState.of(connection, channel), now, guest)
+            return thread_of(connection, ChannelState.of(connection, channel), guest)
 
     def turns(self, channel: str, ids: Sequence[str]) -> list[Memory]:
         """Gives the words of these records, oldest first."""

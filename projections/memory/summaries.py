@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -22,7 +21,7 @@ from sqlalchemy import (
 from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
 from tamago.domain.engine.events import Entry
 from tamago.domain.memory.records import Branched, ConversationStarted, TurnUndone
-from tamago.domain.memory.summaries import LONGEST_BACKLOG, Summary, Thread
+from tamago.domain.memory.summaries import LATEST_SUMMARIES, LONGEST_BACKLOG, Summary, Thread
 from tamago.projections.memory.tables import ChannelState, records
 from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
@@ -41,14 +40,13 @@ _summaries = Table(
     Column("text", Text),
 )
 _s, _r = _summaries.c, records.c
-_MADE = select(_s.run, _s.text, _s.covers, _s.guest, _s.base).where(_s.text.is_not(None))
-_BY_RUN = Prepared(_MADE.where(_s.run == bindparam("run")))
 _LATEST = Prepared(
-    _MADE.add_columns(_r.at, _r.position)
+    select(_s.run, _s.text, _s.covers, _s.guest, _s.base, _r.at, _r.position)
     .join(records, _r.id == func.json_extract(_s.covers, "$[#-1]"))
     .where(_s.channel == bindparam("channel"), _s.guest >= bindparam("guest"))
+    .where(_s.text.is_not(None))
     .order_by(_s.position.desc())
-    .limit(1)
+    .limit(LATEST_SUMMARIES)
 )
 _SINCE = Prepared(
     select(_r.id)
@@ -100,17 +98,14 @@ SUMMARIES = Projection(
 )
 
 
-def thread_of(connection: Connection, state: ChannelState, now: datetime, guest: bool) -> Thread:
+def thread_of(connection: Connection, state: ChannelState, guest: bool) -> Thread:
     """Gives the present conversation's summaries that a guest, or an owner, may see."""
-    latest = _LATEST.first(connection, channel=state.channel, guest=guest)
-    base = _BY_RUN.first(connection, run=latest.base) if latest else None
-    at, position = (latest.at, latest.position) if latest else (state.floor_at, state.floor)
+    made = _LATEST.rows(connection, channel=state.channel, guest=guest)
+    at, position = (made[0].at, made[0].position) if made else (state.floor_at, state.floor)
     since = _SINCE.rows(connection, channel=state.channel, at=at, position=position)
-    backlog = tuple(row.id for row in reversed(since))
-    return Thread(_summary(latest), _summary(base), backlog, state.stretch_at(now))
+    return Thread(tuple(map(_summary, made)), tuple(row.id for row in reversed(since)))
 
 
-def _summary(row: Any) -> Summary | None:
-    if row is None:
-        return None
-    return Summary(row.run, row.text, tuple(json.loads(row.covers)), bool(row.guest))
+def _summary(row: Any) -> Summary:
+    turns = tuple(json.loads(row.covers))
+    return Summary(row.run, row.text, turns, has_base=bool(row.base), guest=bool(row.guest))

@@ -59,7 +59,7 @@ async def test_a_decision_of_turn_5_is_in_the_summary_of_turn_60(chat):
     await say(chat, *chatter(4), DECISION, *chatter(54), "book it at 11k?")
     assert "VENUE-rooftop" in turns(chat)[-1].history[0].text
     assert "VENUE-rooftop" in await shown(chat)
-    assert len(summaries(chat)) == 3
+    assert len(summaries(chat)) == 4
     histories = [request.history for request in turns(chat)]
     changes = [n for n, (a, b) in enumerate(pairwise(histories), 2) if b[: len(a)] != a]
     assert changes == [21, 41]
@@ -73,7 +73,24 @@ async def test_no_turn_is_out_of_sight_however_the_pauses_fall(chat):
         seen = text_of(turns(chat)[-1]).split()
         assert all(f"TURN-{earlier}" in seen for earlier in range(n))
         chat.clock.advance(hours=2 if n > 16 and n % 3 else 0)
-    assert len(summaries(chat)) == 2
+    assert len(summaries(chat)) == 3
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "letter.eml"])
+async def test_only_a_cut_or_a_pause_changes_the_prefix(chat, name):
+    """With outside text in the window, each summary is built on the last, shown or not."""
+    (chat.workspace / name).write_text("Subject: Hello\n\nHello")
+    chat.model.will(calls("read_file", path=name))
+    for number in range(1, 34):
+        await say(chat, f"TURN-{number}")
+        if number in (13, 26):
+            chat.model.will(calls("read_file", path=name))
+        chat.clock.advance(hours=2 if number == 28 else 0)
+    firsts = [each for each in turns(chat) if each.messages[-1].role == "user"]
+    histories = [request.history for request in firsts]
+    changes = [n for n, (a, b) in enumerate(pairwise(histories), 2) if b[: len(a)] != a]
+    assert changes == [21, 29]
+    assert all(f"TURN-{n}" in text_of(firsts[-1]).split() for n in range(1, 34))
 
 
 async def test_what_the_token_budget_crowds_out_is_summarized(tmp_path):
@@ -204,7 +221,7 @@ async def test_it_reads_the_cached_prefix(tmp_path, model):
     with ModelServer(otherwise="ok", cache=cache) as server:
         settings = Settings.load(workspace=tmp_path, llm_model=model, **server.settings)
         async with open_app(settings) as app:
-            for n in range(19):
+            for n in range(13):
                 started = app.here(TurnStarted(input=f"{n} " + "word " * 100))
                 await app.runner.start(started, "cli").ended
     assert "<summarize>" in server.requests[-1].user
