@@ -16,7 +16,7 @@ from tamago.domain.history.past import Past, recalled_in, shareable_past
 from tamago.domain.history.quotes import sources_of
 from tamago.domain.history.secret_files import secrets_shown
 from tamago.domain.history.shared_files import with_files_masked
-from tamago.domain.history.sharing import shareable
+from tamago.domain.history.sharing import SharingRedactor, shareable
 from tamago.domain.redaction import Redactor
 
 
@@ -44,8 +44,7 @@ class RecordedRuns:
     def shareable(self, redactor: Redactor) -> "RecordedRuns":
         """What of it may leave the machine in a recording."""
         every = [*chain(*self.runs), *(self.past.entries if self.past else ())]
-        if shown := secrets_shown(every):
-            redactor = Redactor([*redactor.secrets, *shown])
+        redactor = SharingRedactor([*redactor.secrets, *secrets_shown(every)], every)
         runs, edges = with_files_masked(
             [shareable(entries, redactor) for entries in self.runs],
             [edge.redacted(redactor) for edge in self.edges],

@@ -14,7 +14,7 @@ from tamago.domain.history.past import LEFT_OUT
 from tamago.domain.memory.records import Recalled
 from tamago.domain.tools import RiskAssessed
 from tamago.testing import Rerun, calls
-from tamago.wiring.history import record_of
+from tamago.wiring.history import for_sharing, record_of
 from tamago.world.rerun import rerun
 from tamago.world.world import BOT
 from tests.history.test_fixtures import FORMATS
@@ -23,7 +23,7 @@ from tests.support.model_server import call, refusal
 
 
 def exported(day, ids, path):
-    save(path, record_lines(record_of(day.app, ids).shareable(day.app.redactor)))
+    save(path, record_lines(for_sharing(day.app, record_of(day.app, ids))))
     return Recording(path).record()
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 
+from tamago.adapters.recordings.secret_finder import secrets_in
 from tamago.adapters.store.erasure import SqliteEraser
 from tamago.app import App
 from tamago.application.history.current import swaps_for_today
@@ -12,6 +14,8 @@ from tamago.application.history.record import RecordedRuns, edges_around, past_i
 from tamago.application.history.replay import Swaps
 from tamago.domain.channels import checked_channel
 from tamago.domain.errors import TamagoError
+from tamago.domain.history.undo import workspace_of
+from tamago.domain.redaction import Redactor
 from tamago.domain.tools import GrantRevoked
 from tamago.projections.memory import scratch
 from tamago.wiring.agents import read_project
@@ -31,6 +35,13 @@ def record_of(app: App, runs: Iterable[str]) -> RecordedRuns:
     streams = [app.log.stream(run) for run in runs]
     past = past_in(app.log, streams, (*scratch.KINDS, GrantRevoked))
     return RecordedRuns(streams, edges_around(app.chats.edges, streams), past)
+
+
+def for_sharing(app: App, record: RecordedRuns, *, foreign: bool = False) -> RecordedRuns:
+    """Leaves out all that must not leave the machine. A `foreign` record's paths are not read."""
+    named = () if foreign else (workspace_of(run) for run in record.runs)
+    workspaces = {app.settings.workspace, *map(Path, filter(None, named))}
+    return record.shareable(Redactor([*app.redactor.secrets, *secrets_in(record, workspaces)]))
 
 
 def forks(app: App, *, yes: bool = False) -> Forks:

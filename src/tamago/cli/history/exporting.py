@@ -18,7 +18,7 @@ from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.history.past import Past
 from tamago.domain.text import counted
 from tamago.testing.reruns import Rerun, source_of_test
-from tamago.wiring.history import record_of
+from tamago.wiring.history import for_sharing, record_of
 from tamago.world.rerun import rerun
 
 
@@ -32,7 +32,7 @@ async def export_runs(
     record = record_of(tamago, ids)
     if source:
         record = replace(record, past=_joined(Recording(source).record().past, record.past))
-    record = record.shareable(tamago.redactor)
+    record = for_sharing(tamago, record, foreign=bool(source))
     lines = record_lines(record)
     if str(output) == "-":
         if test:
