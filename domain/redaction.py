@@ -82,6 +82,10 @@ class Redactor:
         text = text.encode(errors="replace").decode()
         return self.text(text) != text
 
+    def finds_in_file(self, data: bytes) -> bool:
+        """Tells whether a file holds a known secret. Without its NULs, UTF-16 shows one too."""
+        return bool(self._secrets) and self.finds(data.replace(b"\0", b"").decode(errors="ignore"))
+
     def value(self, value: T) -> T:
         """The value with all its text cleaned. What needs no change is returned itself."""
         return self._value(value, {})

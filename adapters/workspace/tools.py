@@ -115,8 +115,7 @@ class WorkspaceTools:
         before, lost = earlier.data, earlier.lost
         if before and len(before) > UNDO_LIMIT:
             before, lost = None, "it was over 1 MiB"
-        # Without its NULs, a binary file shows a key that it holds in UTF-16.
-        if before and run.redactor.finds(earlier.text.replace("\0", "")):
+        if before and (run.redactor.finds(earlier.text) or run.redactor.finds_in_file(before)):
             before, lost = None, "it held a secret, which the log never keeps"
         data = encoded(text, earlier.encoding)
         old, new = (run.redactor.text(side).removeprefix(BOM) for side in (earlier.text, text))

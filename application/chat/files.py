@@ -44,7 +44,7 @@ class ChatFiles:
         path = self.locate(order.path, run)
         if not (data := await self.read(path, front.limits.upload)):
             raise Failed(f"{path.name} is empty, so it was not sent.")
-        if run.redactor.finds(data.decode("utf-8", "ignore")):
+        if run.redactor.finds_in_file(data):
             raise Failed(f"{path.name} holds one of Tamago's secrets, so it was not sent.")
         name, caption = path.name, order.caption
         if front.limits.reads_log:

@@ -44,7 +44,7 @@ class ReceivedFiles:
         taken += sum(file.size for file in await self._files(run))
         if taken + len(data) > MOST_KEPT_IN_ALL:
             return f"It was not kept, since a guest's files may take {MOST_KEPT_IN_ALL:,} bytes."
-        if run.redactor.finds(data.decode("utf-8", "ignore")):
+        if run.redactor.finds_in_file(data):
             return "It was not kept, since it holds one of Tamago's secrets."
         run.record(FileReceived(name=name, data=data))
         return ""

@@ -113,12 +113,12 @@ class Library:
         if not change.edits:
             raise Failed(f"Nothing to change: {change.title} is like that already.")
         for edit in change.edits:
-            for text in (s.data.decode(errors="replace") for s in (edit.before, edit.after) if s):
-                if self.redactor.finds(text):
-                    raise Failed(
-                        f"{edit.path} holds one of your secrets, which Tamago may not record. "
-                        "Put its variable's name there instead."
-                    )
+            sides = filter(None, (edit.before, edit.after))
+            if any(self.redactor.finds_in_file(side.data) for side in sides):
+                raise Failed(
+                    f"{edit.path} holds one of your secrets, which Tamago may not record. "
+                    "Put its variable's name there instead."
+                )
         return change
 
 

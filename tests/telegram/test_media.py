@@ -89,6 +89,7 @@ async def test_a_voice_note_is_transcribed_and_is_never_a_command(idle, bot):
 @over_http
 async def test_the_model_sends_images_and_files_but_no_secret(stage, bot):
     files = {"a.png": PNG, "odd.png": b"no picture", "b.txt": b"text", "key": bot.token.encode()}
+    files["key-from-powershell"] = bot.token.encode("utf-16")
     for name, data in files.items():
         (stage.workspace / name).write_bytes(data)
     first, *others = files
