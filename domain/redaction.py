@@ -21,7 +21,7 @@ _Cleaned = dict[int, tuple[tuple[object, ...], tuple[object, ...]]]
 """The latest tuples and their cleaned forms, by the identity of their first item."""
 
 
-def _spellings(secret: str) -> set[str]:
+def spellings(secret: str) -> set[str]:
     """Gives a secret as it is, and as JSON, a quoted string and a URL write it."""
     in_json = {json.dumps(secret, ensure_ascii=only)[1:-1] for only in (True, False)}
     raw = secret.encode(errors="replace")
@@ -54,7 +54,7 @@ class Redactor:
 
     def learn(self, secrets: Iterable[str]) -> None:
         long = (secret for secret in secrets if len(secret) >= SHORTEST_SECRET)
-        known = set(self._secrets).union(*map(_spellings, long))
+        known = set(self._secrets).union(*map(spellings, long))
         # Longest first, since one secret may contain another.
         self._secrets = sorted(known, key=lambda secret: (-len(secret), secret))
         self._clean: WeakValueDictionary[int, object] = WeakValueDictionary()

@@ -1,11 +1,9 @@
 """The tools that tama's skills name: Tamago's own under other names, and HTTP."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import quote
 
 from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
@@ -19,6 +17,7 @@ from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.lists import as_text
 from tamago.domain.patterns.project import ProjectRead
 from tamago.domain.patterns.variables import filled, origin_of, variables_in
+from tamago.domain.redaction import spellings
 from tamago.domain.tools import Risk, ToolReturned
 from tamago.domain.workspace_copies import original_of
 
@@ -95,7 +94,7 @@ class Http:
             form: f"${{{name}}}"
             for name in _variables(call)
             if len(value := self._value(name)) >= SHORTEST_HIDDEN
-            for form in (value, quote(value), quote(value, safe=""), json.dumps(value)[1:-1])
+            for form in spellings(value)
         }
         forms = "|".join(map(re.escape, sorted(placeholders, key=len, reverse=True)))
         return re.sub(forms, lambda match: placeholders[match[0]], text) if forms else text

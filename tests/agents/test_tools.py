@@ -108,6 +108,13 @@ async def test_a_named_variable_reaches_a_named_host_unseen(scenario, use, site,
     assert site.others[1].raw == b'{"a": 1}'
 
 
+async def test_a_variable_is_hidden_however_the_server_spells_it(use, monkeypatch):
+    monkeypatch.setenv("SITE_PASS", "a b/c")
+    with ModelServer(routes={"/page": Raw(r"a+b%2Fc a b\/c")}) as site:
+        echoed = await use("tama_http_get", fetch(site.root), body=f"${{SITE_PASS}} {site.root}")
+    assert echoed == ["${SITE_PASS} ${SITE_PASS}"]
+
+
 async def test_an_agents_env_names_variables_too(use, site, monkeypatch):
     monkeypatch.setenv("SITE_PASS", TOKEN)
     await use("tama_http_get", fetch(site.root), body=site.root, front="env: [SITE_PASS]")
