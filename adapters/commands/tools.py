@@ -17,6 +17,7 @@ from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, to
 from tamago.domain.agent.approval import assessment_of
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed, NeverBegan, OutcomeUnknown, Stopped
+from tamago.domain.guards.exposure import COMMANDS
 from tamago.domain.messages import ToolSpec
 from tamago.domain.tools import CallTool, Risk, ToolReturned
 
@@ -92,7 +93,7 @@ class BashTool:
         raise Failed("A command runs only as a step of a run.")
 
     def announce(self, call: CallTool, run: Run, address: str) -> None:
-        if call.name == self.name and call.name not in run.functions:
+        if call.name in COMMANDS and call.name not in run.functions:
             self.shell.announce(call_id(run, address))
 
     async def begin(self, arguments: str, run: Run, address: str) -> ToolReturned:

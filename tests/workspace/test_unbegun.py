@@ -7,14 +7,15 @@ import shutil
 import pytest
 
 from tamago.adapters.commands.folders import CommandFolder
-from tamago.adapters.commands.unbegun import UnbegunMarks
+from tamago.adapters.commands.unbegun import UNBEGUN, UnbegunMarks
 from tamago.application.ports import ShellCommand
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunForked
 from tamago.domain.tools import CallTool
 from tamago.restoring import restore
-from tamago.testing import Scenario
+from tamago.testing import Scenario, calls
 from tamago.wiring import commands
+from tests.support.projects import skill, write
 
 COMMAND = "echo x >> ran; echo done"
 
@@ -55,6 +56,21 @@ async def test_a_command_that_never_began_is_run_once(tmp_path, folder_made):
         assert [verdict.result for verdict in await after.replayed()] == ["identical"]
         await after.when(",undo")
         assert [path.name for path in after.workspace.iterdir()] == ["mine"]
+
+
+async def test_a_command_under_tamas_name_for_the_tool_gets_a_mark_too(tmp_path):
+    async with Scenario(tmp_path, real_shell=True) as scenario:
+        perform, marks = scenario.app.runner.performers[CallTool], []
+
+        async def looking(*step):
+            marks.extend((scenario.config / "commands" / UNBEGUN).glob("*"))
+            return await perform(*step)
+
+        scenario.app.runner.performers[CallTool] = looking
+        write(scenario.config, skill("core/kit", "tama_bash"))
+        scenario.model.will(calls("read_skill", name="kit"), calls("tama_bash", command="ls"), "Ok")
+        await scenario.when("List the files.")
+    assert len(marks) == 1
 
 
 def deleted(mark):
