@@ -30,6 +30,15 @@ def _locks(descriptor: int, kind: int) -> bool:
     return True
 
 
+def is_locked(file: Path) -> bool:
+    """Tells whether any process holds the lock on a file, and creates nothing."""
+    try:
+        with file.open("rb") as opened:
+            return not _locks(opened.fileno(), fcntl.LOCK_SH)
+    except OSError:
+        return False
+
+
 class FileLock:
     def __init__(self, locks: "FileLocks", path: str, descriptor: int) -> None:
         self.path, self.descriptor, self.file = path, descriptor, identity(descriptor)
@@ -93,13 +102,7 @@ class FileLocks:
                 lock.descriptor, lock.file = descriptor, identity(descriptor)
 
     def is_held(self, name: str) -> bool:
-        """Tells whether any process holds a lock, and creates nothing."""
-        try:
-            with Path(self._path(name)).open("rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        return is_locked(Path(self._path(name)))
 
     def _path(self, name: str) -> str:
         return f"{self.folder}/{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
@@ -112,7 +115,7 @@ class FileLocks:
         for _ in range(LOOKS_AWAITED):
             if _locks(descriptor, fcntl.LOCK_EX):
                 return descriptor
-            # Whoever only shares the lock is in `is_held`, and is no owner.
+            # Whoever only shares the lock is in `is_locked`, and is no owner.
             if not _locks(descriptor, fcntl.LOCK_SH):
                 break
             fcntl.flock(descriptor, fcntl.LOCK_UN)

@@ -74,6 +74,9 @@ class Locks(Protocol):
     def claim(self, name: str) -> Lock | None:
         """None while another holds it. A lock dies with its process."""
 
+    def is_held(self, name: str) -> bool:
+        """Looks at a lock without taking it, so that nobody's claim fails meanwhile."""
+
 
 class Provider(Protocol):
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Answer:

@@ -87,10 +87,8 @@ class TaskJobs:
         for run in await self._idle():
             if run.parked or not only(run.channel):
                 continue
-            if not (lock := self._recovery.locks.claim(attending(run.channel))):
-                continue
-            lock.release()
-            await self._take_up(run)
+            if not self._recovery.locks.is_held(attending(run.channel)):
+                await self._take_up(run)
 
     async def between_steps(
         self, check: Performer[CheckInbox], effect: CheckInbox, run: Run, address: str

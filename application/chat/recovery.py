@@ -78,13 +78,9 @@ class Recovery:
         return [run for run in await self.store.do(self.runs) if channel in (None, run.channel)]
 
     async def ownerless(self, channel: str | None = None) -> list[UnfinishedRun]:
-        """The unfinished runs that no process is working on."""
-        found = []
-        for run in await self.unfinished(channel):
-            if lock := self.locks.claim(f"run {run.id}"):
-                lock.release()
-                found.append(run)
-        return found
+        """Gives the unfinished runs that no process is working on."""
+        runs = await self.unfinished(channel)
+        return [run for run in runs if not self.locks.is_held(f"run {run.id}")]
 
     @asynccontextmanager
     async def adopted(self, channel: str | None = None) -> AsyncIterator[list[Waiting]]:

@@ -47,10 +47,7 @@ class Activity:
         fronts = ((chats.front_of(at), name) for at, name in (*waiting, *chats.outbox.due()))
         # Nothing is owed to a page that reads the log: it has shown what the log holds.
         owed = {name for front, name in fronts if front and not front.limits.reads_log}
-        if owed and (lock := chats.recovery.locks.claim("serve")):
-            lock.release()
-            return set()
-        return owed
+        return owed if chats.recovery.locks.is_held("serve") else set()
 
 
 class Forgetting:

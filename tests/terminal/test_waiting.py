@@ -1,6 +1,7 @@
 """Lines typed during a run: each is kept from Enter on, and answered once."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -145,6 +146,14 @@ async def test_stop_from_any_front_drops_the_lines_of_its_channel_with_their_run
         assert await waiting(scenario) == [",bash make"]
         await scenario.when(",stop")
         assert await scenario.app.chats.recovery.ownerless() == await waiting(scenario) == []
+
+
+async def test_looking_for_ownerless_runs_takes_no_lock_that_a_resume_needs(tmp_path):
+    await left_waiting(tmp_path, "next")
+    async with Scenario(tmp_path) as scenario:
+        shutil.rmtree(locks := scenario.config / "locks")
+        assert len(await scenario.app.chats.recovery.ownerless()) == 1
+        assert not locks.exists()
 
 
 async def test_doctor_names_the_lines_that_wait(tmp_path):
