@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from tamago.domain.agent.model import ModelAnswered
-from tamago.domain.engine.events import Event
+from tamago.domain.engine.events import Entry, Event, RunForked
 from tamago.domain.messages import Usage
 
 NANO = 10**9
@@ -120,6 +120,17 @@ class Spent(NamedTuple):
 
 def total(rows: Sequence[Spent]) -> Spending:
     return reduce(Spending.plus, (row.spending for row in rows), Spending())
+
+
+def spent_in(entries: Sequence[Entry]) -> Spending:
+    """Adds up what a run spent on models and searches, less the steps that a fork copied."""
+    spent = Spending()
+    for entry in entries:
+        if isinstance(entry.event, RunForked):
+            spent = Spending()
+        elif isinstance(entry.event, Bill):
+            spent = spent.plus(Spending.of(entry.event))
+    return spent
 
 
 def breakdowns(rows: Sequence[Spent]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tamago.domain.agent.model import ModelAnswered
-from tamago.domain.agent.spending import SearchBilled
+from tamago.domain.agent.spending import spent_in
 from tamago.domain.engine.events import Damaged, Effect, Entry, Event, Forgotten, RunForked
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import UsageError
@@ -95,8 +95,6 @@ def totals(entries: Sequence[Entry]) -> str:
     usages = [each.answer.usage for each in answers]
     if taken := sum(usage.input for usage in usages):
         parts.append(f"{counted(taken, 'token')} in, {sum(u.output for u in usages):,} out")
-    searches = [entry.event for entry in entries if isinstance(entry.event, SearchBilled)]
-    costs = [each.cost or 0 for each in answers] + [(s.cost or 0) + s.fees for s in searches]
-    if cost := sum(costs):
+    if cost := spent_in(entries).dollars:
         parts.append(f"${cost:.4f}")
     return ", ".join(parts)

@@ -1,7 +1,7 @@
 """Every back end here is a stand-in on loopback. No test may run the default engines."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import pytest
@@ -13,11 +13,13 @@ from tamago.adapters.web.search.screening import results_page
 from tamago.adapters.web.search.services import search_brave, search_tavily
 from tamago.application.tools.web_search import search_web
 from tamago.bootstrap import open_app
+from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.spending import SearchBilled, total
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import Failed, UsageError
 from tamago.domain.redaction import Redactor
 from tamago.domain.tools import ToolReturned
+from tamago.sdk.results import summed_up
 from tamago.settings import Settings
 from tamago.testing import Scenario, calls
 from tamago.wiring.search import SearchSettings, order
@@ -231,6 +233,17 @@ async def test_an_answer_without_sources_is_billed_but_is_no_result(with_provide
         assert scenario.then(SearchBilled)[0].usage.input == 9
     assert not found.ok
     assert "From memory" not in found.text
+
+
+async def test_the_cost_that_a_program_is_told_includes_the_searches(with_provider, site):
+    site.pages["/responses"] = answers(PROVIDERS["openai:unlisted"][1])
+    async with with_provider(llm_model="openai:unlisted") as scenario:
+        await searched(scenario)
+        priced = [
+            replace(e, event=e.event.but(cost=0.5)) if isinstance(e.event, ModelAnswered) else e
+            for e in scenario.entries
+        ]
+    assert summed_up(priced, priced[-1].event).cost == 1.01
 
 
 async def test_searches_use_up_the_daily_budget(with_provider, site):

@@ -9,6 +9,7 @@ from tamago.application.engine.runner import Running
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.options import CheckOutput
 from tamago.domain.agent.questions import AskPerson
+from tamago.domain.agent.spending import spent_in
 from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.engine.events import Entry, RunEnded, Status
 from tamago.domain.engine.run_state import RunState
@@ -92,7 +93,7 @@ def summed_up(entries: Sequence[Entry], ended: RunEnded, output: object = None) 
         question=waiting[1].question if waiting else None,
         calls=tuple(_call(s.intent, s.result) for s in steps if isinstance(s.intent, CallTool)),
         usage=Usage(**tokens),
-        cost=sum(answer.cost or 0.0 for answer in answers) if priced else None,
+        cost=spent_in(entries).dollars if priced else None,
         output=output,
     )
 
