@@ -2,10 +2,10 @@
 
 import io
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from tamago.adapters.drafts import drafted
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.domain.errors import UsageError
 
@@ -35,13 +35,8 @@ def save(config: Path, values: Mapping[str, str]) -> Path:
     lines = [text.rstrip("\n") for key, _, text, _ in before if key.upper() not in variables]
     escapes = str.maketrans({"\\": "\\\\", "'": "\\'"})
     lines += [f"{name}='{value.translate(escapes)}'" for name, value in variables.items() if value]
-    # A temporary file is private from its first byte on.
-    with tempfile.NamedTemporaryFile("w", dir=config, suffix=".env", delete=False) as draft:
-        draft.write("".join(f"{line}\n" for line in lines))
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
-    return path
+    with drafted(path, (f"{line}\n".encode(errors="surrogateescape") for line in lines)):
+        return path
 
 
 def _lines(path: Path) -> list[tuple[str, str, str, int]]:

@@ -1,12 +1,12 @@
 """Works out and makes changes to the skills and preferences in the config folder."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tamago.adapters.drafts import drafted
 from tamago.adapters.encodings import decoded
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.front_matter import with_field
@@ -175,14 +175,10 @@ def _write(place: Path, content: FileContent) -> None:
     missing = [folder for folder in reversed(place.parents) if not folder.exists()]
     owner = (missing[0].parent if missing else place.parent).stat()
     place.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=place.parent, prefix=".", delete=False) as draft:
-        draft.write(content.data)
-        draft.flush()
-        os.fchmod(draft.fileno(), 0o755 if content.executable else 0o644)
-        os.fsync(draft.fileno())
-    for made in [*missing, Path(draft.name)] if os.getuid() == 0 else ():
-        os.chown(made, owner.st_uid, owner.st_gid)
-    Path(draft.name).replace(place)
+    with drafted(place, [content.data]) as draft:
+        draft.chmod(0o755 if content.executable else 0o644)
+        for made in [*missing, draft] if os.getuid() == 0 else ():
+            os.chown(made, owner.st_uid, owner.st_gid)
 
 
 def _remove(place: Path, *, folders: int) -> None:

@@ -58,6 +58,14 @@ def test_the_environment_wins_and_takes_no_saved_key_elsewhere(
     assert SAVED["llm_api_key"] in settings.secrets
 
 
+def test_a_write_that_fails_leaves_the_old_settings_and_no_copy_of_a_key(config):
+    save(config, SAVED)
+    before = {path: path.read_bytes() for path in config.glob("*") if path.is_file()}
+    with pytest.raises(UnicodeError):
+        save(config, {"telegram_token": "\ud800"})
+    assert {path: path.read_bytes() for path in config.glob("*") if path.is_file()} == before
+
+
 def test_a_file_edited_by_hand_is_read_and_its_other_lines_stay(config):
     text = '\ufeff# mine\r\n\r\nexport tamago_telegram_allow_users = "1, 2"\r\nTAMAGO_LLM_MODEL=a:b'
     (config / "settings.env").write_bytes(text.encode())
