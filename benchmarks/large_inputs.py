@@ -119,14 +119,17 @@ async def workspace(folder, cli, scale):
 
 
 async def jobs(folder, cli, scale):
-    """36 days, each with four scheduled tasks and ten background jobs."""
+    """36 days, each with two scheduled tasks and ten background jobs."""
     async with Scenario(folder) as scenario:
-        order = {"action": "task", "text": "Read the note.", "when": "every 6h"}
+        order = {"action": "task", "text": "Read the note.", "when": "every 12h"}
         scenario.model.will(calls("schedule", **order), "Set.")
-        await scenario.when("Read the note four times a day.")
+        await scenario.when("Read the note twice a day.")
         for day in range(36 * scale):
-            scenario.model.will(*[calls("read_file", path=FILE_NAME), f"Day {day}."] * 4)
-            await scenario.wait(days=1)
+            for _ in range(2):
+                scenario.model.will(calls("read_file", path=FILE_NAME), f"Day {day}.")
+                scenario.clock.advance(hours=12)
+                await scenario.wait()
+            assert not scenario.model.replies
             scenario.model.requests.clear()
             for job in (f"{scenario.run_id}-{number}" for number in range(10)):
                 ended = BackgroundJobEnded(job=job, outcome="succeeded", summary="exit status 0")
@@ -157,7 +160,10 @@ async def library(folder, cli, scale):
         (skill / "SKILL.md").write_text(f"---\n{head}\n---\n{text * 20}")
     async with Scenario(folder) as scenario:
         for user in (f"telegram:{1000 + number}" for number in range(100 * scale)):
-            events = RoleChanged(user=user, role="trusted"), UsersLinked(user=user, other=f"{user}0")
+            events = (
+                RoleChanged(user=user, role="trusted"),
+                UsersLinked(user=user, other=f"{user}0"),
+            )
             await scenario.app.store.publish("telegram", *events)
         await asyncio.sleep(2)  # Files that have only just changed are read again at each turn.
         scenario.model.otherwise = "Hello."
@@ -182,7 +188,7 @@ def main():
             with TemporaryDirectory() as name:
                 model = {"TAMAGO_LLM_API_BASE": url, "TAMAGO_LLM_API_KEY": "none"}
                 cli = Cli(Path(name), cold=True, TAMAGO_COPY_FOLDER=f"{name}/copies", **model)
-                (cli.workspace / FILE_NAME).write_text("A note.")
+                (cli.workspace / FILE_NAME).write_text("A note. " * 250)
                 asyncio.run(named[options.job](Path(name), cli, scale))
     print(f"{'milliseconds':44}", *(f"{f'{n} times':>9} {'CPU':>9}" for n in options.scales))
     for name, times in results.items():

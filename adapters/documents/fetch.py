@@ -1,7 +1,7 @@
 """The `fetch` tool, which reads web pages, and documents and pictures on the web."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -36,6 +36,7 @@ class Fetcher:
     documents: Documents
     guard_for: Callable[..., Guard]
     _downloaded: "Recent[Fetched]" = field(default_factory=Recent)
+    """The latest download. A web page is kept as its readable text, which is slow to work out."""
 
     def tool(self) -> Tool:
         text = "Read a web page (no JavaScript), document or image, 16 KB a call."
@@ -46,15 +47,18 @@ class Fetcher:
         from tamago.adapters.web.readable import part
 
         url = whole_url(asked.url)
-        # A document's later pages come from the same download. Its first is always fresh.
+        # Later parts come from the same download, so that they fit. The first is always fresh.
         key = (run.channel, run.started.guest, url)
-        earlier = self._downloaded.get(key) if asked.page > 1 or asked.start else None
-        fetched = earlier or await get_page(url, self.guard_for(run, url=url))
+        fetched = self._downloaded.get(key) if asked.page > 1 or asked.start else None
+        if fetched is None:
+            fetched = await get_page(url, self.guard_for(run, url=url))
+            if fetched.document is None:
+                fetched = replace(fetched, text=await page_text(fetched, run.redactor))
+        self._downloaded.keep(key, fetched)
         if fetched.document is None:
             if asked.page > 1:
                 raise Failed("`page` is for documents. Read on in a web page with `start`.")
-            return part(await page_text(fetched, run.redactor), asked.start)
-        self._downloaded.keep(key, fetched)
+            return part(fetched.text, asked.start)
         name = urlsplit(fetched.url).path.rpartition("/")[2] or "the document"
         wanted = Wanted(asked.start, offset_name="start")
         return await self.documents.read(fetched.document, name, asked.page or 1, wanted)

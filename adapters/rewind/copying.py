@@ -4,7 +4,8 @@ import marshal
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
@@ -12,9 +13,9 @@ from typing import NamedTuple
 
 from tamago.adapters.folder_times import settled
 from tamago.adapters.locks import identity
-from tamago.adapters.rewind.placing import KINDS, folder_of
+from tamago.adapters.rewind.placing import KINDS, READING, folder_of
 from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, keep, packed, state_of
-from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk, opened
+from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk
 from tamago.adapters.store.file import used_bytes
 from tamago.domain.history.changes import PathState
 
@@ -48,21 +49,25 @@ class Copier:
         self._store, self._limits, self._closed, self._guarded = store, limits, closed, guarded
         self._last: tuple[str, _Known] | None = None
 
-    def snapshot(self, db: Connection, root: str, *, thorough: bool) -> Snapshot:
+    def snapshot(
+        self, db: Connection, root: str, *, thorough: bool, only: Collection[str] | None = None
+    ) -> Snapshot:
         """A `thorough` one lists every folder on a file system that may keep no times for them.
 
         That is for the start of an action, which would else be blamed for a file that was missed.
+        With `only`, it looks into the root and those folders, and no others.
         """
         known = self._known(db, root)
         closed = set(filter(None, (identity(str(path)) for path in self._closed)))
         walk = Walk(known.listing, known.listed, closed, self._limits.paths, thorough=thorough)
-        walk.over(root, self._limits.seconds)
+        walk.over(root, self._limits.seconds, only)
         known.listed = walk.listed
         db.execute("INSERT INTO walks SELECT 0 WHERE NOT EXISTS (SELECT * FROM walks)")
         ((number,),) = db.execute("UPDATE walks SET number = number + 1 RETURNING number")
         copying = _Copying(db, root, known, self._limits, guarded=self._guarded)
-        for path, stamp in walk.changed.items():
-            copying.note(path, stamp, number, walk.began)
+        with copying.held:
+            for path, stamp in walk.changed.items():
+                copying.note(path, stamp, number, walk.began)
         return Snapshot(number, walk.uncovered)
 
     def _known(self, db: Connection, root: str) -> _Known:
@@ -87,6 +92,9 @@ class _Copying:
         self._db, self._root, self._known, self._limits = db, os.fsencode(root), known, limits
         self._allowance, self._room = Allowance(limits.seconds), limits.size - used_bytes(db)
         self._tools_user = Path(root).stat().st_uid if guarded else None
+        self.held = ExitStack()
+        """Holds the folder of the last file open, since the next is mostly in it too."""
+        self._folder: tuple[str, int] | None = None
 
     def note(self, path: str, stamp: Stamp | None, walk: int, began: int) -> None:
         db, known, key = self._db, self._known, (self._root, os.fsencode(path))
@@ -140,15 +148,27 @@ class _Copying:
             return state._replace(lost=UNREADABLE)
 
     def _bytes(self, path: str, size: int) -> bytes:
-        with opened(path) as descriptor:
+        descriptor = self._open(path)
+        try:
             status = os.fstat(descriptor)
             # Put back as the tools' user, another's private file would be open to them.
             if self._tools_user not in (None, status.st_uid) and not status.st_mode & stat.S_IROTH:
                 raise PermissionError
             data = os.read(descriptor, size) if stat.S_ISREG(status.st_mode) else b""
+        finally:
+            os.close(descriptor)
         if len(data) != size:
             raise InterruptedError
         return data
+
+    def _open(self, path: str) -> int:
+        """Opens a file for reading, and follows no link on the way."""
+        folder, _, name = path.rpartition("/")
+        if not (self._folder and self._folder[0] == folder):
+            self._folder = None
+            self.held.close()
+            self._folder = folder, self.held.enter_context(folder_of(path))[0]
+        return os.open(name, READING, dir_fd=self._folder[1])
 
 
 def _goes_on(old: PathState, state: PathState) -> bool:

@@ -21,7 +21,15 @@ from tamago.adapters.workspace.launcher import Launcher
 from tamago.application.ports import Clock
 from tamago.application.rewind.ports import Observed
 from tamago.domain.errors import Failed
-from tamago.domain.history.changes import ANY_MODE, Change, PathState, Span, same_content
+from tamago.domain.history.changes import (
+    ANY_MODE,
+    Change,
+    PathState,
+    Span,
+    lies_in,
+    same_content,
+    with_folders,
+)
 from tamago.domain.history.restoring import Step
 
 COPYING = "copy"
@@ -76,8 +84,11 @@ class StoredSnapshots:
                 return Observed()
             root, first, last, began, earlier = row
             if last is None:
-                last, uncovered = self._copier.snapshot(db, os.fsdecode(root), thorough=False)
-                uncovered |= marshal.loads(earlier)
+                left_out = marshal.loads(earlier)
+                only = None if paths is None else _folders_to_check(paths, left_out)
+                top = os.fsdecode(root)
+                last, uncovered = self._copier.snapshot(db, top, thorough=False, only=only)
+                uncovered |= left_out
                 action = Action(run, root, Span(first, last, paths), began, end, uncovered)
                 changes = attribute(db, action, collected=bool(ended), held_open=held_open)
                 known = None if paths is None else marshal.dumps(set(paths))
@@ -198,3 +209,8 @@ class StoredSnapshots:
 
     def _today(self) -> float:
         return self._clock.now().timestamp() / DAY
+
+
+def _folders_to_check(written: Collection[str], left_out: Collection[str]) -> set[str]:
+    """Gives the paths on the way to those that an action wrote, as far as its first walk went."""
+    return {p for p in with_folders(written) if p not in left_out and not lies_in(p, left_out)}

@@ -86,7 +86,10 @@ class Walk:
         self._thorough = thorough
         self._closed_inodes = {inode for _, inode in closed}
 
-    def over(self, root: str, seconds: float) -> None:
+    def over(self, root: str, seconds: float, only: Collection[str] | None = None) -> None:
+        """With `only`, it enters no subfolder but those, and takes the rest to be as they were."""
+        if only is not None:
+            self.listed = {path: stamp for path, stamp in self._listed.items() if path not in only}
         allowance, seen, top = Allowance(seconds), set(), identity(root)
         queue = [(False, 0, root, None if top in self._closed else top)]
         while queue:
@@ -101,9 +104,10 @@ class Walk:
             seen.add(folder)
             for name, which in self._compare(folder, *found).items():
                 last = minor or name in GENERATED or name.startswith(".")
-                heappush(queue, (last, depth + 1, f"{folder}/{name}", which))
+                if only is None or f"{folder}/{name}" in only:
+                    heappush(queue, (last, depth + 1, f"{folder}/{name}", which))
         for folder in self._known.keys() - seen - self.uncovered:
-            if not lies_in(folder, self.uncovered):
+            if (only is None or folder in only) and not lies_in(folder, self.uncovered):
                 self.changed |= _differences(folder, self._known[folder], {})
 
     def _statuses(self, folder: str, expected: Identity | None) -> tuple[Statuses, bool] | None:

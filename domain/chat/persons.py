@@ -64,15 +64,13 @@ class LinkChange(NamedTuple):
 
 def persons_after(changes: Iterable[LinkChange]) -> list[set[str]]:
     """Gives the users of each person who has been linked. Only an owner stays one with the host."""
-    persons: list[set[str]] = []
+    person_of: dict[str, set[str]] = {}
     for kind, user, other in changes:
         if kind == "doubt":
-            persons = []
+            person_of = {}
         elif kind == "link":
-            joined = {user, other}.union(*(each for each in persons if each & {user, other}))
-            persons = [*(each for each in persons if not each & joined), joined]
-        else:
-            for each in persons:
-                if kind == "unlink" or AT_HOST in each:
-                    each.discard(user)
-    return persons
+            joined = {user, other, *person_of.get(user, ()), *person_of.get(other, ())}
+            person_of |= dict.fromkeys(joined, joined)
+        elif user in person_of and (kind == "unlink" or AT_HOST in person_of[user]):
+            person_of.pop(user).discard(user)
+    return list({id(person): person for person in person_of.values()}.values())

@@ -134,3 +134,17 @@ async def test_without_a_snapshot_a_copy_has_todays_files_and_says_so(scenario, 
     (notice,) = await workspace_before(scenario.app, scenario.entries, "model[1]", tmp_path / "c")
     assert "today's files" in notice
     assert tree(tmp_path / "c") == tree(scenario.workspace)
+
+
+async def test_the_look_after_a_write_goes_only_along_its_path(scenario):
+    sh(scenario, "mkdir -p a/b c; echo 1 > a/b/f; echo 1 > c/f")
+    snapshots, top = limited(scenario), str(scenario.workspace)
+    snapshots.begin("writer", "1", top)
+    sh(scenario, "echo written > a/b/f; echo elsewhere > c/f")
+    changes = snapshots.finish("writer", "1", {f"{top}/a/b/f"}).changes
+    assert [change.path for change in changes] == [f"{top}/a/b/f"]
+    assert sorted(stored(scenario)) == [b"1\n", b"written\n"]
+    snapshots.begin("next", "1", top)
+    assert not snapshots.finish("next", "1", None).changes
+    assert b"elsewhere\n" in stored(scenario)
+    await snapshots.close()

@@ -95,6 +95,15 @@ async def test_a_large_pdf_is_read_in_pages_from_one_download(scenario, site):
     assert (second.text[:17], len(site.seen)) == ("[Page 2]\nClause 2", 1)
 
 
+async def test_a_long_page_is_read_on_from_one_download_and_anew_from_its_start(scenario, site):
+    await scenario.restart(web_allow=site.host)
+    url, site.pages["/"] = f"{site.url}/", (200, HTML, b"<p>" + b"a" * 20_000 + b"<b>old</b>")
+    await result(scenario, calls("fetch", url=url))
+    site.pages["/"] = (200, HTML, b"<p>new")
+    assert (await result(scenario, calls("fetch", url=url, start=20_000))).text == "**old**"
+    assert (await result(scenario, calls("fetch", url=url))).text == "new"
+
+
 async def test_a_picture_is_seen_and_a_page_with_its_name_is_read(scenario, site):
     await scenario.restart(web_allow=site.host)
     site.pages["/a.png"] = (200, {"Content-Type": "image/png"}, samples.picture())
