@@ -7,7 +7,7 @@ from tamago.domain.agent.context import Transcript, cleared, size_of
 from tamago.domain.agent.model import Asker, ModelError
 from tamago.domain.agent.shrinking import room, tokens
 from tamago.domain.agent.stalls import Stalls
-from tamago.domain.agent.stubs import REOPEN, ContextCleared, is_stub
+from tamago.domain.agent.stubs import REOPEN, ContextCleared, holds_stub
 from tamago.domain.agent.tool_use import ToolUse, parse_arguments
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.engine.flow import Flow
@@ -69,7 +69,8 @@ class Loop:
         self.steps = 0
         if self.setup.context_tokens and not self.tool_use.offers(REOPEN.name):
             earlier = chain.from_iterable(self.history)
-            self.tool_use.unlock([REOPEN] if any(is_stub(m, self.setup) for m in earlier) else [])
+            if any(holds_stub(message, self.setup) for message in earlier):
+                self.tool_use.unlock([REOPEN])
         while self.result is None and self.steps < self.limit:
             if self.steps:
                 await self.between_steps(flow)

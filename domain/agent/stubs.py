@@ -99,6 +99,14 @@ def is_stub(message: Message, setup: Setup) -> bool:
     return isinstance(message, ToolMessage) and message.text.startswith(setup.say("cleared")[:8])
 
 
+def holds_stub(message: Message, setup: Setup) -> bool:
+    """Tells whether anything in a message was cleared: a result, an image or long arguments."""
+    start = setup.say("cleared")[:8]
+    if isinstance(message, AssistantMessage):
+        return any(start in call.arguments for call in message.calls)
+    return start in message.note if isinstance(message, UserMessage) else is_stub(message, setup)
+
+
 def stubbed(message: Message, setup: Setup) -> Message:
     """Gives the message with stubs for its bulk. What a user or the model said is left."""
     if isinstance(message, AssistantMessage):

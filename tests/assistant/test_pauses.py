@@ -4,8 +4,12 @@ from itertools import pairwise
 
 import pytest
 
+from tamago.domain.agent.setup import Window, for_window
+from tamago.domain.chat.turn import TurnStarted
 from tamago.testing import Scenario, calls
-from tests.engine.test_context import page, reads, reopen_first, results
+from tamago.wiring.history import record_of
+from tamago.world.rerun import rerun
+from tests.engine.test_context import PICTURE, page, reads, reopen_first, results
 from tests.support.memories import said
 
 CLAUDE = "anthropic:claude-opus-4-6"
@@ -109,3 +113,29 @@ async def test_cutting_back_a_busy_window_clears_too(scenario):
     await read_in_turns(scenario, range(22))
     assert whole(scenario.model.requests[-1]) == [*range(15, 22)]
     assert rewrites(scenario.model.requests) == 1
+
+
+@pytest.mark.parametrize("latest", [1, 3])
+async def test_an_exported_turn_is_rerun_with_the_same_stubs(tmp_path, latest):
+    async with Scenario(tmp_path, llm_model=CLAUDE) as scenario:
+        await read_in_turns(scenario, range(7))
+        scenario.clock.advance(minutes=10)
+        await read_in_turns(scenario, [7, 8])
+        record = record_of(scenario.app, [*scenario.app.runs.ids("cli")][-latest:])
+        outcomes, _ = await rerun(record.shareable(scenario.app.redactor))
+    assert [each.differences for each in outcomes] == [[]] * latest
+
+
+async def test_a_small_model_is_offered_reopen_once_a_photo_is_cleared(tmp_path):
+    async with Scenario(tmp_path) as scenario:
+        window = Window(model=scenario.app.settings.llm_model, tokens=8192)
+        scenario.app.setups.after_skills.append(lambda setup, origin: for_window(setup, window))
+        scenario.model.will("A cat.")
+        await scenario.when(TurnStarted(input="Look", images=(PICTURE,)))
+        for number in range(5):
+            scenario.model.will(*reads(scenario, [number], words=70), "Read.")
+            await scenario.when("Next")
+        scenario.clock.advance(hours=1)
+        await said(scenario, "The photo again?")
+    offered = ["reopen" in [tool.name for tool in each.tools] for each in scenario.model.requests]
+    assert offered[-2:] == [False, True]
