@@ -32,5 +32,10 @@ TRUST = Projection("trust", 1, trusted.metadata, (ProjectTrusted, Lost), _apply)
 
 
 def trusted_urls(database: Database, root: str) -> set[str]:
+    return {url for project, url in all_trusted(database) if project == root}
+
+
+def all_trusted(database: Database) -> list[tuple[str, str]]:
+    """Gives each project's folder with each URL that is trusted there."""
     with database.reading() as connection:
-        return {row.url for row in connection.execute(trusted.select().filter_by(root=root))}
+        return [(row.root, row.url) for row in connection.execute(trusted.select())]

@@ -6,14 +6,14 @@ import sqlite3
 import threading
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tamago.adapters.embeddings.quantising import cosine, from_bytes, signs, to_bytes, unit
 from tamago.adapters.store.file import connect, create_private, used_bytes
-from tamago.application.memory.embeddings import Passage, Progress, Vector
+from tamago.application.memory.embeddings import Passage, Progress, Records, Vector
 from tamago.domain.errors import Failed
 from tamago.domain.memory.blending import FEEDBACK, nearness
 
@@ -80,6 +80,14 @@ class VectorFile:
         with self._opened() as file:
             held = file.execute("SELECT key, record FROM vectors").fetchall()
             _erase(file, [key for key, record in held if (key // 2, record) not in records])
+
+    def forget(self, forgotten: Collection[str], records: Records) -> None:
+        """Keeps the vectors of the records that are left. A file that fails is deleted whole."""
+        if self.path.exists():
+            try:
+                self.keep_only({(at, id_) for at, id_ in records.ids() if id_ not in forgotten})
+            except Failed:
+                self.path.unlink(missing_ok=True)
 
     def near(self, query: Vector, scope: Set[str], examples: Sequence[int]) -> dict[int, float]:
         with self._opened() as file:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from tamago.application.engine.store import Store
 from tamago.application.memory.access import Similar
 from tamago.application.ports import Locks
+from tamago.application.upkeep.checks import Finding
 from tamago.domain.errors import Failed, TamagoError
 
 Vector = Sequence[float]
@@ -118,6 +119,14 @@ class Embeddings:
             return count
         finally:
             lock.release()
+
+    async def check(self, name: str) -> list[Finding]:
+        """Tells `doctor` whether the model of this name answers."""
+        try:
+            [vector] = await self._model.embed(["Tamago"])
+        except Failed as error:
+            return [Finding("Embeddings", "warning", f"Search goes by words only. {error}")]
+        return [Finding("Embeddings", "ok", f"{name} gives {len(vector)} numbers a text.")]
 
     async def keep_building(self) -> None:
         """Runs for as long as `serve` does."""

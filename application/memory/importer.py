@@ -1,5 +1,6 @@
 """Records imported memory, a batch at a time, so that an interrupted import can be run again."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -19,8 +20,11 @@ Resembling = Callable[[Collection[MemoryRecord]], list[MemoryRecord]]
 """Gives every stored record that one of these could repeat."""
 
 
-async def import_lines(store: Store, locks: Locks, resembling: Resembling, lines: Lines) -> int:
-    """Gives how many records were new."""
+async def import_text(
+    store: Store, locks: Locks, resembling: Resembling, parse: Callable[[], Lines]
+) -> tuple[int, int]:
+    """Imports nothing unless every line parses. Gives how many were new, and how many known."""
+    lines = await asyncio.to_thread(parse)
     lock = locks.claim("memory import")
     if lock is None:
         raise TamagoError("another import is under way. Try again when it has ended.")
@@ -34,7 +38,7 @@ async def import_lines(store: Store, locks: Locks, resembling: Resembling, lines
             await store.do(store.project)
     finally:
         lock.release()
-    return len(fresh)
+    return len(fresh), len(lines) - len(fresh)
 
 
 def _entries(records: Iterator[MemoryRecord], clock: Clock) -> Iterator[Entry]:

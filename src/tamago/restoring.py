@@ -16,7 +16,7 @@ from tamago.application.ports import Clock
 from tamago.application.upkeep.restoring import Report, Restoring
 from tamago.bootstrap import open_app
 from tamago.domain.errors import StoreError, TamagoError
-from tamago.projections.trust import trusted
+from tamago.projections.trust import all_trusted
 from tamago.settings import Settings
 from tamago.wiring.guards import grants
 from tamago.wiring.history import forgetting_runs
@@ -66,9 +66,7 @@ async def rights_in(app: App) -> list[str]:
     people = await app.chats.people.everyone()
     lines = [f"{user} is admitted as {role}" for user, role in people.items()]
     lines += [f"grant {grant.described}" for grant in await grants(app).listed()]
-    with app.database.reading() as connection:
-        rows = connection.execute(trusted.select())
-        return lines + [f"{row.root} may send keys to {row.url}" for row in rows]
+    return lines + [f"{root} may send keys to {url}" for root, url in all_trusted(app.database)]
 
 
 def _opened(path: Path | None, stack: ExitStack) -> tuple[SqliteLog | None, str]:

@@ -1,6 +1,5 @@
 """Wires search by meaning, if TAMAGO_EMBEDDING_MODEL names a model."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +9,7 @@ from tamago.adapters.embeddings.local import LocalEmbedder
 from tamago.adapters.embeddings.vector_file import VectorFile
 from tamago.app import App
 from tamago.application.memory.embeddings import Embedder, Embeddings
-from tamago.application.upkeep.checks import Finding
-from tamago.domain.errors import Failed, UsageError
+from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
 from tamago.projections.memory.passages import StoredRecords
 from tamago.wiring.models import endpoints
@@ -27,13 +25,12 @@ def install(app: App) -> None:
         StoredRecords(app.database),
     )
     # Even without the setting, since vectors may be left from when it was there.
-    app.side_erasers.append(partial(_forget, vectors, records))
+    app.side_erasers.append(lambda forgotten, quoting: vectors.forget(forgotten, records))
     if name:
-        model = _embedder(app, name)
-        app.embeddings = Embeddings(app.store, app.locks, records, model, vectors)
+        app.embeddings = Embeddings(app.store, app.locks, records, _embedder(app, name), vectors)
         app.services.append(app.embeddings.keep_building)
         app.closers.append(app.embeddings.close)
-        app.checks.append(partial(_check, name, model))
+        app.checks.append(partial(app.embeddings.check, name))
 
 
 def vector_path(app: App) -> Path:
@@ -49,23 +46,3 @@ def _embedder(app: App, name: str) -> Embedder:
     except UsageError as error:
         raise UsageError(f"{SETTING}: {error} A model on this machine is local:NAME.") from None
     return HostedEmbedder(replace(at, model_setting=SETTING), budget(app))
-
-
-def _forget(
-    vectors: VectorFile, records: StoredRecords, whole: Collection[str], quoting: Collection[str]
-) -> None:
-    """Keeps the vectors of the records that are left. `forget` calls it before and after."""
-    if vectors.path.exists():
-        left = {(position, id_) for position, id_ in records.ids() if id_ not in whole}
-        try:
-            vectors.keep_only(left)
-        except Failed:
-            vectors.path.unlink(missing_ok=True)
-
-
-async def _check(name: str, model: Embedder) -> list[Finding]:
-    try:
-        [vector] = await model.embed(["Tamago"])
-    except Failed as error:
-        return [Finding("Embeddings", "warning", f"Search goes by words only. {error}")]
-    return [Finding("Embeddings", "ok", f"{name} gives {len(vector)} numbers a text.")]

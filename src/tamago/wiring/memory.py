@@ -1,6 +1,5 @@
 """Wires the memory DAG, with its search, facts and import."""
 
-import asyncio
 from collections.abc import Iterable
 from functools import partial
 
@@ -9,7 +8,7 @@ from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.memory.access import MemoryAccess
 from tamago.application.memory.facts import FactOrder, Facts
-from tamago.application.memory.importer import import_lines
+from tamago.application.memory.importer import import_text
 from tamago.application.memory.recall import recall
 from tamago.application.memory.reopening import Reopen
 from tamago.application.memory.search import MemorySearch, Query
@@ -66,7 +65,5 @@ async def search_memory(
 
 
 async def import_memory(app: App, text: Iterable[str]) -> tuple[int, int]:
-    """Imports nothing unless every line is right. Gives how many were new, and how many known."""
-    lines = await asyncio.to_thread(read_lines, text, app.zone, app.redactor)
-    new = await import_lines(app.store, app.locks, Memories(app.database).resembling, lines)
-    return new, len(lines) - new
+    parse = partial(read_lines, text, app.zone, app.redactor)
+    return await import_text(app.store, app.locks, Memories(app.database).resembling, parse)
