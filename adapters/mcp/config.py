@@ -4,34 +4,25 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tamago.adapters.encodings import decoded
 from tamago.adapters.library.documents import FileProblem
-from tamago.adapters.mcp.variables import VARIABLE, Variables
-from tamago.adapters.secret_names import is_secret, secrets_within
+from tamago.adapters.mcp.credentials import URL_KEYS, secrets_in, secrets_in_text
+from tamago.adapters.mcp.variables import Variables
 from tamago.domain.agent.setup import Skill
 
 MAX_BYTES = 1_000_000
 
-_URL_KEYS = ("url", "serverUrl", "httpUrl")
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 _LAST_COMMA = re.compile(_STRING + r"|,(?=\s*+[]}])")
-_SECRET_NAME = re.compile(
-    r"(key|token|secret|pass(word|wd)?|auth(orization)?|cookie|credentials?|(\b|_)pat)$", re.I
-)
-_PAIR = re.compile(r'"([^"\n]*)"\s*:\s*"([^"\n]*)"')
-_FLAG = re.compile(r"-[\w.-]+")
-_OPAQUE = re.compile(r"[A-Za-z0-9]{24}")
 
 
 class Server(BaseModel):
@@ -88,8 +79,7 @@ def read_config(config_base: Path, workspace: Path = Path()) -> Config:
         entries, inputs = _entries_and_inputs(text)
     except (ValueError, RecursionError) as error:
         # Someone may well ask the model to look at the broken file.
-        pairs = _PAIR.findall(text)
-        secrets = [secret for name, value in pairs for secret in _secrets({"env": {name: value}})]
+        secrets = secrets_in_text(text)
         cause = f"it is not JSON: {error}" if isinstance(error, json.JSONDecodeError) else error
         return Config(problems=[f"{path}: {cause}."], secrets=secrets)
     return _config(path, entries, Variables(workspace.absolute(), inputs))
@@ -98,12 +88,12 @@ def read_config(config_base: Path, workspace: Path = Path()) -> Config:
 def _config(path: Path, entries: Mapping[str, Any], variables: Variables) -> Config:
     config = Config(secrets=variables.passwords)
     for name, entry in entries.items():
-        config.secrets += _secrets(entry)
+        config.secrets += secrets_in(entry)
         if isinstance(entry, dict) and (entry.get("disabled") or entry.get("enabled") is False):
             continue
         try:
             filled = _in_own_form(variables.filled(entry), variables)
-            config.secrets += _secrets(filled)
+            config.secrets += secrets_in(filled)
             config.servers[name] = Server.model_validate(filled)
         except ValidationError as error:
             fault = error.errors()[0]
@@ -133,14 +123,14 @@ def _entries_and_inputs(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _is_entry(value: object) -> bool:
-    return isinstance(value, dict) and any(key in value for key in ("command", *_URL_KEYS))
+    return isinstance(value, dict) and any(key in value for key in ("command", *URL_KEYS))
 
 
 def _in_own_form(entry: Any, variables: Variables) -> Any:
     """Rewrites what other clients spell differently as the fields of a Server."""
     if not isinstance(entry, dict):
         return entry
-    entry["url"] = next((entry[key] for key in _URL_KEYS if key in entry), "")
+    entry["url"] = next((entry[key] for key in URL_KEYS if key in entry), "")
     if isinstance(env := entry.get("env", {}), dict):
         env = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in env.items()}
         shared = variables.env_file(str(entry["envFile"])) if entry.get("envFile") else {}
@@ -152,28 +142,3 @@ def _in_own_form(entry: Any, variables: Variables) -> Any:
         program, *words = shlex.split(entry["command"])
         entry |= {"command": program, "args": words + args}
     return entry
-
-
-def _secrets(entry: object) -> Iterator[str]:
-    """Values that are named or look like credentials. Hiding a path too would garble results."""
-    for name, value in _named_values(entry if isinstance(entry, dict) else {}):
-        last = "".join(value.split()[-1:])  # Without a scheme such as `Bearer`.
-        named = _SECRET_NAME.search(name) or (is_secret(name) and is_secret(name, value))
-        if not VARIABLE.search(value) and (named or _OPAQUE.search(last)):
-            yield from filter(None, (value, last))
-
-
-def _named_values(entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    pairs = [("", entry.get(key)) for key in _URL_KEYS]
-    for table in (entry.get("env"), entry.get("headers")):
-        pairs += table.items() if isinstance(table, dict) else ()
-    if isinstance(entry.get("args"), list):
-        words = [str(word) for word in ("", *entry["args"])]
-        pairs += [(flag if _FLAG.fullmatch(flag) else "", word) for flag, word in pairwise(words)]
-        pairs += [(m[1], m[2]) for word in words if (m := re.match(r"([\w-]+)[=:] ?(.+)", word))]
-    for name, value in pairs:
-        yield name, str(value)
-        yield from (("password", inner) for inner in secrets_within(str(value)))
-        with suppress(ValueError):
-            url = urlsplit(str(value))
-            yield from [("password", url.password or ""), *parse_qsl(url.query)]

@@ -1,11 +1,7 @@
-"""Opens the files that come with a message, and erases the pictures that it has saved."""
+"""Opens the files that come with a message, shows them to the model, and saves them."""
 
-import asyncio
-import glob
 import re
-from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,12 +12,10 @@ from tamago.application.chat.front import FrontError
 from tamago.application.chat.received import ReceivedFiles
 from tamago.application.engine.run import Run
 from tamago.application.lookups import looked_up
-from tamago.application.ports import EventLog
 from tamago.application.services import backoff
 from tamago.domain.agent.files import digest
 from tamago.domain.chat.incoming import HOST, Attachment
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment, PictureSaveBegun
-from tamago.domain.engine.events import RunForked
 from tamago.domain.errors import Failed
 from tamago.domain.history.edges import FileRead
 from tamago.domain.history.secret_files import without_credentials
@@ -42,8 +36,6 @@ MOST_TEXT = 48_000
 ATTEMPTS = 5
 FOLDER = "downloads"
 SPOKEN = "the words of the voice note"
-
-SavedPicture = AttachmentOpened | PictureSaveBegun
 
 
 class Files(Protocol):
@@ -101,20 +93,6 @@ class Attachments:
             self.chats.edges.keep(run.channel, run.id, address, [edge])
         return opened
 
-    def forget(self, forgotten: Collection[str], quoting: Collection[str]) -> None:
-        """Removes the pictures that these runs saved, unless they have been changed since."""
-        if saved := saved_pictures(self.chats.store.log, forgotten):
-            # `forget` blocks, perhaps on the event loop's own thread.
-            with ThreadPoolExecutor(1) as thread:
-                thread.submit(asyncio.run, self._remove(saved)).result()
-
-    async def _remove(self, saved: list[SavedPicture]) -> None:
-        for path, opened in ((path, each) for each in saved for path in _places(each)):
-            if path.is_file() and path.stat().st_size <= LARGEST_FILE:
-                data = await self.files.read_if_there(path, limit=LARGEST_FILE)
-                if data is not None and digest(data) == opened.digest:
-                    await self.files.remove(path)
-
     async def _read(self, attachment: Attachment, data: bytes, run: Run) -> AttachmentOpened:
         photo = attachment.kind == "photo"
         reads_on = not run.started.guest or self.received.open_to(run.origin)
@@ -160,26 +138,6 @@ class Attachments:
                 raise
             await self.chats.store.clock.sleep(error.retry_after or backoff(attempt))
         return await self._download(attachment, attempt + 1)
-
-
-def saved_pictures(log: EventLog, runs: Collection[str]) -> list[SavedPicture]:
-    """Gives the pictures that these runs put into a workspace, or began to. It blocks."""
-    saved: list[SavedPicture] = []
-    for entries in map(log.stream, runs):
-        events = [entry.event for entry in entries]
-        # What a fork holds from before its marker is the original's.
-        own = max((n for n, e in enumerate(events) if isinstance(e, RunForked)), default=0)
-        opened = [e for e in events[own:] if isinstance(e, AttachmentOpened) and e.picture]
-        begun = [e for e in events[own:] if isinstance(e, PictureSaveBegun)]
-        cut_short = Counter(e.digest for e in begun) - Counter(e.digest for e in opened)
-        saved += [*opened, *(each for each in begun if each.digest in cut_short)]
-    return saved
-
-
-def _places(saved: SavedPicture) -> Iterator[Path]:
-    yield (path := Path(saved.picture))
-    if isinstance(saved, PictureSaveBegun):
-        yield from path.parent.glob(f"{glob.escape(path.stem)}-[0-9]*")
 
 
 def _fits(opened: AttachmentOpened, run: Run) -> bool:

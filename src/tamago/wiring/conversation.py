@@ -18,6 +18,7 @@ from tamago.application.chat.questions import Questions
 from tamago.application.chat.quotes import read_quote
 from tamago.application.chat.received import ReadReceived, ReceivedFiles
 from tamago.application.chat.recovery import Recovery
+from tamago.application.chat.saved_pictures import forget_pictures
 from tamago.application.chat.views import UnfinishedRun
 from tamago.application.edges import Edges
 from tamago.application.engine.run import Origin, Run
@@ -105,7 +106,7 @@ def install(app: App) -> None:
     app.runner.performers[ReadQuote] = partial(read_quote, app.store)
     attachments = _attachments(app)
     app.runner.performers[OpenAttachment] = attachments.open
-    app.side_erasers.append(attachments.forget)
+    app.side_erasers.append(partial(forget_pictures, app.log, attachments.files))
     about, received = "Read a file that the user has sent, or list them.", attachments.received
     reader = TypedTool("read_received", about, ReadReceived, received.use, repeatable=True)
     app.toolbox.add(reader.name, reader, received.open_to)

@@ -10,8 +10,8 @@ from pydantic import Field
 from tamago.adapters.commands.folders import CommandFolder, folder_of_commands
 from tamago.adapters.encodings import encoding_of
 from tamago.app import App
-from tamago.application.chat.attachments import saved_pictures
 from tamago.application.chat.commands import ChatCommand
+from tamago.application.chat.saved_pictures import saved_pictures
 from tamago.application.rewind.diffing import TurnDiffs
 from tamago.application.rewind.files import TurnFiles
 from tamago.application.rewind.lasting import LastingChanges
