@@ -16,6 +16,10 @@ def now() -> int:
     return time.clock_gettime_ns(time.CLOCK_REALTIME)
 
 
+def seconds_now() -> float:
+    return now() / 1e9
+
+
 def settled(touched: int, began: int) -> bool:
     """Tells whether a path that changes after `began` is sure to get another time than it has."""
     return touched < began - (TICK if touched % 1_000_000_000 else COARSE_TICK)

@@ -35,7 +35,7 @@ def is_locked(file: Path) -> bool:
     try:
         with file.open("rb") as opened:
             return not _locks(opened.fileno(), fcntl.LOCK_SH)
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False
 
 

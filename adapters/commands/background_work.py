@@ -1,11 +1,11 @@
 """What the commands that go on in the background are doing to files."""
 
 import os
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tamago.adapters import folder_times
 from tamago.adapters.commands.environment import COMMAND_ID
 from tamago.adapters.commands.folders import CommandFolder
 
@@ -22,7 +22,7 @@ class BackgroundWork:
     def alive(self) -> set[str]:
         """The ids of the commands that still have processes."""
         folders = (CommandFolder(path) for path in self.root.glob("*"))
-        latest = time.clock_gettime(time.CLOCK_REALTIME) - LEAVING
+        latest = folder_times.seconds_now() - LEAVING
         return {f.path.name for f in folders if f.supervised and (f.ended_at or 0) < latest}
 
     def open_for_writing(self, commands: set[str]) -> set[str]:

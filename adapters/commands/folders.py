@@ -14,6 +14,7 @@ from typing import cast
 
 from tamago.adapters.commands.supervisor import ACCEPTED, ENDING, MAY_RUN
 from tamago.adapters.confinement.watched_files import State, state_of
+from tamago.adapters.locks import is_locked
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed
 
@@ -51,14 +52,7 @@ class CommandFolder:
     @property
     def supervised(self) -> bool:
         """Whether its supervisor is alive. A lock says so, since process ids are used again."""
-        try:
-            with (self.path / _LOCK).open() as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return is_locked(self.path / _LOCK)
 
     @property
     def running(self) -> bool:

@@ -108,8 +108,7 @@ class Supervisor:
             if time.monotonic() >= deadline:
                 return "timeout"
             self._pump(POLL)
-            self._undo_forbidden_changes()
-            self._disarm_repositories(at_once=False)
+            self._guard_files(at_once=False)
         return "exited"
 
     def finish(self, how: str) -> None:
@@ -120,8 +119,7 @@ class Supervisor:
         while self._output in self._watched and (left := deadline - time.monotonic()) > 0:
             self._pump(left)
         self._left_children = self._reap()
-        self._undo_forbidden_changes()
-        self._disarm_repositories(at_once=True)
+        self._guard_files(at_once=True)
         self._pieces.write(self._redacting.rest())
         self._ended = True
         path, kept = f"{self._folder}/{ENDING}", "whole" if self._pieces.complete else "partial"
@@ -139,11 +137,14 @@ class Supervisor:
                 self._end_processes()
                 break
             self._pump(5 * POLL)
-            self._undo_forbidden_changes()
-            self._disarm_repositories(at_once=False)
+            self._guard_files(at_once=False)
         if self._left_children:
-            self._undo_forbidden_changes()
-            self._disarm_repositories(at_once=True)
+            self._guard_files(at_once=True)
+
+    def _guard_files(self, *, at_once: bool) -> None:
+        """Takes back forbidden changes. Git settings are searched when due, or `at_once`."""
+        self._undo_forbidden_changes()
+        self._disarm_repositories(at_once=at_once)
 
     def _disarm_repositories(self, *, at_once: bool) -> None:
         """Sets aside new hooks, and new settings with which git would run a program."""

@@ -7,12 +7,12 @@ starts the command. Only a mark that is there proves anything, so losing one is 
 import os
 import shutil
 import sys
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from tamago.adapters import folder_times
 from tamago.adapters.commands.folders import LONGEST_SECONDS
 
 UNBEGUN = ".unbegun"
@@ -36,7 +36,7 @@ class UnbegunMarks:
         self.root.mkdir(mode=0o700, exist_ok=True)
         (self.root / UNBEGUN).mkdir(mode=0o700, exist_ok=True)
         with self.path(command_id).open("w") as mark:
-            mark.write(f"{_boot()} {os.fstat(mark.fileno()).st_ino} {_now()!r}")
+            mark.write(f"{_boot()} {os.fstat(mark.fileno()).st_ino} {folder_times.seconds_now()!r}")
 
     def holds(self, command_id: str) -> bool:
         """Whether the mark is the very file that was made, since the machine last started.
@@ -55,16 +55,11 @@ class UnbegunMarks:
         """Removes the old marks of commands that were refused, stopped or never resumed."""
         for mark in (self.root / UNBEGUN).glob("*"):
             with suppress(OSError):
-                if _now() - mark.stat().st_mtime > LONGEST_SECONDS:
+                if folder_times.seconds_now() - mark.stat().st_mtime > LONGEST_SECONDS:
                     mark.unlink()
 
     def remove_all(self) -> None:
         shutil.rmtree(self.root / UNBEGUN, ignore_errors=True)
-
-
-def _now() -> float:
-    """The time by the clock that stamps files."""
-    return time.clock_gettime(time.CLOCK_REALTIME)
 
 
 @cache

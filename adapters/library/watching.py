@@ -1,9 +1,10 @@
 """Keeps what was read from files until one of them changes."""
 
 import os
-import time
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
+
+from tamago.adapters import folder_times
 
 T = TypeVar("T")
 
@@ -26,8 +27,7 @@ class Watched(Generic[T]):
         if (kept := self._kept.pop(key, None)) and list(map(_stamp, kept[1])) == kept[2]:
             self._kept[key] = kept
             return kept[0]
-        # The files' own clock, which freezegun leaves alone.
-        quiet_since = time.clock_gettime(time.CLOCK_REALTIME) - self._settled
+        quiet_since = folder_times.seconds_now() - self._settled
         paths: list[str] = []
         result = read(paths)
         stamps = list(map(_stamp, paths))

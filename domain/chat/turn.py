@@ -37,7 +37,6 @@ async def converse(
     *,
     commands: bool = True,
     parent: str = "",
-    out_channel: str = "",
     schedule: str = "",
     hint: str = "",
 ) -> RunEnded:
@@ -63,7 +62,7 @@ async def converse(
         if this.tool_use.actions and not this.failure:
             this.tool_use.notices.append(setup.say("done-notice", actions=this.tool_use.done))
     ended = this.tool_use.with_notices(ended)
-    this.remember(ended, out_channel)
+    this.remember(ended)
     return ended
 
 
@@ -126,7 +125,7 @@ class _Turn:
         await self.loop.run(self.flow)
         return self.loop.ending(self.flow)
 
-    def remember(self, ended: RunEnded, out_channel: str) -> None:
+    def remember(self, ended: RunEnded) -> None:
         """Notes the turn's memory record and its transcript, however the turn ended."""
         if self.recalled is None:
             return
@@ -136,7 +135,6 @@ class _Turn:
             input="\n\n".join(self.heard),
             output=reply,
             parents=self.recalled.parents,
-            out_channel=out_channel,
             schedule=self.schedule,
         )
         # Left in the window, what the provider has refused would fail every later turn.

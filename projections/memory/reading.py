@@ -71,10 +71,7 @@ class Memories:
     def __init__(
         self, database: Tables, scope: Callable[[str], Set[str]] = lambda channel: {channel}
     ) -> None:
-        self._database, self._scope = database, scope
-
-    def scope(self, channel: str) -> Set[str]:
-        return self._scope(channel)
+        self._database, self.scope = database, scope
 
     def threads(self, chat: str) -> list[str]:
         """Gives the channels below a chat that hold a record or a fact."""

@@ -11,19 +11,17 @@ from tamago.cli.sources import Json
 if TYPE_CHECKING:
     from tamago.app import App
 
-app = typer.Typer()
-group = typer.Typer()
-app.add_typer(group, name="grants")
+app = typer.Typer(name="grants")
 
 
-@group.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True)
 def by_default(context: typer.Context, as_json: Json = False) -> None:
     """List or revoke the approvals that still hold."""
     if not has_subcommand(context):
         list_(as_json)
 
 
-@group.command("list")
+@app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the grants, oldest first."""
     from tamago.cli.showing import json_array, say_all
@@ -36,7 +34,7 @@ def list_(as_json: Json = False) -> None:
         say_all((each.described for each in found), "There are no grants.")
 
 
-@group.command()
+@app.command()
 def revoke(id_: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Revoke a grant, or with `all` every one."""
     from tamago.wiring.guards import grants

@@ -10,21 +10,19 @@ from tamago.cli.sources import Channel, Json
 if TYPE_CHECKING:
     from tamago.app import App
 
-app = typer.Typer()
-jobs = typer.Typer()
-app.add_typer(jobs, name="jobs")
+app = typer.Typer(name="jobs")
 
 JobId = Annotated[str, typer.Argument(metavar="ID", help="A job's id, or the end of it.")]
 
 
-@jobs.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True)
 def by_default(context: typer.Context, channel: Channel = None, as_json: Json = False) -> None:
     """List, read or stop background jobs."""
     if not has_subcommand(context):
         list_(channel, as_json)
 
 
-@jobs.command("list")
+@app.command("list")
 def list_(channel: Channel = None, as_json: Json = False) -> None:
     """List the running jobs, and then those that ended last."""
     from tamago.cli.showing import json_array, say_all
@@ -44,7 +42,7 @@ def list_(channel: Channel = None, as_json: Json = False) -> None:
     with_app(show)
 
 
-@jobs.command()
+@app.command()
 def read(
     id_: JobId,
     offset: Annotated[int | None, typer.Option(min=0, help="Show a page from this byte.")] = None,
@@ -58,7 +56,7 @@ def read(
     say(with_app(status))
 
 
-@jobs.command()
+@app.command()
 def stop(id_: JobId) -> None:
     """End a job and every process that it started."""
     from tamago.application.background.controls import stop_notice

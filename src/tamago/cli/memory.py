@@ -12,12 +12,10 @@ from tamago.cli.sources import Channel, Json
 if TYPE_CHECKING:
     from tamago.app import App
 
-app = typer.Typer()
-memory = typer.Typer(help="Search memory, or import records.", no_args_is_help=True)
-app.add_typer(memory, name="memory")
+app = typer.Typer(name="memory", help="Search memory, or import records.", no_args_is_help=True)
 
 
-@memory.command(context_settings={"ignore_unknown_options": True})
+@app.command(context_settings={"ignore_unknown_options": True})
 def search(
     query: Annotated[list[str], typer.Argument(help="Words, a question, or dates.")],
     channel: Channel = None,
@@ -46,24 +44,21 @@ def search(
     with_app(job)
 
 
-@memory.command("import")
+@app.command("import")
 def import_(file: Annotated[Path, typer.Argument(help="JSON Lines, one record a line.")]) -> None:
     """Add records to memory: all of them or none, and none twice."""
     from tamago.adapters.encodings import decoded
     from tamago.domain.errors import TamagoError, UsageError
     from tamago.wiring.memory import import_memory
 
-    async def job(tamago: "App") -> tuple[int, int]:
+    async def job(tamago: "App") -> None:
         try:
             lines = io.StringIO(decoded(file.read_bytes()), newline=None)
-            return await import_memory(tamago, lines)
+            new, known = await import_memory(tamago, lines)
         except OSError as error:
             raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
         except TamagoError as error:
             raise TamagoError(f"{file}: {error}") from None
-
-    async def job_then_embed(tamago: "App") -> None:
-        new, known = await job(tamago)
         rest = f", {known} already there" if known else ""
         typer.echo(f"{new} record{'s' * (new != 1)} imported{rest}")
         if tamago.embeddings:
@@ -73,10 +68,10 @@ def import_(file: Annotated[Path, typer.Argument(help="JSON Lines, one record a 
             except TamagoError as error:
                 typer.echo(tamago.redactor.text(f"They have no embeddings yet. {error}"), err=True)
 
-    with_app(job_then_embed)
+    with_app(job)
 
 
-@memory.command()
+@app.command()
 def embed() -> None:
     """Embed now the records that have no embeddings yet."""
     from tamago.domain.errors import UsageError

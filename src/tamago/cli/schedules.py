@@ -10,19 +10,17 @@ from tamago.cli.sources import Channel, Json
 if TYPE_CHECKING:
     from tamago.app import App
 
-app = typer.Typer()
-schedules = typer.Typer()
-app.add_typer(schedules, name="schedules")
+app = typer.Typer(name="schedules")
 
 
-@schedules.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True)
 def by_default(context: typer.Context, channel: Channel = None, as_json: Json = False) -> None:
     """List or cancel schedules."""
     if not has_subcommand(context):
         list_(channel, as_json)
 
 
-@schedules.command("list")
+@app.command("list")
 def list_(channel: Channel = None, as_json: Json = False) -> None:
     """List the schedules, soonest first."""
     from tamago.cli.showing import json_array, say_all
@@ -44,7 +42,7 @@ def list_(channel: Channel = None, as_json: Json = False) -> None:
     with_app(job)
 
 
-@schedules.command()
+@app.command()
 def cancel(id_: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Cancel a schedule."""
     from tamago.wiring.schedules import timetable

@@ -13,21 +13,19 @@ if TYPE_CHECKING:
     from tamago.app import App
     from tamago.domain.learning import LibraryChanged
 
-app = typer.Typer()
-group = typer.Typer()
-app.add_typer(group, name="skills")
+app = typer.Typer(name="skills")
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Accept the change without being asked.")]
 
 
-@group.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True)
 def by_default(context: typer.Context) -> None:
     """List, add or take back skills and learned preferences."""
     if not has_subcommand(context):
         list_()
 
 
-@group.command("list")
+@app.command("list")
 def list_() -> None:
     """List the skills that load on demand, and the learned preferences."""
     from tamago.wiring.learning import library
@@ -36,7 +34,7 @@ def list_() -> None:
     typer.echo(printable("\n".join(lines)) or "There are no skills or learned preferences.")
 
 
-@group.command()
+@app.command()
 def add(
     source: Annotated[str, typer.Argument(help="A git URL or a folder.")],
     name: Annotated[str, typer.Argument(help="Which skill, if the source has several.")] = "",
@@ -46,13 +44,13 @@ def add(
     _change(["add", source, name], yes=yes)
 
 
-@group.command()
+@app.command()
 def undo(name: str, yes: Yes = False) -> None:
     """Take back the latest change to a skill or a preference."""
     _change(["undo", name], yes=yes)
 
 
-@group.command()
+@app.command()
 def remove(name: str, yes: Yes = False) -> None:
     """Remove a skill or a learned preference. `undo` brings it back."""
     _change(["remove", name], yes=yes)
