@@ -16,7 +16,7 @@ from sqlalchemy import (
     true,
 )
 
-from tamago.application.guards.grants import Asker, Grant
+from tamago.application.guards.grants import Grant, Grantee
 from tamago.domain.agent.questions import PersonAnswered
 from tamago.domain.engine.events import (
     UNKNOWN_CHANNEL,
@@ -134,12 +134,12 @@ class StoredGrants:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def giver(self, risk: Risk, asker: Asker) -> str:
+    def giver(self, risk: Risk, grantee: Grantee) -> str:
         """A grant holds only in the workspace it was given in: `make` differs in another."""
-        ours = and_(grants.c.channel == asker.channel, grants.c.holder == asker.holder)
+        ours = and_(grants.c.channel == grantee.channel, grants.c.holder == grantee.holder)
         query = grants.select().where(
             grants.c.action == risk.action,
-            grants.c.workspace == asker.workspace,
+            grants.c.workspace == grantee.workspace,
             grants.c.subject.in_(("", risk.subject)),
             or_(grants.c.extent == "always", ours),
         )

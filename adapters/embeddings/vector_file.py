@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tamago.adapters.embeddings.quantising import cosine, from_bytes, signs, to_bytes, unit
 from tamago.adapters.store.file import connect, create_private, used_bytes
-from tamago.application.memory.embeddings import Passage, Progress, Records, Vector
+from tamago.application.memory.embeddings import LastEmbedded, Opening, Records, Vector
 from tamago.domain.errors import Failed
 from tamago.domain.memory.blending import FEEDBACK, nearness
 
@@ -50,14 +50,14 @@ class VectorFile:
         self._loaded = 0, 0
         """The generation of the signs in memory, and their last key."""
 
-    def progress(self) -> Progress:
+    def progress(self) -> LastEmbedded:
         with self._opened() as file:
             if (state := self._state(file)) is None:
                 state = self._start_again(file, 0)
             last = file.execute("SELECT key / 2, record FROM vectors ORDER BY key DESC LIMIT 1")
-            return Progress(state[1], *(last.fetchone() or (0, "")))
+            return LastEmbedded(state[1], *(last.fetchone() or (0, "")))
 
-    def add(self, generation: int, passages: Sequence[Passage], vectors: Sequence[Vector]) -> None:
+    def add(self, generation: int, passages: Sequence[Opening], vectors: Sequence[Vector]) -> None:
         with self._opened() as file:
             state, dimensions = self._state(file), len(vectors[0])
             if not state or state[1] != generation:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem, read_text
-from tamago.adapters.library.front_matter import LARGEST_FRONT, Page
+from tamago.adapters.library.front_matter import LARGEST_FRONT, MarkdownFile
 from tamago.adapters.library.yaml_fields import read_fields
 from tamago.domain.history.expectations import Expectation
 
@@ -18,13 +18,13 @@ def read_expectations(path: Path) -> list[Expectation]:
     text = read_text(path).replace("\xa0", " ")
     if len(text) > LARGEST_FRONT:
         raise FileProblem(path, 1, "It is over 64 KiB. Split it, and evaluate each part.")
-    page = Page(path, "", *read_fields(re.sub(r"(?m)^\*(?= *:)", '"*"', text), path, 0))
+    page = MarkdownFile(path, "", *read_fields(re.sub(r"(?m)^\*(?= *:)", '"*"', text), path, 0))
     if not page.fields:
         raise page.problem(f"It expects nothing. {_SHAPE}")
     return [_expectation(page, about) for about in page.fields]
 
 
-def _expectation(page: Page, about: str) -> Expectation:
+def _expectation(page: MarkdownFile, about: str) -> Expectation:
     rules, texts = page.fields[about], dict[str, tuple[str, ...]]()
     if not (about.strip() and rules and isinstance(rules, dict)):
         raise page.problem(_SHAPE, about)

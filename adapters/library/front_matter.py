@@ -20,7 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Page:
+class MarkdownFile:
     """Every scalar in `fields` is None or the text as written: `1.0`, `yes` and `007` are words."""
 
     path: Path
@@ -56,15 +56,15 @@ class Page:
             raise self.problems(error)[0] from None
 
 
-def read_page(path: Path, *, root: Path | None = None) -> Page:
+def read_page(path: Path, *, root: Path | None = None) -> MarkdownFile:
     return parse_page(read_text(path, root=root), path)
 
 
-def parse_page(text: str, path: Path) -> Page:
+def parse_page(text: str, path: Path) -> MarkdownFile:
     """Front matter is optional, and may be empty. Raises FileProblem."""
     opening = _OPENING.match(text)
     if opening is None:
-        return Page(path, text.strip())
+        return MarkdownFile(path, text.strip())
     above = text.count("\n", 0, opening.end())
     closing = _CLOSING.search(text, opening.end())
     if closing is None:
@@ -76,7 +76,7 @@ def parse_page(text: str, path: Path) -> Page:
 
     # Indentation copied from a web page is often made of no-break spaces.
     fields, lines = read_fields(front.replace("\xa0", " "), path, above)
-    return Page(path, body, fields, lines)
+    return MarkdownFile(path, body, fields, lines)
 
 
 def with_field(text: str, key: str, value: str | bool) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from tamago.adapters.library.documents import FileProblem, read_text
-from tamago.adapters.library.front_matter import Page, parse_page
+from tamago.adapters.library.front_matter import MarkdownFile, parse_page
 from tamago.domain.agent.setup import Skill
 
 WHOLE, LISTED = "skills.md", "skill.md"
@@ -55,7 +55,7 @@ class _Front(_Fields):
 @dataclass(frozen=True)
 class SkillFile:
     skill: Skill
-    page: Page
+    page: MarkdownFile
     depends: Depends | None = None
 
 
@@ -97,7 +97,8 @@ def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
     skill = Skill(name=path.parent.name, uri=uri, folder=os.path.realpath(path.parent))
     if path.name.lower() == WHOLE:
         return SkillFile(
-            skill.but(body=_with_folders(text.strip(), skill)), Page(Path(name), text.strip())
+            skill.but(body=_with_folders(text.strip(), skill)),
+            MarkdownFile(Path(name), text.strip()),
         )
     try:
         page = parse_page(text, Path(name))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tamago.adapters.projects.files import Reader, file_in
+from tamago.adapters.projects.files import ProjectReader, file_in
 from tamago.adapters.projects.machines import read_states
 from tamago.adapters.projects.manifest import ModelFields, model_fields
 from tamago.adapters.projects.problems import Field, suggestion
@@ -20,7 +20,7 @@ USUAL_MAX_ITER = 10
 USUAL_ATTEMPTS = 4
 
 
-class Call(NamedTuple):
+class CallFields(NamedTuple):
     """What a file's front matter says about calling the model."""
 
     model: ModelFields
@@ -32,7 +32,7 @@ class Call(NamedTuple):
 class AgentReader:
     """Each skill and role that it meets is passed on, with the place that names it."""
 
-    reader: Reader
+    reader: ProjectReader
     roles: Roles
     need_skill: Callable[[str, Field], None]
     need_role: Callable[[str, Field], None]
@@ -84,18 +84,18 @@ class AgentReader:
             front["call"]["uses"].report(text, "warning")
         return tuple(prompts)
 
-    def _step(self, name: str, front: Field, text: str, *, agent: Call) -> Prompt:
+    def _step(self, name: str, front: Field, text: str, *, agent: CallFields) -> Prompt:
         own = self._call(front)
         # A human agent's second phase is like its first: react, and with the same limit.
         resumes = name == "resume"
-        call = Call(
+        call = CallFields(
             _inherited(own.model, agent.model),
             agent.uses + own.uses,
             own.max_iter or (agent.max_iter if resumes else None),
         )
         return self._prompt(name, text, call, react=_is_react(front) or bool(own.uses) or resumes)
 
-    def _prompt(self, name: str, text: str, call: Call, *, react: bool) -> Prompt:
+    def _prompt(self, name: str, text: str, call: CallFields, *, react: bool) -> Prompt:
         role = call.model.role or ("thinker" if react else "worker")
         return Prompt(
             name=name,
@@ -106,7 +106,7 @@ class AgentReader:
             max_iter=call.max_iter or USUAL_MAX_ITER,
         )
 
-    def _call(self, front: Field) -> Call:
+    def _call(self, front: Field) -> CallFields:
         call = front["call"]
         call.allow_only(("model", "uses", "max_iter"))
         table = call["model"]
@@ -116,7 +116,7 @@ class AgentReader:
             self.need_role(model.role, table["role"])
         for name, item in call["uses"].words():
             self.need_skill(name, item)
-        return Call(model, [name for name, _ in call["uses"].words()], _limit(front))
+        return CallFields(model, [name for name, _ in call["uses"].words()], _limit(front))
 
 
 def _pattern(front: Field) -> Pattern | None:

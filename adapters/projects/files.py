@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tamago.adapters.library.documents import FileProblem
-from tamago.adapters.library.front_matter import Page, read_page
+from tamago.adapters.library.front_matter import MarkdownFile, read_page
 from tamago.adapters.projects.problems import Field, Problem
 
 AGENT_FILE = "AGENT.md"
@@ -39,7 +39,7 @@ def enclosing_project(start: Path, config_base: Path) -> Path | None:
 
 
 @dataclass(frozen=True)
-class Reader:
+class ProjectReader:
     """Gathers the problems of the files it reads. No link may lead out of `bound`."""
 
     root: Path
@@ -55,7 +55,7 @@ class Reader:
             return None
         return self.fields_of(page), page.body
 
-    def fields_of(self, page: Page) -> Field:
+    def fields_of(self, page: MarkdownFile) -> Field:
         file = os.path.relpath(page.path, self.root)
         return Field(file, page.fields, self.problems, lambda path: page.line(*path))
 

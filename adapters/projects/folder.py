@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tamago.adapters.mcp.config import read_config
 from tamago.adapters.projects.agents import AgentReader
-from tamago.adapters.projects.files import MANIFEST, Reader, agent_files, bound_of
+from tamago.adapters.projects.files import MANIFEST, ProjectReader, agent_files, bound_of
 from tamago.adapters.projects.keys import check_routes, fixed_keys
 from tamago.adapters.projects.manifest import read_manifest
 from tamago.adapters.projects.problems import Field, Problem, suggestion
@@ -37,7 +37,7 @@ class ProjectFolder:
         self.files = agent_files(root)
         self.agents: dict[str, Agent] = {}
         """Those read so far, each before the ones it holds."""
-        self._reader = Reader(root, bound_of(root, config_base))
+        self._reader = ProjectReader(root, bound_of(root, config_base))
         self.manifest = read_manifest(self._reader)
         self.roles = Roles(self.manifest, environment, model, trusts)
         self.skills = Skills(self._reader, read_config(config_base, root).skills, environment)

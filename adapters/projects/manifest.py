@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tamago.adapters.library.documents import FileProblem, read_text
-from tamago.adapters.projects.files import MANIFEST, Reader
+from tamago.adapters.projects.files import MANIFEST, ProjectReader
 from tamago.adapters.projects.problems import Field, Key, Problem
 from tamago.adapters.providers.endpoints import Setting, checked_base, role_key
 from tamago.adapters.providers.presets import split_model
@@ -37,7 +37,7 @@ class Manifest:
     readable: bool
 
 
-def read_manifest(reader: Reader) -> Manifest:
+def read_manifest(reader: ProjectReader) -> Manifest:
     """A missing file reads as an empty one."""
     top = _read(reader)
     top.allow_only(("project", "models", "providers"))
@@ -82,7 +82,7 @@ def _base(table: Field, *others: str) -> str:
         return ""
 
 
-def _read(reader: Reader) -> Field:
+def _read(reader: ProjectReader) -> Field:
     path, problems = reader.root / MANIFEST, reader.problems
     text, data = "", None
     try:

@@ -7,7 +7,7 @@ from tamago.adapters.graphs import Edge, Node, draw
 from tamago.domain.patterns.project import ANY_KEY, BODY, Agent
 
 
-class Picture:
+class AgentGraph:
     """The first agent is drawn at the top."""
 
     def __init__(self, agents: Sequence[Agent]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tamago.adapters.library.documents import FileProblem
 from tamago.adapters.library.skill_groups import DEEPEST
 from tamago.adapters.library.skills import SkillFile, is_skill_file, load_skill, may_hold_skills
-from tamago.adapters.projects.files import Reader, names_in
+from tamago.adapters.projects.files import ProjectReader, names_in
 from tamago.adapters.projects.problems import Field, suggestion
 from tamago.adapters.projects.tools import ALIASES
 from tamago.domain.agent.setup import Skill
@@ -33,7 +33,7 @@ class Skills:
 
     def __init__(
         self,
-        reader: Reader,
+        reader: ProjectReader,
         servers: tuple[Skill, ...],
         environment: Mapping[str, str],
     ) -> None:

@@ -43,7 +43,7 @@ class Post(Get):
 
 
 @dataclass(frozen=True)
-class Http:
+class HttpTools:
     """The workflow has checked that each variable may go to the host. `own_keys` never may."""
 
     environment: Mapping[str, str]

@@ -7,7 +7,7 @@ from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
 from tamago.application.guards.container import ContainerGuard
 from tamago.application.guards.exposures import Exposures
-from tamago.application.guards.grants import Asker, GrantView
+from tamago.application.guards.grants import Grantee, GrantView
 from tamago.application.lookups import note
 from tamago.application.tools.tool import PreviewingTool
 from tamago.application.tools.toolbox import Toolbox
@@ -48,7 +48,7 @@ class Assessor:
         choices = _choices(assessed.risk, run)
         if isinstance(tool, PreviewingTool):
             assessed = assessed.but(preview=await tool.preview(call.arguments, run))
-        return assessed.but(choices=choices, holder=Asker.of(run).holder)
+        return assessed.but(choices=choices, holder=Grantee.of(run).holder)
 
     async def _under_auto(
         self, risk: Risk, run: Run, *, command: bool, arguments: str
@@ -75,7 +75,7 @@ class Assessor:
             return False
         # A yes that was given a moment ago may not be stored yet.
         await run.save()
-        giver = await self.store.do_inline(lambda: self.grants.giver(risk, Asker.of(run)))
+        giver = await self.store.do_inline(lambda: self.grants.giver(risk, Grantee.of(run)))
         note(GIVER, giver)
         return bool(giver)
 

@@ -23,7 +23,7 @@ _SCHEDULE, _RUN = "schedule ", "run "
 
 
 @dataclass(frozen=True)
-class Asker:
+class Grantee:
     """Who wants to use a grant. `holder` is empty for a turn of a conversation."""
 
     channel: str
@@ -31,7 +31,7 @@ class Asker:
     holder: str
 
     @classmethod
-    def of(cls, run: Run) -> "Asker":
+    def of(cls, run: Run) -> "Grantee":
         started, holder = run.started, ""
         if run.channel.startswith(FORKS):
             holder = _RUN + run.id
@@ -71,7 +71,7 @@ class Grant:
 class GrantView(Protocol):
     """The queries on grants. They block."""
 
-    def giver(self, risk: Risk, asker: Asker) -> str:
+    def giver(self, risk: Risk, grantee: Grantee) -> str:
         """The run in which a yes that covers this was given, or else nothing."""
 
     def listed(self, now: datetime) -> list[Grant]: ...

@@ -28,7 +28,7 @@ from tamago.domain.messages import ModelChoice, Usage
 JUDGEMENT = Usage(input=1500, output=150)
 """What one answer of the judge is taken to use, for the estimate."""
 
-HOPELESS = ("budget", "denied", "unavailable")
+LASTING_FAULTS = ("budget", "denied", "unavailable")
 """The faults that every further turn would meet too."""
 
 
@@ -106,7 +106,7 @@ class Evaluation:
         attempts, notices, shown = [], list[str](), runs_shown(entries)
         for _ in range(self.plan.repeat):
             before, trial = self._waited, await self.take_anew(entries, self._metered)
-            _require_hope(trial.run.entries)
+            _require_usable_model(trial.run.entries)
             attempt = checked(attempt_of(trial.run.entries), expected).but(
                 seconds=round(self._waited - before, 3), unrecorded=tuple(trial.unrecorded)
             )
@@ -144,7 +144,7 @@ class Evaluation:
         if isinstance(answer, ModelAnswered):
             return judged(today, answer.answer.message.text, shown_first=swap)
         assert isinstance(answer, ModelFailed)
-        if answer.fault in HOPELESS:
+        if answer.fault in LASTING_FAULTS:
             raise Interrupted(answer.message)
         return today.but(verdict="unclear", reason=answer.message)
 
@@ -162,8 +162,8 @@ class Evaluation:
         return result
 
 
-def _require_hope(entries: Sequence[Entry]) -> None:
+def _require_usable_model(entries: Sequence[Entry]) -> None:
     """A run that failed for want of a key or of money says nothing about the model."""
     results = [e.event for e in entries if isinstance(e.event, ModelAnswered | ModelFailed)]
-    if results and isinstance(last := results[-1], ModelFailed) and last.fault in HOPELESS:
+    if results and isinstance(last := results[-1], ModelFailed) and last.fault in LASTING_FAULTS:
         raise Interrupted(last.message)

@@ -10,7 +10,7 @@ from tamago.application.agent.setups import Setups
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Origin
 from tamago.application.engine.runner import Function, Runner, Running
-from tamago.application.history.rehearsal import Past, Revise, past_of
+from tamago.application.history.rehearsal import ForkPast, Revise, past_of
 from tamago.application.history.replay import Swaps
 from tamago.application.rewind.scratch import CopyWorkspace
 from tamago.domain.agent.model import AskModel
@@ -152,7 +152,7 @@ class Forks:
         started: RunStarted,
         *,
         needs_model: bool,
-    ) -> Past:
+    ) -> ForkPast:
         """Rehearses the fork's past, and refuses a change that would come to nothing."""
         rehearse = partial(past_of, entries, step, revise=revise, wording=self.setups.base)
         past = await rehearse(started)

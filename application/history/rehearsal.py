@@ -37,7 +37,7 @@ SURROUNDINGS = (SetupRead, ProjectRead, Recalled, AttachmentOpened)
 
 
 @dataclass(frozen=True)
-class Past:
+class ForkPast:
     """The entries that a fork starts with. `ahead` are the first effects that it will perform."""
 
     entries: list[Entry]
@@ -46,7 +46,7 @@ class Past:
 
 async def past_of(
     entries: Sequence[Entry], at: NumberedStep, started: RunStarted, revise: Revise, wording: Setup
-) -> Past:
+) -> ForkPast:
     rehearsal = _Rehearsal(steps_of(entries), at, revise, wording)
     with suppress(Halt):
         await Execution(RunState(), rehearsal, WORKFLOWS).run(started)
@@ -63,7 +63,7 @@ async def past_of(
                 f"With these changes the run does not take its step {step.number}, "
                 f"{step.address}. Fork at that step or an earlier one."
             )
-    return Past(_in_order(entries, started, rehearsal.taken), rehearsal.ahead)
+    return ForkPast(_in_order(entries, started, rehearsal.taken), rehearsal.ahead)
 
 
 class _Rehearsal:

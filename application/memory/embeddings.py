@@ -27,7 +27,7 @@ POLL_SECONDS, REST_SECONDS = 5, 60
 logger = logging.getLogger(__name__)
 
 
-class Passage(NamedTuple):
+class Opening(NamedTuple):
     """The opening of a record's input (side 0) or output (side 1). `size` is that of the whole."""
 
     position: int
@@ -49,14 +49,14 @@ class Embedder(Protocol):
 class Records(Protocol):
     """The memory records, by their positions in the log. Its methods block."""
 
-    def passages(self, after: int, most: int) -> list[Passage]:
+    def passages(self, after: int, most: int) -> list[Opening]:
         """Gives those of the next `most` records that have any."""
 
     def ids(self, first: int = 0) -> set[tuple[int, str]]:
         """Gives the position and id of every record from that position on."""
 
 
-class Progress(NamedTuple):
+class LastEmbedded(NamedTuple):
     """The last record that has vectors. The `generation` changes whenever any are erased."""
 
     generation: int
@@ -67,9 +67,9 @@ class Progress(NamedTuple):
 class Vectors(Protocol):
     """The stored vectors of one model. Its methods block, and raise Failed."""
 
-    def progress(self) -> Progress: ...
+    def progress(self) -> LastEmbedded: ...
 
-    def add(self, generation: int, passages: Sequence[Passage], vectors: Sequence[Vector]) -> None:
+    def add(self, generation: int, passages: Sequence[Opening], vectors: Sequence[Vector]) -> None:
         """Adds nothing if the generation has passed, since the texts may have been forgotten."""
 
     def keep_only(self, records: set[tuple[int, str]]) -> None: ...

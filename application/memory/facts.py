@@ -16,7 +16,7 @@ _KNOWN = "I already remember that."
 _USAGE = "`,facts drop N` drops one, and `,facts edit N TEXT` corrects one."
 
 
-class FactOrder(Parameters):
+class RememberCall(Parameters):
     fact: str
     drop: bool = False
     replaces: str = ""
@@ -33,7 +33,7 @@ class Facts:
         """Facts go into the system prompt, so a guest may write only those of their own chat."""
         return not origin.started.guest or self.is_private(origin.channel)
 
-    def risk(self, order: FactOrder, run: Run) -> Risk | None:
+    def risk(self, order: RememberCall, run: Run) -> Risk | None:
         if run.started.guest:
             # A guest can give no approval, and has no tool that a planted fact could misuse.
             return None
@@ -41,7 +41,7 @@ class Facts:
         instead = f"\nIn place of: {order.replaces}" if order.replaces and not order.drop else ""
         return Risk(action=action, subject=order.fact + instead, kind="plant")
 
-    async def use(self, order: FactOrder, run: Run) -> str | ToolReturned:
+    async def use(self, order: RememberCall, run: Run) -> str | ToolReturned:
         """Carries out a call of the tool."""
         if order.drop:
             text = await self._drop(order.fact, run)

@@ -19,7 +19,7 @@ from tamago.domain.tools import ToolReturned
 MOST_LISTED = 50
 
 
-class Reach(NamedTuple):
+class Reopenable(NamedTuple):
     """Whose results a run may reopen. An empty `channel` or `run` stands for any."""
 
     channel: str
@@ -39,10 +39,10 @@ class Transcripts(Protocol):
 
     def of(self, runs: Collection[str]) -> dict[str, TranscriptKept]: ...
 
-    def original(self, id_: str, reach: Reach) -> tuple[str, Original] | None:
+    def original(self, id_: str, reach: Reopenable) -> tuple[str, Original] | None:
         """Gives what a stub's id stands for, with the run that holds it."""
 
-    def labelled(self, words: str, reach: Reach, limit: int) -> list[StoredResult]:
+    def labelled(self, words: str, reach: Reopenable, limit: int) -> list[StoredResult]:
         """Lists the results whose calls hold the words, newest first."""
 
 
@@ -62,11 +62,11 @@ class Reopen:
         asked = run.redactor.text(str(arguments_in(arguments).get("id") or "")).strip()
         # Forks, SDK calls and agents share a channel with runs that are no part of their past.
         fork = run.channel.startswith(FORKS)
-        reach = Reach(
+        reach = Reopenable(
             run.channel, "" if run.started.ordered and not fork else run.id, run.started.guest
         )
         # A fork's stubs were made in its origin's channel, and an id cannot be guessed.
-        anywhere = Reach("", "", reach.guest) if fork else reach
+        anywhere = Reopenable("", "", reach.guest) if fork else reach
         if found := await self.store.do(lambda: self.transcripts.original(asked, anywhere)):
             holder, original = found
             run.record(MemoriesQuoted(ids=(holder,)))

@@ -12,7 +12,7 @@ from tamago.domain.background.events import BackgroundJobStarted, end_stream
 from tamago.domain.catalog import EVENTS
 from tamago.domain.engine.events import Effect, Entry, Forgotten, Lost, RunForgotten
 from tamago.domain.errors import StoreError
-from tamago.domain.history.carrying import Branch, carried
+from tamago.domain.history.carrying import LaterEvents, carried
 from tamago.domain.schedules.jobs import moved
 from tamago.domain.tools import GrantRevoked, PermissionGranted
 
@@ -64,7 +64,7 @@ class Restoring:
 
     async def _learn_from(self, replaced: EventLog, waiting: list[Work]) -> None:
         shared = _shared_length(self._log, replaced)
-        later = Branch(_after(replaced, shared))
+        later = LaterEvents(_after(replaced, shared))
         if shared < self._log.head():
             self._report.doubt = self._report.doubt or "lacks part of what the backup holds"
         elif not later.whole:
@@ -73,7 +73,7 @@ class Restoring:
         went_on = {run for run in runs if _marks(replaced, run) - _marks(self._log, run)}
         entries = carried(
             later,
-            Branch(_after(self._log, shared)),
+            LaterEvents(_after(self._log, shared)),
             in_backup=cache(lambda name: bool(self._log.stream(name))),
             resumable=runs - went_on,
             restore_id=self._store.clock.new_id(),

@@ -14,7 +14,7 @@ NANO = 10**9
 UNPRICED_TOKENS_PER_DOLLAR = 200_000
 """How a hosted model with no known price counts against the budget: as $5 a million tokens."""
 
-LINES = 8
+MOST_LISTED = 8
 """The most days, channels or models that a report lists."""
 
 
@@ -159,8 +159,8 @@ def _dearest_first(sums: Sums) -> Sums:
 
 
 def _listed(title: str, sums: Sums) -> str:
-    lines = [f"- `{name}`: {_summary(spent)}" for name, spent in sums[:LINES]]
-    if rest := [spent for _, spent in sums[LINES:]]:
+    lines = [f"- `{name}`: {_summary(spent)}" for name, spent in sums[:MOST_LISTED]]
+    if rest := [spent for _, spent in sums[MOST_LISTED:]]:
         lines.append(f"- {len(rest)} more: {_summary(reduce(Spending.plus, rest))}")
     return "\n".join([f"**{title}**", *lines])
 

@@ -16,7 +16,7 @@ from tamago.domain.engine.events import Entry, Forgotten, Lost, RunForgotten, Ru
 from tamago.domain.history.quotes import remains
 
 
-class Branch:
+class LaterEvents:
     """The events of one log after the last that it shares with another."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
@@ -54,8 +54,8 @@ class Branch:
 
 
 def carried(
-    replaced: Branch,
-    backup: Branch,
+    replaced: LaterEvents,
+    backup: LaterEvents,
     *,
     in_backup: Callable[[str], bool],
     resumable: Collection[str],

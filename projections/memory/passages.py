@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, func, select
 
-from tamago.application.memory.embeddings import OPENING, Passage
+from tamago.application.memory.embeddings import OPENING, Opening
 from tamago.projections.memory.fold import MEMORY
 from tamago.projections.memory.reading import Tables
 from tamago.projections.memory.tables import records
@@ -27,11 +27,11 @@ class StoredRecords:
     def __init__(self, database: Tables) -> None:
         self._database = database
 
-    def passages(self, after: int, most: int) -> list[Passage]:
+    def passages(self, after: int, most: int) -> list[Opening]:
         with self._database.reading(MEMORY) as connection:
             rows = connection.execute(_NEXT, {"after": after, "most": most}).all()
         return [
-            Passage(position, side, id_, channel, sides[side], sides[2 + side])
+            Opening(position, side, id_, channel, sides[side], sides[2 + side])
             for position, id_, channel, *sides in rows
             for side in (0, 1)
             if sides[2 + side]

@@ -16,7 +16,7 @@ from sqlalchemy import (
     select,
 )
 
-from tamago.application.memory.reopening import Reach, StoredResult
+from tamago.application.memory.reopening import Reopenable, StoredResult
 from tamago.application.ports import EventLog
 from tamago.domain.agent.stubs import ContextCleared, Original, ResultKept, originals_in
 from tamago.domain.agent.transcripts import TranscriptKept
@@ -101,16 +101,18 @@ class Transcripts:
         events = ((run, self._event(position)) for run, position in rows)
         return {run: event for run, event in events if isinstance(event, TranscriptKept)}
 
-    def original(self, id_: str, reach: Reach) -> tuple[str, Original] | None:
+    def original(self, id_: str, reach: Reopenable) -> tuple[str, Original] | None:
         for row in self._rows(reach, _c.id == id_, 1):
             found = (each for each in _originals_of(self._event(row.position)) if each.id == id_)
             return next(((row.run, each) for each in found), None)
         return None
 
-    def labelled(self, words: str, reach: Reach, limit: int) -> list[StoredResult]:
+    def labelled(self, words: str, reach: Reopenable, limit: int) -> list[StoredResult]:
         return self._rows(reach, _c.label.icontains(words, autoescape=True), limit)
 
-    def _rows(self, reach: Reach, condition: ColumnElement[bool], limit: int) -> list[StoredResult]:
+    def _rows(
+        self, reach: Reopenable, condition: ColumnElement[bool], limit: int
+    ) -> list[StoredResult]:
         query = select(_c.id, _c.label, _c.run, _c.position).where(condition, ~_c.undone)
         for column, wanted in ((_c.channel, reach.channel), (_c.run, reach.run)):
             query = query.where(column == wanted) if wanted else query

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tamago.adapters.fronts.terminal.agent_tree import Progress
+from tamago.adapters.fronts.terminal.agent_tree import TreeAudience
 from tamago.adapters.projects.brewing import write_context
-from tamago.adapters.projects.picture import Picture
+from tamago.adapters.projects.picture import AgentGraph
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.domain.patterns.project import Agent, Route, State
 from tests.support.cli import PROGRAM, Cli
@@ -122,7 +122,7 @@ async def test_a_resumed_run_prints_the_entry_agents_value_alone(scenario, capsy
     await scenario.when(task())
     stream = scenario.clock.new_id()
     scenario.given_entries([replace(entry, stream=stream) for entry in scenario.entries[:-8]])
-    progress = Progress(scenario.clock.now)
+    progress = TreeAudience(scenario.clock.now)
     assert await progress.follow(await scenario.app.runner.resume(stream, progress)) == 0
     shown = capsys.readouterr()
     assert shown.out == "### 1. step\nexecute said\n"
@@ -147,7 +147,7 @@ def test_the_debugger_edits_a_prompt_and_runs_an_agent_again_from_a_clean_memory
 def test_names_and_keys_stay_text_in_a_picture():
     state = State(name="a", routes=(Route(key='"><b>'),))
     machine = Agent(name="end", pattern="fsm", initial="a", states=(state,))
-    picture = Picture([machine, Agent(name="a", pattern="react")])
+    picture = AgentGraph([machine, Agent(name="a", pattern="react")])
     assert 'n1 -->|"#34;#62;#60;b#62;"| n2' in picture.mermaid()
     assert '"><b>' in "".join(ElementTree.fromstring(picture.svg()).itertext())
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tamago.adapters.projects.folder import ProjectFolder
-from tamago.adapters.projects.picture import Picture
+from tamago.adapters.projects.picture import AgentGraph
 from tamago.adapters.projects.scaffold import add_to_project, init_project
 from tamago.adapters.projects.shapes import SHAPES
 from tamago.domain.errors import TamagoError, UsageError
@@ -174,7 +174,7 @@ def test_any_front_matter_is_either_refused_or_names_only_real_agents(pattern, f
     with tempfile.TemporaryDirectory() as root:
         folder = read(Path(root), files)
     main = folder.agents["main"]
-    assert Picture(list(folder.agents.values())).mermaid().startswith("flowchart")
+    assert AgentGraph(list(folder.agents.values())).mermaid().startswith("flowchart")
     if not any(each.level == "fatal" and each.file == MAIN for each in folder.problems):
         assert {*main.members, main.judge or "a", main.initial or "a"} <= {"a", "b"}
         assert main.members or main.states or main.count

@@ -10,7 +10,7 @@ import pytest
 
 from tamago.adapters.embeddings.local import LocalEmbedder
 from tamago.adapters.embeddings.vector_file import VectorFile
-from tamago.application.memory.embeddings import Passage
+from tamago.application.memory.embeddings import Opening
 from tamago.domain.errors import Failed, UsageError
 from tamago.testing import Scenario
 from tamago.wiring.embeddings import vector_path
@@ -57,7 +57,7 @@ def embedded(scenario):
 
 
 def passages(positions):
-    return [Passage(position, 0, f"r{position}", "cli", 10, "") for position in positions]
+    return [Opening(position, 0, f"r{position}", "cli", 10, "") for position in positions]
 
 
 async def test_a_record_is_found_by_other_words_but_only_in_its_chat(scenario):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tamago.adapters.fronts.telegram.addresses import Address, parsed
-from tamago.adapters.fronts.telegram.updates import Identity, Reader
+from tamago.adapters.fronts.telegram.updates import Identity, UpdateReader
 from tamago.application.history.replay import replay
 from tamago.domain.chat.batching import next_batch, overheard, since_mention, triggers
 from tamago.domain.chat.incoming import Incoming
@@ -30,7 +30,7 @@ def test_a_mention_waits_one_second_and_a_follow_up_three():
 def test_a_reply_calls_on_the_bot_that_the_server_named(author, addressed):
     message = {"message_id": 2, "date": 0, "chat": {"id": -5}, "from": {"id": 7}, "text": "hi"}
     message["reply_to_message"] = {"message_id": 1, "from": {"id": author}}
-    update = Reader(1, Identity(42, "egg_bot", True), ()).update(
+    update = UpdateReader(1, Identity(42, "egg_bot", True), ()).update(
         {"update_id": 1, "message": message}
     )
     assert update.content.message.addressed == addressed

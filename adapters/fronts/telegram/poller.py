@@ -7,7 +7,7 @@ from functools import partial
 
 from tamago.adapters.fronts.health import HealthFile, Poll, keep_polling
 from tamago.adapters.fronts.telegram.bot import BotApi
-from tamago.adapters.fronts.telegram.updates import Reader
+from tamago.adapters.fronts.telegram.updates import UpdateReader
 from tamago.application.chat.commands import Commands
 from tamago.application.chat.front import FrontError, Receiver
 
@@ -32,7 +32,7 @@ class Poller:
         polling = keep_polling(self._introduce, self._health, self._reception.clock)
         await asyncio.gather(self._set_menu(), polling)
 
-    async def _poll(self, reader: Reader) -> None:
+    async def _poll(self, reader: UpdateReader) -> None:
         if self._failed:
             await self._drop_webhook()
         self._failed = True
@@ -60,7 +60,7 @@ class Poller:
             link = f"https://t.me/{me.username}?start={code}"
             logger.warning("This bot has no owner. Open this link to become it: %s", link)
         self._introduced.set()
-        return partial(self._poll, Reader(self._api.id, me, self._commands.table))
+        return partial(self._poll, UpdateReader(self._api.id, me, self._commands.table))
 
     async def _set_menu(self) -> None:
         await self._introduced.wait()

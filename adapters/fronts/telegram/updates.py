@@ -42,7 +42,7 @@ class Identity(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reader:
+class UpdateReader:
     """`bot` is the number in the token, and `me` is how users' messages name the bot."""
 
     bot: int

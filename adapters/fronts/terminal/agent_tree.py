@@ -33,7 +33,7 @@ _MARKS = {
 }
 
 
-class Progress(TerminalAudience):
+class TreeAudience(TerminalAudience):
     def __init__(
         self, now: Callable[[], datetime], keyboard: Keyboard | None = None, *, live: bool = True
     ) -> None:

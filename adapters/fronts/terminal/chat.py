@@ -39,7 +39,7 @@ class TerminalChat(Front):
         screen: Screen,
         piped: bool,
     ) -> None:
-        self.core, self.channel, self.screen, self.piped = gateways.chats, channel, screen, piped
+        self.chats, self.channel, self.screen, self.piped = gateways.chats, channel, screen, piped
         self.gateway = gateways.of(self)
         self.questions: list[Question] = []
         """Newest first."""
@@ -110,7 +110,7 @@ class TerminalChat(Front):
                     pass
                 case Command(name="quit" | "exit"):
                     self._end()
-                case Command(name="stop") if self.stop() or self.core.stop(self.channel):
+                case Command(name="stop") if self.stop() or self.chats.stop(self.channel):
                     pass
                 case Command(name="attach", argument=argument):
                     self._attach(argument)
@@ -120,7 +120,7 @@ class TerminalChat(Front):
                     await self._answer(question, answer)
                 case _:
                     await self._submit(line)
-                    at_once = self.core.commands.at_once(user_command(line))
+                    at_once = self.chats.commands.at_once(user_command(line))
                     if (
                         question
                         and question.asked.choices
@@ -133,7 +133,7 @@ class TerminalChat(Front):
 
     def stop(self) -> bool:
         """Stops this channel's runs, but for those whose question is aside. False if none."""
-        return self.core.stop(self.channel, spare={q.run for q in self.questions if q.aside})
+        return self.chats.stop(self.channel, spare={q.run for q in self.questions if q.aside})
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -148,7 +148,7 @@ class TerminalChat(Front):
             await self.until(lambda: not self.busy)
         for message in self.waiting:
             if stop and message.command:
-                await self.core.recovery.drop(Waiting(self.channel, message))
+                await self.chats.recovery.drop(Waiting(self.channel, message))
                 self.screen.note(f"Not run: {message.title}")
             else:
                 self.screen.note(f"Kept for the next chat: {message.title}")
@@ -162,12 +162,12 @@ class TerminalChat(Front):
         )
         if not message.command:
             message, self._attached = message.but(attachments=self._attached), ()
-        if self.piped and not (self.busy or self.core.runs_in(self.channel)):
+        if self.piped and not (self.busy or self.chats.runs_in(self.channel)):
             # Its run starts at once and no line is read meanwhile, so it needs no commit.
             self.gateway.start(self.channel, [message])
         else:
             said = Said(self.channel, message.but(holder=self.gateway.holder.name()))
-            await self.gateway.reception.receive([Update(self.core.store.clock.new_id(), said)])
+            await self.gateway.reception.receive([Update(self.chats.store.clock.new_id(), said)])
 
     def _attach(self, argument: str) -> None:
         self._attached = (*self._attached, *attached_in(argument)) if argument else ()
@@ -197,14 +197,14 @@ class TerminalChat(Front):
         self.questions.insert(0, question)
         self.changed.set()
         try:
-            return await self.core.questions.wait(question.run, question.address)
+            return await self.chats.questions.wait(question.run, question.address)
         finally:
             self.questions[:] = [each for each in self.questions if each is not question]
             self.changed.set()
 
     async def _answer(self, question: Question, answer: str) -> None:
-        if item := await self.core.questions.find(question.run, question.address):
-            await self.core.questions.answer(item, answer)
+        if item := await self.chats.questions.find(question.run, question.address):
+            await self.chats.questions.answer(item, answer)
         self.questions[:] = [each for each in self.questions if each is not question]
 
     def _end(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from tamago.adapters.fronts.terminal.agent_tree import Progress
+from tamago.adapters.fronts.terminal.agent_tree import TreeAudience
 from tamago.application.engine.run import Run
 from tamago.domain.history.describing import request_text
 from tamago.domain.messages import Request
@@ -14,7 +14,7 @@ from tamago.domain.text import clip
 PREVIEW = 800
 
 
-class Debugger(Progress):
+class Debugger(TreeAudience):
     """At the end of the input it stops pausing, and the run goes on."""
 
     def __init__(self, now: Callable[[], datetime]) -> None:

@@ -12,7 +12,7 @@ from tamago.domain.chat.incoming import Incoming
 
 async def take_up(chat: TerminalChat) -> None:
     """Begins a chat with what its channel's last one left: runs, and then waiting lines."""
-    gateway, recovery, channel = chat.gateway, chat.core.recovery, chat.channel
+    gateway, recovery, channel = chat.gateway, chat.chats.recovery, chat.channel
     runs = await recovery.ownerless(channel)
     # A pipe leaves an approval open, and what was typed behind that must not overtake it.
     held_up = chat.piped and any([await recovery.holds_up(run) for run in runs])
@@ -29,17 +29,17 @@ async def take_up(chat: TerminalChat) -> None:
         gateway.inbox.add(channel, message)
 
 
-async def answer_lines(core: Chats, audience: Callable[[], TerminalAudience]) -> int:
+async def answer_lines(chats: Chats, audience: Callable[[], TerminalAudience]) -> int:
     """Gives each line that waits in any channel its turn, and gives the exit status."""
     status = 0
     while True:
         # Read anew for each, since `forget` may have erased some while the last was answered.
-        async with core.recovery.adopted() as left:
+        async with chats.recovery.adopted() as left:
             if not left:
                 return status
             (channel, message), shown = left[0], audience()
             shown.screen.note(f"{_kind(message)} in {channel}: {message.title}")
-            running = core.start_turn(None, channel, [message], shown)
+            running = chats.start_turn(None, channel, [message], shown)
             status |= await follow(running)
         if running.run.stopped:
             return status

@@ -12,7 +12,7 @@ from tamago.adapters.fronts.terminal.text import printable
 from tamago.adapters.projects import brewing
 from tamago.adapters.projects.files import MANIFEST, bound_of, enclosing_project
 from tamago.adapters.projects.folder import ProjectFolder
-from tamago.adapters.projects.picture import Picture
+from tamago.adapters.projects.picture import AgentGraph
 from tamago.adapters.projects.scaffold import add_to_project
 from tamago.adapters.workspace.places import real
 from tamago.cli.common import tell
@@ -56,7 +56,7 @@ def lint_project(path: Path | None) -> int:
 def view_project(path: Path | None, output: Path | None) -> None:
     folder = _read(path)
     _warn(folder)
-    picture = Picture(list(folder.agents.values()))
+    picture = AgentGraph(list(folder.agents.values()))
     if output is None and not sys.stdout.isatty():
         typer.echo(picture.mermaid())
         return

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 from pydantic_core import to_json
 
-from tamago.adapters.fronts.terminal.agent_tree import Progress
+from tamago.adapters.fronts.terminal.agent_tree import TreeAudience
 from tamago.adapters.fronts.terminal.debugger import Debugger
 from tamago.adapters.projects.problems import suggestion
 from tamago.adapters.providers.faults import missing_key
@@ -45,7 +45,7 @@ async def run_task(app: App, task: str, options: Options) -> int:
             raise UsageError(f"--break: this run has no agent {name}.{suggestion(name, names)}")
     _require_keys(app, project)
     debug = options.debug or bool(options.breaks)
-    audience = Debugger(app.clock.now) if debug else Progress(app.clock.now)
+    audience = Debugger(app.clock.now) if debug else TreeAudience(app.clock.now)
     await _offer_trust(app, project, audience, given=options.trust)
     approval = "off" if options.yes else started.approval
     started = started.but(approval=approval, debug=debug, breaks=options.breaks)
@@ -86,7 +86,7 @@ def _require_keys(app: App, project: Project) -> None:
             raise UsageError(str(missing_key(at)))
 
 
-async def _offer_trust(app: App, project: Project, audience: Progress, *, given: bool) -> None:
+async def _offer_trust(app: App, project: Project, audience: TreeAudience, *, given: bool) -> None:
     """Only where trust would change which key is sent."""
     resolve = endpoints(app.settings).resolve
     withheld = {

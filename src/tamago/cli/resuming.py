@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tamago.adapters.fronts.terminal.agent_tree import Progress
+from tamago.adapters.fronts.terminal.agent_tree import TreeAudience
 from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow, open_screen
 from tamago.adapters.fronts.terminal.keyboard import Keyboard
 from tamago.adapters.fronts.terminal.leftovers import answer_lines
@@ -30,12 +30,14 @@ async def resume_runs(app: App, prefix: str | None) -> int:
     status, plain = 0, partial(TerminalAudience, screen, keyboard)
     for run in runs:
         task = isinstance(run.started, TaskStarted)
-        audience = Progress(app.clock.now, keyboard) if task else plain()
+        audience = TreeAudience(app.clock.now, keyboard) if task else plain()
         if prefix is None and run.parked and run.started.deliver:
             screen.note(f"{run.id} is waiting for an answer in {run.channel}.")
         elif running := await app.runner.resume(run.id, audience):
             screen.note(f"Resuming {run.id} in {run.channel}: {run.title}")
-            status |= await (audience.follow if isinstance(audience, Progress) else follow)(running)
+            status |= await (audience.follow if isinstance(audience, TreeAudience) else follow)(
+                running
+            )
             if running.run.stopped:
                 return status
         elif prefix is not None:

@@ -19,7 +19,7 @@ from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.memory.records import FoundRecord
 from tamago.sdk.arguments import Options, Tools, model_options, output_type
 from tamago.sdk.caller import Approve, Caller
-from tamago.sdk.calling import Calls, Launcher
+from tamago.sdk.calling import Calls, RunStarter
 from tamago.sdk.results import Result, open_question, result_of
 from tamago.settings import Settings
 from tamago.wiring.agents import task_for
@@ -64,13 +64,13 @@ class AsyncAgent(Calls):
             approval=approval,
         )
         super().__init__(
-            Launcher(open_app(settings, provider=provider), approve), CHANNEL, CallStarted
+            RunStarter(open_app(settings, provider=provider), approve), CHANNEL, CallStarted
         )
-        self.memory = AsyncMemory(self._launcher)
+        self.memory = AsyncMemory(self._starter)
 
     def tape(self, name: str) -> AsyncTape:
         """A conversation that outlives the process, on the channel `sdk/NAME`."""
-        return AsyncTape(self._launcher, checked_channel(f"{CHANNEL}/{name}"), TapeCallStarted)
+        return AsyncTape(self._starter, checked_channel(f"{CHANNEL}/{name}"), TapeCallStarted)
 
     async def if_(self, text: str, question: str, **options: Unpack[Options]) -> bool:
         started = ChoiceStarted(input=text, question=question, labels=("yes", "no"))
@@ -84,7 +84,7 @@ class AsyncAgent(Calls):
             raise UsageError("classify needs a list of labels, none of them blank.")
         chosen = await self._run(ChoiceStarted(input=text, labels=choices), CHANNEL, options)
         # The run knows the labels only as they are stored.
-        return choices[self._launcher.opened.redactor.value(choices).index(chosen.text)]
+        return choices[self._starter.opened.redactor.value(choices).index(chosen.text)]
 
     async def ask(self, text: str, *, channel: str = "cli", **options: Unpack[Options]) -> Result:
         """A whole agent turn, with skills, preferences, memory and comma commands."""
@@ -94,8 +94,8 @@ class AsyncAgent(Calls):
         self, task: str, *, project: str | PathLike[str] | None = None, agent: str | None = None
     ) -> Result:
         """Runs a tama project, by default the workspace's, from its entry point or `agent`."""
-        started, channel = task_for(self._launcher.app, task, project=project, agent=agent)
-        return await result_of(self._launcher.start(started, channel))
+        started, channel = task_for(self._starter.app, task, project=project, agent=agent)
+        return await result_of(self._starter.start(started, channel))
 
     async def resume(
         self,
@@ -112,8 +112,8 @@ class AsyncAgent(Calls):
         entries, functions = await self._recorded(run_id, tools)
         state, run_id = RunState.of(entries), entries[0].stream
         given = None if answer is None or state.ended else _answer_to(state, answer, run_id)
-        caller = Caller(self._launcher.approve, output_type(output), given)
-        running = await self._launcher.app.runner.resume(run_id, caller, functions)
+        caller = Caller(self._starter.approve, output_type(output), given)
+        running = await self._starter.app.runner.resume(run_id, caller, functions)
         if running is None:
             raise TamagoError(f"Run {run_id} has ended, or its owner is still alive.")
         return await result_of(running)
@@ -130,15 +130,15 @@ class AsyncAgent(Calls):
         """Runs a recorded run anew from a step, as `tamago fork` does, with its functions."""
         entries, functions = await self._recorded(run_id, tools)
         model_options({"model": model})
-        caller = Caller(self._launcher.approve, output_type(output))
-        start = await forks(self._launcher.app).fork(
+        caller = Caller(self._starter.approve, output_type(output))
+        start = await forks(self._starter.app).fork(
             entries, str(at), model=model, functions=functions
         )
         result = await result_of(start(caller))
         return replace(result, text="\n\n".join([result.text, *start.notices]))
 
     async def close(self) -> None:
-        await self._launcher.close()
+        await self._starter.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -147,12 +147,12 @@ class AsyncAgent(Calls):
         await self.close()
 
     async def _run(self, started: StartedWithOptions, channel: str, options: Options) -> Result:
-        prepared = await self._launcher.prepared(started, options)
-        return await result_of(self._launcher.start(prepared, channel))
+        prepared = await self._starter.prepared(started, options)
+        return await result_of(self._starter.start(prepared, channel))
 
     async def _recorded(self, run_id: str, tools: Tools) -> tuple[list[Entry], Sequence[Tool]]:
         """Gives a run's events and its functions. Raises UsageError if one of those is missing."""
-        app, functions = self._launcher.app, self._launcher.tools.split(tools)[1]
+        app, functions = self._starter.app, self._starter.tools.split(tools)[1]
         entries = await app.store.do(lambda: app.log.stream(app.runs.find(run_id).id))
         started = RunState.of(entries).started
         needed = set(started.functions if started else ())
@@ -173,10 +173,10 @@ def _answer_to(state: RunState, answer: str, run_id: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class AsyncMemory:
-    launcher: Launcher
+    starter: RunStarter
 
     async def search(
         self, query: str, *, channel: str | None = None, limit: int = 10
     ) -> list[FoundRecord]:
         """The best records first, from one channel or from all."""
-        return await search_memory(self.launcher.app, query, channel, limit)
+        return await search_memory(self.starter.app, query, channel, limit)

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Launcher:
+class RunStarter:
     """Starts the runs of one agent."""
 
     opened: App
@@ -64,9 +64,9 @@ class Launcher:
 class Calls:
     """Calls on one channel. `kind` is their start, which says whether they remember."""
 
-    def __init__(self, launcher: Launcher, channel: str, kind: type[CallStarted]) -> None:
+    def __init__(self, starter: RunStarter, channel: str, kind: type[CallStarted]) -> None:
         self.channel = channel
-        self._launcher, self._kind = launcher, kind
+        self._starter, self._kind = starter, kind
 
     @overload
     async def chat(
@@ -109,7 +109,7 @@ class Calls:
         **options: Unpack[Options],
     ) -> Result:
         """Runs the model loop, with these tools only. A typed function is a tool."""
-        caller = Caller(self._launcher.approve, output_type(output))
+        caller = Caller(self._starter.approve, output_type(output))
         return await result_of(await self._start(text, tools, system_prompt, options, caller))
 
     async def stream(
@@ -121,7 +121,7 @@ class Calls:
         **options: Unpack[Options],
     ) -> AsyncGenerator[str, None]:
         """Yields the model's text as it comes. Closing the stream early stops the run."""
-        reader = StreamReader(self._launcher.approve)
+        reader = StreamReader(self._starter.approve)
         running = await self._start(text, tools, system_prompt, options, reader)
         running.ended.add_done_callback(lambda _: reader.pieces.put_nowait(None))
         try:
@@ -137,9 +137,9 @@ class Calls:
     async def _start(
         self, text: str, tools: Tools, system: str | None, options: Options, caller: Caller
     ) -> Running:
-        launcher = self._launcher
-        builtin, functions = launcher.tools.split(tools)
+        starter = self._starter
+        builtin, functions = starter.tools.split(tools)
         schema = caller.output and json.dumps(caller.output.json_schema(), separators=(",", ":"))
         call = self._kind(input=text, system=system or "", tools=builtin, output=schema or "")
-        started = await launcher.prepared(call, options, yes=launcher.approve is None)
-        return launcher.start(started, self.channel, caller, functions)
+        started = await starter.prepared(call, options, yes=starter.approve is None)
+        return starter.start(started, self.channel, caller, functions)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from tamago.adapters.fronts.terminal.debugger import inspect_call, review_agent
 from tamago.adapters.projects.files import MANIFEST
 from tamago.adapters.projects.listing import described_agents
-from tamago.adapters.projects.tools import ALIASES, Http
+from tamago.adapters.projects.tools import ALIASES, HttpTools
 from tamago.adapters.prompts import builtin_prompts
 from tamago.adapters.providers.presets import PRESETS
 from tamago.adapters.workspace.places import real
@@ -38,7 +38,7 @@ _TAMA_TOOLS = {*ALIASES, *HTTP_TOOLS, *MEMORY_TOOLS}
 def install(app: App) -> None:
     app.database.projections += [AGENTS, TRUST]
     app.toolbox.finders.append(lru_cache(partial(_aliased, app)))
-    http = Http(os.environ, partial(_own_keys, app.settings), partial(guard_for, app))
+    http = HttpTools(os.environ, partial(_own_keys, app.settings), partial(guard_for, app))
     for name, tool in http.tools().items():
         app.toolbox.add(name, tool, to_nobody)
     app.runner.performers.update(

@@ -7,7 +7,7 @@ from tamago.adapters.providers.presets import cache_lifetime
 from tamago.app import App
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.memory.access import MemoryAccess
-from tamago.application.memory.facts import FactOrder, Facts
+from tamago.application.memory.facts import Facts, RememberCall
 from tamago.application.memory.importer import import_text
 from tamago.application.memory.recall import recall
 from tamago.application.memory.reopening import Reopen
@@ -35,7 +35,7 @@ def install(app: App) -> None:
     searcher = TypedTool("search_memory", about, Query, search.use, repeatable=True)
     app.toolbox.add(searcher.name, searcher, to_everyone)
     about = "Keep a lasting fact about the user, replace one or drop one."
-    keeper = TypedTool("remember", about, FactOrder, facts.use, facts.risk)
+    keeper = TypedTool("remember", about, RememberCall, facts.use, facts.risk)
     app.toolbox.add(keeper.name, keeper, facts.open_to)
     app.commands.add(
         ChatCommand("search", "Search this chat's past", search.command, "WORDS", True, "always"),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tamago.adapters.fronts.terminal.agent_tree import Progress
+from tamago.adapters.fronts.terminal.agent_tree import TreeAudience
 from tamago.adapters.fronts.terminal.audience import TerminalAudience, follow
 from tamago.adapters.recordings.reader import Recording
 from tamago.app import App
@@ -40,7 +40,7 @@ async def follow_anew(
 ) -> int:
     for notice in start.notices:
         tell(notice)
-    tree = Progress(tamago.clock.now) if isinstance(origin[0].event, TaskStarted) else None
+    tree = TreeAudience(tamago.clock.now) if isinstance(origin[0].event, TaskStarted) else None
     running = start(tree or TerminalAudience())
     status = await (tree.follow(running) if tree else follow(running))
     new, workspace = running.run.id, running.run.started.workspace
