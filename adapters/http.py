@@ -19,10 +19,7 @@ LONGEST_HEADER = 100_000
 def session(
     proxy: str | None, trusted: ssl.SSLContext | None, idle: float
 ) -> aiohttp.ClientSession:
-    """Each call brings its own time limit. A connection is kept for `idle` seconds.
-
-    Without `trusted`, certificates are checked against aiohttp's default authorities.
-    """
+    """Opens a session that keeps a connection for `idle` seconds. Each call has its own limit."""
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=idle, ssl=trusted or True),
         timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
@@ -47,7 +44,7 @@ def proxy_for(address: str) -> str | None:
 
 
 def cause_of(error: BaseException) -> str:
-    """Without any URL, whose path, query or login may be a secret."""
+    """Describes a failure without any URL, whose path, query or login may be a secret."""
     match error:
         case aiohttp.ClientHttpProxyError():
             return f"the proxy answered {error.status}"

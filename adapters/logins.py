@@ -5,7 +5,7 @@ from urllib.parse import unquote_to_bytes
 
 
 def basic_header(login: str) -> dict[str, str]:
-    """`login` is what stands before the `@`, with its percent escapes."""
+    """Makes the header for the `user:password` of a URL, which may hold percent escapes."""
     user, _, password = login.partition(":")
     token = b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
     return {"Authorization": f"Basic {token}"}

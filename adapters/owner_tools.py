@@ -33,7 +33,7 @@ class _Loaded:
 
 
 class OwnerTools:
-    """A file runs when a turn first needs it, and again once it has changed."""
+    """Runs each tools file when a turn first needs it, and again once it has changed."""
 
     def __init__(self, folder: Path, workspace: Path, taken: Callable[[str], bool]) -> None:
         self.tools: dict[str, Tool] = {}
@@ -53,7 +53,7 @@ class OwnerTools:
         )
 
     def find(self, name: str) -> Tool | None:
-        """A resumed run has its setup from the record, so nothing may have been loaded yet."""
+        """Finds a tool by name. It loads the files if need be, as for a resumed run."""
         if name not in self.tools:
             self._scan(self._workspace)
         return self.tools.get(name)

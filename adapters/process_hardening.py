@@ -12,7 +12,7 @@ _PR_SET_DUMPABLE = 4
 
 
 def conceal() -> None:
-    """Call it before any thread starts. What the system does not allow is left undone."""
+    """Hides the environment and the memory, where the system allows. Call it before any thread."""
     if sys.platform == "linux":
         # In this order, since a process that has closed its memory cannot open it either.
         with suppress(OSError, IndexError):
@@ -22,7 +22,7 @@ def conceal() -> None:
 
 
 def _blank_environment() -> None:
-    """/proc/PID/environ shows the block that the process started with, whatever it unsets."""
+    """Zeroes the block that /proc/PID/environ shows, which unsetting leaves as it was."""
     fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
     start, end = int(fields[_ENV_START]), int(fields[_ENV_END])
     # Setting a variable again makes the C library keep a copy outside the block.
@@ -34,7 +34,7 @@ def _blank_environment() -> None:
 
 
 def _close_memory() -> None:
-    """To debuggers, core dumps and /proc/PID/mem. Root can still read it."""
+    """Closes the memory to debuggers, core dumps and /proc/PID/mem. Root can still read it."""
     import ctypes
 
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, ctypes.c_ulong(0))

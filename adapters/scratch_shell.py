@@ -12,7 +12,7 @@ from tamago.application.ports import ShellCommand
 
 
 class ScratchShell(SupervisedShell):
-    """Whatever reach a command was given, it gets no more than that."""
+    """Runs every command offline and in the copy, whatever reach it was given."""
 
     def __init__(
         self, launcher: Launcher, root: Path, confiner: Callable[[], Confiner], copy: Path

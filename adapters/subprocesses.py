@@ -17,7 +17,7 @@ async def run_program(
     cwd: str = "/",
     stderr: int = PIPE,
 ) -> CompletedProcess[bytes]:
-    """Raises TimeoutError. That, or a cancellation, ends the program and all that it started."""
+    """Runs a program. A timeout, which raises, or a cancellation ends all that it started."""
     process = await asyncio.create_subprocess_exec(
         *argv, stdin=PIPE, stdout=PIPE, stderr=stderr, cwd=cwd, env=env, start_new_session=True
     )

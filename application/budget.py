@@ -36,7 +36,7 @@ class Ledger(Protocol):
 
 @dataclass(frozen=True)
 class Budget:
-    """`dollars` is the limit for a day in `zone`, and 0 lifts it."""
+    """Holds model calls to `dollars` for each day in `zone`. A limit of 0 lifts it."""
 
     store: Store
     ledger: Ledger

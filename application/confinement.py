@@ -10,7 +10,7 @@ CONFINEMENT = "confinement"
 
 @dataclass(frozen=True)
 class Availability:
-    """With no `mechanism`, commands cannot be confined, and `problem` says why and what to do."""
+    """How commands can be confined. With no `mechanism`, `problem` says why not."""
 
     mechanism: Literal["bubblewrap", "seatbelt", "container"] | None
     problem: str = ""
@@ -28,7 +28,7 @@ class Availability:
 
 
 class Confinement(Protocol):
-    """A workspace is an absolute path, and so is a path. Links are followed."""
+    """The port to the sandbox. Every path is absolute, and links are followed."""
 
     async def availability(self, workspace: str) -> Availability:
         """Tries a confined command, once in a process, and looks at whether the workspace fits."""

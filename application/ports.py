@@ -27,7 +27,7 @@ class Duplicate(Exception):
 
 
 class EventLog(Protocol):
-    """Blocking. Every method raises StoreError when the file fails it."""
+    """The stored events. Every method blocks, and raises StoreError if the file fails it."""
 
     def append(self, entries: Sequence[Entry]) -> None:
         """Stores all or none, durably. Raises Duplicate."""
@@ -62,7 +62,7 @@ class Views(Protocol):
 
 class Lock(Protocol):
     def release(self, *, for_good: bool = False) -> None:
-        """`for_good` says that nobody will need this lock again."""
+        """Frees the lock. With `for_good`, nobody will need it again, and it is deleted."""
 
     def tally(self) -> int:
         """The number that this lock's holders last noted, even one that has died. At first, 0."""
@@ -72,7 +72,7 @@ class Lock(Protocol):
 
 class Locks(Protocol):
     def claim(self, name: str) -> Lock | None:
-        """None while another holds it. A lock dies with its process."""
+        """Takes a lock, or gives None while another holds it. A lock dies with its process."""
 
     def is_held(self, name: str) -> bool:
         """Looks at a lock without taking it, so that nobody's claim fails meanwhile."""
@@ -85,7 +85,7 @@ class Provider(Protocol):
 
 @dataclass(frozen=True)
 class ShellCommand:
-    """`id` names it in every process. A `background` command is not waited for."""
+    """A command to run. `id` names it in every process. Nobody waits for a `background` one."""
 
     id: str
     text: str

@@ -9,7 +9,7 @@ FORKS = "fork/"
 
 
 def checked_channel(name: str) -> str:
-    """A channel's parts also name preference files, so none may lead out of their folder."""
+    """Gives the name, or raises UsageError. Its parts name files, so `..` is refused."""
     if len(name) > LONGEST_CHANNEL:
         raise UsageError(f"A channel name has at most {LONGEST_CHANNEL} characters.")
     if not name.isprintable() or {"", ".", ".."} & set(name.split("/")):

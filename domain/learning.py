@@ -32,7 +32,7 @@ Files = Mapping[str, FileContent]
 
 
 class FileEdit(Value):
-    """`path` begins with `skills/` or `preferences/`. A side is None where there is no file."""
+    """A change to a file under `skills/` or `preferences/`. A side with no file is None."""
 
     path: str
     before: FileContent | None = None

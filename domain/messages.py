@@ -10,7 +10,7 @@ from tamago.domain.values import Value
 
 
 class ToolCall(Value):
-    """`arguments` is the JSON text that the model wrote."""
+    """A model's call of a tool. `arguments` is the JSON text that it wrote."""
 
     id: str
     name: str
@@ -25,7 +25,7 @@ class Native(Value):
 
 
 class UserMessage(Value):
-    """`note` is Tamago's addition, kept apart so that the user's text is stored once."""
+    """A person's message. Tamago's `note` is kept apart, so the text is stored only once."""
 
     role: Literal["user"] = "user"
     text: str
@@ -64,7 +64,7 @@ Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discrimi
 
 
 class ModelChoice(Value):
-    """`name` is `provider:model`. The rest come from a project; keys never do.
+    """A model, named `provider:model`, and how to ask it. It never holds a key.
 
     A `base_url` gets only the key set for its `role`, unless the user has `trusted` it.
     """
@@ -80,7 +80,7 @@ class ModelChoice(Value):
 
 
 class Request(Value):
-    """`history` is the part that the next turn repeats, and `messages` this run's own."""
+    """What a model is sent. The next turn repeats `history`, and `messages` are this run's own."""
 
     model: ModelChoice
     system: str = ""
@@ -103,7 +103,7 @@ class Usage(Value):
 
 
 class Answer(Value):
-    """`truncated` means that the output limit cut it off."""
+    """A model's answer. It is `truncated` if the output limit cut it off."""
 
     message: AssistantMessage
     usage: Usage = Usage()

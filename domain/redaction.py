@@ -37,6 +37,8 @@ def spellings(secret: str) -> set[str]:
 
 
 class Redactor:
+    """Replaces known secrets in text and in values."""
+
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: list[str] = []
         self._withheld: dict[str, str] = {}
@@ -87,7 +89,7 @@ class Redactor:
         return bool(self._secrets) and self.finds(data.replace(b"\0", b"").decode(errors="ignore"))
 
     def value(self, value: T) -> T:
-        """The value with all its text cleaned. What needs no change is returned itself."""
+        """Gives the value with all its text cleaned. What needs no change is not copied."""
         return self._value(value, {})
 
     def values(self, values: Iterable[T]) -> list[T]:

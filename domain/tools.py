@@ -29,7 +29,7 @@ class Image(Value):
 
 
 class ToolSpec(Value):
-    """`parameters` is a JSON Schema as text. A `repeatable` tool only reads."""
+    """A tool as a model sees it. `parameters` is a JSON Schema. A `repeatable` one only reads."""
 
     name: str
     description: str
@@ -118,7 +118,7 @@ class PermissionGranted(Note):
 
 
 class GrantRevoked(Event):
-    """Names the event that gave the grant, so that it holds no copy of the grant's text."""
+    """A grant has ended. It is named by its event, so no copy of its text is kept."""
 
     topic = "grant.revoked/1"
     kept = True

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
-    """Immutable and hashable, so a field is a scalar, bytes, a value or a tuple, never a dict.
+    """An immutable, hashable record, whose fields are scalars, bytes, values or tuples.
 
     A field at its default is not stored, which makes defaults part of the stored format.
     """

@@ -36,7 +36,7 @@ _CHANGE = agents.update().where(agents.c.run == bindparam("of"), agents.c.place 
 
 @dataclass(frozen=True)
 class AgentRow:
-    """`place` is its path in the tree. `state` is an FSM's current state, or its last."""
+    """An agent of a run. `place` is its path in the tree, and `state` an FSM's latest state."""
 
     run: str
     place: str

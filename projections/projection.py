@@ -10,7 +10,7 @@ from tamago.domain.engine.events import Entry, Event
 
 @dataclass(frozen=True)
 class Projection:
-    """`apply` folds entries of `kinds`, in log order, into its tables; batching must not matter.
+    """A read model. `apply` folds entries of `kinds`, in order and in batches of any size.
 
     Raise `version` whenever the tables or the fold change, and it rebuilds itself.
     """

@@ -15,7 +15,7 @@ LEAVING = 1
 
 @dataclass(frozen=True)
 class BackgroundWork:
-    """`root` holds the commands' folders."""
+    """Looks at the commands that have their folders in `root`."""
 
     root: Path
 

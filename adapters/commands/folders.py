@@ -27,6 +27,8 @@ _LOCK, _DEADLINE, _REACH, _GUARDED, _WANTED = "lock", "deadline", "reach", "guar
 
 @dataclass(frozen=True)
 class CommandFolder:
+    """One command's folder, through which its supervisor and any Tamago process talk."""
+
     path: Path
 
     def create(self, timeout: float | None, reach: Reach, guarded: Mapping[str, State]) -> int:
@@ -135,7 +137,7 @@ def states_to_guard(paths: Collection[Path], others: Iterable[CommandFolder]) ->
 
 
 def folder_of_commands(database: Path) -> Path:
-    """Is beside the real file, so that every path to one database leads to the same commands."""
+    """Gives the folder beside the real database file, whichever link leads to that."""
     return database.resolve().with_name("commands")
 
 

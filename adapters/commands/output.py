@@ -15,7 +15,7 @@ ROOM = OUTPUT_LIMIT - 1024
 
 @dataclass(frozen=True)
 class KeptOutput:
-    """`stretches` holds the bytes that are kept, by their offset in all that was printed.
+    """A command's output. `stretches` are the bytes kept, by their offset in all it printed.
 
     The supervisor has redacted them. They are redacted again for secrets that were learnt since.
     """

@@ -39,7 +39,7 @@ _SUPERVISE = (
 
 
 class SupervisedShell:
-    """`root` holds a folder for each command, named by its id."""
+    """Implements `Shell`. `root` holds a folder for each command, named by its id."""
 
     def __init__(self, launcher: Launcher, root: Path, confiner: Callable[[], "Confiner"]) -> None:
         self._confiner = confiner

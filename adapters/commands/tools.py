@@ -62,7 +62,7 @@ class Timeouts:
 
 @dataclass(frozen=True)
 class BashTool:
-    """`job_tool` is unlocked, for an agent that lacks it, by a result that mentions it."""
+    """The `bash` tool. A result that mentions `job_tool` unlocks it for an agent that lacks it."""
 
     shell: Shell
     places: Places

@@ -24,7 +24,7 @@ WRITING = 1
 
 @dataclass(frozen=True)
 class UnbegunMarks:
-    """`root` holds the commands' folders."""
+    """Makes and checks the marks, beside the commands' folders in `root`."""
 
     root: Path
 
@@ -32,7 +32,7 @@ class UnbegunMarks:
         return self.root / UNBEGUN / command_id
 
     def make(self, command_id: str) -> None:
-        """Raises OSError."""
+        """Makes a command's mark. Raises OSError."""
         self.root.mkdir(mode=0o700, exist_ok=True)
         (self.root / UNBEGUN).mkdir(mode=0o700, exist_ok=True)
         with self.path(command_id).open("w") as mark:

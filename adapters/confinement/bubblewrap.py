@@ -106,7 +106,7 @@ def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
 
 
 def _require_plain_mount_points(layout: Layout) -> None:
-    """Mount points under /tmp are made in a folder where earlier commands could leave links."""
+    """Raises Failed if an earlier command left a link where /tmp gets a mount point."""
     for path in (layout.home, *_places(layout), layout.skills, *layout.readable):
         if path.is_relative_to("/tmp"):
             point = layout.scratch / "tmp" / path.relative_to("/tmp")
@@ -148,7 +148,7 @@ def _join_network(scratch: Path) -> tuple[str, int]:
 
 @cache
 def _program(name: str) -> str:
-    """Found once and only among the system's programs, since PATH may lead into the workspace."""
+    """Finds a program among the system's own, since PATH may lead into the workspace."""
     for folder in ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"):
         if os.access(path := f"{folder}/{name}", os.X_OK):
             return path

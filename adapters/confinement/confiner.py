@@ -35,7 +35,7 @@ _PROBE = "echo > made && ! grep -qs . .env ../outside && ! (echo > AGENTS.md) 2>
 
 @dataclass(frozen=True)
 class Confiner:
-    """`private` are the folders of Tamago's config and log, which no confined command sees."""
+    """Implements `Confinement`. No command sees the `private` folders of the config and the log."""
 
     launcher: Launcher
     private: Collection[Path]
@@ -59,7 +59,7 @@ class Confiner:
         return survey.is_protected(Path(path), Path(workspace))
 
     async def wrapper(self, reach: Reach, workspace: str, cwd: str, command: str) -> Wrapper:
-        """Raises Failed where the command cannot be confined: it must never run unconfined."""
+        """Gives what confines a command. Raises Failed if nothing can, so it never runs bare."""
         if reach == "host":
             if (
                 is_copy(workspace)

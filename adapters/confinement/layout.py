@@ -41,7 +41,7 @@ HOME_TOOLCHAINS = (
 
 @dataclass(frozen=True)
 class Layout:
-    """Later fields win over earlier ones where they overlap."""
+    """The folders that a command sees. Where they overlap, a later field wins over an earlier."""
 
     home: Path
     readable: list[Path]
@@ -57,7 +57,7 @@ class Layout:
 
 
 def layout(workspace: Path, search_path: str, private: Collection[Path], skills: Path) -> Layout:
-    """`private` are the folders that hold Tamago's config and its log."""
+    """Works out a workspace's layout. `private` are the folders of Tamago's config and its log."""
     home = real(Path.home())
     readable = [Path(each) for each in SYSTEM]
     for folder in filter(_is_readable, _toolchains(search_path, home, workspace)):
@@ -95,7 +95,7 @@ def _is_readable(path: Path) -> bool:
 
 
 def _lies_in(path: Path, folders: Iterable[Path | str]) -> bool:
-    """Compares text, since `is_relative_to` is slow enough to be felt before every command."""
+    """Tells whether a path is in any of the folders. `is_relative_to` is too slow for this."""
     return f"{path}/".startswith(tuple(f"{folder}".rstrip("/") + "/" for folder in folders))
 
 
@@ -121,7 +121,7 @@ def _toolchains(search_path: str, home: Path, workspace: Path) -> Iterator[Path]
 
 
 def _secrets_beside_programs(search_path: str) -> Iterator[Path]:
-    """A folder of the user's own scripts often holds their `.env` too."""
+    """Yields the secret files in the user's own folders on PATH, such as a `.env`."""
     for folder in _program_folders(search_path):
         if not _lies_in(folder, SYSTEM):
             yield from filter(is_secret, folder.glob(".*"))

@@ -24,7 +24,7 @@ _SELF_CHANGING = (".idea", ".direnv")
 
 @dataclass
 class Survey:
-    """All paths are real, and lie within the workspace."""
+    """What a walk of the workspace found. All paths are real, and lie within the workspace."""
 
     hidden: list[Path] = field(default_factory=list)
     read_only: list[Path] = field(default_factory=list)

@@ -43,7 +43,7 @@ class Folder:
 
 
 def state_of(path: str) -> State:
-    """Only the last part of the path may be a link."""
+    """Reads what stands at a path, of which only the last part may be a link."""
     folder, _, name = path.rpartition("/")
     try:
         os.lstat(path)
@@ -56,7 +56,7 @@ def state_of(path: str) -> State:
 
 
 def state_in(parent: int, name: str) -> State:
-    """Waits on no FIFO, since a command may have put one there."""
+    """Reads what stands at a name in an open folder. It never waits on a FIFO."""
     entries, size = MOST_ENTRIES, MOST_BYTES
 
     def read(parent: int, name: str, depth: int) -> State:
@@ -94,7 +94,7 @@ def put_back(path: str, was: State) -> None:
 
 
 def replace(parent: int, name: str, state: State) -> None:
-    """What stands there is kept under another name, as it may be the user's own work."""
+    """Puts a state at a name. What stood there is renamed, as it may be the user's own work."""
     owner = os.fstat(parent)
     # A command may have closed the folder to keep its change in place.
     if owner.st_mode & 0o700 != 0o700:

@@ -38,4 +38,4 @@ class Sandbox(Protocol):
         """What the user can do if it does not work."""
 
     def wrapper(self, layout: "Layout", cwd: str, *, network: bool) -> Wrapper:
-        """Blocking. Raises Failed or OSError."""
+        """Gives what to put before a command. It blocks, and raises Failed or OSError."""

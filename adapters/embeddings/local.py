@@ -18,7 +18,7 @@ _TOKENIZER = ("tokenizer.json",)
 
 
 class LocalEmbedder:
-    """`name` is a folder, or a model on the Hugging Face hub, which is fetched at the first use."""
+    """Embeds with the model in the folder `name`, or fetches it from the Hugging Face hub."""
 
     patience = 60  # The first query loads the model.
 

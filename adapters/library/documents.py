@@ -11,7 +11,7 @@ LARGEST = 1024 * 1024
 
 
 class FileProblem(TamagoError):
-    """Reads as `path:line: what is wrong and how to fix it`."""
+    """A fault in a user's file. It reads as `path:line: what is wrong and how to fix it`."""
 
     def __init__(self, path: Path | str, line: int, text: str) -> None:
         super().__init__(f"{path}:{line}: {text}")

@@ -14,7 +14,7 @@ _SHAPE = f"Write words of an input and a colon, and indent under them any of {',
 
 
 def read_expectations(path: Path) -> list[Expectation]:
-    """Raises FileProblem."""
+    """Reads the file. Raises FileProblem."""
     text = read_text(path).replace("\xa0", " ")
     if len(text) > LARGEST_FRONT:
         raise FileProblem(path, 1, "It is over 64 KiB. Split it, and evaluate each part.")

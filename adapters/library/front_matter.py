@@ -21,7 +21,7 @@ M = TypeVar("M", bound=BaseModel)
 
 @dataclass(frozen=True)
 class MarkdownFile:
-    """Every scalar in `fields` is None or the text as written: `1.0`, `yes` and `007` are words."""
+    """A body and its front matter. Each scalar is None or the text as written, even `1.0`."""
 
     path: Path
     body: str
@@ -61,7 +61,7 @@ def read_page(path: Path, *, root: Path | None = None) -> MarkdownFile:
 
 
 def parse_page(text: str, path: Path) -> MarkdownFile:
-    """Front matter is optional, and may be empty. Raises FileProblem."""
+    """Parses a file's text, whose front matter may be missing or empty. Raises FileProblem."""
     opening = _OPENING.match(text)
     if opening is None:
         return MarkdownFile(path, text.strip())

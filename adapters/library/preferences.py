@@ -56,7 +56,7 @@ def _cascade(root: str, channel: str, looked_at: list[str]) -> list[str]:
 
 
 def _names(folder: str, looked_at: list[str]) -> dict[str, str]:
-    """By lower-case name, so that a folder copied from macOS or Windows reads as it did there."""
+    """Lists a folder by lower-case name, so that a copy from macOS or Windows reads as it did."""
     looked_at.append(folder)
     try:
         return {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208

@@ -92,7 +92,7 @@ def skill_in(text: str, path: str) -> Skill:
 
 @lru_cache(maxsize=2048)
 def _parse(text: str, name: str, uri: str) -> SkillFile | FileProblem:
-    """Cached by content, since a quick edit may leave a file's time and size as they were."""
+    """Parses a skill, cached by content: a quick edit may keep a file's time and size."""
     path = Path(os.path.abspath(name))  # noqa: PTH100
     skill = Skill(name=path.parent.name, uri=uri, folder=os.path.realpath(path.parent))
     if path.name.lower() == WHOLE:

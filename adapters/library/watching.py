@@ -17,7 +17,7 @@ _Stamp = tuple[int, int, int] | None
 
 
 class Watched(Generic[T]):
-    """`read` adds to a list the path of every file and folder that its result depends on."""
+    """A cache. `read` adds to a list every file and folder that its result depends on."""
 
     def __init__(self, settled: float = SETTLED) -> None:
         self._settled = settled
@@ -39,14 +39,14 @@ class Watched(Generic[T]):
 
 
 def note_failure(paths: list[str], error: BaseException) -> None:
-    """A fault such as too many open files passes with no change to a file, so nothing is kept."""
+    """Keeps a result out of the cache after a passing fault, such as too many open files."""
     cause = error if isinstance(error, OSError) else error.__context__
     if isinstance(cause, OSError) and not isinstance(cause, NotADirectoryError):
         paths.append("")  # It has no stamp.
 
 
 def _stamp(path: str) -> _Stamp:
-    """No program can set a ctime, so a restored mtime hides nothing."""
+    """Gives what tells a change. It has the ctime, which no program can set back."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except OSError:

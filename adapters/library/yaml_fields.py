@@ -35,7 +35,7 @@ Lines = dict[tuple[str | int, ...], int]
 
 
 def read_fields(text: str, path: Path, above: int) -> tuple[dict[str, JsonValue], Lines]:
-    """`above` is the number of lines in the file before `text`."""
+    """Gives the fields and their lines. `above` counts the file's lines before `text`."""
     # Counted first, as the parser takes seconds over a long run of open brackets.
     depths = accumulate(1 if mark in "[{" else -1 for mark in re.findall(r"[][{}]", text))
     if any(depth > DEEPEST for depth in depths):

@@ -26,7 +26,7 @@ _LAST_COMMA = re.compile(_STRING + r"|,(?=\s*+[]}])")
 
 
 class Server(BaseModel):
-    """Fields that other clients add are ignored."""
+    """One server's entry. Fields that other clients add are ignored."""
 
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
 

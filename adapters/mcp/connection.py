@@ -28,7 +28,7 @@ logging.getLogger("mcp").setLevel(logging.CRITICAL)
 
 
 class Connection:
-    """Lives in a task of its own, since the SDK's client must be left where it was entered."""
+    """A connection, in a task of its own since the SDK's client must close where it opened."""
 
     def __init__(self, name: str, server: Server, seconds: float) -> None:
         self.name, self.server = name, server
@@ -119,7 +119,7 @@ class Connection:
         return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
 
     async def _heard(self, response: httpx2.Response) -> None:
-        """The SDK's errors leave out the status, which tells a wrong token from a wrong URL."""
+        """Notes an HTTP error's status, which the SDK drops. It tells a bad token from a URL."""
         if response.request.method == "POST":
             self._refused = f"HTTP {response.status_code}: " if response.is_error else ""
 

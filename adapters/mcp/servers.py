@@ -48,7 +48,7 @@ def _fitted(name: str, allowed: str, room: int) -> str:
 
 
 class Servers:
-    """Also the `read_skill` tool. `prepare` says where and as whom a stdio server starts."""
+    """The servers, and the `read_skill` that opens one. `prepare` says how a program starts."""
 
     spec = READ_SKILL
 
@@ -86,12 +86,12 @@ class Servers:
         return ToolReturned(text="\n\n".join(filter(None, lines)), unlocks=tuple(specs.values()))
 
     def find(self, name: str) -> "RemoteTool | None":
-        """By its name alone, so that a resumed run finds what it unlocked before the restart."""
+        """Finds a tool by its name alone, so that a resumed run has what it had unlocked."""
         named = (each for each in self._config().servers if name.startswith(tool_name(each, "")))
         return next((RemoteTool(self, server, name) for server in named), None)
 
     async def connection(self, name: str) -> "Connection":
-        """The open one, unless it has failed or its entry has been edited."""
+        """Gives a server's open connection, or a new one after a failure or an edit."""
         if (entry := self._config().servers.get(name)) is None:
             raise Failed(f"mcp.json has no server named {name}.")
         # In a thread, since importing the SDK would hold up every chat for a second.

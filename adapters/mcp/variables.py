@@ -15,7 +15,7 @@ VARIABLE = re.compile(r"\$\{(?:(env|input|config|command):(?!-))?([\w./-]+)(?::-
 
 @dataclass(frozen=True)
 class Variables:
-    """`inputs` are the values that VS Code would prompt for, by their ids."""
+    """Fills in variables. `inputs` are the values that VS Code would prompt for, by their ids."""
 
     workspace: Path
     inputs: Mapping[str, Mapping[str, Any]]

@@ -30,7 +30,7 @@ class CallFields(NamedTuple):
 
 @dataclass(frozen=True)
 class AgentReader:
-    """Each skill and role that it meets is passed on, with the place that names it."""
+    """Reads agents, and reports each skill and role that they need, with where it is named."""
 
     reader: ProjectReader
     roles: Roles
@@ -38,7 +38,7 @@ class AgentReader:
     need_role: Callable[[str, Field], None]
 
     def read(self, path: Path, front: Field, body: str) -> Agent | None:
-        """None if the pattern is not known, since all else depends on it."""
+        """Gives the agent, or None if its pattern is unknown, since all else depends on that."""
         pattern, name = _pattern(front), path.parent.name
         if pattern is None:
             return None

@@ -60,7 +60,7 @@ def image_name(project: str) -> str:
 
 
 def write_context(root: Path, depends: Mapping[str, Collection[str]], base: str, to: Path) -> None:
-    """Only the project's definition goes in: its other files may be private."""
+    """Writes the build files. Only the project's definition goes in, as the rest is private."""
     if not (root / MANIFEST).exists():
         raise UsageError(f"An image needs a {MANIFEST} with its entrypoint, and {root} has none.")
     if to.exists() and (not to.is_dir() or any(to.iterdir())):
@@ -108,7 +108,7 @@ def build(engine: str, context: Path, tag: str) -> None:
 
 
 def _copy_engine(to: Path) -> None:
-    """Tamago is on no package index, so the image gets the code that is running now.
+    """Copies the code that is running now, since Tamago is on no package index.
 
     Its dependencies are those of the extra `pinned`, so every build installs the same versions.
     """

@@ -65,5 +65,5 @@ class ProjectReader:
 
 
 def bound_of(root: Path, config_base: Path) -> Path | None:
-    """The config folder's links are its owner's. Others may be a tool's or a stranger's."""
+    """Gives the folder that no link may leave. The config folder's links are trusted."""
     return None if root == config_base else root

@@ -22,7 +22,7 @@ ENTRY_VARIABLE = "TAMA_ENTRYPOINT_AGENT"
 
 
 class ProjectFolder:
-    """`model` is the one for roles that have none. Reading goes on past a problem."""
+    """Reads a project, and goes on past a problem. `model` serves roles that have none."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class ProjectFolder:
             raise UsageError("\n".join([f"The project in {self.root} cannot run.", *lines]))
 
     def check_environment(self) -> None:
-        """Apart from reading, since a project is drawn, packed and replayed without one."""
+        """Reports missing roles and variables, which only a real run needs."""
         for role, where in self._roles:
             if self.roles.defines(role):
                 continue

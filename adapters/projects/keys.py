@@ -10,7 +10,7 @@ KeysByAgent = Mapping[str, set[str]]
 
 
 def fixed_keys(agent: Agent, held: KeysByAgent) -> set[str]:
-    """Those it can finish with whatever is offered to it. `held` has the agents within it."""
+    """Gives the keys that an agent can end with unasked. `held` has those of its members."""
     keys = {SHAPES[agent.pattern].key, *held.get(agent.judge, ())} - {""}
     if any(prompt.name == "reduce" and not prompt.react for prompt in agent.prompts):
         keys.add(SHAPES["oneshot"].key)

@@ -28,7 +28,7 @@ class ModelFields:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`entrypoint` is a field, so that a problem with it can name its line."""
+    """What tama.toml says. `entrypoint` is a field, so that a problem can name its line."""
 
     name: str
     entrypoint: Field
@@ -38,7 +38,7 @@ class Manifest:
 
 
 def read_manifest(reader: ProjectReader) -> Manifest:
-    """A missing file reads as an empty one."""
+    """Reads tama.toml. A missing file reads as an empty one."""
     top = _read(reader)
     top.allow_only(("project", "models", "providers"))
     roles = {role_key(role): _role(entry) for role, entry in top["models"].table().items()}
@@ -102,7 +102,7 @@ def _read(reader: ProjectReader) -> Field:
 
 
 def _line_of(lines: list[str], path: tuple[Key, ...]) -> int:
-    """The standard reader keeps no positions, so each key is sought from its parent's line on."""
+    """Finds a key's line, by a search from its parent's line on. tomllib keeps no positions."""
     index = 0
     for key in path:
         pattern = re.compile(rf"""^[^#]*?(?<![\w-])["']?{re.escape(str(key))}["']?\s*[=.\]]""")

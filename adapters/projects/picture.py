@@ -8,7 +8,7 @@ from tamago.domain.patterns.project import ANY_KEY, BODY, Agent
 
 
 class AgentGraph:
-    """The first agent is drawn at the top."""
+    """The agents and the routes between them. The first agent is drawn at the top."""
 
     def __init__(self, agents: Sequence[Agent]) -> None:
         by_name = {agent.name: agent for agent in agents}

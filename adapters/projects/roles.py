@@ -27,7 +27,7 @@ DIRECT = "direct"
 
 @dataclass(frozen=True)
 class Roles:
-    """`model` is TAMAGO_LLM_MODEL. `trusts` says whether the user has trusted a base URL."""
+    """Resolves roles. `model` is TAMAGO_LLM_MODEL, and `trusts` tells the trusted base URLs."""
 
     manifest: Manifest
     environment: Mapping[str, str]
@@ -49,11 +49,11 @@ class Roles:
         return [role for role in (*self.manifest.roles, *variables) if self._name(role)]
 
     def defines(self, role: str) -> bool:
-        """A built-in role always has a model."""
+        """Tells whether a role has a model. A built-in role always has."""
         return role_key(role) in TEMPERATURES or bool(self._name(role))
 
     def resolve(self, asked: ModelFields) -> ModelChoice:
-        """Raises UsageError if a variable holds what it cannot."""
+        """Gives the model to ask. Raises UsageError if a TAMA_MODEL_ variable is not valid."""
         role = asked.role
         if not asked.name and not self._name(role) and self.has_default:
             role = "default"

@@ -18,7 +18,7 @@ def init_project(folder: Path) -> list[Path]:
 
 
 def add_to_project(root: Path, kind: str, name: str, bound: Path | None = None) -> list[Path]:
-    """An agent comes with the step files and the agents that its pattern needs."""
+    """Writes a skill, or an agent with the step files and the agents that its pattern needs."""
     kinds = _templates()
     del kinds["project"]
     if kind.lower() not in kinds:

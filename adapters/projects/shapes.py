@@ -6,7 +6,7 @@ from tamago.domain.patterns.project import Pattern
 
 
 class Shape(NamedTuple):
-    """`key` is the one it always finishes with, if it has one."""
+    """The body, step files and fields of a pattern, and the `key` that it always ends with."""
 
     body: Literal["oneshot", "react", None] = None
     steps: tuple[str, ...] = ()

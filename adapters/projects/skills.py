@@ -29,7 +29,7 @@ _ALWAYS_THERE = ("start", "finish", "read_skill")
 
 
 class Skills:
-    """`servers` are the MCP servers, which `uses` may name too."""
+    """Loads the skills that agents use. `uses` may name one of the MCP `servers` too."""
 
     def __init__(
         self,
@@ -110,5 +110,5 @@ def _holds_skill(folder: Path) -> bool:
 
 
 def _listed(skill: Skill, name: str) -> Skill:
-    """`uses` and the agents' prompts know a skill by its folder's name."""
+    """Names a skill after its folder, by which `uses` and the agents' prompts know it."""
     return skill.but(name=name, uri=name if not skill.description else "")

@@ -44,7 +44,7 @@ class Post(Get):
 
 @dataclass(frozen=True)
 class HttpTools:
-    """The workflow has checked that each variable may go to the host. `own_keys` never may."""
+    """GET and POST. The workflow has checked where a variable may go. `own_keys` go nowhere."""
 
     environment: Mapping[str, str]
     own_keys: Callable[[], Collection[str]]
@@ -89,7 +89,7 @@ class HttpTools:
         return value
 
     def _hidden(self, text: str, call: Get) -> str:
-        """A server may echo what it was sent."""
+        """Puts `${NAME}` in the place of each variable's value, since a server may echo it."""
         placeholders = {
             form: f"${{{name}}}"
             for name in _variables(call)

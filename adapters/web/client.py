@@ -25,7 +25,7 @@ _DECLARED = re.compile(rb"""<(?:meta|\?xml)\s[^<>]*(?:charset|encoding)=["']?([\
 
 @dataclass(frozen=True)
 class Fetched:
-    """`url` is where the redirects led. A body that is `cut` had more than MAX_BYTES.
+    """A response. `url` is where the redirects led, and a `cut` body had more than MAX_BYTES.
 
     `document` is the body of a PDF, an Office file or a picture, which has no `text`.
     """
@@ -47,7 +47,7 @@ async def request(
     body: str | None = None,
     seconds: float = SECONDS,
 ) -> Fetched:
-    """Any status is a result. Raises Failed, naming no more of `url` than its host.
+    """Makes a request. Any status is a result. Raises Failed, naming only the host of `url`.
 
     `headers` and `body` go only to the origin of `url`, whatever it redirects to.
     """

@@ -23,10 +23,10 @@ def is_public(address: Address) -> bool:
 
 
 class Guard:
-    """Each of `allowed` is a name, `host:port`, an address, a network, or a URL for its host.
+    """Permits public addresses if it is `online`, and those that are `allowed`.
 
-    `may_redirect` is asked about each address that a redirect leads to. Unless it is `online`,
-    public addresses have to be listed too.
+    Each of these is a name, `host:port`, an address, a network, or a URL for its host.
+    `may_redirect` is asked about each address that a redirect leads to.
     """
 
     def __init__(

@@ -66,7 +66,7 @@ def _hides(style: str) -> bool:
 
 
 def _too_small_to_read(tag: Tag, style: str) -> bool:
-    """Layouts also set a size of zero on a box whose contents then set their own."""
+    """Tells whether text is tiny. A box of size zero whose contents set their own is not."""
     tiny = any(map(_TINY.fullmatch, _declarations(style)))
     return tiny and not (tag.find(style=re.compile("font-size")) or tag.find(class_=True))
 

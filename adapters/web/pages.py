@@ -24,7 +24,7 @@ async def page_text(fetched: Fetched, redactor: Redactor) -> str:
 
 
 async def get_page(url: str, guard: Guard) -> Fetched:
-    """A `user:password@` moves to a header, or it would show in each of the page's own links."""
+    """Fetches a URL. Its login moves to a header, or it would show in the page's own links."""
     login = _LOGIN.match(url)
     if login is None:
         return await request("GET", url, guard=guard)

@@ -80,7 +80,7 @@ def write(path: str, data: bytes) -> bytes:
 
 
 def create(path: str, data: bytes) -> bytes:
-    """Fails if anything is there, even a link."""
+    """Writes a new file. It fails if anything is there, even a link."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     _fill(None, path, data, None)
     return b""

@@ -45,6 +45,8 @@ class Piece(NamedTuple):
 
 
 class Files:
+    """Reads and writes for the tools, with only their rights."""
+
     def __init__(
         self, launcher: Launcher, database: Path, scratch: ScratchDisk | None = None
     ) -> None:
@@ -102,7 +104,7 @@ class Files:
             raise
 
     async def create(self, path: Path, data: bytes) -> Path:
-        """Never overwrites: if `a.txt` is taken it writes `a-2.txt`, and says which."""
+        """Writes a new file, and gives its path. If `a.txt` is taken, that is `a-2.txt`."""
         numbers, free = count(2), path
         while True:
             try:

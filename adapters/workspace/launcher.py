@@ -12,7 +12,7 @@ OWN_KEYS = ("TAMAGO_LLM_API_KEY", "TAMAGO_TELEGRAM_TOKEN")
 
 @dataclass(frozen=True)
 class Launcher:
-    """`sandbox` is a program that runs its arguments as the tools' user."""
+    """Gives a tool's process its argv and environment. `sandbox` runs it as the tools' user."""
 
     redactor: Redactor
     is_secret: Callable[[str, str], bool]

@@ -34,7 +34,7 @@ class Pinned(PosixPath):
 
 @dataclass(frozen=True)
 class Places:
-    """`home` is the tools' home folder, if it is not this process's."""
+    """Locates the paths that a model names. `home` is the tools' own home folder, if any."""
 
     config: Path
     home: Path | None = None

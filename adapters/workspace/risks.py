@@ -28,7 +28,7 @@ INERT_DOTFILES = {
 
 @dataclass(frozen=True)
 class FileRisks:
-    """Under `auto`, the file tools ask wherever a confined command would be kept out."""
+    """Gives file tools their risks. Under `auto` they ask where a command would be kept out."""
 
     places: Places
     confining: Confining
@@ -74,7 +74,7 @@ class FileRisks:
         return target
 
     def is_secret(self, path: Path, workspace: str) -> bool:
-        """Besides files of credentials, Tamago's own folder and the home's dotfiles count."""
+        """Tells whether a path is a credential, in Tamago's folder, or a dotfile of the home."""
         return self._is_secret(path, real(path), workspace)
 
     def _is_secret(self, path: Path, target: Path, workspace: str) -> bool:

@@ -20,7 +20,7 @@ MOST_INSTRUCTIONS = 2000
 
 @dataclass(frozen=True)
 class FileStamps:
-    """With a `scratch` disk, the files are those in it, under the paths that they stand for."""
+    """Reads files' times, on the real disk or on a `scratch` one that stands in for it."""
 
     places: Places
     scratch: ScratchDisk | None = None

@@ -10,7 +10,7 @@ NAME = "tamago"
 
 @dataclass(frozen=True)
 class Manual:
-    """`wording` has the prompts of domain/prompts/manual.md, and `config` is the config folder."""
+    """Adds the manual as a skill. `wording` has its prompts, and `config` is the config folder."""
 
     wording: Setup
     config: str

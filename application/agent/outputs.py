@@ -19,7 +19,7 @@ class OutputReader(Protocol):
 
 
 async def check_output(effect: CheckOutput, run: Run, address: str) -> OutputChecked:
-    """Away from the program that has the type, as in `tamago fork`, any JSON passes."""
+    """Performs `CheckOutput`. Without the program's type, as in a fork, any JSON passes."""
     audience = run.audience
     try:
         if isinstance(audience, OutputReader):

@@ -13,9 +13,9 @@ from tamago.domain.patterns.toolkit import MEMORY_TOOLS
 
 @dataclass(frozen=True)
 class Projects:
-    """`described` gives a workspace's agents by name, and the problems of their files.
+    """Equips the setups of projects and of chats. `tama_tools` are the names of tama's tools.
 
-    `tama_tools` are the names of tama's tools.
+    `described` gives a workspace's agents by name, and the problems of their files.
     """
 
     toolbox: Toolbox

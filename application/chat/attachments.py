@@ -58,6 +58,8 @@ class Documents(Protocol):
 
 @dataclass(frozen=True)
 class Attachments:
+    """Performs `OpenAttachment`."""
+
     chats: Chats
     files: Files
     documents: Documents
@@ -141,6 +143,7 @@ class Attachments:
 
 
 def _fits(opened: AttachmentOpened, run: Run) -> bool:
+    """Tells whether the turn still has room for this file's pictures, sound and text."""
     every = [opened, *(e.event for e in run.entries if isinstance(e.event, AttachmentOpened))]
     size = sum(len(each.data) + sum(len(image.data) for image in each.images) for each in every)
     return size <= MOST_KEPT and (not opened.text or sum(len(e.text) for e in every) <= MOST_TEXT)

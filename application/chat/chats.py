@@ -26,7 +26,11 @@ from tamago.domain.redaction import Redactor
 
 @dataclass(frozen=True)
 class Chats:
-    """`fronts` own channels, whether served here or not. `here` gives a run its workspace."""
+    """The parts of the chat core that every front shares.
+
+    A front in `fronts` owns its channels even if this process does not serve it. `here` gives a
+    run's start this process's workspace and approval mode.
+    """
 
     store: Store
     runner: Runner

@@ -15,7 +15,7 @@ Handler = Callable[[str, Run], Awaitable[str | CommandAnswered]]
 
 @dataclass(frozen=True)
 class ChatCommand:
-    """Without a handler it is only listed: the turn itself carries it out.
+    """A comma command. One without a `handler` is only listed, and the turn carries it out.
 
     One that is `at_once` answers while a turn is under way: `always`, or when it is `bare`.
     """

@@ -17,7 +17,7 @@ _IDLE = "Nothing is running."
 
 @dataclass(frozen=True)
 class Conversation:
-    """`usable_model` gives a model's full name, or raises UsageError if it cannot be asked."""
+    """The commands' handlers. `usable_model` gives a model's full name, or raises UsageError."""
 
     recovery: Recovery
     setups: Setups

@@ -26,7 +26,7 @@ class SendFile(Parameters):
 
 @dataclass(frozen=True)
 class ChatFiles:
-    """`read` takes a limit in bytes."""
+    """Carries out `send_file`. `read` takes a path and a limit in bytes."""
 
     gateways: Gateways
     locate: Callable[[str, Run], Path]

@@ -36,7 +36,7 @@ _RIGHTS = {
 
 @dataclass(frozen=True)
 class Invitations:
-    """`open_codes` gives the unused codes by their digests, and blocks."""
+    """Issues and redeems codes. `open_code` finds an unused one by its digest, and blocks."""
 
     store: Store
     persons: Persons
@@ -49,7 +49,7 @@ class Invitations:
         ]
 
     def invite_command(self, default: Front) -> ChatCommand:
-        """An owner invites to the front that they are on, and the terminal to the `default`."""
+        """Gives `,invite`, which invites to the owner's front, or else to the `default`."""
         invite = partial(self._invite, default=default)
         return ChatCommand("invite", "Make a link that admits one person", invite, "[trusted]")
 
@@ -137,6 +137,6 @@ class Invitations:
         return {d: c for d, c in codes.items() if c.purpose == purpose and now < c.expires}
 
     async def _use(self, issued: CodeIssued, user: str, effect: RoleChanged | UsersLinked) -> bool:
-        """The stream is named after the code, so of two who race for it only one gets it."""
+        """Spends a code and records its effect. Of two users who race for it, only one gets it."""
         used, stream = CodeUsed(digest=issued.digest), f"code:{issued.digest}"
         return await self.store.publish(front_name(user), used, effect, stream=stream)

@@ -156,6 +156,7 @@ class Outbox:
         await self._store.publish(item.channel, MessageSent(run=item.run, item=item.key, last=True))
 
     async def _from_shell(self, item: Delivery) -> bool:
+        """Tells whether a result is the output of the user's own command, to be shown as is."""
         if not (item.started and user_command(item.started.input)):
             return False
         entries = await self._store.do_inline(lambda: self._store.log.stream(item.run))
@@ -170,7 +171,11 @@ class Outbox:
         return bool(reply) and ended.output.lstrip().startswith(reply)
 
     async def _put(self, item: Delivery, message: Outgoing) -> str:
-        """A result takes its preview's place. What must notify the user is sent anew instead."""
+        """Puts a message in the chat, and gives its id.
+
+        A result is edited into its preview. What must notify the user is sent anew, and the preview
+        is deleted.
+        """
         front, channel, preview = self._front, item.channel, item.preview
         replaces = item.key == item.run or (self._limits.tombstones and not message.invites_reply)
         if preview and replaces and not self._sender.drafts_in(channel):
@@ -210,7 +215,7 @@ class Outbox:
         return faults
 
     async def _send(self, item: Delivery, message: Outgoing) -> str:
-        """Tries for as long as it takes. A rejected part loses its formatting, then its thread."""
+        """Sends until it works. A rejected part is tried without formatting, then unthreaded."""
         front, unsure, begun = self._front, item.unsure, self._limits.idempotent
         failures = rejections = 0
 

@@ -17,7 +17,7 @@ TERMINAL = {"terminal": HOST_CHANNEL}
 
 @dataclass(frozen=True)
 class OwnChats:
-    """An owner's own chats are those that share their memory. Its methods block."""
+    """Finds an owner's own chats, which are those that share their memory. Its methods block."""
 
     chats: Chats
 

@@ -10,6 +10,8 @@ from tamago.application.ports import Clock
 
 
 class Pace:
+    """Makes each message wait until its chat's limit and the front's overall limit allow it."""
+
     def __init__(self, clock: Clock, front: Front) -> None:
         self._clock, self._front, self._limits = clock, front, front.limits
         rates = (front.limits.chat_rate, front.limits.group_rate, front.limits.overall_rate)

@@ -24,7 +24,7 @@ _USAGE = (
 
 @dataclass(frozen=True)
 class People:
-    """A user is `FRONT:ID`. `admitted` reads the roles that the log holds."""
+    """Keeps each user's role. A user is `FRONT:ID`, and `admitted` reads the log's roles."""
 
     store: Store
     runner: Runner
@@ -60,7 +60,7 @@ class People:
         return front.private_chats(user) if front else ()
 
     async def role(self, user: str) -> Role | None:
-        """A stranger has none. Whoever is at the host, and so has no id, is an owner."""
+        """Gives a user's role, or None for a stranger. The host's user, who has no id, is owner."""
         return (await self.everyone()).get(user) if user else "owner"
 
     async def has_owner(self, front: Front) -> bool:

@@ -22,9 +22,10 @@ from tamago.domain.errors import UsageError
 
 @dataclass(frozen=True)
 class Persons:
-    """`changes` reads the links made before a position in the log, and blocks.
+    """Knows which chats share a memory. What is not async blocks.
 
-    So do the methods that are not async, and `threads`, which gives the channels below a chat.
+    `changes` reads the links made before a position in the log, and `threads` gives the channels
+    below a chat.
     """
 
     store: Store

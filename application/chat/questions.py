@@ -48,6 +48,8 @@ def may_answer(item: Delivery, role: Role) -> bool:
 
 
 class Questions:
+    """Asks a run's question, and wakes the run once its answer is stored."""
+
     def __init__(self, store: Store, view: OutboxView, redactor: Redactor) -> None:
         self._store, self._view, self._redactor = store, view, redactor
         self._answered = asyncio.Event()

@@ -25,7 +25,7 @@ class ReadReceived(Parameters):
 
 @dataclass(frozen=True)
 class ReceivedFiles:
-    """`listed` gives the files of some channels, newest first, and blocks."""
+    """A guest's files. `listed` gives those of some channels, newest first, and blocks."""
 
     store: Store
     persons: Persons

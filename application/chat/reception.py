@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 
 class Reception:
+    """Takes a front's updates: messages, button presses, pairing codes and moved chats."""
+
     def __init__(self, chats: Chats, sender: Sender, inbox: Inbox, outbox: Outbox) -> None:
         self._chats, self._sender, self._inbox, self._outbox = chats, sender, inbox, outbox
         self._store, self._front = chats.store, sender.front
@@ -56,6 +58,7 @@ class Reception:
                     await self._store.publish(self._front.name, UpdateIgnored(), stream=update.key)
 
     async def _used(self, update: Update, now: float) -> bool:
+        """Acts on an update. Gives False if nothing was stored under its key."""
         people, redacted = self._chats.people, self._chats.redactor.value
         match update.content:
             case ChatMoved() as moved:
@@ -73,6 +76,7 @@ class Reception:
         return False
 
     async def _paired(self, message: Incoming, now: float) -> Role | None:
+        """Gives a stranger a role, if their message holds an invitation or the pairing code."""
         user, command, people = message.sender, message.command, self._chats.people
         if message.group:
             return None
@@ -92,6 +96,7 @@ class Reception:
         return "owner"
 
     async def _hear(self, said: Said) -> bool:
+        """Stores a message for the inbox, or as an answer. Gives False if it is not heard."""
         message, channel = said.message, self._sender.channel(said.address)
         if not message.addressed:
             mention = await self._store.do_inline(lambda: self._chats.inbox.last_mention(channel))
@@ -199,6 +204,7 @@ class Reception:
         return item if item and here and may_answer(item, role) else None
 
     async def _target(self, channel: str, reply: Reply) -> KnownMessage | None:
+        """Finds the stored message that a reply points at."""
         if (known := await self._known(reply.id)) or not reply.own:
             return known
         # A quick reply can overtake the receipt of the message that it replies to.

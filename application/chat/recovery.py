@@ -64,6 +64,8 @@ class Holder:
 
 @dataclass(frozen=True)
 class Recovery:
+    """Finds, resumes or ends what dead processes left. `runs` lists the unfinished, and blocks."""
+
     store: Store
     locks: Locks
     runner: Runner

@@ -22,6 +22,8 @@ from tamago.domain.tools import APPROVAL_CHOICES, AssessRisk, Risk, RiskAssessed
 
 @dataclass(frozen=True)
 class Assessor:
+    """Performs `AssessRisk`."""
+
     store: Store
     toolbox: Toolbox
     exposures: Exposures

@@ -23,7 +23,7 @@ _PLANTED = "I ask because it could run a file that was written while outside tex
 
 @dataclass(frozen=True)
 class ContainerGuard:
-    """`from_outside` looks up the times at which files changed, and blocks."""
+    """The container's extra questions. `from_outside` looks up files' times, and blocks."""
 
     store: Store
     exposures: Exposures

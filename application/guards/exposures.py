@@ -17,6 +17,8 @@ MOST_KEPT = 200
 
 
 class Exposures:
+    """Gives a live run's exposure, and caches what the runs before it took in."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._live = WeakKeyDictionary[Run, IntakeFold]()

@@ -72,7 +72,7 @@ class FileWatch:
         return _marked(result, outside=outside, lasting=lasting)
 
     async def _reads_outside(self, call: CallTool, run: Run) -> bool:
-        """Of a command, only the files that it names can be told."""
+        """Tells whether a call reads a file from outside. A command must name that file."""
         arguments, workspace = arguments_in(call.arguments), run.started.workspace
         if call.name in FILE_READERS:
             names = [str(arguments.get("path"))]

@@ -79,7 +79,7 @@ class GrantView(Protocol):
 
 @dataclass(frozen=True)
 class Grants:
-    """`in_group` tells whether a channel has other readers than its owner."""
+    """Lists and revokes grants. `in_group` tells whether others than the owner read a channel."""
 
     store: Store
     view: GrantView

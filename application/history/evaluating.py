@@ -71,7 +71,7 @@ class Interrupted(TamagoError):
 
 @dataclass
 class Evaluation:
-    """`store` is the real one. It gets the spend and the results, and nothing else."""
+    """One `eval`. `store` is the real one, and gets only the spend and the results."""
 
     id: str
     plan: Plan
@@ -163,7 +163,7 @@ class Evaluation:
 
 
 def _require_usable_model(entries: Sequence[Entry]) -> None:
-    """A run that failed for want of a key or of money says nothing about the model."""
+    """Raises Interrupted if a run failed for want of a key, money or a server."""
     results = [e.event for e in entries if isinstance(e.event, ModelAnswered | ModelFailed)]
     if results and isinstance(last := results[-1], ModelFailed) and last.fault in LASTING_FAULTS:
         raise Interrupted(last.message)

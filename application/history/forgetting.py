@@ -51,7 +51,7 @@ class Activity:
 
 
 class Forgetting:
-    """Nothing changes until `erase`. The lists name runs, and leave out other streams."""
+    """One `forget`. Making it finds the runs concerned, and nothing changes until `erase`."""
 
     def __init__(
         self,
@@ -133,7 +133,7 @@ class Forgetting:
             _pause(deadline, obstacle or "New runs keep quoting it.")
 
     def _hold_runs(self, held: ExitStack) -> str:
-        """Their locks keep them from being resumed. Says what is in the way, if anything is."""
+        """Locks the unfinished runs that hold the text, or says what is in the way."""
         # A message moves from the inbox to a run to the outbox, and must not slip past unseen.
         owed, unfinished = self._live.owed(), self._live.unfinished()
         self._survey()

@@ -39,7 +39,7 @@ Fetch = Callable[[str, str, str], Awaitable[tuple[str, Files]]]
 
 @dataclass(frozen=True)
 class Library:
-    """The `to_…` methods only propose. Every method raises Failed with a message fit to show."""
+    """Changes skills and preferences. A `to_…` method only proposes. Each raises Failed."""
 
     store: Store
     redactor: Redactor

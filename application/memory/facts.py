@@ -24,13 +24,13 @@ class RememberCall(Parameters):
 
 @dataclass(frozen=True)
 class Facts:
-    """A person's facts are those of all their private chats. A group has its own."""
+    """Keeps and drops facts. A person's private chats share theirs, and a group has its own."""
 
     access: MemoryAccess
     is_private: Callable[[str], bool]
 
     def open_to(self, origin: Origin) -> bool:
-        """Facts go into the system prompt, so a guest may write only those of their own chat."""
+        """Tells whether a run may use facts. They enter the prompt, so no guest in a group may."""
         return not origin.started.guest or self.is_private(origin.channel)
 
     def risk(self, order: RememberCall, run: Run) -> Risk | None:

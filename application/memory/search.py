@@ -29,6 +29,8 @@ class Query(Parameters):
 
 @dataclass(frozen=True)
 class MemorySearch:
+    """Searches by words and dates, and by meaning if there are `embeddings`."""
+
     access: MemoryAccess
     zone: tzinfo
     redactor: Redactor

@@ -130,7 +130,7 @@ class Summaries:
         return await self.access.read(run, lambda m: m.thread(run.channel, run.started.guest))
 
     async def _plan(self, run: Run, turn: EndedTurn, thread: Thread, fresh: bool) -> SummaryStarted:
-        """What the turn read is `fresh` only while its channel has been held ever since."""
+        """Plans a summary. While the turn is `fresh`, that reads the turn's cached prefix."""
         cached = from_cached_prefix(turn, thread) if fresh else None
         if cached and not await self.is_delicate(run):
             return cached

@@ -90,6 +90,8 @@ def parsed_arguments(tool: str, parameters: type[A], arguments: str) -> A:
 
 @dataclass(frozen=True)
 class TypedTool(Generic[A]):
+    """A tool that parses its arguments for `use`. `assess` gives its risk, `show` its preview."""
+
     name: str
     description: str
     parameters: type[A]

@@ -44,7 +44,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Backlog:
-    """The four queries block, and give held work too."""
+    """Lists, holds and ends waiting work. Its four queries block, and give held work too."""
 
     store: Store
     jobs: BackgroundJobs

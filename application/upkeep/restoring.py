@@ -36,7 +36,7 @@ class Report:
 
 
 class Restoring:
-    """`backlog` and `forget`, which erases streams, work on a copy that no other process has."""
+    """Prepares a copy that no other process has open. `forget` erases streams from it."""
 
     def __init__(self, backlog: Backlog, forget: Callable[[Sequence[str]], object]) -> None:
         self._forget, self._erased = forget, list[str]()
@@ -44,7 +44,7 @@ class Restoring:
         self._report = Report()
 
     async def prepare(self, replaced: EventLog | None, doubt: str = "") -> Report:
-        """`doubt` says what is wrong with the replaced log. What it can still tell is used."""
+        """Carries over what the `replaced` log still tells. `doubt` says what is wrong with it."""
         report, waiting = self._report, await self._backlog.pending()
         report.doubt = doubt
         if replaced is not None:

@@ -32,12 +32,13 @@ def gap(earlier: Incoming, later: Incoming) -> float:
 
 
 def since_mention(mention: Incoming | None, message: Incoming) -> float | None:
-    """`mention` is the channel's last addressed message. `,quit` closes the window."""
+    """Gives the seconds since the bot was last addressed, or None if that was a `,quit`."""
     quits = mention and mention.command and mention.command.name in ("quit", "exit")
     return None if mention is None or quits else gap(mention, message)
 
 
 def triggers(message: Incoming) -> bool:
+    """Tells whether the bot hears a message: it is addressed, or soon follows one that was."""
     since = message.since_mention
     return message.addressed or (since is not None and since <= ACTIVE_WINDOW)
 

@@ -17,7 +17,7 @@ class Command(NamedTuple):
 
 
 class CommandAnswered(Event):
-    """With a message to `resend`, the turn answers that, as a command only if `resend_obeys`."""
+    """A command's reply. The turn answers a `resend`, as a command if `resend_obeys`."""
 
     topic = "command.answered/1"
     text: str

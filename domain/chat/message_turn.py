@@ -14,7 +14,7 @@ from tamago.domain.text import block
 
 
 class MessageTurnStarted(RunStarted):
-    """`inputs` are the raw messages, and `sources` the streams that they arrived in."""
+    """Starts a turn for the raw messages `inputs`, stored in the streams `sources`."""
 
     topic = "message-turn.started/1"
     workflow = "messages"

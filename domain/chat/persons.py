@@ -35,7 +35,7 @@ class UserUnlinked(Receipt):
 
 
 class CodeIssued(Receipt):
-    """`by` is the user who asked for it, `role` what an invitation gives, `expires` a Unix time."""
+    """The user `by` has made a code. It gives a `role`, and `expires` at a Unix time."""
 
     topic = "code.issued/1"
     digest: str

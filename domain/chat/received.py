@@ -16,7 +16,7 @@ class FileReceived(Event):
 
 
 class ReceivedFile(NamedTuple):
-    """`position` is that of its event in the log, and `run` the turn that it came with."""
+    """A guest's file: the `position` of its event, and the `run` that it came with."""
 
     position: int
     run: str

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Span(NamedTuple):
-    """`style` is a name such as `bold`, and `detail` a link's URL or a code block's language."""
+    """A stretch with a `style` such as `bold`. `detail` is a link's URL or a block's language."""
 
     start: int
     end: int
@@ -22,7 +22,7 @@ class Styled(NamedTuple):
         return Styled(self.text + more, self.spans)
 
     def plain(self, length: int) -> "Styled":
-        """Without formatting, and with the targets of its links if there is room."""
+        """Drops the formatting, and appends the links' targets if there is room."""
         links = "".join(f"\n{span.detail}" for span in self.spans if span.style == "text_link")
         return Styled(self.text + links if units(self.text + links) <= length else self.text)
 

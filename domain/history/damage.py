@@ -10,7 +10,7 @@ Entries = TypeVar("Entries", bound=Sequence[Entry])
 
 
 def damage_in(entries: Sequence[Entry]) -> str | None:
-    """A sentence that names the run's first damaged event, or None for a sound run."""
+    """Names the run's first damaged event in a sentence, or gives None for a sound run."""
     for entry in entries:
         if isinstance(entry.event, Damaged):
             return (

@@ -42,7 +42,7 @@ def edge_text(edge: Edge) -> str:
 
 
 def readable_json(text: str) -> str:
-    """JSON with a line for each field, and for each line of a text."""
+    """Lays out JSON with a line for each field, and for each line of a text."""
     try:
         return json.dumps(json.loads(text), indent=1, ensure_ascii=False).replace("\\n", "\\n\n")
     except (ValueError, RecursionError):

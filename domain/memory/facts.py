@@ -17,7 +17,7 @@ class FactKept(Event):
 
 
 class FactDropped(Event):
-    """Names the event that kept the fact, so that no copy of its text is left to erase."""
+    """A fact is dropped. It is named by its event, so no copy of its text is left to erase."""
 
     topic = "fact.dropped/1"
     kept = True
@@ -35,7 +35,7 @@ class FactRestored(Event):
 
 
 class Fact(NamedTuple):
-    """`run` is the turn that it came from, and `version` the place of its event there."""
+    """A lasting fact, with the `run` that kept it and the `version` of its event there."""
 
     run: str
     version: int

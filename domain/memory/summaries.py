@@ -19,7 +19,7 @@ LATEST_SUMMARIES = 3
 
 
 class Summary(NamedTuple):
-    """`id` is that of the run that made it, and `turns` are those that it added to its base."""
+    """A summary. `id` is the run that made it, and `turns` are those it added to its base."""
 
     id: str
     text: str

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 
 def placed(settings: Settings, started: RunStarted, *, yes: bool = False) -> RunStarted:
+    """Gives a run's start the workspace and the approval mode. `yes` turns approvals off."""
     if not (workspace := settings.workspace).is_dir():
         raise UsageError(f"The workspace {workspace} is not a folder. Check TAMAGO_WORKSPACE.")
     return started.but(workspace=str(workspace), approval="off" if yes else settings.approval)
@@ -41,7 +42,7 @@ def placed(settings: Settings, started: RunStarted, *, yes: bool = False) -> Run
 
 @dataclass
 class App:
-    """`provider`, `shell` and `disk` are None unless the caller brought its own."""
+    """An open Tamago. `provider`, `shell` and `disk` are None unless the caller brought its own."""
 
     settings: Settings
     clock: Clock

@@ -25,7 +25,7 @@ from tamago.wiring.holds import backlog
 
 @dataclass(frozen=True)
 class Restored:
-    """`kept` is where the replaced database now is. `rights` are those in force afterwards."""
+    """A restore's outcome. `kept` is the replaced database, and `rights` those now in force."""
 
     events: int
     kept: Path | None

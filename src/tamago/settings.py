@@ -46,7 +46,7 @@ class Section(BaseSettings):
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
-        """Overrides win over the environment, unless they are None, and that over the file."""
+        """Reads each setting from the `overrides`, unless None, the environment or the file."""
         return cls._load(_config_base(overrides.get("config_base")), overrides)
 
     @classmethod
@@ -124,7 +124,7 @@ class Settings(Section):
         return cast("S", self._sections[kind])
 
     def _still_valid(self, saved: dict[str, str]) -> dict[str, str]:
-        """A saved key goes only to the provider and the server that it was saved for."""
+        """Drops a saved key or base if another provider or server has been chosen since."""
         if not saved:
             return saved
         from tamago.adapters.providers.presets import PRESETS

@@ -19,7 +19,7 @@ class Address(NamedTuple):
 
 
 def parsed(address: str) -> Address:
-    """Chat 0, which does not exist, stands for what is not an address."""
+    """Reads an address. For any other text it gives chat 0, which does not exist."""
     match = _ADDRESS.fullmatch(address)
     return Address(int(match[1]), int(match[2] or 0)) if match else Address(0)
 

@@ -31,7 +31,7 @@ _UPDATES = ["message", "edited_message", "callback_query", "stopped_message_gene
 
 
 class BotApi:
-    """Each method makes one attempt, and raises FrontError with no token in its text."""
+    """Calls the Bot API. Each method tries once, and raises FrontError with no token in it."""
 
     def __init__(
         self, token: str, base: str, poll_timeout: int, http: BaseRequest | None = None

@@ -43,7 +43,7 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class UpdateReader:
-    """`bot` is the number in the token, and `me` is how users' messages name the bot."""
+    """Turns raw updates into `Update`. `bot` is the token's number, and `me` its user."""
 
     bot: int
     me: Identity
@@ -153,7 +153,7 @@ class UpdateReader:
 
 
 def _target(raw: Raw) -> Raw:
-    """In a topic, a message that replies to nothing has the topic's first message here."""
+    """Gives the message replied to. A topic's first message, which Telegram fills in, is none."""
     target: Raw = raw.get("reply_to_message") or {}
     return {} if "forum_topic_created" in target else target
 

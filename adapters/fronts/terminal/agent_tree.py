@@ -45,7 +45,7 @@ class TreeAudience(TerminalAudience):
         self._live = self._open() if live and sys.stderr.isatty() else None
 
     async def follow(self, running: Running) -> int:
-        """Gives the exit status. A resumed or forked run's tree starts with its past."""
+        """Follows a run, and gives the exit status. A resumed run's tree shows its past."""
         self._tree = AgentTree(running.run.entries)
         return await follow(running)
 

@@ -30,7 +30,7 @@ _DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "error"}
 
 
 class TerminalAudience(Audience):
-    """One for each run. Override `saw` and `text` to show progress in another way."""
+    """Shows one run. Override `saw` and `text` to show its progress in another way."""
 
     def __init__(self, screen: Screen | None = None, keyboard: Keyboard | None = None) -> None:
         self.screen = screen or open_screen()
@@ -103,7 +103,7 @@ class TerminalAudience(Audience):
             self.screen.stream(news)
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
-        """A pipe can answer a question, but only a person at a terminal can approve."""
+        """Puts a question. A pipe can answer one, but only a terminal can approve."""
         if question.choices and not self.keyboard.interactive:
             return None
         async with self.turn_to_ask:

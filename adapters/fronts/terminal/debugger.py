@@ -15,7 +15,7 @@ PREVIEW = 800
 
 
 class Debugger(TreeAudience):
-    """At the end of the input it stops pausing, and the run goes on."""
+    """Pauses a run for the user. At the end of the input it stops pausing, and the run goes on."""
 
     def __init__(self, now: Callable[[], datetime]) -> None:
         super().__init__(now, live=False)

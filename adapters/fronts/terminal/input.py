@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 async def read_pipe(chat: TerminalChat, keyboard: Keyboard) -> None:
-    """One turn a line. The next is read only when the last is answered."""
+    """Sends each line as a turn, and reads the next only when that is answered."""
     while True:
         await chat.until(lambda: chat.over or not chat.busy or chat.question)
         try:

@@ -17,7 +17,7 @@ class Keyboard:
         self._reading: Future[str] | None = None
 
     async def line(self) -> str | None:
-        """None at the end of the input. Cancelling it loses no line."""
+        """Reads a line, or None at the end of the input. Cancelling this loses no line."""
         if self._reading is None:
             self._reading = Future()
             # A daemon, since a read that never returns must not keep the process alive.
@@ -29,7 +29,7 @@ class Keyboard:
         return line.rstrip("\n") if line else None
 
     def discard_typed(self) -> None:
-        """What was typed before a question appeared is no answer to it."""
+        """Drops what was typed before a question appeared, which is no answer to it."""
         if self.interactive:
             termios.tcflush(0, termios.TCIFLUSH)
 

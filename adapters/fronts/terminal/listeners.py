@@ -29,7 +29,7 @@ class Question:
 
 
 class Listener(TerminalAudience):
-    """Leaves out what a job says, since that comes through the outbox.
+    """Shows a run in the chat, but for what a job says, which comes through the outbox.
 
     All the runs of a chat share `turn_to_approve`, which is None where nobody can approve.
     """

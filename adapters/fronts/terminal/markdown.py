@@ -22,7 +22,7 @@ _PARSER.enable(["strikethrough", "table"]).disable(["reference", "entity", "text
 
 
 def laid_out(markdown: str, console: Console) -> Text:
-    """Plain text if formatting would drop a letter, as it does from a table's extra cells."""
+    """Formats Markdown. It stays plain if a letter would be lost, as from a table's spare cells."""
     source = printable(markdown)
     document = _Document(source)
     text = Text()

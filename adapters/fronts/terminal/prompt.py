@@ -24,7 +24,7 @@ from tamago.adapters.fronts.terminal.text import printable
 
 
 class Prompt(Completer):
-    """Lines gather in `lines` until something reads them. None says the terminal has closed."""
+    """The input line. Typed lines gather in `lines`, where None means the terminal has closed."""
 
     def __init__(self) -> None:
         self.lines: asyncio.Queue[str | None] = asyncio.Queue()

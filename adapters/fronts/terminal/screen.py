@@ -23,7 +23,7 @@ def painted(text: str, tone: Tone) -> str:
 
 
 class Screen:
-    """Plain text, as a pipe wants it. Nothing is streamed, since only the last text is a result."""
+    """Prints plain text, for a pipe. It streams nothing, since only the last text is a result."""
 
     streams = False
 

@@ -52,7 +52,7 @@ class MarkdownScreen(Screen):
 
 
 class LiveScreen(MarkdownScreen):
-    """For commands that have no prompt on the screen."""
+    """Draws the preview itself, for commands that have no prompt on the screen."""
 
     def __init__(self) -> None:
         super().__init__(Console())
@@ -72,7 +72,7 @@ class LiveScreen(MarkdownScreen):
 
 
 class PromptScreen(MarkdownScreen):
-    """For the chat, whose prompt draws the preview."""
+    """Leaves the preview for the chat's prompt to draw."""
 
     def __init__(self, redraw: Callable[[], None]) -> None:
         super().__init__(Console())

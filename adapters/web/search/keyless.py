@@ -23,7 +23,7 @@ def _public_engines(query: str) -> list[dict[str, Any]]:
 
 
 async def search_keyless(query: str, engines: Engines = _public_engines) -> Findings:
-    """Raises Failed if nothing is found, since ddgs cannot tell that from being turned away."""
+    """Searches. No hit raises Failed, since ddgs cannot tell that from being turned away."""
     try:
         rows = await asyncio.to_thread(engines, query)
     except DDGSException as error:

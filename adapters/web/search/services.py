@@ -60,7 +60,7 @@ async def search_tavily(key: str, query: str, url: str = TAVILY) -> Findings:
 
 
 async def search_at(template: str, guard: Guard, query: str) -> Findings:
-    """`template` is a URL with `{query}` in it, which gives SearXNG's JSON or any page."""
+    """Searches at a URL with `{query}` in it, which gives SearXNG's JSON or any page."""
     if "{query}" not in template:
         raise Failed("TAMAGO_SEARCH_URL needs {query} where the search words go.")
     fetched = await get_page(template.replace("{query}", quote_plus(query)), guard)

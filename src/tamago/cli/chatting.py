@@ -129,7 +129,7 @@ async def _watch_jobs(app: App, chat: TerminalChat, *more: Callable[[], Awaitabl
 
 
 async def _history(app: App, channel: str) -> list[str]:
-    """The log is the history: private, free of secrets, and erased by `forget`."""
+    """Gives the lines typed earlier. They come from the log, so `forget` erases them too."""
     rows = await app.store.do(lambda: app.runs.latest(channel=channel, limit=HISTORY))
     typed = (each.input for each in await app.starts(*rows) if type(each) is TurnStarted)
     return [line for line in typed if len(line) <= LONGEST_IN_HISTORY]

@@ -37,7 +37,7 @@ def reported() -> Iterator[None]:
 
 
 def has_subcommand(context: typer.Context) -> bool:
-    """For a group that is a command too, whose own options would go unheeded before another."""
+    """Tells whether a group was given a subcommand, and refuses options put before that."""
     if context.invoked_subcommand and any(context.params.values()):
         context.fail(f"Put the options after `{context.invoked_subcommand}`.")
     return bool(context.invoked_subcommand)

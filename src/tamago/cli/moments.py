@@ -8,7 +8,7 @@ from tamago.domain.schedules.timing import UNITS
 
 
 def moment(text: str | None, now: datetime) -> datetime | None:
-    """A time without a zone is in that of `now`."""
+    """Reads a date, a time or an age. A time without a zone is in that of `now`."""
     if text is None:
         return None
     try:

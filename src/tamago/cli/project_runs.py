@@ -80,14 +80,14 @@ async def set_trust(app: App, path: Path | None, *, revoke: bool) -> None:
 
 
 def _require_keys(app: App, project: Project) -> None:
-    """Or the run would fail halfway, after paying for the models that do have a key."""
+    """Refuses a run that lacks a key, or it would fail after paying for its other models."""
     for at in map(endpoints(app.settings).resolve, project.models):
         if at.lacks_key:
             raise UsageError(str(missing_key(at)))
 
 
 async def _offer_trust(app: App, project: Project, audience: TreeAudience, *, given: bool) -> None:
-    """Only where trust would change which key is sent."""
+    """Asks for trust in each base URL where that would change which key is sent."""
     resolve = endpoints(app.settings).resolve
     withheld = {
         model.base_url: at.key_setting

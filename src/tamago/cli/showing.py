@@ -39,7 +39,7 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False) -> Non
 
 
 def say_all(lines: Iterable[str], otherwise: str) -> None:
-    """`otherwise` is no result, so it goes to standard error."""
+    """Prints the lines, or if there are none, `otherwise` on standard error."""
     text = "\n".join(lines).rstrip()
     typer.echo(printable(text) or otherwise, err=not text)
 
@@ -49,7 +49,7 @@ def local(moment: datetime, zone: tzinfo) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:
-    """The first row is the heading. On a terminal the last column is cut to fit."""
+    """Prints rows under the first as a heading. On a terminal the last column is cut to fit."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)][:-1]
     room = max(shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), 30)
@@ -62,7 +62,7 @@ def table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def json_array(items: Iterable[object]) -> None:
-    """One item to a line, as they come."""
+    """Prints a JSON array, one item to a line, as they come."""
     before = b"[\n"
     for item in items:
         sys.stdout.buffer.write(before + as_json(item))

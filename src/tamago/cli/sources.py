@@ -31,14 +31,14 @@ Current = Annotated[
 
 
 class _NoModel:
-    """In the place of the providers, whose settings then need not be valid."""
+    """Stands in for the providers, so that their settings need not be valid."""
 
     async def complete(self, request: object, on_text: object) -> NoReturn:
         raise AssertionError("a command that only reads runs has asked a model")
 
 
 def open_to_read(folder: str | None = None) -> "App":
-    """For jobs that start no run, in the config folder or another."""
+    """Opens Tamago for a command that starts no run, in the config folder or another."""
     from tamago.bootstrap import open_app
     from tamago.settings import Settings
 
@@ -48,7 +48,10 @@ def open_to_read(folder: str | None = None) -> "App":
 def with_source(
     source: Path | None, job: Callable[["App"], Awaitable[T]], *, create: bool = False
 ) -> T:
-    """A recording gets a log that lasts for the job. So does a missing log, unless `create`."""
+    """Runs a job on the log, or on a temporary one that holds the recording `source`.
+
+    A missing log is temporary too, unless it is to `create` one.
+    """
     import asyncio
     from tempfile import TemporaryDirectory
 
@@ -72,7 +75,7 @@ def with_source(
 
 
 def _missing(path: Path) -> bool:
-    """One that is there but cannot be reached must give its error, and not an empty log."""
+    """Tells whether nothing is at a path. What cannot be reached is there, and gives its error."""
     try:
         path.lstat()
     except OSError as error:

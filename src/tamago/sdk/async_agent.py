@@ -36,7 +36,7 @@ class AsyncTape(Calls):
 
 
 class AsyncAgent(Calls):
-    """Arguments left out come from the settings."""
+    """An agent for asyncio programs. Arguments left out come from the settings."""
 
     def __init__(
         self,

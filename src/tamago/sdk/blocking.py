@@ -23,7 +23,7 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 class Portal:
-    """Works from any thread, and inside a running event loop such as a notebook's."""
+    """An event loop on its own thread. It can be called from any other, even a notebook's loop."""
 
     def __init__(self) -> None:
         self._loop = _Loop()

@@ -17,7 +17,7 @@ Approve = Callable[[str], bool | str | Awaitable[bool | str]]
 
 
 class Caller(Audience):
-    """`answer` is the address of a question that the run is waiting at, and its answer."""
+    """A program's audience. `answer` is a waiting question's address, and the answer to it."""
 
     def __init__(
         self,

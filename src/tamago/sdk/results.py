@@ -22,7 +22,7 @@ from tamago.sdk.caller import Caller
 
 
 class RunFailed(TamagoError):
-    """`tamago runs show RUN_ID` has the details."""
+    """A run failed or was stopped. `tamago runs show RUN_ID` has the details."""
 
     def __init__(self, message: str, run_id: str = "") -> None:
         super().__init__(message)
@@ -41,7 +41,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Result:
-    """`status` is `limited` if the iterations ran out, and `parked` if it waits for a person.
+    """A run's outcome. It is `limited` if its steps ran out, and `parked` if it awaits a person.
 
     `key` and `value` are what an agent passed to `finish`. In `text`, notices may follow the value.
     """
@@ -63,7 +63,7 @@ class Result:
 
 
 async def result_of(running: Running) -> Result:
-    """Cancelling the caller stops the run, so that nothing resumes what nobody wants."""
+    """Waits for a run. Cancelling this stops it, so that nothing resumes what nobody wants."""
     try:
         ended = await asyncio.shield(running.ended)
     except asyncio.CancelledError:

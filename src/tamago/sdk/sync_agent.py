@@ -57,7 +57,7 @@ class Memory(Blocking[AsyncMemory]):
 
 
 class Agent(_Calls[AsyncAgent]):
-    """Arguments left out come from the settings."""
+    """An agent whose calls block. Arguments left out come from the settings."""
 
     def __init__(
         self,

@@ -48,7 +48,7 @@ def open_provider(app: App) -> LocalProvider:
 
 
 def endpoints(settings: Settings) -> Endpoints:
-    """`resolve` says which base and key a model would be asked with."""
+    """Gives what resolves a model to the base URL and the key that it is asked with."""
     key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else ""
     return Endpoints(
         os.environ, settings.llm_model, settings.llm_fallback, settings.llm_api_base or "", key

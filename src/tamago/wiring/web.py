@@ -21,7 +21,7 @@ def install(app: App) -> None:
 
 
 def guard_for(app: App, run: Run, *also: str, url: str = "") -> Guard:
-    """`also` is allowed besides the owner's list of private hosts, which is not for guests.
+    """Gives a run's guard. It allows `also`, and but for a guest the owner's private hosts.
 
     `url` is the address as the model gave it, if it gave one.
     """

@@ -44,7 +44,7 @@ def show_tape(
 
 
 def _spoken(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Without what the start or the end of a run says again."""
+    """Leaves out the entries that the start or the end of their run says again."""
     for entry in entries:
         match entry.event:
             case RunCommand() | CommandAnswered():
