@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import sys
 import threading
 import traceback
@@ -12,6 +13,7 @@ from types import ModuleType
 
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.application.engine.run import Origin
+from tamago.application.engine.store import require_thread
 from tamago.application.tools.functions import function_tool
 from tamago.application.tools.tool import Tool
 from tamago.application.upkeep.checks import Finding
@@ -68,7 +70,9 @@ class OwnerTools:
         """Gives the tools, and a line for each thing that could not be loaded. It blocks."""
         tools: dict[str, Tool] = {}
         problems = []
-        for path in sorted(self._folder.glob("[!._]*.[pP][yY]")):
+        paths = self._folder.glob("[!._]*.[pP][yY]") if os.access(self._folder, os.F_OK) else ()
+        for path in sorted(paths):
+            require_thread()
             try:
                 loaded = self._load(path, workspace)
             except FileProblem as problem:

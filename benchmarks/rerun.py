@@ -52,12 +52,16 @@ async def turn(world, number, long):
 
 async def main(turns, folder, url, long):
     async with chat(folder / "on", url) as on, chat(folder / "off", url, edge_days=0) as off:
-        # In turn, so that both meet the same load.
-        added = [await turn(on, n, long) - await turn(off, n, long) for n in range(1, turns + 1)]
+        # In turn, so that both meet the same load. Whichever is second finds the words cached.
+        added = []
+        for n in range(1, turns + 1):
+            took = {each: await turn(each, n, long) for each in ((on, off), (off, on))[n % 2]}
+            added.append(took[on] - took[off])
         record = record_of(on.app, on.app.runs.ids(CHANNEL))
     name = "Long" if long else "Short"
     size = (folder / "on/config/edges.db").stat().st_size
-    print(f"{name}: edges add {median(added):.2f} ms and {size / turns / 1000:.1f} kB to a turn.")
+    cost = (median(added[::2]) + median(added[1::2])) / 2
+    print(f"{name}: edges add {cost:.2f} ms and {size / turns / 1000:.1f} kB to a turn.")
     start = time.process_time()
     outcomes, _ = await rerun(record)
     seconds = time.process_time() - start

@@ -34,6 +34,7 @@ from tamago.domain.chat.old_topics import OLD_TABLES
 from tamago.domain.engine.events import UNKNOWN_CHANNEL, Entry, Lost
 from tamago.projections.database import Database
 from tamago.projections.holds import HOLDS, not_held
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
 
 _tables = MetaData()
@@ -64,10 +65,13 @@ for _name in OLD_TABLES:
     listen(_tables, "before_create", DDL(f"DROP TABLE IF EXISTS {_name}"))  # type: ignore[no-untyped-call]
 
 _c = messages.c
-_TAKE = messages.update().where(_c.key == bindparam("taken"), _WAITING)
-_PRUNE = messages.delete().where(_c.id == "", _c.run.is_not(None))
+_TAKE = Prepared(
+    messages.update().where(_c.key == bindparam("taken"), _WAITING).values(run=bindparam("by"))
+)
+_INSERT = Prepared(messages.insert())
+_PRUNE = Prepared(messages.delete().where(_c.id == "", _c.run.is_not(None)))
 _NEWEST = select(_c.position, _c.run, _c.key).order_by(_c.position.desc()).limit(1)
-_BY_ID = _NEWEST.where(_c.id == bindparam("id"))
+_BY_ID = Prepared(_NEWEST.where(_c.id == bindparam("id")))
 _MENTION = _NEWEST.where(_c.channel == bindparam("channel"), _MENTIONS)
 _WHOLE_INBOX = select(_c.position).where(_WAITING)
 _INBOX = _WHOLE_INBOX.where(not_held(_c.key))
@@ -101,12 +105,11 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 taken |= {str(key): "" for key in keys if key not in taken}
             case ChatMoved():
                 connection.execute(moves.insert().prefix_with("OR REPLACE"), vars(event))
-    if rows:
-        connection.execute(messages.insert(), rows)
+    _INSERT.run(connection, rows)
     if taken:
-        connection.execute(_TAKE, [{"taken": key, "run": run} for key, run in taken.items()])
+        _TAKE.run(connection, [{"taken": key, "by": run} for key, run in taken.items()])
         # Nobody can reply to a message that has no id.
-        connection.execute(_PRUNE)
+        _PRUNE.run(connection, [{}])
 
 
 _TAKERS = (MessagesTaken, MessageTurnStarted, InboxChecked, MessagesDropped)
@@ -131,7 +134,7 @@ class StoredInbox:
 
     def message(self, id_: str) -> KnownMessage | None:
         with self._database.reading(INBOX) as connection:
-            row = connection.execute(_BY_ID, {"id": id_}).first() if id_ else None
+            row = _BY_ID.first(connection, id=id_) if id_ else None
         if row is None:
             return None
         received = self._received(row.position)

@@ -1,7 +1,6 @@
 """What each chat is owed, and every question that is open."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import (
     Boolean,
@@ -9,7 +8,6 @@ from sqlalchemy import (
     Connection,
     Integer,
     MetaData,
-    Select,
     Table,
     Text,
     bindparam,
@@ -31,6 +29,7 @@ from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.engine.events import Entry, RunEnded, RunStarted, StepInterrupted
 from tamago.projections.database import Database
 from tamago.projections.holds import HOLDS, not_held
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
 
 outbox = Table(
@@ -58,10 +57,11 @@ is sent. A result's key is its run's id, and its row holds the run's one preview
 _c = outbox.c
 _KEY, _RUN = _c.key == bindparam("item"), _c.run == bindparam("of")
 _AT, _TO = _c.address == bindparam("at"), _c.channel == bindparam("to")
-_CHANGE = outbox.update().where(_KEY)
-_SETTLE = outbox.delete().where(_KEY, _c.address == "")
-_CLOSE, _CLOSE_ALL = outbox.delete().where(_RUN, _AT), outbox.delete().where(_RUN, _c.address != "")
-_RUNS, _DUE = select(_c.run), select(_c.channel, _c.run).where(_c.due, not_held(_c.run))
+_INSERT, _CHANGE = outbox.insert(), outbox.update().where(_KEY)
+_SETTLE = Prepared(outbox.delete().where(_KEY, _c.address == ""))
+_CLOSE = outbox.delete().where(_RUN, _AT)
+_CLOSE_ALL = Prepared(outbox.delete().where(_RUN, _c.address != ""))
+_RUNS, _DUE = Prepared(select(_c.run)), select(_c.channel, _c.run).where(_c.due, not_held(_c.run))
 
 _result = outbox.alias("result")
 _ITEMS = (
@@ -69,10 +69,11 @@ _ITEMS = (
     .outerjoin(_result, _result.c.key == _c.run)
     .order_by(_c.content)
 )
-_ITEM, _QUESTION = _ITEMS.where(_KEY), _ITEMS.where(_RUN, _AT)
-_QUESTIONS = _ITEMS.where(_TO, _c.address != "")
-_NEXT = _ITEMS.where(_TO, _c.due, not_held(_c.run)).limit(1)
-_NEXT_BUT_QUESTIONS = _NEXT.where(_c.address == "")
+_ITEM, _QUESTION = Prepared(_ITEMS.where(_KEY)), Prepared(_ITEMS.where(_RUN, _AT))
+_QUESTIONS = Prepared(_ITEMS.where(_TO, _c.address != ""))
+_UNSENT = Prepared(_ITEMS.where(_c.due, _c.address == ""))
+_FIRST_DUE = _ITEMS.where(_TO, _c.due, not_held(_c.run)).limit(1)
+_NEXT, _NEXT_BUT_QUESTIONS = Prepared(_FIRST_DUE), Prepared(_FIRST_DUE.where(_c.address == ""))
 
 
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
@@ -80,22 +81,22 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
         connection.execute(_CHANGE, {"item": item, **values})
 
     def settle(item: str) -> None:
-        if not connection.execute(_SETTLE, {"item": item}).rowcount:
+        if not _SETTLE.run(connection, [{"item": item}]):
             change(item, due=False)
 
     def add(entry: Entry, key: str, **values: object) -> None:
         listed.add(entry.stream)
         row = {"key": key, "channel": entry.channel, "run": entry.stream, **values}
-        connection.execute(outbox.insert(), row)
+        connection.execute(_INSERT, row)
 
-    listed = set(connection.scalars(_RUNS))
+    listed = set(_RUNS.values(connection))
     for entry in entries:
         run, step = entry.stream, {"of": entry.stream, "at": entry.address}
         match event := entry.event:
             case RunStarted(deliver=True):
                 add(entry, run, start=entry.position)
             case RunEnded() if run in listed:
-                connection.execute(_CLOSE_ALL, {"of": run})
+                _CLOSE_ALL.run(connection, [{"of": run}])
                 change(run, content=entry.position, due=True)
             case AskPerson():
                 connection.execute(_CLOSE, step)
@@ -145,7 +146,7 @@ class StoredOutbox:
 
     def unsent(self) -> list[Delivery]:
         """Every item that is ready to be sent, held or not, except for questions."""
-        return self._items(_ITEMS.where(_c.due, _c.address == ""))
+        return self._items(_UNSENT)
 
     def next_in(self, channel: str, *, questions: bool = True) -> Delivery | None:
         return next(
@@ -161,15 +162,15 @@ class StoredOutbox:
     def questions_in(self, channel: str) -> list[Delivery]:
         return self._items(_QUESTIONS, to=channel)
 
-    def _items(self, query: Select[Any], **values: str) -> list[Delivery]:
+    def _items(self, query: Prepared, **values: str) -> list[Delivery]:
         with self._database.reading(OUTBOX, HOLDS) as connection:
-            rows = connection.execute(query, values).all()
+            rows = query.rows(connection, **values)
         items = []
         for row in rows:
             entries = self._log.at(list(filter(None, (row.start, row.content))))
             events = {entry.position: entry.event for entry in entries}
             first, content = events.get(row.start), events.get(row.content)
             started = first if isinstance(first, RunStarted) else None
-            state = (row.sent, row.unsure, row.shown or "", row.answer, row.begun or "")
+            state = (row.sent, bool(row.unsure), row.shown or "", row.answer, row.begun or "")
             items.append(Delivery(row.key, row.channel, row.run, started, content, *state))
         return items

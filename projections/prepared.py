@@ -27,8 +27,7 @@ class Prepared:
 
     def rows(self, connection: Connection, /, **parameters: object) -> list[Any]:
         """Runs a query, and gives its rows as named tuples."""
-        sql, constants = self._compiled
-        cursor = _driver(connection).execute(sql, constants | parameters)
+        cursor = self._cursor(connection, parameters)
         if self._row is None:
             names = [column[0] for column in cursor.description]
             self._row = namedtuple("Row", names, rename=True)  # type: ignore[misc]
@@ -38,10 +37,18 @@ class Prepared:
         """Gives a query's first row, or None."""
         return next(iter(self.rows(connection, **parameters)), None)
 
-    def run(self, connection: Connection, rows: Iterable[Mapping[str, object]]) -> None:
-        """Runs a change once for each row of parameters."""
+    def values(self, connection: Connection, /, **parameters: object) -> list[Any]:
+        """Gives the values of a query that has one column."""
+        return [value for (value,) in self._cursor(connection, parameters)]
+
+    def run(self, connection: Connection, rows: Iterable[Mapping[str, object]]) -> int:
+        """Runs a change once for each row of parameters, and counts the rows that it changed."""
+        return sum(self._cursor(connection, row).rowcount for row in rows)
+
+    def _cursor(self, connection: Connection, parameters: Mapping[str, object]) -> sqlite3.Cursor:
         sql, constants = self._compiled
-        _driver(connection).executemany(sql, ({**constants, **row} for row in rows))
+        driver = cast("sqlite3.Connection", connection.connection.driver_connection)
+        return driver.execute(sql, {**constants, **parameters})
 
     @cached_property
     def _compiled(self) -> tuple[str, dict[str, object]]:
@@ -49,7 +56,3 @@ class Prepared:
         compiled = self._statement.compile(dialect=_DIALECT)
         given = (compiled.params or {}).items()
         return str(compiled), {name: value for name, value in given if value is not None}
-
-
-def _driver(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 from tamago.adapters import folder_times
+from tamago.application.engine.store import require_thread
 
 T = TypeVar("T")
 
@@ -12,6 +13,8 @@ SETTLED = 2
 """Seconds. A file changed within so long may change again and keep its time, on a coarse clock."""
 
 MOST_KEPT = 512
+FEW_PATHS = 200
+"""Looking at this many takes under a millisecond."""
 
 _Stamp = tuple[int, int, int] | None
 
@@ -24,9 +27,14 @@ class Watched(Generic[T]):
         self._kept: dict[Hashable, tuple[T, list[str], list[_Stamp]]] = {}
 
     def get(self, key: Hashable, read: Callable[[list[str]], T]) -> T:
-        if (kept := self._kept.pop(key, None)) and list(map(_stamp, kept[1])) == kept[2]:
-            self._kept[key] = kept
-            return kept[0]
+        if kept := self._kept.get(key):
+            if len(kept[1]) > FEW_PATHS:
+                require_thread()
+            self._kept.pop(key, None)
+            if list(map(_stamp, kept[1])) == kept[2]:
+                self._kept[key] = kept
+                return kept[0]
+        require_thread()
         quiet_since = folder_times.seconds_now() - self._settled
         paths: list[str] = []
         result = read(paths)

@@ -16,6 +16,7 @@ from tamago.adapters.encodings import decoded
 from tamago.adapters.library.documents import FileProblem
 from tamago.adapters.mcp.credentials import URL_KEYS, secrets_in, secrets_in_text
 from tamago.adapters.mcp.variables import Variables
+from tamago.application.engine.store import require_thread
 from tamago.domain.agent.setup import Skill
 
 MAX_BYTES = 1_000_000
@@ -67,6 +68,7 @@ def read_config(config_base: Path, workspace: Path = Path()) -> Config:
     path = config_base / "mcp.json"
     try:
         with path.open("rb") as file:
+            require_thread()
             data = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         return Config()

@@ -7,6 +7,7 @@ from pathlib import Path
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.front_matter import parse_page
 from tamago.adapters.projects.files import MANIFEST, agent_files, bound_of
+from tamago.application.engine.store import require_thread
 from tamago.domain.text import brief
 
 
@@ -19,6 +20,7 @@ def described_agents(config_base: Path, workspace: str) -> tuple[dict[str, str],
     roots += [Path(workspace)] if os.access(f"{workspace}/{MANIFEST}", os.F_OK) else []
     described, problems = {}, []
     for root in roots:
+        require_thread()
         for name, path in agent_files(root).items():
             try:
                 text = read_text(path, root=bound_of(root, config_base))

@@ -85,7 +85,7 @@ class Exchange:
             arguments=self._format.arguments,
             wants=tuple(sorted(quirks.wants - known_wants(self._at.provider, self._at.model))),
             swaps=to_json(list(quirks.swaps.items())).decode(),
-            refused=tuple(tool.name for tool in request.tools if tool in quirks.refused),
+            refused=quirks.left_out(request),
             stale=tuple(n for n, each in enumerate(messages) if self._is_stale(_native(each))),
         )
 

@@ -54,7 +54,7 @@ class Quirks:
 
     def with_offered_tools(self, request: Request) -> Request:
         """The request without the refused tools, and with a line that tells the model so."""
-        names = self._left_out(request)
+        names = ", ".join(self.left_out(request))
         if not names:
             return request
         tools = tuple(tool for tool in request.tools if tool not in self.refused)
@@ -64,7 +64,7 @@ class Quirks:
     def notices(self, request: Request) -> tuple[str, ...]:
         """What the user should know was left out of the request."""
         model, said = request.model, []
-        if names := self._left_out(request):
+        if names := ", ".join(self.left_out(request)):
             said.append(f"({model.name} refuses the definition of these tools, now off: {names}.)")
         if model.effort and any(name in _EFFORTS for name, _ in self.swaps):
             said.append(
@@ -72,8 +72,9 @@ class Quirks:
             )
         return tuple(said)
 
-    def _left_out(self, request: Request) -> str:
-        return ", ".join(t.name for t in request.tools if t in self.refused) if self.refused else ""
+    def left_out(self, request: Request) -> tuple[str, ...]:
+        """The names of the request's tools that the provider refuses."""
+        return tuple(t.name for t in request.tools if t in self.refused) if self.refused else ()
 
     def without(self, *tools: ToolSpec) -> "Quirks":
         return replace(self, refused=self.refused.union(tools))

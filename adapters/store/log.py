@@ -1,7 +1,7 @@
 """The event log port, on one SQLite file."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
 
 RECENT = 128
-"""How many of its own last events a process keeps, to project them without decoding."""
+"""How many of its own last events a process keeps, to read them back without decoding."""
 
 TRUST_SECONDS = 600
 """How long a process trusts that the content it wrote is still sound."""
@@ -96,17 +96,18 @@ class SqliteLog:
 
     def between(self, after: int, upto: int, kinds: Collection[type[Event]]) -> list[Entry]:
         with self.file:
-            self._notice_changes()
-            positions, wanted = range(after + 1, upto + 1), self._reader.topics_of(frozenset(kinds))
-            if all(position in self._recent for position in positions):
-                own = (self._recent[position] for position in positions)
+            if (own := self._own(range(after + 1, upto + 1))) is not None:
+                wanted = self._reader.topics_of(frozenset(kinds))
                 return [entry for entry in own if entry.event.topic in wanted]
             with self._reading():
                 return self._reader.between(after, upto, kinds)
 
     def at(self, positions: Collection[int]) -> list[Entry]:
-        with self._reading():
-            return self._reader.at(positions)
+        with self.file:
+            if (own := self._own(sorted(set(positions)))) is not None:
+                return own
+            with self._reading():
+                return self._reader.at(positions)
 
     def close(self) -> None:
         self.file.close()
@@ -130,6 +131,14 @@ class SqliteLog:
         self._reader.contents.reset()
         self._head = self._recorder.max_notification_id() or 0
         self._revision, self._erasures, self._trusted_until = revision, erasures, 0
+
+    def _own(self, positions: Iterable[int]) -> list[Entry] | None:
+        """Gives the entries at these positions, if this process has just written them all."""
+        self._notice_changes()
+        try:
+            return list(map(self._recent.__getitem__, positions))
+        except KeyError:
+            return None
 
     def _remember(self, positions: Sequence[int], entries: Sequence[Entry]) -> None:
         for position, e in zip(positions, entries, strict=True):

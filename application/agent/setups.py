@@ -10,7 +10,10 @@ from tamago.domain.agent.setup import ReadSetup, Setup, SetupRead, Skill
 from tamago.domain.agent.tool_use import READ_SKILL
 
 Stage = Callable[[Setup, Origin], Setup]
-"""Adds to a chat turn's setup. It may block, and must not use the network."""
+"""Adds to a chat turn's setup. It must not use the network, and may be begun again.
+
+It calls `require_thread` before it scans a folder or loads anything.
+"""
 
 
 def with_servers(setup: Setup, servers: Sequence[Skill], problems: Sequence[str]) -> Setup:
@@ -31,6 +34,7 @@ class Setups:
         """The stages that look at the skills which the others have loaded."""
         self._store = store
         self._toolbox = toolbox
+        self._loaded = False
 
     def for_chat(self, origin: Origin) -> Setup:
         setup = self.base.but(tools=self._toolbox.offered(origin))
@@ -42,8 +46,12 @@ class Setups:
 
     async def perform(self, effect: ReadSetup, run: Run, address: str) -> SetupRead:
         if not effect.bare:
-            # In the thread, since the stages scan folders and a slow disk must not stall all chats.
-            return SetupRead(setup=await self._store.do(lambda: self.for_chat(run.origin)))
+            # The first setup builds the tools' schemas. Most later ones find that nothing changed,
+            # and in the thread each of their system calls would queue for the interpreter's lock.
+            do = self._store.do_inline if self._loaded else self._store.do
+            setup = await do(lambda: self.for_chat(run.origin))
+            self._loaded = True
+            return SetupRead(setup=setup)
         tools = [*(self._toolbox.tools[name] for name in effect.tools), *run.functions.values()]
         setup = self.base.but(tools=tuple(tool.spec for tool in tools))
         return SetupRead(setup=with_options(setup, run.started))

@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import partial
 from time import perf_counter
 from typing import TypeVar
@@ -26,6 +27,14 @@ CROWDED = 0.02
 """A commit this many seconds after another channel's lets others join it."""
 
 logger = logging.getLogger(__name__)
+
+_inline = ContextVar("inline", default=False)
+
+
+def require_thread() -> None:
+    """Comes before slow work, such as scanning a folder. `do_inline` begins again in the thread."""
+    if _inline.get():
+        raise Busy
 
 
 class Store:
@@ -74,11 +83,13 @@ class Store:
         """
         start = perf_counter()
         if not self._jobs and start >= self._wary_until:
+            token = _inline.set(True)
             try:
                 return self._views.at_once(partial(self._in_order, work))
             except Busy:
                 pass
             finally:
+                _inline.reset(token)
                 if (took := perf_counter() - start) > BRIEF:
                     self._wary_until = start + min(3 * took, 1)
         return await self.do(work)

@@ -51,10 +51,12 @@ _LATEST = Prepared(_NEWEST.where(_PRESENT, _c.schedule == "", ~_c.hidden))
 _LATEST_JOBS = Prepared(_NEWEST.where(_PRESENT, JOBS_THAT_SPOKE))
 _FIRINGS = _NEWEST.where(_c.schedule == bindparam("schedule"), ~_c.hidden | _c.silent)
 _BY_ID = Prepared(_RECORDS.where(_c.id == bindparam("id"), ~_c.hidden))
-_BELOW = union(
-    *(
-        select(column).where(column.between(bindparam("first"), bindparam("last")))
-        for column in (channels.c.channel, facts_table.c.channel)
+_BELOW = Prepared(
+    union(
+        *(
+            select(column).where(column.between(bindparam("first"), bindparam("last")))
+            for column in (channels.c.channel, facts_table.c.channel)
+        )
     )
 )
 
@@ -76,7 +78,7 @@ class Memories:
     def threads(self, chat: str) -> list[str]:
         """Gives the channels below a chat that hold a record or a fact."""
         with self._database.reading(MEMORY, FACTS) as connection:
-            return list(connection.scalars(_BELOW, {"first": f"{chat}/", "last": f"{chat}/~"}))
+            return _BELOW.values(connection, first=f"{chat}/", last=f"{chat}/~")
 
     def state(self, channel: str) -> ChannelState:
         with self._database.reading(MEMORY) as connection:

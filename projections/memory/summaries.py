@@ -102,8 +102,8 @@ def thread_of(connection: Connection, state: ChannelState, guest: bool) -> Threa
     """Gives the present conversation's summaries that a guest, or an owner, may see."""
     made = _LATEST.rows(connection, channel=state.channel, guest=guest)
     at, position = (made[0].at, made[0].position) if made else (state.floor_at, state.floor)
-    since = _SINCE.rows(connection, channel=state.channel, at=at, position=position)
-    return Thread(tuple(map(_summary, made)), tuple(row.id for row in reversed(since)))
+    since = _SINCE.values(connection, channel=state.channel, at=at, position=position)
+    return Thread(tuple(map(_summary, made)), tuple(reversed(since)))
 
 
 def _summary(row: Any) -> Summary:

@@ -83,8 +83,7 @@ TRANSCRIPTS = Projection(
 
 
 def _event_at(log: EventLog, position: int) -> Event:
-    # Unlike `at`, `between` has this process's latest events at hand.
-    return log.between(position - 1, position, (Event,))[0].event
+    return log.at([position])[0].event
 
 
 class Transcripts:

@@ -3,6 +3,7 @@
 import json
 import threading
 
+from tamago.adapters.library.watching import Watched
 from tamago.bootstrap import FEATURES, open_app
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.messages import Usage
@@ -36,14 +37,15 @@ async def test_spending_under_a_clock_that_ran_ahead_is_not_todays(tmp_path):
         assert (await scenario.when("Hi")).output == "Dear."
 
 
-async def test_the_setup_stages_leave_the_event_loop_free(scenario):
-    threads = []
+async def test_a_setup_stage_that_scans_leaves_the_event_loop_free(scenario):
+    threads, watched = [], Watched()
 
     def stage(setup, origin):
-        threads.append(threading.current_thread())
+        watched.get(len(threads), lambda paths: threads.append(threading.current_thread()))
         return setup
 
-    scenario.app.setups.stages.append(stage)
-    await scenario.when(",help")
-    [thread] = threads
-    assert thread is not threading.current_thread()
+    scenario.app.setups.stages.insert(0, stage)
+    for _ in range(3):
+        await scenario.when(",help")
+    assert len(threads) == 3
+    assert threading.current_thread() not in threads
