@@ -1,6 +1,8 @@
 """Edges in a private SQLite file beside the log, bounded in age and in size.
 
 A body is stored as its difference from the last one of its series, which is its `base`.
+Edges wait for the log's next commit and are written just before it. So a crash can lose only those
+of steps that the log does not hold either.
 """
 
 import logging
@@ -8,9 +10,11 @@ import os
 import sqlite3
 import threading
 import zlib
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -28,6 +32,7 @@ DAY = 86_400_000
 LONGEST_CHAIN = 500
 """After so many differences a body is stored whole again, so that reading one stays quick."""
 
+WORTH_PACKING = 8192
 SERIES_IN_MEMORY = 16
 PATIENCE, ERASING_PATIENCE = 0.1, 10
 """The seconds that a turn, and `forget`, wait for another process."""
@@ -63,13 +68,14 @@ def fields_of(edge: Edge) -> dict[str, object]:
 
 
 class SqliteEdges:
-    """The file is made when the first edge is added."""
+    """The file is made when the first edge is written."""
 
     def __init__(self, path: Path, clock: Clock, days: float, most_bytes: int = MOST_BYTES) -> None:
         self.path = path
         self._clock, self._days, self._most_bytes = clock, days, most_bytes
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
+        self._waiting = deque[tuple[str, Edge]]()
         self._latest: dict[tuple[str, str], tuple[int, int, Body]] = {}
         """By channel and series: the last row's id, the length of its chain, and its body."""
         self._unchecked = most_bytes
@@ -77,12 +83,20 @@ class SqliteEdges:
         self._warned = False
 
     def add(self, channel: str, edges: Sequence[Edge]) -> None:
+        self._waiting += ((channel, edge) for edge in edges)
+
+    def write(self) -> None:
+        """Commits the edges that wait."""
+        if not self._waiting:
+            return
         try:
-            with self._lock, self._opened() as connection:
-                if len(edges) > 1:
-                    connection.execute("BEGIN IMMEDIATE")
-                for edge in edges:
-                    self._insert(connection, channel, edge)
+            with self._lock:
+                batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                with self._opened() as connection:
+                    if len(batch) > 1:
+                        connection.execute("BEGIN IMMEDIATE")
+                    for channel, edge in batch:
+                        self._insert(connection, channel, edge)
             if self._unchecked > self._most_bytes // 32:
                 self.prune()
         except _BROKEN as error:
@@ -92,6 +106,7 @@ class SqliteEdges:
 
     def of(self, streams: Collection[str]) -> list[Edge]:
         query = f"SELECT id, base, data FROM edges WHERE stream IN {_AMONG} AND at >= ? ORDER BY id"
+        self.write()
         try:
             with self._lock:
                 if not self.path.exists():
@@ -106,6 +121,7 @@ class SqliteEdges:
     def prune(self) -> None:
         """Drops what is too old, and then the oldest until the rest is well within the size."""
         self._unchecked = 0
+        self.write()
         with suppress(*_BROKEN), self._lock:
             if not self.path.exists():
                 return
@@ -114,9 +130,9 @@ class SqliteEdges:
             if first and first[0] < self._oldest:
                 self._erase("at < ?", self._oldest, PATIENCE)
             while used_bytes(self._opened()) > self._most_bytes:
-                (count,) = ask("SELECT count(*) FROM edges").fetchone()
+                (rows,) = ask("SELECT count(*) FROM edges").fetchone()
                 oldest = "id IN (SELECT id FROM edges ORDER BY id LIMIT ?)"
-                if not self._erase(oldest, count // 8 + 1, PATIENCE):
+                if not self._erase(oldest, rows // 8 + 1, PATIENCE):
                     return
 
     def forget(self, erased: Collection[str], in_log: Callable[[str], bool]) -> None:
@@ -125,6 +141,7 @@ class SqliteEdges:
         Every file that a tool replaced goes too, since an erased run may have written it.
         """
         with self._lock:
+            self.write()
             if not self.path.exists():
                 return
             try:
@@ -139,7 +156,7 @@ class SqliteEdges:
                 raise StoreError(f"Cannot erase from {self.path}: {error}.") from None
             except (sqlite3.DatabaseError, ValueError, zlib.error):
                 # What is in a damaged file cannot be told, so all of it goes.
-                self.close()
+                self._disconnect()
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{self.path}{suffix}").unlink(missing_ok=True)
                 return
@@ -149,6 +166,10 @@ class SqliteEdges:
                 )
 
     def close(self) -> None:
+        self.write()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
         with self._lock:
             if self._connection:
                 self._connection.close()
@@ -163,7 +184,7 @@ class SqliteEdges:
         base, length, earlier = self._latest.pop((channel, edge.series), (None, 0, ()))
         if length >= LONGEST_CHAIN:
             base, length, earlier = None, 0, ()
-        data = _packed(fields_of(edge), Splice.between(earlier, edge.body))
+        data = _packed(edge, earlier)
         replaced = isinstance(edge, FileRead) and bool(edge.replaced and edge.body)
         added = connection.execute(_INSERT, (edge.stream, edge.at, replaced, base, data))
         if not added.rowcount:
@@ -183,7 +204,7 @@ class SqliteEdges:
         with self._writing(patience) as connection:
             for row in connection.execute(orphans, (argument, argument)).fetchall():
                 edge = _edge(connection, {}, *row)
-                whole = _packed(fields_of(edge), Splice(0, edge.body, 0))
+                whole = _packed(edge, ())
                 mend = "UPDATE edges SET base = NULL, data = ? WHERE id = ?"
                 connection.execute(mend, (whole, row[0]))
             return connection.execute(f"DELETE FROM edges WHERE {condition}", (argument,)).rowcount
@@ -200,7 +221,7 @@ class SqliteEdges:
 
     def _opened(self) -> sqlite3.Connection:
         if self._connection and not os.access(self.path, os.F_OK):
-            self.close()
+            self._disconnect()
         if self._connection is None:
             create_private(self.path)
             connection = connect(self.path, 1)
@@ -218,30 +239,36 @@ class SqliteEdges:
         return self._connection
 
 
-def _packed(fields: dict[str, object], splice: Splice) -> bytes:
-    data = to_json([fields, splice])
-    return zlib.compress(data, 1) if len(data) > 8192 else data
+def _packed(edge: Edge, earlier: Body) -> bytes:
+    """A piece that has only moved, as most do between a request's cache marks, is its old index."""
+    head, middle, tail = Splice.between(earlier, edge.body)
+    moved = dict(zip(earlier[head : len(earlier) - tail], count(head)))
+    data = to_json([fields_of(edge), (head, [moved.get(each, each) for each in middle], tail)])
+    return zlib.compress(data, 1) if len(data) > WORTH_PACKING else data
 
 
-def _unpacked(data: bytes) -> tuple[dict[str, object], Splice]:
+def _unpacked(data: bytes, earlier: Body) -> tuple[dict[str, object], Body]:
     fields, (head, middle, tail) = from_json(data if data[:1] == b"[" else zlib.decompress(data))
-    return fields, Splice(head, tuple(middle), tail)
+    try:
+        pieces = tuple(earlier[each] if isinstance(each, int) else each for each in middle)
+    except IndexError:
+        raise ValueError("an edge repeats a piece that its base lacks") from None
+    return fields, Splice(head, pieces, tail).onto(earlier)
 
 
 def _edge(
     connection: sqlite3.Connection, bodies: dict[int, Body], id_: int, base: int | None, data: bytes
 ) -> Edge:
     """Reads a row. `bodies` holds those that are known already, and takes this one's."""
-    fields, splice = _unpacked(data)
-    splices = [splice]
+    chain = [data]
     while base is not None and base not in bodies:
         row = connection.execute("SELECT base, data FROM edges WHERE id = ?", (base,)).fetchone()
         if row is None:
             raise ValueError("an edge has lost its base")
         base = row[0]
-        splices.append(_unpacked(row[1])[1])
+        chain.append(row[1])
     body = () if base is None else bodies[base]
-    for each in reversed(splices):
-        body = each.onto(body)
+    for each in reversed(chain):
+        fields, body = _unpacked(each, body)
     bodies[id_] = body
     return edge_type().validate_python(fields).but(body=body)

@@ -31,8 +31,8 @@ _PUT_CONTENT = (
 class SqliteLog:
     def __init__(self, path: Path, topics: Topics | None = None, lock_timeout: float = 10) -> None:
         self.path = path
-        self.before_append: Callable[[], None] = lambda: None
-        """Raises StoreError if this process must not record any more."""
+        self.before_append: list[Callable[[], None]] = []
+        """Each runs before every commit, and raises StoreError if nothing may be recorded."""
         self.topics = topics or Topics()
         self.file = SqliteFile(path, lock_timeout)
         self._recorder = recorder_on(self.file.connection)
@@ -51,7 +51,8 @@ class SqliteLog:
             raise
 
     def append(self, entries: Sequence[Entry]) -> None:
-        self.before_append()
+        for prepare in self.before_append:
+            prepare()
         writer = self._content_writer
         with self.file:
             try:

@@ -110,7 +110,7 @@ def open_app(
     redactor = Redactor(settings.secrets)
     locks = locks_beside(settings.database)
     fence = Fence(log.file, locks)
-    log.before_append = fence.check
+    log.before_append.append(fence.check)
     toolbox = Toolbox()
     runner = Runner(store, locks, redactor, WORKFLOWS, memory_of)
     chats = conversation.chat_core(settings, store, database, locks, runner, redactor)

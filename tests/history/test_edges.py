@@ -117,11 +117,39 @@ def test_growing_requests_take_linear_space_and_outlast_their_expired_bases(tmp_
     assert store.path.stat().st_size < 2 * sum(map(len, pieces))
 
 
+def test_pieces_that_only_move_take_no_space_again(tmp_path):
+    clock, chance = FakeClock(), random.Random(1)
+    store = SqliteEdges(tmp_path / "edges.db", clock, days=30)
+    pieces = [chance.randbytes(1000).hex() for _ in range(40)]
+    bodies = [tuple(chance.sample(pieces, len(pieces))) for _ in range(50)]
+    store.add("cli", [request(clock, "r", body) for body in bodies])
+
+    assert [edge.body for edge in store.of(["r"])] == bodies
+    store.close()
+    assert store.path.stat().st_size < 2 * sum(map(len, pieces))
+
+
+async def test_the_edges_of_every_step_in_the_log_are_in_their_file(tmp_path):
+    async with chat_day(tmp_path) as day:
+        app, seen = day.app, []
+        other = SqliteEdges(tmp_path / "config/edges.db", app.clock, days=30)
+
+        def look():
+            seen.append([e.kind for run in app.runner.running for e in other.of([run])])
+
+        app.log.before_append.append(look)
+        await day.say("Hi", "Hello.")
+        other.close()
+
+    assert ["exchange"] in seen
+
+
 def test_the_oldest_edges_give_way_to_the_size_limit(tmp_path):
     clock, chance = FakeClock(), random.Random(1)
     store = SqliteEdges(tmp_path / "edges.db", clock, days=30, most_bytes=200_000)
     for n in range(300):
         store.add("cli", [request(clock, f"r{n}", [chance.randbytes(1500).hex()])])
+        store.write()
 
     assert [edge.stream for edge in store.of(["r0", "r299"])] == ["r299"]
     store.close()

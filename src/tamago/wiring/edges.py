@@ -31,6 +31,7 @@ def install(app: App) -> None:
     performers[CallTool] = partial(file_tap(app).call, performers[CallTool])
     for kind in (AssessRisk, RunCommand, CallTool):
         performers[kind] = partial(lookup_tap(app).step, performers[kind])
+    app.log.before_append.append(store.write)
     app.side_erasers.append(partial(_forget, app, store))
     app.services.append(partial(keep_pruned, store.prune))
     app.closers.append(partial(_close, store))
