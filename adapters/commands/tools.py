@@ -1,6 +1,7 @@
 """The `bash` tool."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +39,11 @@ class BashCall(Parameters):
         return "host" if self.host else "network" if self.network else "offline"
 
 
+async def as_assessed(call: BashCall, run: Run, address: str) -> Reach:
+    """Gives the reach that the guards recorded for the call at this address."""
+    return assessment_of(run.entries, address).reach
+
+
 _RISKS: dict[Reach, Risk] = {
     "offline": Risk(action="run a command", subject="", kind="offline"),
     "network": Risk(action="run a command with the network", subject="", kind="network"),
@@ -70,6 +76,7 @@ class BashTool:
     jobs: BackgroundJobs
     job_tool: Tool
     upkeep: OutputUpkeep
+    reach: Callable[[BashCall, Run, str], Awaitable[Reach]] = as_assessed
     name: str = "bash"
 
     @cached_property
@@ -104,7 +111,7 @@ class BashTool:
             cwd=str(self._folder(call, run)),
             timeout=self.timeouts.of(call),
             background=bool(call.background),
-            reach=assessment_of(run.entries, address).reach,
+            reach=await self.reach(call, run, address),
             workspace=run.started.workspace,
         )
         if command.background:
