@@ -38,6 +38,7 @@ _NAME = re.compile(r"""(?<![\w.-])([\w.-]{2,80})["']?(?:[ \t]*[=:][ \t]*|(?<=pas
 _VALUE = re.compile(r""""([^"\n]{1,4000})"|'([^'\n]{1,4000})'|([^\s"',;&]{1,4000})""")
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+=")
 _SHORT_LOGIN = re.compile(r"://[^/\s:@]{0,200}:[^/\s@${<]{4,11}@")
+_IN_A_MODULE = re.compile(r"[a-z_]\w{0,15}(\.\w{1,20})+")
 _STRETCH = re.compile(r"[A-Za-z0-9]{12,}")
 _WORD = re.compile(r"[\w+/=~!@#%^*-]{12,}")
 _CODE_OR_PLACEHOLDER = re.compile(r"[\s()\[\]{}<>…]|^([$%]|[~.]?/[a-z.]\w*/)")
@@ -70,7 +71,9 @@ def _in_any_text(text: str) -> Iterator[str]:
     for name, value, whole in _named_secrets(text):
         plain = len(value) > 3 and not _CODE_OR_PLACEHOLDER.search(value)
         # Outside a credential file, a bare `key` is mostly that of a table.
-        if (plain and _VARIABLE.match(whole)) or (_is_random(value) and name.lower() != "key"):
+        if (plain and _VARIABLE.match(whole)) or (
+            _is_random(value) and name.lower() != "key" and not _IN_A_MODULE.fullmatch(value)
+        ):
             yield _replaceable(value, whole)
     for line in text.splitlines():
         yield from filter(_is_random, (w.strip("\"'") for w in secrets_within(line[:LONGEST_LINE])))

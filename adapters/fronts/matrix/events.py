@@ -4,19 +4,23 @@ import json
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
+from tamago.adapters.fronts.matrix.arrivals import arrival_of
 from tamago.adapters.fronts.styled_html import as_html
 from tamago.application.chat.front import Reacted, Reply, Said, skipping_malformed
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage
 from tamago.domain.chat.styled import Styled
+from tamago.domain.history.edges import Arrival
 
 Raw = dict[str, Any]
 
 NAME, LENGTH, USER = "matrix", 4000, r"@[!-9;-~]+:[\w.:\[\]-]+"
 _MESSAGES = ("m.room.message", "m.room.encrypted", "m.reaction")
 _FILES = ("m.image", "m.file", "m.audio", "m.video")
+_ABOUT_A_FILE = ("msgtype", "info", "org.matrix.msc3245.voice")
 _REACTIONS = {"👍": True, "✅": True, "👎": False, "❌": False}
 _FALLBACK = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
 
@@ -83,7 +87,21 @@ class Reader:
         message = message.but(
             addressed=called or message.stops or not self.group or bool(reply and reply.own)
         )
-        return Said(self.address, message, reply, edited) if text or message.attachments else None
+        if not (text or message.attachments):
+            return None
+        return Said(self.address, message, reply, edited, partial(self._arrival, event, target))
+
+    def _arrival(self, event: Raw, target: Raw | None, quoting: bool) -> Arrival:
+        """Unless the turn quotes it, the message replied to is kept without its words."""
+        if not quoting and target:
+            old = target["content"]
+            name = (old.get("filename") or old["body"]) if old.get("msgtype") in _FILES else ""
+            wordless = {key: old[key] for key in _ABOUT_A_FILE if key in old} | {"body": name}
+            target = target | {"content": wordless}
+        if not quoting and "m.relates_to" in (content := event["content"]):
+            body = _FALLBACK.sub("", str(content.get("body", "")))
+            event = event | {"content": content | {"body": body, "formatted_body": ""}}
+        return arrival_of(event, target, self.room, group=self.group)
 
     def _without_name(self, text: str) -> tuple[str, bool]:
         """Takes the bot's name off the start of a text, and tells whether the text names it."""

@@ -8,16 +8,18 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from uuid import uuid4
 
 from tamago.adapters.fronts.health import HealthFile, Poll, keep_polling
-from tamago.adapters.fronts.matrix.events import LENGTH, NAME, USER, content_of
+from tamago.adapters.fronts.matrix.events import LENGTH, NAME, USER, Raw, content_of
 from tamago.application.chat.front import FrontError, Limits, Outgoing, Receiver
 from tamago.application.chat.people import People
 from tamago.application.chat.rooms import PUBLIC, RoomFront, Rooms
+from tamago.application.edges import collector
 from tamago.application.upkeep.checks import Finding
 from tamago.domain.chat.styled import Styled
+from tamago.domain.history.edges import Delivered
 
 if TYPE_CHECKING:
     from tamago.adapters.fronts.matrix.client import Client
@@ -138,6 +140,10 @@ class MatrixFront(RoomFront):
         return await self.client.file_in((await self.client.fetch(*file_id.split()))["content"])
 
     async def _post(self, room: str, content: dict[str, object], key: str) -> str:
+        if (noticed := collector()) is not None:
+            shown = cast(Raw, content.get("m.new_content", content))
+            html = json.dumps([shown["formatted_body"]] if "formatted_body" in shown else [])
+            noticed.append(Delivered(body=(shown["body"],), styles=html))
         id_ = await self.client.post(room, content, key)
         if room in self._typing:
             self._typing.remove(room)

@@ -24,7 +24,6 @@ from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
 from tamago.domain.chat.commands import RunCommand
-from tamago.domain.chat.incoming import Attachment
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
 from tamago.domain.errors import Failed
@@ -36,8 +35,8 @@ from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap, lookup_tap
 from tamago.world.commands import ON_MEMORY, Commands, has_memory_for, with_lookups
-from tamago.world.presses import Presses
 from tamago.world.script import Perform, Script
+from tamago.world.services import Service, Services
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import World
 
@@ -52,12 +51,14 @@ OF_THE_WINDOW = ("parents", "window", "window_tokens", "summary", "left_out", "s
 class Answers:
     """`swaps` put today's files in the recorded setup."""
 
-    def __init__(self, world: World, swaps: Swaps, verdicts: Verdicts, commands: Commands) -> None:
+    def __init__(
+        self, world: World, services: Services, swaps: Swaps, verdicts: Verdicts, commands: Commands
+    ) -> None:
         self._world, self._clock, self._swaps = world, world.clock, swaps
         self._verdicts, self._commands = verdicts, commands
         with_files = partial(file_tap(world.app).call, world.app.toolbox.call)
         self._call_tool = partial(lookup_tap(world.app).step, with_files)
-        self._disk_in_use, self._presses = asyncio.Lock(), Presses(world)
+        self._disk_in_use, self._services = asyncio.Lock(), services
 
     async def step(
         self, script: Script, performer: Performer[Any], effect: Effect[Event], run: Run, at: str
@@ -66,8 +67,9 @@ class Answers:
         perform: Perform = partial(performer, effect, run, at)
         if isinstance(effect, CallTool):
             perform = partial(self._call, step, effect, run, at)
-        if step and isinstance(effect, AskPerson) and self._world.serves(run):
-            return await self._answer(step, run, perform)
+        service = self._services.of(run.channel) if run.started.deliver else None
+        if step and service and isinstance(effect, AskPerson):
+            return await self._answer(service, step, run, perform)
         if step:
             await self._until_end(step, effect)
         cut_short = (
@@ -101,13 +103,13 @@ class Answers:
         if end - clock.time > INSTANT or not clock.skip_to(end):
             await clock.sleep_until(end)
 
-    async def _answer(self, step: RecordedStep, run: Run, ask: Perform) -> Event:
+    async def _answer(self, service: Service, step: RecordedStep, run: Run, ask: Perform) -> Event:
         """Puts a question to the chat, and chooses what the person did, when they did."""
         asking, recorded = asyncio.ensure_future(ask()), step.result
         choice = recorded.text if isinstance(recorded, PersonAnswered) else None
         try:
             await self._clock.sleep_until(step.ended + TICK)
-            if not (choice and self._presses.press(run.id, choice)):
+            if not (choice and service.press(run.id, choice)):
                 return step.give(run)
             await self._clock.sleep_until(self._clock.time + TICK)
             return asking.result() if asking.done() else PersonAnswered(text=None)
@@ -131,8 +133,8 @@ class Answers:
                 return await self._recall(script, step, effect, perform)
             case AssessRisk(call=call) if step and call.name not in run.functions:
                 return await self._verdicts.judge(script, step, call, perform)
-            case OpenAttachment(attachment=attachment) if step and self._world.serves(run):
-                return await self._attachment(script, step, attachment, perform)
+            case OpenAttachment() if step:
+                return await self._attachment(script, step, effect, run, at)
             case CheckInbox() if script.has_updates or step is None:
                 return await perform()
             case CallTool(name=name) if name in run.functions:
@@ -229,21 +231,23 @@ class Answers:
             return result
 
     async def _attachment(
-        self, script: Script, step: RecordedStep, attachment: Attachment, perform: Perform
+        self, script: Script, step: RecordedStep, effect: OpenAttachment, run: Run, at: str
     ) -> Event | None:
         """Opens a document or a picture anew. Of a voice note the record gives the words."""
-        recorded, disk = step.result, self._world.app.disk
-        if not (disk and isinstance(recorded, AttachmentOpened)):
+        recorded, attachment, disk = step.result, effect.attachment, self._world.app.disk
+        service = self._services.of(run.channel)
+        ours = service and attachment.front == service.gateway.front.name
+        if not (disk and service and ours and isinstance(recorded, AttachmentOpened)):
             return None
         kept = [each.data for each in script.files_read(step.address) if not each.withheld]
         kept += [recorded.data] if attachment.kind == "voice" and recorded.data else []
         if not kept:
             return None
-        self._world.telegram.files[attachment.file_id] = kept[0]
+        effect = effect.but(attachment=await service.offer(attachment, kept[0]))
         async with self._holding_disk():
             disk.clear()
             with answering({SPOKEN: {"found": recorded.text}}):
-                today = await perform()
+                today = await self._world.app.runner.performers[OpenAttachment](effect, run, at)
         # A photo is named by the second, and a name that was taken had been changed.
         renamed = recorded.path.rpartition("/")[2] != attachment.name
         if renamed and isinstance(today, AttachmentOpened) and today.path:

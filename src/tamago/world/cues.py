@@ -1,6 +1,5 @@
 """Brings each recorded run about again, from as far outside as its record reaches."""
 
-import json
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,8 +7,8 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import takewhile
 
-from tamago.adapters.fronts.telegram.addresses import NAME
 from tamago.adapters.fronts.telegram.updates import Identity
+from tamago.application.engine.audience import Audience
 from tamago.application.engine.runner import NOBODY
 from tamago.application.history.record import RecordedRuns
 from tamago.domain.chat.events import (
@@ -22,11 +21,12 @@ from tamago.domain.chat.events import (
 )
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.chat.message_turn import MessageTurnStarted
-from tamago.domain.chat.people import Role
-from tamago.domain.engine.events import Entry, RunForked, RunStarted
+from tamago.domain.chat.people import Role, front_name
+from tamago.domain.engine.events import Entry, Event, RunForked, RunStarted
 from tamago.domain.history.edges import Arrival
 from tamago.domain.history.quotes import sources_of
 from tamago.domain.tools import ToolSpec
+from tamago.world.services import Service, Services, update_number
 from tamago.world.world import World
 
 Cue = tuple[datetime, Callable[[], Awaitable[None]]]
@@ -43,7 +43,7 @@ def bot_in(record: RecordedRuns) -> Identity | None:
     """The bot that the record's first raw update was for."""
     for edge in record.edges:
         with suppress(ValueError):
-            if isinstance(edge, Arrival):
+            if isinstance(edge, Arrival) and edge.address.startswith("telegram/"):
                 _, id_, username = edge.bot.split(":")
                 return Identity(abs(int(id_)), username, hears_groups=True)
     return None
@@ -52,61 +52,74 @@ def bot_in(record: RecordedRuns) -> Identity | None:
 class Cues:
     """Makes the cues of runs, and gives each run that starts the id and the start of its own."""
 
-    def __init__(self, world: World, record: RecordedRuns) -> None:
+    def __init__(self, world: World, services: Services, record: RecordedRuns) -> None:
         self.recorded: dict[str, Sequence[Entry]] = {}
         """By the id of each of today's runs: the recorded run whose messages it answers."""
         self._world, self._app, self._record = world, world.app, record
+        self._services = services
+        self._beside: dict[str, list[Event]] = {}
+        """By a message's key: what was stored with it, such as the branch that an edit opens."""
+        for entry in record.past.entries if record.past else ():
+            self._beside.setdefault(entry.stream, []).append(entry.event)
         self._by_message: dict[str, Sequence[Entry]] = {}
         self._starting: Sequence[Entry] = ()
         self._mentioned: set[str] = set()
         world.app.runner.christen = self._christen
 
     def through_front(self, entries: Sequence[Entry]) -> MessageTurnStarted | None:
-        """The run's start, if its messages came through the world's front."""
-        started, gateway = entries[0].event, self._world.gateway
+        """The run's start, if its messages came through one of the world's fronts."""
+        started, service = entries[0].event, self._services.of(entries[0].channel)
         if not (isinstance(started, MessageTurnStarted) and started.deliver and started.inputs):
             return None
-        ours = gateway and started.front == NAME and gateway.front.serves(entries[0].channel)
+        ours = service and started.front == service.gateway.front.name
         return started if ours and sources_of(entries) else None
 
     def arrivals(self, entries: Sequence[Entry]) -> list[Arrival]:
         """The raw updates of all the run's messages, or none if any is missing."""
-        me = self.through_front(entries) and self._world.telegram.me
-        bot = me and f"{me.id}:{me.id}:{me.username}"
-        edges = [self._record.edges_of(key) for key in sorted(sources_of(entries))]
-        found = [e for each in edges for e in each[:1] if isinstance(e, Arrival) and e.bot == bot]
-        return sorted(found, key=_order) if len(found) == len(edges) else []
+        if not (self.through_front(entries) and (service := self._services.of(entries[0].channel))):
+            return []
+        keys = dict.fromkeys(key for e in entries for key in vars(e.event).get("sources", ()))
+        firsts = (edge for key in keys for edge in self._record.edges_of(key)[:1])
+        found = [edge for edge in firsts if isinstance(edge, Arrival) and service.reads(edge)]
+        found.sort(key=lambda arrival: (arrival.at, update_number(arrival)))
+        return found if len(found) == len(keys) else []
 
     def of(self, entries: Sequence[Entry]) -> Iterator[Cue]:
         first, started = entries[0], self.through_front(entries)
-        if started is None:
+        service = self._services.of(first.channel)
+        if not (started and service):
             yield first.at, partial(self._start, entries)
             return
         self._by_message |= dict.fromkeys(sources_of(entries), entries)
         arrivals = self.arrivals(entries)
         for arrival in arrivals:
             at = datetime.fromtimestamp(arrival.at / 1000, UTC)
-            yield at, partial(self._push, first.channel, started, arrival)
+            yield at, partial(self._push, service, first.channel, started, arrival)
         for message in () if arrivals else started.inputs:
             at = datetime.fromtimestamp(message.received, UTC) if message.received else first.at
-            yield min(at, first.at), partial(self._post, first.channel, message)
+            yield min(at, first.at), partial(self._post, service, first.channel, message)
 
     async def _start(self, entries: Sequence[Entry]) -> None:
-        started, channel, self._starting = entries[0].event, entries[0].channel, entries
+        started, channel = entries[0].event, entries[0].channel
         assert isinstance(started, RunStarted)
-        chat = started.deliver and self._world.gateway and self._world.gateway.leads(channel)
-        audience = self._app.gateways.audience(channel) if chat else NOBODY
+        audience: Audience = NOBODY
+        if started.deliver and (service := self._services.of(channel)):
+            await service.open(channel, None)
+            audience = service.gateway.audience()
         functions = [_Function(ToolSpec(name=name, description="")) for name in started.functions]
+        self._starting = entries
         run = self._app.runner.start(started, channel, audience, functions).run
         for entry in takewhile(lambda entry: not entry.address, entries[1:]):
             if entry.event.kept and not isinstance(entry.event, MessagesTaken | RunForked):
                 run.record(entry.event)
 
-    async def _push(self, channel: str, started: MessageTurnStarted, arrival: Arrival) -> None:
+    async def _push(
+        self, service: Service, channel: str, started: MessageTurnStarted, arrival: Arrival
+    ) -> None:
         """Sets up what the reception knew when the update came, and sends it."""
-        gateway, first = self._world.gateway, started.inputs[0]
-        assert gateway
+        gateway, first = service.gateway, started.inputs[0]
         await self._admit(arrival.sender, first.role)
+        await service.open(channel, first)
         old, new = map(gateway.front.chat_of, (channel, arrival.address))
         if old != new:
             await gateway.sender.move(ChatMoved(old=old, new=new))
@@ -120,21 +133,19 @@ class Cues:
             mention = Incoming(key="", id="mention", group=True, received=received, sent=sent_at)
             await self._was_heard(channel, mention)
         self._mentioned.add(channel)
-        # The poller takes the number on trust, as it comes from Telegram.
-        self._world.telegram.push(_parsed(arrival) | {"update_id": _order(arrival)[1]})
+        await service.push(arrival)
 
-    async def _post(self, channel: str, message: Incoming) -> None:
+    async def _post(self, service: Service, channel: str, message: Incoming) -> None:
         """Puts a message in the inbox as the reception had stored it."""
-        assert self._world.gateway
         await self._admit(message.sender, message.role)
-        if await self._app.store.publish(
-            channel, MessageReceived(message=message), stream=message.key
-        ):
-            self._world.gateway.inbox.add(channel, message)
+        await service.open(channel, message)
+        events = MessageReceived(message=message), *self._beside.get(message.key, ())
+        if await self._app.store.publish(channel, *events, stream=message.key):
+            service.gateway.inbox.add(channel, message)
 
     async def _admit(self, user: str, role: Role) -> None:
         if await self._app.chats.people.role(user) != role and user:
-            await self._app.store.publish(NAME, RoleChanged(user=user, role=role))
+            await self._app.store.publish(front_name(user), RoleChanged(user=user, role=role))
 
     async def _was_heard(self, channel: str, message: Incoming) -> None:
         """Records a message that some run outside the record has answered."""
@@ -154,15 +165,3 @@ class Cues:
         self.recorded[id_] = entries
         kept = ("version", "workspace", "approval", "patient", "overtakes")
         return id_, started.but(**{name: getattr(recorded, name) for name in kept})
-
-
-def _order(arrival: Arrival) -> tuple[int, int]:
-    number = arrival.stream.rpartition("-")[2]
-    return arrival.at, int(number) if number.isdecimal() and len(number) < 19 else 0
-
-
-def _parsed(arrival: Arrival) -> dict[str, object]:
-    try:
-        return dict(json.loads(arrival.text))
-    except (ValueError, TypeError, RecursionError):
-        return {}

@@ -30,14 +30,15 @@ from tamago.domain.history.damage import damage_in
 from tamago.domain.history.differences import Difference, Side, differences
 from tamago.domain.history.edges import FileRead, LookedUp
 from tamago.domain.history.past import recalled_in
+from tamago.domain.history.quotes import sources_of
 from tamago.domain.memory.facts import FactKept
 from tamago.domain.memory.records import Recall, Recalled, RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
 from tamago.world.answers import Answers, zone_of
 from tamago.world.commands import Commands
 from tamago.world.cues import Cue, Cues, bot_in
-from tamago.world.presses import NOBODY
 from tamago.world.script import Script
+from tamago.world.services import NOBODY, Services
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import BOT, World
 
@@ -149,9 +150,12 @@ class _Rerun:
         past = [*(record.past.entries if record.past else ()), *left]
         assert world.app.disk
         verdicts, known = Verdicts(taken, past, world.app.disk), world.app.commands.table
-        self._answers = Answers(world, swaps, verdicts, Commands(taken, known))
-        self._cues = Cues(world, record)
-        self._past = [entry for entry in past if isinstance(entry.event, MEMORY_KINDS)]
+        services = Services(world, {run[0].channel for run in taken.values()})
+        self._answers = Answers(world, services, swaps, verdicts, Commands(taken, known))
+        self._cues = Cues(world, services, record)
+        # What was stored with a message comes with its cue.
+        cued = {key for run in taken.values() for key in sources_of(run)}
+        self._past = [e for e in past if isinstance(e.event, MEMORY_KINDS) and e.stream not in cued]
         self._erasures = [e.at for e in past if isinstance(e.event, Forgotten) and e.version == 1]
         every = chain(past, *record.runs)
         self._summaries = [entry.at for entry in every if isinstance(entry.event, SummaryMade)]

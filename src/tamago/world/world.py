@@ -118,10 +118,6 @@ class World:
         while await self.clock.wake_next(limit):
             pass
 
-    def serves(self, run: Run) -> bool:
-        """Whether the run's questions and result go to the Telegram in memory."""
-        return bool(run.started.deliver and self.gateway and self.gateway.leads(run.channel))
-
     async def __aenter__(self) -> Self:
         if self.gateway:
             self.listen(self.gateway)
