@@ -62,6 +62,7 @@ _SETTLE = Prepared(outbox.delete().where(_KEY, _c.address == ""))
 _CLOSE = outbox.delete().where(_RUN, _AT)
 _CLOSE_ALL = Prepared(outbox.delete().where(_RUN, _c.address != ""))
 _RUNS, _DUE = Prepared(select(_c.run)), select(_c.channel, _c.run).where(_c.due, not_held(_c.run))
+_OWED = _DUE.with_only_columns(_c.channel).distinct()
 
 _result = outbox.alias("result")
 _ITEMS = (
@@ -143,6 +144,10 @@ class StoredOutbox:
     def due(self) -> Sequence[tuple[str, str]]:
         with self._database.reading(OUTBOX, HOLDS) as connection:
             return [(row.channel, row.run) for row in connection.execute(_DUE)]
+
+    def owed(self) -> Sequence[str]:
+        with self._database.reading(OUTBOX, HOLDS) as connection:
+            return connection.scalars(_OWED).all()
 
     def unsent(self) -> list[Delivery]:
         """Every item that is ready to be sent, held or not, except for questions."""

@@ -4,6 +4,7 @@ Parsers of these formats can hang, exhaust memory or crash on a bad file, so the
 Tamago's own process. Its arguments are the kind, the page, and the limits of seconds and bytes.
 """
 
+import gc
 import json
 import resource
 import sys
@@ -55,4 +56,5 @@ def limit(seconds: int, memory: int) -> None:
 
 if __name__ == "__main__":
     limit(int(sys.argv[3]), int(sys.argv[4]))
+    gc.set_threshold(100_000)  # A parsed document is many objects and little garbage.
     json.dump(answer(sys.argv[1], int(sys.argv[2])), sys.stdout)

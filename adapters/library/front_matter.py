@@ -14,6 +14,13 @@ LARGEST_FRONT = 64 * 1024
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_PLAIN_FIELD = re.compile(
+    r"""(?P<key>[a-z][\w-]{0,63}):[ ]+(?:
+        "(?P<quoted>[^"\\]*)"
+        | (?P<bare>(?!(?:null|Null|NULL)$)(?!.*(?::[ ]|:$|[ ]\#))\w.*)
+    )""",
+    re.VERBOSE,
+)
 
 Keys = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
@@ -72,11 +79,29 @@ def parse_page(text: str, path: Path) -> MarkdownFile:
     front, body = text[opening.end() : closing.start()], text[closing.end() :].strip()
     if len(front) > LARGEST_FRONT:
         raise FileProblem(path, above, "The front matter is over 64 KiB. Move text to the body.")
+    if plain := _plain_fields(front):
+        return MarkdownFile(
+            path, body, plain, {(key,): n for n, key in enumerate(plain, above + 1)}
+        )
     from tamago.adapters.library.yaml_fields import read_fields
 
     # Indentation copied from a web page is often made of no-break spaces.
     fields, lines = read_fields(front.replace("\xa0", " "), path, above)
     return MarkdownFile(path, body, fields, lines)
+
+
+def _plain_fields(front: str) -> dict[str, JsonValue]:
+    """Reads front matter that is only `key: text` lines, and gives nothing for any other.
+
+    Most skills have no more, and the YAML parser takes 2 ms for each of them at every start.
+    """
+    fields: dict[str, JsonValue] = {}
+    for line in front.removesuffix("\n").split("\n"):
+        match = _PLAIN_FIELD.fullmatch(line.rstrip(" "))
+        if not match or not line.isprintable() or match["key"] in fields:
+            return {}
+        fields[match["key"]] = match["bare"] or match["quoted"]
+    return fields
 
 
 def with_field(text: str, key: str, value: str | bool) -> str:

@@ -62,7 +62,7 @@ class Outbox:
 
     async def sweep(self) -> None:
         """Finds what an earlier or another process left to deliver."""
-        for channel, _ in await self._store.do_inline(self._view.due):
+        for channel in await self._store.do_inline(self._view.owed):
             self.wake(channel)
 
     async def settle(self, seconds: float, channel: str | None = None) -> None:

@@ -62,6 +62,9 @@ class OutboxView(Protocol):
     def due(self) -> Sequence[tuple[str, str]]:
         """The channel and the run of each item that is ready to be sent."""
 
+    def owed(self) -> Sequence[str]:
+        """The channels of those items. A terminal that stays closed may be owed thousands."""
+
     def next_in(self, channel: str, *, questions: bool = True) -> Delivery | None: ...
 
     def item(self, key: str) -> Delivery | None: ...

@@ -109,3 +109,24 @@ def test_a_published_skill_loads_with_its_tools_and_dependencies(tmp_path):
     assert (loaded.skill.name, loaded.skill.description) == ("PDF", "Reads PDFs.")
     assert (loaded.skill.tools, len(loaded.skill.body)) == (("bash", "read_file"), 99_999)
     assert loaded.depends == Depends(apt=("poppler-utils",))
+
+
+PIECES = st.sampled_from(["a", "é", "1", " ", "null", *":#\"'\\[}&*!|>-~,\t\xa0\u2028"])
+VALUES = st.lists(PIECES, max_size=4).map("".join)
+LINES = st.builds(
+    str.format,
+    st.sampled_from(["{}: {}", "{}: a{}", '{}:  "{}" ']),
+    st.sampled_from(["name", "null", "a-b"]),
+    VALUES,
+)
+
+
+@given(st.lists(LINES, min_size=1, max_size=2))
+def test_simple_lines_read_the_same_without_the_yaml_parser(lines):
+    def read(*more):
+        try:
+            return parse_page("\n".join(["---", *lines, *more, "---"]), PATH)
+        except FileProblem:
+            return None
+
+    assert read() == read("# Only the parser reads comments.")
