@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tamago.application.background.jobs import JobEnding
 from tamago.application.ports import Exited, Shell
 from tamago.domain.background.events import Outcome
-from tamago.domain.confinement import confinement_hint
+from tamago.domain.confinement_hints import confinement_hint
 
 KIND = "command"
 
@@ -29,7 +29,7 @@ class CommandJobs:
             return "[The output is no longer kept.]"
         if not page.text:
             return f"[No output after byte {page.size}.]"
-        more = f"\n{_read_on(job, page.end)}" if page.end < page.size else ""
+        more = f"\n{how_to_read_on(job, page.end)}" if page.end < page.size else ""
         return page.text.removesuffix("\n") + more
 
 
@@ -45,12 +45,12 @@ def how_it_ended(exited: Exited) -> str:
 
 def shown_output(command_id: str, exited: Exited) -> str:
     """The command's output, how to read what was cut, and whether confinement got in its way."""
-    more = "" if exited.cut_at is None else _read_on(command_id, exited.cut_at)
+    more = "" if exited.cut_at is None else how_to_read_on(command_id, exited.cut_at)
     hint = confinement_hint(exited.reach, exited.output, exited.status)
     return "\n".join(filter(None, [exited.output.removesuffix("\n"), more, hint]))
 
 
-def _read_on(command_id: str, offset: int) -> str:
+def how_to_read_on(command_id: str, offset: int) -> str:
     return f"[Read on with job: action=read, id={command_id}, offset={offset}.]"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
+from tamago.application.background.commands import how_to_read_on
 from tamago.application.background.jobs import JobEnding
 from tamago.application.background.waking import attending
 from tamago.application.chat.gateway import Elsewhere, Gateway, Gateways
@@ -71,7 +72,7 @@ class TaskJobs:
             text = "\n".join(describe(call.name, call.arguments) for call in calls)
             text, start = text or "Nothing has been done yet.", offset or max(len(text) - PAGE, 0)
         end = start + PAGE
-        more = f"\n[Read on with job: action=read, id={job}, offset={end}.]" * (end < len(text))
+        more = f"\n{how_to_read_on(job, end)}" * (end < len(text))
         return _naming(entries, text[start:end] + more)
 
     async def in_open_chat(self, gateway: Gateway, channel: str, *, can_ask: bool) -> None:

@@ -23,16 +23,13 @@ def job_of(
     """
     in_chat = isinstance(run, TurnStarted | MessageTurnStarted) or run.deliver
     asker = run.inputs[0] if isinstance(run, MessageTurnStarted) else None
+    delegator = run.sender if isinstance(run, DelegatedTaskStarted) else ""
     return BackgroundJobStarted(
         job=job,
         kind=kind,
         title=title,
         wakes=in_chat and not (run.in_background or channel.startswith(FORKS)),
-        sender=asker.sender
-        if asker
-        else run.sender
-        if isinstance(run, DelegatedTaskStarted)
-        else "",
+        sender=asker.sender if asker else delegator,
         role=asker.role if asker else "guest" if run.guest else "owner",
         workspace=run.workspace,
         approval=run.approval,

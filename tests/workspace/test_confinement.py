@@ -13,7 +13,7 @@ import pytest
 from tamago.adapters.commands.folders import CommandFolder, states_to_guard
 from tamago.adapters.confinement.layout import layout, scratch_folder
 from tamago.adapters.confinement.seatbelt import Seatbelt
-from tamago.domain.confinement import confinement_hint
+from tamago.domain.confinement_hints import confinement_hint
 from tamago.domain.errors import Failed
 from tamago.testing import Scenario
 from tamago.wiring.commands import confiner
