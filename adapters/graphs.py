@@ -21,7 +21,7 @@ LETTER, SMALL_LETTER = 7.9, 6.7
 
 @dataclass(frozen=True)
 class Node:
-    """`note` is a second line. `style` is its CSS classes, for a page that has a stylesheet."""
+    """A box with a name, a second line `note`, and the CSS classes `style`."""
 
     name: str
     note: str = ""

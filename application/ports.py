@@ -132,7 +132,7 @@ class Shell(Protocol):
         """Whether an announced command is proven never to have begun. If so, it may be started."""
 
     async def start(self, command: ShellCommand) -> None:
-        """Raises Failed if nothing ran."""
+        """Starts a command. Raises Failed if nothing ran."""
 
     async def wait(self, command_id: str) -> Exited:
         """Waits for a command that any process started. Cancelling this leaves it running."""

@@ -33,7 +33,7 @@ _RECORDS = (
 
 @dataclass(frozen=True)
 class RecordRow:
-    """`mark` is `head`, `undone`, `hidden` or None. An imported record has no `run`."""
+    """A memory record, marked `head`, `undone`, `hidden` or None. An imported one has no `run`."""
 
     parents: list[str]
     id: str

@@ -64,7 +64,7 @@ class RunRow:
 
 @dataclass(frozen=True)
 class Filter:
-    """`text` is looked for in a run's input and its result, in any letter case."""
+    """Which runs to list. `text` is looked for in the input and the result, in any letter case."""
 
     channel: str | None = None
     status: str | None = None
@@ -152,7 +152,7 @@ class Runs:
         return next(iter(self._rows(query)), None)
 
     def find(self, prefix: str) -> RunRow:
-        """`last` is the newest run that is not a summary."""
+        """Finds a run by the start of its id. `last` is the newest that is not a summary."""
         start = prefix.strip().lower()
         if not (start.isascii() and start.isalnum()):
             raise UsageError(f"{prefix!r} is not a run id. `tamago runs` lists them.")

@@ -87,7 +87,7 @@ def _midnight(day: date, zone: tzinfo) -> int:
 
 
 class Ledger:
-    """Blocking, and for one thread at a time."""
+    """Reads what was spent. It blocks, and serves one thread at a time."""
 
     def __init__(self, database: Database, log: EventLog, zone: tzinfo) -> None:
         self._database, self._log, self._zone = database, log, zone

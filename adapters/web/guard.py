@@ -47,7 +47,7 @@ class Guard:
                 self._names.add(_AROUND_HOST.sub("", entry.lower()))
 
     def permits(self, host: str, port: int, address: str) -> bool:
-        """`address` is one that `host` resolved to."""
+        """Tells whether to connect to an `address` that `host` resolved to."""
         resolved = ip_address(address)
         return (
             (self._online and is_public(resolved))

@@ -79,7 +79,7 @@ class Places:
         return path
 
     def read_risk(self, target: Path, workspace: str) -> Risk | None:
-        """`target` is a real path."""
+        """Gives the risk of reading a real path, if it is outside the workspace and the skills."""
         if is_within(target, Path(workspace)) or is_within(target, real(self.config / "skills")):
             return None
         return Risk(action="read a file outside the workspace", subject=str(target))

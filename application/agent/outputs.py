@@ -15,7 +15,7 @@ class OutputReader(Protocol):
     """An audience that knows the type of its run's answer."""
 
     def read_output(self, text: str) -> Any:
-        """Raises ValidationError."""
+        """Gives the answer as the type that was asked for. Raises ValidationError."""
 
 
 async def check_output(effect: CheckOutput, run: Run, address: str) -> OutputChecked:

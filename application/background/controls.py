@@ -29,7 +29,7 @@ class JobRequest(Parameters):
 
 @dataclass(frozen=True)
 class JobTool:
-    """`patience` is the most seconds that `wait` takes. `channel_of` finds a run's channel."""
+    """The `job` tool. It waits `patience` seconds at most. `channel_of` finds a run's channel."""
 
     jobs: BackgroundJobs
     patience: float

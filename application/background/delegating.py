@@ -54,7 +54,7 @@ def _earlier_twins(entries: Sequence[Entry], arguments: str) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class DelegateTool:
-    """It only records the task. A process that stays up for the chat then takes its run up."""
+    """Records a task. A process that stays up for the chat then takes its run up."""
 
     jobs: BackgroundJobs
 

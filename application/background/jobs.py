@@ -43,7 +43,7 @@ class BackgroundJob:
 
 @dataclass(frozen=True)
 class JobEnding:
-    """`summary` is a few words for a listing, and `report` is the result for the model."""
+    """How a job ended: a `summary` of a few words for a listing, and a `report` for the model."""
 
     outcome: Outcome
     summary: str
@@ -79,7 +79,7 @@ class JobRows(Protocol):
 
 @dataclass
 class BackgroundJobs:
-    """A `channel` of None means every channel."""
+    """Records, finds and ends jobs. A `channel` of None means every channel."""
 
     store: Store
     locks: Locks

@@ -30,7 +30,7 @@ POLL_SECONDS = 0.2
 
 @dataclass
 class TaskJobs:
-    """`unfinished` blocks, and gives the ids of all runs that have not ended.
+    """Runs delegated tasks. `unfinished` blocks, and gives the ids of the runs not yet ended.
 
     A task's job and its run end apart. The run's end is noticed as a command's is, and a job that
     is ended first, from any process, tells the process that has the run to stop it.

@@ -37,7 +37,7 @@ async def tap_model(
 
 @dataclass(frozen=True)
 class FileTap:
-    """`aliases` gives other names for the file tools. The folders are those of `FileRead`."""
+    """Keeps what the file tools and their `aliases` read. See `FileRead` for the folders."""
 
     edges: Edges
     aliases: Mapping[str, str]

@@ -41,7 +41,7 @@ def risk(order: Order, run: Run) -> Risk | None:
 
 @dataclass(frozen=True)
 class ScheduleTool:
-    """`read_agent` takes a name and a workspace, and raises if there is no such agent."""
+    """The tool's calls. `read_agent` takes a name and a workspace, and raises if it is wrong."""
 
     timetable: Timetable
     read_agent: Callable[[str, str], object]

@@ -81,7 +81,7 @@ def tool_spec(name: str, description: str, parameters: type[BaseModel]) -> ToolS
 
 
 def parsed_arguments(tool: str, parameters: type[A], arguments: str) -> A:
-    """Raises Failed, with what the model must mend, if the arguments do not fit."""
+    """Validates a call's arguments. Raises Failed, with what the model must mend."""
     try:
         return parameters.model_validate_json(arguments)
     except ValidationError as error:

@@ -12,7 +12,7 @@ from tamago.domain.patterns.delegation import ChatToolUse
 
 
 class DelegatedTaskStarted(RunStarted):
-    """`source` is the run that handed the task over, and `sender` the person that run answered."""
+    """Starts a task that the run `source` handed over while it answered `sender`."""
 
     topic = "delegated-task.started/1"
     workflow = "delegated"

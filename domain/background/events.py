@@ -32,7 +32,7 @@ def end_stream(job: str) -> str:
 
 
 class BackgroundJobStarted(Event):
-    """`kind` says what runs the job, such as `command`. `title` is the command or the task.
+    """A job of a `kind`, such as `command`, has begun. `title` is its command or task.
 
     If it `wakes` its chat, that turn has the rights of the person and the run that started it.
     """
@@ -55,7 +55,7 @@ class BackgroundJobStarted(Event):
 
 
 class BackgroundJobEnded(Event):
-    """`summary` says in a few words how it ended, such as `exit status 2`."""
+    """A job has ended. `summary` says how in a few words, such as `exit status 2`."""
 
     topic = "background-job.ended/1"
     kept = True

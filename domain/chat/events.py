@@ -33,7 +33,7 @@ class UpdateIgnored(Receipt):
 
 
 class GroupMessageHeard(Receipt):
-    """Only the message's id is stored, in the name of the stream.
+    """A group's message was heard. Only its id is stored, in the name of the stream.
 
     Once the message is forgotten, this tells an edit of it from one that adds a first mention.
     """

@@ -55,7 +55,7 @@ _LAYERS: dict[type[Event], Layer] = {
 
 @dataclass(frozen=True)
 class Difference:
-    """`lines` is a unified diff from what was recorded to what happens today."""
+    """The first difference in a layer. `lines` is a unified diff from the record to today."""
 
     layer: Layer
     step: str

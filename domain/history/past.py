@@ -24,7 +24,7 @@ LEFT_OUT = "(left out of the recording)"
 
 @dataclass(frozen=True)
 class Past:
-    """It is `whole` if nothing of it was left out or forgotten."""
+    """The events before some runs. It is `whole` if nothing was left out or forgotten."""
 
     entries: Sequence[Entry]
     whole: bool

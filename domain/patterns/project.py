@@ -1,4 +1,4 @@
-"""A project as a run sees it: read once and recorded, so that later edits spare replay."""
+"""A project as a run sees it: read once and recorded, so no later edit affects a replay."""
 
 from typing import Literal
 

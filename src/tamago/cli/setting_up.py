@@ -173,7 +173,7 @@ def ask_secret(question: str) -> str:
 
 
 def complain(error: TamagoError) -> None:
-    """Without a terminal the next line is no second try, so that ends the setup."""
+    """Shows an error before another try. Without a terminal there is none, so it raises."""
     if not sys.stdin.isatty():
         raise error
     tell(f"That did not work. {error}\n")

@@ -18,7 +18,7 @@ _WOULD_HANG = "An async tool or provider cannot call its own Agent. Use AsyncAge
 
 class _Loop(asyncio.SelectorEventLoop):
     def time(self) -> float:
-        """Not `time.monotonic`, which a caller's freezegun stops, and every timer with it."""
+        """Reads the clock itself. A caller's freezegun stops `time.monotonic`, and every timer."""
         return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 

@@ -40,7 +40,7 @@ def install(app: App) -> None:
 
 
 def check_settings(app: App) -> None:
-    """Raises UsageError for what no retry would mend."""
+    """Checks the token and the proxy, and raises UsageError for what no retry would mend."""
     base, token = (
         app.settings.section(TelegramSettings).telegram_api_base,
         app.settings.telegram_token,

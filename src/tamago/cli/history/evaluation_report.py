@@ -20,7 +20,7 @@ def standing(turn: TurnEvaluated) -> str:
 
 
 def as_row(turn: TurnEvaluated) -> dict[str, object]:
-    """`today` is the first of the `repeats`."""
+    """Gives a turn as its JSON object, in which `today` is the first of the `repeats`."""
     return {
         "run": turn.record,
         "channel": turn.channel,

@@ -25,7 +25,7 @@ from tamago.world.rerun import rerun
 async def export_runs(
     tamago: App, ids: Sequence[str], source: Path | None, output: Path, *, test: bool, force: bool
 ) -> None:
-    """`source` is the recording that the app's log was made from, if it was."""
+    """Writes the runs to `output`. `source` is the recording that the log came from, if any."""
     # A run's delegated tasks go with it, and before it, so that the last run stays the last.
     families = ((*delegated_by(tamago.log, tamago.log.stream(run)), run) for run in ids)
     ids = list(dict.fromkeys(run for family in families for run in family))
@@ -83,7 +83,7 @@ def _paths(output: Path) -> tuple[Path, Path]:
 
 
 def _require_room(tamago: App, recording: Path, script: Path | None, *, force: bool) -> None:
-    """Only an earlier recording is replaced unasked."""
+    """Refuses to replace anything but an earlier recording, unless it is forced to."""
     if recording.resolve().is_relative_to(tamago.settings.config_base) and (
         recording.name.startswith(tamago.settings.database.name)
     ):
