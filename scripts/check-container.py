@@ -35,8 +35,10 @@ def main():
             for check in CHECKS:
                 check(it, bot, model)
                 print("ok:", check.__name__.replace("_", " "), flush=True)
-        except AssertionError:
+        except (AssertionError, TimeoutError):
             print(it.compose("logs", check=False), file=sys.stderr)
+            last_run = ("exec", "-T", "tamago", "tamago", "runs", "show", "last")
+            print(it.compose(*last_run, check=False), file=sys.stderr)
             raise
         finally:
             it.compose("--profile", "ui", "down", "--volumes", "--remove-orphans", check=False)

@@ -3,12 +3,15 @@
 import pytest
 
 from tamago.adapters.fronts.terminal.screen import Screen
+from tamago.adapters.fronts.web.looks import Look
 from tamago.cli.chatting import open_chat
 from tamago.wiring.conversation import switch_on
+from tamago.wiring.web_pages import chat_api, web_front
 from tests.support.bot_server import OWNER, StrictBot
 from tests.support.matrix_stage import MatrixStage
 from tests.support.stage import Stage, TelegramStage
 from tests.support.toy_front import ToyFront, ToyService
+from tests.webchat.ui import CHANNEL, new_key
 
 
 class Rig(Stage):
@@ -119,14 +122,52 @@ class Terminal(Rig, Screen):
             self._shown.append(text)
 
 
-@pytest.fixture(params=["telegram", "matrix", "terminal", "toy"])
+class Web(Rig):
+    """Its texts are those of the page, less what had been delivered before a crash."""
+
+    channel = CHANNEL
+
+    async def start(self, entries=(), **settings):
+        self._cleared = {e.event.item for e in entries if getattr(e.event, "last", False)}
+        await super().start(entries, **settings)
+
+    async def front(self):
+        self.api = chat_api(self.app, web_front(self.app))
+        return self.api.front
+
+    async def say(self, text):
+        await self.api.conversations.say(self.channel, new_key(), text)
+
+    async def approve(self):
+        [question] = self._page()["questions"]
+        await self.api.conversations.approve(CHANNEL, new_key(), question["buttons"]["Allow once"])
+
+    def unconfirmed(self):
+        return []
+
+    def texts(self):
+        page = self._page()
+        turns = (turn for turn in page["turns"] if turn["run"] not in self._cleared)
+        parts = (part for turn in turns for part in turn["parts"] if part["kind"] == "text")
+        return [part["text"] for part in parts] + [each["html"] for each in page["questions"]]
+
+    def clear(self):
+        """The page shows the log, of which a crash leaves only a part."""
+
+    def _page(self):
+        return self.api.looks.read(self.channel, Look())
+
+
+@pytest.fixture(params=["telegram", "matrix", "terminal", "toy", "web"])
 async def rig(request, tmp_path):
     """A started front. Whatever happens on it must replay."""
     bot = StrictBot()
     if request.param == "telegram":
         rig = Telegram(tmp_path, bot, telegram_allow_users=(OWNER,))
     else:
-        rig = {"matrix": Matrix, "terminal": Terminal, "toy": Toy}[request.param](tmp_path)
+        rig = {"matrix": Matrix, "terminal": Terminal, "toy": Toy, "web": Web}[request.param](
+            tmp_path
+        )
     await rig.start()
     yield rig
     try:

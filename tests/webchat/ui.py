@@ -18,7 +18,7 @@ from tamago.wiring.history import current_swaps
 from tamago.wiring.inspector import inspector
 from tamago.wiring.web_pages import own_chat
 
-CHAT = "0123456789abcdef"
+CHAT = "a1" * 8
 CHANNEL = f"webchat/{CHAT}"
 
 

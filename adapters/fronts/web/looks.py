@@ -67,7 +67,7 @@ class Looks:
         if stored != look.seen.partition("+")[0]:
             # Opening a conversation reads many turns, which is no work for the event loop.
             do = store.do_inline if look.count <= len(look.have) + 20 and look.seen else store.do
-            answer |= await do(partial(self._read, channel, look))
+            answer |= await do(partial(self.read, channel, look))
         answer["drafts"] = {
             run: {"after": after, "html": rendered(text)} for run, (after, text) in drafts.items()
         }
@@ -89,7 +89,8 @@ class Looks:
         drafts = self._live.drafts_in(channel).values()
         return "+".join([stored, *(f"{each.after}.{len(each.written)}" for each in drafts)])
 
-    def _read(self, channel: str, look: Look) -> Json:
+    def read(self, channel: str, look: Look) -> Json:
+        """Gives what the log holds for a page. It blocks."""
         if (erasures := self._log.erasures()) != self._erasures:
             self._turn.cache_clear()
             self._erasures = erasures

@@ -102,7 +102,8 @@ class Turn:
                 self.ended = True
                 facts |= {"status": event.status, "ended": milliseconds(entry.at)}
                 if (text := event.unsent) is not None:
-                    add("text", text=text, html=self._reply(event, text or "(no output)"))
+                    text = text or "(no output)"
+                    add("text", text=text, html=self._reply(event, text))
 
     def _reply(self, ended: RunEnded, text: str) -> str:
         called = any(part["kind"] == "call" for part in self.parts)

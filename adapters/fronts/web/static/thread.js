@@ -19,12 +19,14 @@ export function drawThread(watch, unsent, actions) {
   // `,undo` takes back the last turn that memory holds, which a command such as `,diff` is not.
   const last = turns.findLast((turn) => !turn.undone && turn.remembered);
   const idle = !working && !queued.length;
+  const approving = questions.some(({ buttons }) => Object.keys(buttons).length);
+  const delay = approving ? "Waiting for your answer below" : working ? "Waiting for the next step" : "";
 
   const shown = turns.map((turn) => ({ turn, draft: drafts[turn.run], asking: asking(turn), last: idle && turn === last }));
   sync($("turns"), shown, ({ turn }) => turn.run, (item, old) => turnNode(item, old, actions),
     ({ turn, draft, asking, last }) => [turn.stamp, draft?.after, draft?.html, asking, last].join());
-  sync($("waiting"), [...queued, ...own], ({ key }) => key, (message) => waitingNode(message, working, unsent, actions),
-    ({ problem, delayed }) => [problem, delayed, working].join());
+  sync($("waiting"), [...queued, ...own], ({ key }) => key, (message) => waitingNode(message, delay, unsent, actions),
+    ({ problem, delayed }) => [problem, delayed, delay].join());
   sync($("questions"), questions, ({ key }) => key, (question) => questionNode(question, actions));
   sync($("jobs"), jobs, ({ id }) => id, (job) => jobNode(job, actions));
   $("earlier").hidden = !earlier;
@@ -80,14 +82,14 @@ function footer(turn, last, actions) {
     el("small", {}, facts.filter(Boolean).join(" · ")));
 }
 
-function waitingNode(message, working, unsent, actions) {
+function waitingNode(message, delay, unsent, actions) {
   if (message.problem) {
     return bubble(message, el("div.tools.problem", { role: "alert" }, el("small", {}, message.problem),
       button("Send again", () => unsent.sendAgain(message)),
       button("Edit", () => actions.takeBack(message)),
       button("Discard", () => unsent.discard(message))));
   }
-  const state = message.delayed && !message.stored ? "Not sent yet. It will be when Tamago is back." : working ? "Waiting for the next step" : "";
+  const state = message.delayed && !message.stored ? "Not sent yet. It will be when Tamago is back." : delay;
   return bubble(message, el("div.tools", {}, el("small", {}, state)));
 }
 
