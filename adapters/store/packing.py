@@ -2,36 +2,24 @@
 
 import zlib
 
-_PLAIN, _DEFLATED = b"p", b"d"
+from tamago.adapters.store.content_store import TEXT
+from tamago.adapters.store.dictionaries import DICTIONARIES, PHRASES, WORDS
+
+_PLAIN = b"p"
 SEALED, SEALED_LATER = b"c", b"m"
 """An event's state: a CRC-32 of its whole row, and then the packed bytes. A row that was sealed
 later, when its database was upgraded, may have been damaged before that."""
 _SEAL_BYTES = 5
-_WORTH_TRYING = range(64, 1 << 20)
+_WORTH_TRYING = range(48, 1 << 20)
 """Shorter data does not shrink, and longer is nearly always media."""
-
-_PHRASES = (
-    b'["telegram/chat/",{"input":{"#":""},"workspace":"/app/workspace","approval":"off"}]'
-    b'"recall[1]",{"now":"day 20","parents":[""],"window":{"#":""},"related":{"#":"'
-    b'"memory[1]",{"input":{"#":""},"output":{"#":""},"parents":[""],"actions":["bash: '
-    b'"model[1]/call[1]/tool[1]",{"name":"read_file","arguments":"{\\"path\\": \\"",'
-    b'"only_reads":true}]{\\"command\\": \\""setup[1]",{"setup":{"#":"'
-    b'l["",{"id":"call_",{"role":"tool","call_id":"call_","text":{"#":"'
-    b'{"role":"user","text":{"#":""},"note":"<actions-you-took>\\n\\n</actions-you-took>"}]'
-    b'{"model":"openai:gpt-","answer":{"message":{"role":"assistant","calls":{"#":""},'
-    b'"text":{"#":""}},"usage":{"input":,"output":,"cached":}},"cost":0.00'
-    b'["cli",1,"model[1]",{"request":{"model":{"name":"openai:gpt-"},"system":{"#":""},'
-    b'"tools":{"#":""},"history":{"#":""},"messages":{"#":""}}}]'
-)
-"""Deflate's preset dictionary, without which short rows would not shrink. It is part of the stored
-format: other phrases need another first byte."""
 
 
 def pack(data: bytes) -> bytes:
     if len(data) in _WORTH_TRYING:
-        packer = zlib.compressobj(wbits=-15, memLevel=6, zdict=_PHRASES)
+        kind = WORDS if data.startswith(TEXT) else PHRASES
+        packer = zlib.compressobj(wbits=-15, memLevel=6, zdict=DICTIONARIES[kind])
         if len(small := packer.compress(data) + packer.flush()) < len(data):
-            return _DEFLATED + small
+            return kind + small
     return _PLAIN + data
 
 
@@ -58,9 +46,9 @@ def unpack(data: object) -> bytes:
     data = data[_SEAL_BYTES:] if is_sealed(data) else data
     if data[:1] == _PLAIN:
         return data[1:]
-    if data[:1] != _DEFLATED:
+    if data[:1] not in DICTIONARIES:
         raise ValueError("it is packed in no known way")
-    unpacker = zlib.decompressobj(wbits=-15, zdict=_PHRASES)
+    unpacker = zlib.decompressobj(wbits=-15, zdict=DICTIONARIES[data[:1]])
     try:
         unpacked = unpacker.decompress(data[1:])
     except zlib.error as error:

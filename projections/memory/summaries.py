@@ -1,6 +1,7 @@
 """The summaries that still stand in each conversation."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from sqlalchemy import (
     Column,
     Connection,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -37,8 +39,9 @@ _summaries = Table(
     Column("covers", Text, nullable=False),
     Column("sources", Text, nullable=False),
     Column("guest", Boolean, nullable=False),
-    Column("text", Text),
+    Column("text", LargeBinary),
 )
+"""`text` is compressed, since every summary stays here for an undo to go back to."""
 _s, _r = _summaries.c, records.c
 _LATEST = Prepared(
     select(_s.run, _s.text, _s.covers, _s.guest, _s.base, _r.at, _r.position)
@@ -71,7 +74,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
                 connection.execute(_summaries.insert().prefix_with("OR IGNORE"), row)
             case SummaryMade(text=text):
                 made = _summaries.update().where(_s.run == entry.stream)
-                connection.execute(made.values(text=text))
+                connection.execute(made.values(text=zlib.compress(text.encode())))
             case ConversationStarted():
                 connection.execute(_summaries.delete().where(_s.channel == entry.channel))
             case TurnUndone(record=record):
@@ -91,7 +94,7 @@ def _withdraw(connection: Connection, source: str) -> None:
 
 SUMMARIES = Projection(
     "summaries",
-    1,
+    2,
     _summaries.metadata,
     (SummaryStarted, SummaryMade, ConversationStarted, TurnUndone, Branched),
     _apply,
@@ -107,5 +110,5 @@ def thread_of(connection: Connection, state: ChannelState, guest: bool) -> Threa
 
 
 def _summary(row: Any) -> Summary:
-    turns = tuple(json.loads(row.covers))
-    return Summary(row.run, row.text, turns, has_base=bool(row.base), guest=bool(row.guest))
+    text, turns = zlib.decompress(row.text).decode(), tuple(json.loads(row.covers))
+    return Summary(row.run, text, turns, has_base=bool(row.base), guest=bool(row.guest))
