@@ -13,6 +13,8 @@ class Value(BaseModel):
     A field at its default is not stored, which makes defaults part of the stored format.
     """
 
+    __slots__ = ("__weakref__", "_hash")
+
     model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
 
     shared: ClassVar[bool] = False
@@ -28,7 +30,11 @@ class Value(BaseModel):
         return type(other) is type(self) and self.__dict__ == other.__dict__
 
     def __hash__(self) -> int:
-        return hash(tuple(self.__dict__.values()))
+        try:
+            known: int = object.__getattribute__(self, "_hash")
+        except AttributeError:
+            object.__setattr__(self, "_hash", known := hash(tuple(self.__dict__.values())))
+        return known
 
     def but(self, **changes: object) -> Self:
         """A copy with some fields changed. Raises TypeError for a field that does not exist."""

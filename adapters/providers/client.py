@@ -14,6 +14,12 @@ ANTHROPIC_VERSION = "2026-10-21"
 """Anthropic's API differs only in this header and its bodies. Its own SDK takes 57 MiB to load."""
 
 
+class _Client(openai.AsyncOpenAI):
+    def platform_headers(self) -> dict[str, str]:
+        """They describe this machine, and would only be made to be left out."""
+        return {}
+
+
 def client_for(at: Endpoint) -> openai.AsyncOpenAI:
     """A client that sends what the environment holds for a provider only to that provider."""
     url = urlsplit(at.base)
@@ -27,7 +33,7 @@ def client_for(at: Endpoint) -> openai.AsyncOpenAI:
         headers |= _anthropic_headers(usual=usual)
     if url.username:
         headers |= basic_header(login)
-    return openai.AsyncOpenAI(
+    return _Client(
         api_key=key,
         base_url=base.removesuffix("/v1") if at.provider == "anthropic" else base,
         default_query=dict(parse_qsl(url.query)),

@@ -28,6 +28,9 @@ LARGEST_RESPONSE = 128 * 2**20
 LINGER = 0.5
 """Seconds to wait, once an answer is whole, for its usage and the end that frees the connection."""
 
+_OPTIONS = openai.RequestOptions(headers={}, max_retries=0, timeout=None, idempotency_key="-")
+"""These change nothing, but spare the SDK copying its defaults and drawing a key it never sends."""
+
 
 class Connection:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
@@ -71,9 +74,8 @@ class Connection:
 
     async def _post(self, at: Endpoint, path: str, body: bytes) -> httpx2.Response:
         response = await self._client.post(
-            # The SDK takes longer to join an address and to draw a key, which it does not send.
             f"{self._base}{path}",
-            options={"idempotency_key": "-"},
+            options=_OPTIONS,
             cast_to=httpx2.Response,
             content=body,
             stream=True,

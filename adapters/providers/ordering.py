@@ -32,10 +32,15 @@ BRIDGE = AssistantMessage(text="(I have read the results.)")
 NOTHING_SAID = UserMessage(text="…")
 NO_RESULT = "No result was recorded for this call. It may or may not have run."
 
+MOST_REMEMBERED = 8
+
 _ID, _SHORT_ID = re.compile(r"[A-Za-z0-9_-]{1,40}"), re.compile(r"[A-Za-z0-9]{9}")
 
 Placed = tuple[int, Message]
 """A message, with the position in the conversation of the last message that went into it."""
+
+_latest: dict[tuple[Message, frozenset[str]], "_Ordering"] = {}
+"""By their first message, the conversations ordered last. Most requests only extend one of them."""
 
 
 def in_order(request: Request, wants: Collection[str]) -> Request:
@@ -45,48 +50,76 @@ def in_order(request: Request, wants: Collection[str]) -> Request:
     row, no text is blank, and each call has an id of its own and is followed by one result.
     """
     conversation = request.conversation
-    placed: list[Placed] = []
-    last = ""
-    for position, message in _with_results(conversation, wants):
-        role = message.role
-        if role == last and (joined := _joined(placed[-1][1], message)):
-            placed[-1] = (position, joined)
-            continue
-        if not last and role == "assistant":
-            placed.append((position, NOTHING_SAID))
-        elif last == "tool" and role == "user" and ALTERNATION in wants:
-            placed.append((position, BRIDGE))
-        placed.append((position, message))
-        last = role
-    if last in ("", "assistant"):
+    key = conversation[0] if conversation else NOTHING_SAID, frozenset(wants)
+    ordering = _latest.pop(key, None)
+    if not (ordering and ordering.leads_to(conversation)):
+        ordering = _Ordering(wants)
+    placed = ordering.extended(conversation)
+    if not placed or placed[-1][1].role == "assistant":
         placed.append((len(conversation), NOTHING_SAID))
+    _latest[key] = ordering
+    if len(_latest) > MOST_REMEMBERED:
+        del _latest[next(iter(_latest))]
     positions, messages = zip(*placed, strict=True)
     split = bisect_left(positions, len(request.history))
     return request.but(history=messages[:split], messages=messages[split:])
 
 
-def _with_results(conversation: Sequence[Message], wants: Collection[str]) -> Iterator[Placed]:
-    """Puts each call's result straight after it. Blank answers and results of no call are left."""
-    taken: set[str] = set()
-    for position, message in enumerate(conversation):
-        if isinstance(message, UserMessage):
-            yield position, message
-        elif isinstance(message, AssistantMessage) and message.calls:
-            calls = tuple(_sendable(call, taken, SHORT_IDS in wants) for call in message.calls)
-            yield position, message if calls == message.calls else message.but(calls=calls)
-            found = _results_after(conversation, position)
-            shown = []
-            for made, sent in zip(message.calls, calls, strict=True):
-                results = found.get(made.id) or [ToolMessage(call_id=made.id, text=NO_RESULT)]
-                result = _readable(results.pop(0), sent.id)
-                if result.images and TEXT_RESULTS in wants:
-                    caption = f"(The images in the result of {made.name}, not from the user.)"
-                    shown.append(UserMessage(text=caption, images=result.images))
-                    result = result.but(images=())
-                yield position, result
-            yield from ((position, each) for each in shown)
-        elif isinstance(message, AssistantMessage) and message.text.strip():
-            yield position, message
+class _Ordering:
+    """One conversation, as far as it has been put in order."""
+
+    def __init__(self, wants: Collection[str]) -> None:
+        self._wants = wants
+        self._done: tuple[Message, ...] = ()
+        self._placed: list[Placed] = []
+        self._taken: set[str] = set()
+        self._lacks_result = False
+        """Whether a call has no result, which a later message might still bring."""
+
+    def leads_to(self, conversation: tuple[Message, ...]) -> bool:
+        return not self._lacks_result and conversation[: len(self._done)] == self._done
+
+    def extended(self, conversation: tuple[Message, ...]) -> list[Placed]:
+        """Orders the messages that are new, and gives all of them."""
+        for position in range(len(self._done), len(conversation)):
+            message = conversation[position]
+            if isinstance(message, AssistantMessage) and message.calls:
+                for each in self._with_results(message, _results_after(conversation, position)):
+                    self._place(position, each)
+            elif message.role == "user" or (message.role == "assistant" and message.text.strip()):
+                self._place(position, message)
+        self._done = conversation
+        return self._placed.copy()
+
+    def _place(self, position: int, message: Message) -> None:
+        placed = self._placed
+        last = placed[-1][1] if placed else None
+        if last and (joined := _joined(last, message)):
+            placed[-1] = (position, joined)
+            return
+        if last is None and message.role == "assistant":
+            placed.append((position, NOTHING_SAID))
+        elif last and (last.role, message.role) == ("tool", "user") and ALTERNATION in self._wants:
+            placed.append((position, BRIDGE))
+        placed.append((position, message))
+
+    def _with_results(
+        self, message: AssistantMessage, found: dict[str, list[ToolMessage]]
+    ) -> Iterator[Message]:
+        """Puts each call's result straight after it. Results of no call are left out."""
+        short_ids, shown = SHORT_IDS in self._wants, []
+        calls = tuple(_sendable(call, self._taken, short_ids) for call in message.calls)
+        yield message if calls == message.calls else message.but(calls=calls)
+        for made, sent in zip(message.calls, calls, strict=True):
+            self._lacks_result |= not found.get(made.id)
+            results = found.get(made.id) or [ToolMessage(call_id=made.id, text=NO_RESULT)]
+            result = _readable(results.pop(0), sent.id)
+            if result.images and TEXT_RESULTS in self._wants:
+                caption = f"(The images in the result of {made.name}, not from the user.)"
+                shown.append(UserMessage(text=caption, images=result.images))
+                result = result.but(images=())
+            yield result
+        yield from shown
 
 
 def _results_after(conversation: Sequence[Message], position: int) -> dict[str, list[ToolMessage]]:

@@ -58,6 +58,11 @@ class Transport(httpx2.AsyncClient):
         # Loading the system's authorities is slow, and a local model's address has no use for them.
         self._trusted = None if base.startswith("http:") else httpx2.create_ssl_context()
 
+    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
+        """Leaves out httpx's merging with a client's address, headers and cookies: it has none."""
+        parts.pop("timeout", None)
+        return httpx2.Request(method, url, **parts)
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         passed = {name: value for name, value in request.headers.items() if self._passes(name)}
         sent = await self._session.request(

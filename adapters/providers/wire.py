@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from tamago.adapters.providers.ordering import in_order
@@ -124,6 +125,7 @@ def spoken(message: UserMessage) -> str:
     return content if content and not content.isspace() else "" if message.images else "…"
 
 
+@lru_cache(maxsize=256)
 def plain_name(name: str) -> str:
     """A name or id as every service accepts it, whichever model made it up."""
     return _NOT_PLAIN.sub("_", name)[-64:] or "_"

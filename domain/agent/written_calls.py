@@ -24,11 +24,15 @@ def is_written_call(text: str, tools: Sequence[ToolSpec]) -> bool:
         return False
     if _CALL_MARKUP.search(text) and _CALL_MARKUP.search(without_code(text)):
         return True
-    names, bare = _names(tools), text.strip().removesuffix("```").rstrip()
+    bare = text.strip().removesuffix("```").rstrip()
+    closed = bare.endswith(("}", "]", ")"))
+    if not (closed or "Action Input:" in without_code(text)):
+        return False
+    names = _names(tools)
     as_json = re.match(rf"{_OPENING}\[?\s*+\{{", bare) and re.search(rf"{_NAME_KEY}{names}\b", bare)
     as_python = re.match(rf"{_OPENING}\[?(?:print\()?(?:\w+\.)?{names}\(", bare)
     as_steps = re.search(rf"(?m)^Action: *{names}\s*\nAction Input:", without_code(text))
-    return bool(((as_json or as_python) and bare.endswith(("}", "]", ")"))) or as_steps)
+    return bool(((as_json or as_python) and closed) or as_steps)
 
 
 def ends_in_written_call(text: str, tools: Sequence[ToolSpec]) -> bool:

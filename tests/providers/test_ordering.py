@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tamago.adapters.providers.hosted import FORMATS
-from tamago.adapters.providers.ordering import BRIDGE
+from tamago.adapters.providers.ordering import ALTERNATION, BRIDGE, in_order
 from tamago.adapters.providers.presets import known_wants
 from tamago.domain.messages import (
     AssistantMessage,
@@ -58,6 +58,15 @@ def test_any_conversation_is_valid_everywhere_and_keeps_what_was_said(messages, 
         assert sum(role == "tool" for role, _ in turns) == calls
         assert sum(text.count("words") for role, text in turns if role != "tool") >= words
         assert images >= sum(len(m.images) for m in messages if m.role == "user")
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(MESSAGE, max_size=10).map(tuple), st.sampled_from([(), (ALTERNATION,)]))
+def test_a_conversation_that_grows_is_ordered_as_it_would_be_afresh(messages, wants):
+    for length in range(len(messages) + 1):
+        asked = request("openai:m").but(history=messages[: length // 2])
+        asked = asked.but(messages=messages[length // 2 : length])
+        assert in_order(asked, wants) == in_order(asked, (*wants, f"afresh {length}"))
 
 
 async def test_results_stay_with_their_calls_when_ids_repeat_across_turns(server, model):
