@@ -1,4 +1,4 @@
-"""Starts real model servers on loopback for check-real-models.py, and relays requests to them."""
+"""Starts real servers on loopback for the checks, and relays requests to model servers."""
 
 import json
 import os
@@ -46,9 +46,9 @@ def llama_server(
     program: Path, model: Path, template: Path | None = None, longest_answer: int = 200
 ) -> Iterator[str]:
     """Yields the URL of a llama-server at its default context."""
-    port, chat = _free_port(), template.read_text() if template else JINJA_TEMPLATE
+    port, chat = free_port(), template.read_text() if template else JINJA_TEMPLATE
     options = f"--host 127.0.0.1 --port {port} -t 1 -n {longest_answer} --temp 0 --offline"
-    with _serving([program, "-m", model, "--chat-template", chat, *options.split()], port) as url:
+    with serving([program, "-m", model, "--chat-template", chat, *options.split()], port) as url:
         yield url
 
 
@@ -56,7 +56,7 @@ def llama_server(
 def ollama(program: Path, model: Path, name: str, longest_answer: int = 200) -> Iterator[str]:
     """Yields the URL of a new Ollama at its default context, which has the model under `name`."""
     with TemporaryDirectory() as home:
-        port, modelfile = _free_port(), Path(home, "Modelfile")
+        port, modelfile = free_port(), Path(home, "Modelfile")
         own = {"HOME": home, "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
         environment = {"PATH": os.environ["PATH"], **own}
         modelfile.write_text(
@@ -64,14 +64,14 @@ def ollama(program: Path, model: Path, name: str, longest_answer: int = 200) -> 
             "PARAMETER num_thread 1\nPARAMETER temperature 0\n"
             f"PARAMETER num_predict {longest_answer}\n"
         )
-        with _serving([program, "serve"], port, "/", environment) as url:
+        with serving([program, "serve"], port, "/", environment) as url:
             create = [program, "create", name, "-f", modelfile]
             run(create, env=environment, check=True, capture_output=True)
             yield url
 
 
 @contextmanager
-def _serving(
+def serving(
     command: list[str | Path], port: int, health: str = "/health", env: dict[str, str] | None = None
 ) -> Iterator[str]:
     url = f"http://127.0.0.1:{port}"
@@ -92,7 +92,7 @@ def _answers(url: str) -> bool:
     return False
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 

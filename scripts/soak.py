@@ -38,10 +38,12 @@ def jobs_of(tags):
 
 
 class Soak:
+    command_seconds = 0.1
+
     def __init__(self, options, folder):
         self.options, self.folder = options, folder
         self.random = random.Random(options.seed)
-        self.bot = BotServer(rate_limits=True)
+        self.bot = self.service()
         self.bot.chaos = self.chaos
         self.model = ModelServer(otherwise=self.respond)
         settings = {
@@ -59,6 +61,15 @@ class Soak:
         self.job_endings = {}
         lives = range(1, options.kills, 2)
         self.before_outages = self.random.sample(lives, min(options.outages, len(lives)))
+
+    def service(self):
+        return BotServer(rate_limits=True)
+
+    def polls(self):
+        return len(self.bot.called("getUpdates"))
+
+    def prepare(self):
+        """Does what a service needs before the first message."""
 
     def burn(self):
         """The kill comes after a random number of requests, so it falls amid real work."""
@@ -92,7 +103,8 @@ class Soak:
         said = said.rpartition("</memory>")[2]
         tags, ended = TAG.findall(said), JOB_END.findall(said)
         self.job_endings.update(ended)
-        commands = [f"echo {tag} >> ran; sleep 0.1" for tag in tags if int(tag[1:]) % 3 == 0]
+        rest = f">> ran; sleep {self.command_seconds}"
+        commands = [f"echo {tag} {rest}" for tag in tags if int(tag[1:]) % 3 == 0]
         fresh = [call("bash", command=c) for c in commands if c.encode() not in seen.raw]
         jobs = [f"echo {job} >> ran; sleep {int(job[1:]) % 7}" for job in jobs_of(tags)]
         fresh += [
@@ -132,12 +144,12 @@ class Soak:
             time.sleep(0.2)
 
     def start(self):
-        polls = len(self.bot.called("getUpdates"))
+        polls = self.polls()
         with (self.folder / "serve.log").open("a") as log:
             env = os.environ | self.cli.env
             command = [sys.executable, Path(__file__).with_name("fast_clock.py"), self.leaps]
             process = subprocess.Popen(command, cwd=self.cli.workspace, env=env, stderr=log)
-        return process, lambda: len(self.bot.called("getUpdates")) > polls
+        return process, lambda: self.polls() > polls
 
     def life(self, number):
         """Every third life clears the backlog first: a run is only resumed three times."""
@@ -172,6 +184,7 @@ class Soak:
 
     def run(self):
         with self.bot, self.model:
+            self.prepare()
             for number in range(1, self.options.kills + 1):
                 self.life(number)
                 print(f"kill {number}: {len(self.unanswered())} waiting", file=sys.stderr)
@@ -186,7 +199,8 @@ class Soak:
             return self.verdict(process.wait())
 
     def verdict(self, status):
-        answers, ran = self.answers(), Counter((self.cli.workspace / "ran").read_text().split())
+        (noted := self.cli.workspace / "ran").touch()
+        answers, ran = self.answers(), Counter(noted.read_text().split())
         unmarked = Counter(t for m, tags in answers if REPEAT not in m["text"] for t in tags)
         orders = (
             list(dict.fromkeys(t for m, tags in answers if m["chat"]["id"] == chat for t in tags))
@@ -214,7 +228,7 @@ class Soak:
                 "exit status 0" not in e for e in self.job_endings.values()
             ),
             "unmarked duplicates": sum(count > 1 for count in unmarked.values()),
-            "Bot API violations": len(self.bot.violations),
+            "calls that the service refused": len(self.bot.violations),
             "tracebacks": (self.folder / "serve.log").read_text().count("Traceback"),
             "exit status of replay": replayed.returncode,
             "exit status after SIGTERM": status,
@@ -226,8 +240,13 @@ def main():
     defaults = {"messages": 2000, "chats": 20, "kills": 100, "outages": 10, "seed": 1}
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    conclude(Soak, parser.parse_args())
+
+
+def conclude(kind, options):
+    """Runs a soak, prints its faults, and exits with an error if there are any."""
     folder = Path(tempfile.mkdtemp(prefix="tamago-soak-"))
-    faults = Soak(parser.parse_args(), folder).run()
+    faults = kind(options, folder).run()
     for name, count in faults.items():
         print(f"{name}: {count}")
     if any(faults.values()):
