@@ -142,6 +142,8 @@ class Homeserver:
         token = re.fullmatch(
             r"Bearer syt_(\w+)_0123456789abcdef", request.headers.get("Authorization", "")
         )
+        if token and "access_token" in request.query:
+            raise Refusal(401, "M_MISSING_TOKEN")
         if not token and call != "POST login":
             raise Refusal(401, "M_UNKNOWN_TOKEN")
         for pattern, name in _ROUTES.items():

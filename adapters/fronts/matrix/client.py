@@ -32,7 +32,8 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
         me = await self.whoami()
         self.user_id, self.device_id = me.user_id, me.device_id or "none"
         if not (self.folder / (name := f"{digest(me.user_id, self.device_id)}.db")).exists():
-            found = await self.parse_body(await self.send(*nio.Api.keys_query("", [me.user_id])))
+            method, path, query = nio.Api.keys_query("", [me.user_id])
+            found = await self.parse_body(await self.send(method, path.partition("?")[0], query))
             self.has_keys = me.device_id not in (None, *found["device_keys"].get(me.user_id, ()))
         store = SqliteStore if self.has_keys else SqliteMemoryStore
         self.config = nio.AsyncClientConfig(store=store, store_name=name)
