@@ -1,7 +1,7 @@
 """A strict Matrix homeserver on loopback, in the test's own event loop.
 
 tests/matrix/test_homeserver.py holds it and the real Synapse to the same expectations. A user's
-token is `token_of(user)`, and each user has the one device `DEVICE`.
+token is `token_of(user)`, and their one device is `device_of(user)`.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
-DEVICE, LARGEST_EVENT = "DEVICE", 65_536
+LARGEST_EVENT = 65_536
 
 _ROUTES = {
     "GET account/whoami": "_whoami",
@@ -38,6 +38,10 @@ _ROUTES = {
 
 def token_of(user):
     return f"syt_{user[1:].partition(':')[0]}_0123456789abcdef"
+
+
+def device_of(user):
+    return user[1:].partition(":")[0].upper()
 
 
 class Refusal(Exception):
@@ -158,14 +162,14 @@ class Homeserver:
         raise Refusal(404, "M_UNRECOGNIZED")
 
     def _whoami(self, user, body):
-        return {"user_id": user, "device_id": DEVICE}
+        return {"user_id": user, "device_id": device_of(user)}
 
     def _login(self, _, body):
         if body["password"] != "correct horse":
             raise Refusal(403, "M_FORBIDDEN")
         name = body["identifier"]["user"].lstrip("@").partition(":")[0]
         user = f"@{name}:localhost"
-        return {"user_id": user, "device_id": DEVICE, "access_token": token_of(user)}
+        return {"user_id": user, "device_id": device_of(user), "access_token": token_of(user)}
 
     async def _sync(self, user, query):
         since, keys_since = map(int, query.get("since", "0_0").split("_"))
@@ -260,19 +264,22 @@ class Homeserver:
     def _keys_query(self, user, body):
         known = self.device_keys
         found = {
-            each: {DEVICE: known[each]} if each in known else {} for each in body["device_keys"]
+            each: {device_of(each): known[each]} if each in known else {}
+            for each in body["device_keys"]
         }
         return {"device_keys": found, "failures": {}}
 
     def _keys_claim(self, user, body):
         stocks = {each: self.one_time_keys[each] for each in body["one_time_keys"]}
-        found = {each: {DEVICE: dict([keys.popitem()])} for each, keys in stocks.items() if keys}
+        found = {
+            each: {device_of(each): dict([keys.popitem()])} for each, keys in stocks.items() if keys
+        }
         return {"one_time_keys": found, "failures": {}}
 
     def _to_device(self, user, body, kind, transaction):
         queue = self.to_device if self.held_back is None else self.held_back
         for to, devices in body["messages"].items():
-            queue.append((to, {"sender": user, "type": kind, "content": devices[DEVICE]}))
+            queue.append((to, {"sender": user, "type": kind, "content": devices[device_of(to)]}))
         self._wake()
         return {}
 

@@ -23,7 +23,7 @@ class MatrixStage(Stage):
 
     async def start(self, entries=(), **settings):
         if self._unread and (file := self._position_file()):
-            first = min(int(event["event_id"][1:]) for event in self._unread)
+            first = min(self._position(), *(int(event["event_id"][1:]) for event in self._unread))
             file.write_text(json.dumps([f"{first}_0", json.loads(file.read_text())[1]]))
         await self.server.start()
         ours = {"matrix_homeserver": self.server.url, "matrix_token": token_of(BOT)}

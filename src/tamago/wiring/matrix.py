@@ -28,7 +28,7 @@ def install(app: App) -> None:
     front = MatrixFront(partial(_connect, app), owners, rooms, health)
     app.chats.fronts[NAME] = front
     if app.settings.matrix_token or app.settings.matrix_homeserver:
-        app.checks.append(partial(_check, app, front))
+        app.checks.append(partial(check, app, front))
     if app.settings.matrix_token:
         switch_on(app, front)
 
@@ -69,7 +69,7 @@ def _connect(app: App) -> "Client":
     return client
 
 
-async def _check(app: App, front: MatrixFront) -> list[Finding]:
+async def check(app: App, front: MatrixFront) -> list[Finding]:
     try:
         return await front.check(app.chats.people)
     except (FrontError, UsageError) as error:
