@@ -146,4 +146,4 @@ def _words(content: Raw) -> str:
     if content.get("msgtype") in _FILES and content.get("filename", body) == body:
         return ""
     body = _FALLBACK.sub("", body) if "m.relates_to" in content else body
-    return f"{body} {content.get('geo_uri', '')}".strip()
+    return " ".join((body, content.get("geo_uri", ""))).strip()

@@ -4,6 +4,7 @@ import asyncio
 
 import typer
 
+from tamago.adapters.config_folder import prepare_config_folder
 from tamago.adapters.fronts.terminal.text import printable
 from tamago.cli.setting_up import ask_secret, complain, keep
 from tamago.domain.errors import TamagoError
@@ -12,7 +13,8 @@ from tamago.wiring import matrix
 
 
 def set_up_matrix() -> None:
-    server = Settings.load().matrix_homeserver or "https://matrix.org"
+    prepare_config_folder((settings := Settings.load()).config_base)
+    server = settings.matrix_homeserver or "https://matrix.org"
     typer.echo("The bot needs a Matrix account of its own. Register one first, as with Element.")
     while True:
         server = typer.prompt("Homeserver", server).strip()
