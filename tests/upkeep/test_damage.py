@@ -215,11 +215,9 @@ async def test_a_damaged_page_of_a_projection_or_an_index_is_renewed(database, t
 
 
 async def test_a_digest_that_changed_on_disk_is_mended_without_loss(sound, database, tmp_path):
-    deflated = (
-        "SELECT digest FROM contents WHERE substr(body, 1, 1) != x'70' ORDER BY rowid LIMIT 1"
-    )
+    deflated = "SELECT digest FROM contents WHERE substr(body, 1, 1) = x'65' ORDER BY rowid LIMIT 1"
     [(digest,)] = sql(database, deflated)
-    database.write_bytes(database.read_bytes().replace(digest.encode() + b"d", b"x" * 20 + b"d"))
+    database.write_bytes(database.read_bytes().replace(digest.encode() + b"e", b"x" * 20 + b"e"))
     renew_pages(database)
     async with Scenario(tmp_path) as scenario:
         assert repair(scenario.app) == (1, [])
