@@ -1,7 +1,7 @@
 """Tools and commands on an input and on ten times as much: `python -m benchmarks.large_inputs JOB`.
 
-JOB is `documents`, `workspace`, `jobs` or `library`. Turns run in this process with a scripted
-model. Lines that begin with `tamago` start the installed command, and include its start.
+JOB is `documents`, `workspace`, `jobs`, `library` or `web`. Turns run in this process, with a
+scripted model. Lines that begin with `tamago` start the installed command, and count its start.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from tamago.domain.chat.persons import UsersLinked
 from tamago.domain.tools import ToolReturned
 from tamago.testing import Scenario, calls
 from tests.support.cli import Cli
+from tests.webchat.ui import CHANNEL, Ui
 
 results = defaultdict(list)
 
@@ -65,7 +66,7 @@ async def write_on_telegram(scenario, name, text, **fields):
 
 
 def command(cli, *arguments):
-    with timed(f"tamago {' '.join(arguments)}"):
+    with timed(f"tamago {' '.join(arguments)}"[:44]):
         cli.ok(*arguments)
 
 
@@ -174,12 +175,33 @@ async def library(folder, cli, scale):
             await write_on_telegram(scenario, f"Telegram: {text}", text)
     command(cli, "ask", "Hello.")
     command(cli, "skills")
-    command(cli, "eval", "--channel", "cli", "--current")
+
+
+async def web(folder, cli, scale):
+    """50 conversations in the web chat, and one of 20 turns."""
+    async with Scenario(folder) as scenario:
+        scenario.model.otherwise = lambda request: large_files.sentences(1, 400)[0]
+        channels = [f"webchat/{n:016x}" for n in range(50 * scale)] + [CHANNEL] * 20 * scale
+        for channel in channels:
+            await scenario.when("Tell me something.", channel=channel)
+    command(cli, "eval", "--channel", CHANNEL)
+    await (ui := Ui(folder)).start()
+    for name in ("the first look", "a later look"):
+        with timed(name):
+            (await ui.visitor.post("look")).raise_for_status()
+    with timed("a look at every turn"):
+        (await ui.visitor.post("look", count=20 * scale)).raise_for_status()
+    with timed("a turn"):
+        await ui.visitor.exchange("Hello.")
+    ui.model.will("\n\n".join(large_files.sentences(10 * scale, 400)))
+    with timed("a reply of 4 kB"):
+        await ui.visitor.exchange("Say more.")
+    await ui.stop()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    named = {job.__name__: job for job in (documents, workspace, jobs, library)}
+    named = {job.__name__: job for job in (documents, workspace, jobs, library, web)}
     parser.add_argument("job", choices=named)
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     options = parser.parse_args()
