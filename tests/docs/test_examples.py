@@ -147,6 +147,7 @@ def test_a_first_project(model, follow):
     write(Path("agents/desk/AGENT.md"), f"---\n{machine}---\n")
     for state in YAML().load(machine)["states"]:
         command_line("add", "react", state)
+    write(Path("agents/reader/AGENT.md"), *blocks("agents.md", "markdown"))
     write(Path("tama.toml"), models)
     command_line("lint")
 
