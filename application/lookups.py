@@ -51,14 +51,14 @@ def is_answered_by_record() -> bool:
     return bool((lookups := _lookups.get()) and lookups.recorded)
 
 
-def note(question: str, answer: str) -> None:
-    """Notes an answer that a rerun seeks anew, for it to tell whether it can."""
-    if answer and (lookups := _lookups.get()) and not lookups.recorded:
-        lookups.answers.setdefault(question, answer)
+def note(name: str, value: object) -> None:
+    """Notes a JSON value that a rerun works out anew, and compares with the recorded one."""
+    if value and (lookups := _lookups.get()):
+        lookups.answers[name] = value
 
 
 def look_up(question: str, find: Callable[[], T], usual: T) -> T:
-    """Gives a text or a truth value. The `usual` answer is not noted, so most steps note none."""
+    """Gives a JSON scalar. The `usual` answer is not noted, so most steps note none."""
     if (lookups := _lookups.get()) is None:
         return find()
     if lookups.recorded:
@@ -69,8 +69,16 @@ def look_up(question: str, find: Callable[[], T], usual: T) -> T:
     return found
 
 
-async def looked_up(question: str, kind: type[T], find: Callable[[], Awaitable[T]]) -> T:
-    """Gives a value of any `kind`, or raises the Failed or UsageError that `find` did."""
+async def looked_up(
+    question: str,
+    kind: type[T],
+    find: Callable[[], Awaitable[T]],
+    keeps: Callable[[T], bool] = lambda found: True,
+) -> T:
+    """Gives a value of any `kind`, or raises the Failed or UsageError that `find` did.
+
+    A value that it does not `keep` is not noted, and a rerun has to do without the step.
+    """
     if (lookups := _lookups.get()) is None:
         return await find()
     if lookups.recorded:
@@ -83,8 +91,9 @@ async def looked_up(question: str, kind: type[T], find: Callable[[], Awaitable[T
         outcome = "refused" if isinstance(error, UsageError) else "failed"
         lookups.answers.setdefault(question, {outcome: str(error)})
         raise
-    value = _adapter(kind).dump_python(found, mode="json", exclude_defaults=True)
-    lookups.answers.setdefault(question, {"found": value})
+    if keeps(found):
+        value = _adapter(kind).dump_python(found, mode="json", exclude_defaults=True)
+        lookups.answers.setdefault(question, {"found": value})
     return found
 
 

@@ -51,7 +51,7 @@ def record(bug, folder, *options):
     from tests.support.chat_day import chat_day
 
     async def converse():
-        async with chat_day(folder) as day:
+        async with chat_day(folder, **bug.settings) as day:
             await bug.conversation(day)
             return ["--channel", day.channel] if bug.whole_channel else ["last"]
 

@@ -4,7 +4,10 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from tests.support.model_server import call, refusal
 
@@ -19,6 +22,7 @@ class Bug:
     right: str
     whole_channel: bool = False
     current: bool = False
+    settings: dict = field(default_factory=dict)
 
 
 def turn(text, *replies, **files):
@@ -54,6 +58,69 @@ async def after_another_chat(day):
 async def with_a_fact(day):
     await day.say("/remember I am allergic to nuts")
     await day.say("Suggest a cake", "Lemon.")
+
+
+async def declining(day, text, *replies):
+    await day.say(text, *replies)
+    if day.texts[-1].startswith("May I"):
+        await day.press("No")
+
+
+async def reading_credentials(day):
+    (day.world.workspace / ".netrc").write_text("machine a.example")
+    await declining(day, "Read it", call("read_file", path=".netrc"), "Done.")
+
+
+async def another_command_after_a_yes(day):
+    await day.say("List", call("bash", command="ls"), "Done.")
+    await day.press("Always")
+    await declining(day, "Clean up", call("bash", command="rm a"), "Done.")
+
+
+async def with_a_failing_command(day):
+    from tamago.application.ports import Exited
+
+    day.shell.results["make"] = Exited("Compiling", status=2)
+    await day.say("Build", call("bash", command="make", cwd="src"), "Done.")
+
+
+async def with_a_page(day):
+    async def page(request):
+        return web.Response(text="<h1>Hours</h1><p>We open at nine.</p>", content_type="text/html")
+
+    async with RawTestServer(page) as site:
+        await day.say("When?", call("fetch", url=str(site.make_url("/"))), "At nine.")
+
+
+async def with_a_reminder(day):
+    await day.say("Nag", call("schedule", action="remind", text="Tea", when="every 2h"), "Set.")
+
+
+async def until_a_reminder(day):
+    await with_a_reminder(day)
+    await day.world.wait(7300)
+
+
+async def cancelling_a_reminder(day):
+    await with_a_reminder(day)
+    await day.say(f"/schedules cancel {day.texts[-1].partition('Scheduled ')[2][:6]}")
+
+
+async def in_a_group(day):
+    day.chat = -5
+    await day.say("@tamago_bot hello", "Hello.")
+
+
+async def after_an_undo(day):
+    await day.say("The party is on Friday", "Noted.")
+    await day.say("/undo")
+    await day.say("Any plans?", "None.")
+
+
+def recorded(kind, condition="True"):
+    return (
+        f'any(type(e := each.event).__name__ == "{kind}" and {condition} for each in run.entries)'
+    )
 
 
 LINES = "".join(f"line {number}\n" for number in range(1, 200)).encode()
@@ -224,5 +291,91 @@ BUGS = [
         "None",
         turn("Hello", refusal(429, headers={"Retry-After": "7"}), "Hi."),
         '7 in [getattr(entry.event, "seconds", None) for entry in run.entries]',
+    ),
+    Bug(
+        "credentials_read_unasked",
+        "domain/confinement.py",
+        "bool(looks_secret) and not _EXAMPLE.search(name)",
+        "bool(looks_secret and _EXAMPLE.search(name))",
+        reading_credentials,
+        'run.questions and "secret file" in run.questions[0]',
+        settings={"approval": "auto"},
+    ),
+    Bug(
+        "grant_covers_any_command",
+        "projections/grants.py",
+        'grants.c.subject.in_(("", risk.subject)),',
+        "",
+        another_command_after_a_yes,
+        'run.questions == ["May I run a command?\\nrm a"]',
+        whole_channel=True,
+        settings={"approval": "ask"},
+    ),
+    Bug(
+        "exit_status_hidden",
+        "adapters/commands/tools.py",
+        "if exited.status == 0:",
+        "if exited.status is not None:",
+        with_a_failing_command,
+        '"2" in run.results[0]',
+    ),
+    Bug(
+        "command_in_wrong_folder",
+        "adapters/commands/tools.py",
+        "cwd=str(self._folder(call, run))",
+        "cwd=run.started.workspace",
+        with_a_failing_command,
+        'run.commands[0]["cwd"].endswith("/src")',
+    ),
+    Bug(
+        "page_loses_its_start",
+        "adapters/documents/fetch.py",
+        "part(fetched.text, asked.start)",
+        "part(fetched.text, asked.start + 5)",
+        with_a_page,
+        '"Hours" in run.results[0]',
+        settings={"web_allow": ("127.0.0.1",)},
+    ),
+    Bug(
+        "schedule_fires_once",
+        "application/schedules/scheduler.py",
+        "following = timing.next(made.first_due, now)",
+        "following = None",
+        until_a_reminder,
+        recorded("ScheduleMoved", "e.due"),
+        whole_channel=True,
+    ),
+    Bug(
+        "cancel_does_nothing",
+        "application/schedules/timetable.py",
+        "run.record(moved(made.id, None))",
+        "pass",
+        cancelling_a_reminder,
+        recorded("ScheduleMoved"),
+    ),
+    Bug(
+        "answer_points_at_nothing",
+        "domain/chat/message_turn.py",
+        "if last and last.group else",
+        "if last and not last.group else",
+        in_a_group,
+        "run.side.delivered[0].reply_to",
+    ),
+    Bug(
+        "admitted_with_a_shell",
+        "application/chat/people.py",
+        '.lower() or "guest")',
+        '.lower() or "trusted")',
+        turn("/allow 8"),
+        '"as guest" in run.replies[0]',
+    ),
+    Bug(
+        "undone_turn_remembered",
+        "application/rewind/undoing.py",
+        "run.record(undone)",
+        "pass",
+        after_an_undo,
+        '"Friday" not in repr(run.requests[0].history)',
+        whole_channel=True,
     ),
 ]

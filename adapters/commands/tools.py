@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from types import NoneType
 
 from pydantic.json_schema import SkipJsonSchema
 
@@ -13,12 +14,14 @@ from tamago.application.background.commands import KIND, how_it_ended, shown_out
 from tamago.application.background.jobs import BackgroundJobs, call_id
 from tamago.application.background.upkeep import OutputUpkeep
 from tamago.application.engine.run import Run
+from tamago.application.lookups import look_up, looked_up, note
 from tamago.application.ports import Exited, Shell, ShellCommand
 from tamago.application.tools.tool import Parameters, Tool, parsed_arguments, tool_spec
 from tamago.domain.agent.approval import assessment_of
 from tamago.domain.confinement import Reach
 from tamago.domain.errors import Failed, NeverBegan, OutcomeUnknown, Stopped
 from tamago.domain.guards.exposure import COMMANDS
+from tamago.domain.history.edges import COMMAND, ENDING
 from tamago.domain.messages import ToolSpec
 from tamago.domain.tools import CallTool, Risk, ToolReturned
 
@@ -43,6 +46,8 @@ async def as_assessed(call: BashCall, run: Run, address: str) -> Reach:
     """Gives the reach that the guards recorded for the call at this address."""
     return assessment_of(run.entries, address).reach
 
+
+_COMPARED = ("text", "cwd", "timeout", "reach", "workspace")
 
 _RISKS: dict[Reach, Risk] = {
     "offline": Risk(action="run a command", subject="", kind="offline"),
@@ -109,7 +114,7 @@ class BashTool:
             id=call_id(run, address),
             text=call.command,
             cwd=str(self._folder(call, run)),
-            timeout=self.timeouts.of(call),
+            timeout=self._timeouts.of(call),
             background=bool(call.background),
             reach=await self.reach(call, run, address),
             workspace=run.started.workspace,
@@ -118,7 +123,8 @@ class BashTool:
             await self.jobs.require_room(run.channel)
         await self.upkeep.after_use()
         try:
-            await self.shell.start(command)
+            note(COMMAND, {name: getattr(command, name) for name in _COMPARED})
+            await looked_up("the command's start", NoneType, partial(self.shell.start, command))
             return await self._result(command.id, call, run)
         except asyncio.CancelledError:
             # A run that is not stopped is shutting down, and collects the result when it resumes.
@@ -143,7 +149,7 @@ class BashTool:
         if call.background:
             text = await self.jobs.record_start(run, command_id, KIND, call.command)
             return ToolReturned(text=text, unlocks=(self.job_tool.spec,))
-        exited = await self.shell.wait(command_id)
+        exited = await looked_up(ENDING, Exited, partial(self.shell.wait, command_id))
         if exited.interruption == "lost":
             raise OutcomeUnknown
         lines = (shown_output(command_id, exited), self._last_line(exited))
@@ -158,10 +164,19 @@ class BashTool:
             return ""
         if exited.status is not None or exited.interruption:
             return f"[{how_it_ended(exited)}]"
-        seconds = exited.timeout or self.timeouts.usual
-        setting = " (TAMAGO_COMMAND_TIMEOUT)" if seconds == self.timeouts.usual else ""
-        way = "a longer timeout, or background" if seconds < self.timeouts.longest else "background"
+        timeouts = self._timeouts
+        seconds = exited.timeout or timeouts.usual
+        setting = " (TAMAGO_COMMAND_TIMEOUT)" if seconds == timeouts.usual else ""
+        way = "a longer timeout, or background" if seconds < timeouts.longest else "background"
         return f"[timed out after {seconds:g} s{setting} and was ended. For more time set {way}.]"
+
+    @property
+    def _timeouts(self) -> Timeouts:
+        """They come from the settings, which a rerun does not have."""
+        return Timeouts(
+            look_up("the usual timeout", lambda: float(self.timeouts.usual), 0.0),
+            look_up("the longest timeout", lambda: float(self.timeouts.longest), 0.0),
+        )
 
     def _folder(self, call: BashCall, run: Run) -> Path:
         return self.places.locate(call.cwd or "", run.started.workspace)

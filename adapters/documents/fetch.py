@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -12,9 +13,11 @@ from tamago.adapters.documents.recent import Recent
 from tamago.adapters.web.guard import Guard
 from tamago.adapters.workspace.paging import Wanted
 from tamago.application.engine.run import Run
+from tamago.application.lookups import looked_up
 from tamago.application.tools.tool import Parameters, Tool, TypedTool
 from tamago.domain.errors import Failed
 from tamago.domain.guards.links import request_risk, whole_url
+from tamago.domain.history.edges import LARGEST_FILE, PAGE
 from tamago.domain.tools import Risk, ToolReturned
 
 if TYPE_CHECKING:
@@ -31,6 +34,10 @@ def _risk(asked: Fetch, run: Run) -> Risk:
     return request_risk(asked.url)
 
 
+def _is_a_small_page(fetched: "Fetched") -> bool:
+    return fetched.document is None and len(fetched.text) <= LARGEST_FILE
+
+
 @dataclass(frozen=True)
 class Fetcher:
     documents: Documents
@@ -43,6 +50,7 @@ class Fetcher:
         return TypedTool("fetch", text, Fetch, self._fetch, _risk, repeatable=True)
 
     async def _fetch(self, asked: Fetch, run: Run) -> str | ToolReturned:
+        from tamago.adapters.web.client import Fetched
         from tamago.adapters.web.pages import get_page, page_text
         from tamago.adapters.web.readable import part
 
@@ -51,7 +59,8 @@ class Fetcher:
         key = (run.channel, run.started.guest, url)
         fetched = self._downloaded.get(key) if asked.page > 1 or asked.start else None
         if fetched is None:
-            fetched = await get_page(url, self.guard_for(run, url=url))
+            download = partial(get_page, url, self.guard_for(run, url=url))
+            fetched = await looked_up(PAGE, Fetched, download, _is_a_small_page)
             if fetched.document is None:
                 fetched = replace(fetched, text=await page_text(fetched, run.redactor))
         self._downloaded.keep(key, fetched)

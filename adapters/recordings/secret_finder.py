@@ -16,6 +16,7 @@ from tamago.adapters.confinement.survey import survey
 from tamago.adapters.secret_names import is_secret, secrets_within
 from tamago.application.history.record import RecordedRuns
 from tamago.domain.errors import Failed
+from tamago.domain.history.edges import LookedUp
 from tamago.domain.history.secret_files import printed_from_secret_files, shown_of_secret_files
 from tamago.domain.history.undo import workspace_of
 from tamago.domain.redaction import MARKER, SHORTEST_SECRET
@@ -53,6 +54,7 @@ def secrets_in(record: RecordedRuns, workspaces: Iterable[Path] = ()) -> set[str
         *map(_credential_files, workspaces),
     )
     texts = set(map(_unescaped, _texts((entry.event for entry in entries), set())))
+    texts |= {_unescaped(edge.text) for edge in record.edges if isinstance(edge, LookedUp)}
     found = {secret for text in texts for secret in _in_any_text(text)}
     if filed := {secret for text in files for secret in _in_credentials(text)} - found:
         whole = "\n".join(texts)

@@ -243,6 +243,8 @@ class Outbox:
 
 def _got(item: Delivery, message: Outgoing, tries: list[Edge]) -> Edge:
     """What the chat got: the last try that the front noticed, or else what it was handed."""
-    if not tries:
-        return Delivered(body=(message.text.text,), styles=json.dumps(message.text.spans))
-    return tries[-1].but(reworded=item.unsure or tries[0] != tries[-1])
+    if tries:
+        got = tries[-1].but(reworded=item.unsure or tries[0] != tries[-1])
+    else:
+        got = Delivered(body=(message.text.text,), styles=json.dumps(message.text.spans))
+    return got.but(reply_to=message.reply_to, buttons=tuple(message.buttons or ()))

@@ -9,6 +9,7 @@ from tamago.application.engine.run import Performer, Run
 from tamago.application.lookups import noting
 from tamago.domain.agent.model import AskModel
 from tamago.domain.engine.events import Effect, Event
+from tamago.domain.guards.exposure import COMMANDS
 from tamago.domain.history.edges import Edge, FileRead, LookedUp, ModelExchange
 from tamago.domain.history.secret_files import without_credentials
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed
@@ -20,6 +21,8 @@ FILE_TOOLS: Mapping[str, Replacing] = {
     "write_file": "whole",
     "edit_file": "in part",
 }
+
+LOOKING_TOOLS = ("schedule", "fetch", *COMMANDS)
 
 
 async def tap_model(
@@ -59,7 +62,7 @@ class FileTap:
 
 @dataclass(frozen=True)
 class LookupTap:
-    """Keeps what a guard, a comma command or the `schedule` tool has looked up."""
+    """Keeps what a guard, a comma command or one of `LOOKING_TOOLS` has looked up."""
 
     edges: Edges
     config: str
@@ -68,7 +71,7 @@ class LookupTap:
     async def step(
         self, perform: Performer[Any], effect: Effect[Event], run: Run, address: str
     ) -> Event:
-        looks_up = not isinstance(effect, CallTool) or effect.name == "schedule"
+        looks_up = not isinstance(effect, CallTool) or effect.name in LOOKING_TOOLS
         if not (looks_up and self.edges.store):
             return await perform(effect, run, address)
         with noting() as answers:

@@ -115,6 +115,19 @@ class Scheduler:
 
     async def _fire(self, schedule: Schedule, due: datetime) -> datetime | None:
         """Runs one job to its end, and gives the schedule's next due time if it has one."""
+        made, (started, following) = schedule.made, self.job_of(schedule, due)
+        self._rewound.pop(made.id, None)
+        channel = made.to or schedule.channel
+        running = self.runner.start(started, channel, self.audience(channel))
+        # Saved in one commit with the start: after a crash the job is either still due or resumed.
+        running.run.record(moved(made.id, following))
+        await running.ended
+        return following
+
+    def job_of(
+        self, schedule: Schedule, due: datetime
+    ) -> tuple[ScheduledJobStarted, datetime | None]:
+        """Gives the start of the job that fires now, and the due time that follows it."""
         made, now, say = schedule.made, self.store.clock.now(), self.wording.say
         timing = self.timetable.timing(made)
         following = timing.next(made.first_due, now)
@@ -136,10 +149,4 @@ class Scheduler:
             late=late if now - due >= LATE else "",
             pause=say("pause", id=made.id) if following else "",
         )
-        self._rewound.pop(made.id, None)
-        channel = made.to or schedule.channel
-        running = self.runner.start(started, channel, self.audience(channel))
-        # Saved in one commit with the start: after a crash the job is either still due or resumed.
-        running.run.record(moved(made.id, following))
-        await running.ended
-        return following
+        return started, following

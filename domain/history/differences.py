@@ -16,8 +16,23 @@ from tamago.domain.engine.events import Entry, Event
 from tamago.domain.engine.run_state import RunState, Step
 from tamago.domain.history.diffs import CONTEXT, diff
 from tamago.domain.history.edge_texts import edge_text, readable_json
-from tamago.domain.history.edges import Delivered, Edge, ModelExchange, last_attempt
-from tamago.domain.memory.records import Recalled
+from tamago.domain.history.edges import (
+    COMMAND,
+    Delivered,
+    Edge,
+    LookedUp,
+    ModelExchange,
+    last_attempt,
+)
+from tamago.domain.memory.facts import FactDropped, FactKept
+from tamago.domain.memory.records import (
+    ConversationStarted,
+    ModelChosen,
+    Recalled,
+    TurnRedone,
+    TurnUndone,
+)
+from tamago.domain.schedules.jobs import ScheduleCreated, ScheduleMoved
 from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 from tamago.domain.values import Comparer
 
@@ -52,6 +67,18 @@ _LAYERS: dict[type[Event], Layer] = {
     ToolReturned: "tool",
 }
 
+_LASTING: dict[type[Event], set[str]] = {
+    ScheduleCreated: {"first"},
+    ScheduleMoved: set(),
+    FactKept: set(),
+    FactDropped: {"version"},
+    ModelChosen: set(),
+    ConversationStarted: set(),
+    TurnUndone: set(),
+    TurnRedone: set(),
+}
+"""The events that outlast a run, each with the fields that may vary though nothing has changed."""
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -83,6 +110,12 @@ class Side:
     @property
     def delivered(self) -> list[Delivered]:
         return [edge for edge in self.edges if isinstance(edge, Delivered)]
+
+    @cached_property
+    def commands(self) -> dict[str, object]:
+        """By step: what the shell was given, such as a command's folder and reach."""
+        noted = {e.step: e.answers or {} for e in self.edges if isinstance(e, LookedUp)}
+        return {step: answers[COMMAND] for step, answers in noted.items() if COMMAND in answers}
 
     @cached_property
     def exchanges(self) -> dict[str, list[ModelExchange]]:
@@ -125,6 +158,8 @@ def _pairs(recorded: Side, today: Side) -> Iterator[_Pair]:
         for before, after in zip_longest(sent[0], sent[1]) if sent[0] and sent[1] else ():
             if not (before and after and before.body == after.body):
                 yield "wire", address, _posted(before), _posted(after)
+    yield from _noted(recorded, today)
+    yield "tool", "lasting changes", _lasting(recorded), _lasting(today)
     yield "tool", "files", _written(recorded), _written(today)
     yield "result", "end", recorded.state.ended, today.state.ended
     if recorded.delivered:
@@ -158,6 +193,23 @@ def _start_has_moved(recorded: Side, today: Side) -> bool:
 
 def _posted(exchange: ModelExchange | None) -> str:
     return f"POST {exchange.path}\n{readable_json(exchange.text)}" if exchange else ""
+
+
+def _noted(recorded: Side, today: Side) -> Iterator[_Pair]:
+    """What a step gave the shell is in no event, and has no effect on a recorded result."""
+    for step, command in today.commands.items():
+        if (earlier := recorded.commands.get(step, command)) != command:
+            old, new = (readable_json(json.dumps(each)) for each in (earlier, command))
+            yield "tool", step, old, new
+
+
+def _lasting(side: Side) -> str:
+    """Lists what a run changed for later ones, since its reply may say so though it did not."""
+    return "\n".join(
+        f"{event.topic} {event.model_dump_json(exclude=_LASTING[type(event)])}"
+        for event in (entry.event for entry in side.entries)
+        if type(event) in _LASTING
+    )
 
 
 def _written(side: Side) -> str:

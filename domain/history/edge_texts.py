@@ -36,7 +36,9 @@ def edge_text(edge: Edge) -> str:
         case LookedUp():
             return _WITHHELD if edge.withheld else readable_json(edge.text)
         case Delivered():
-            return f"{edge.text}\n[formatting] {edge.styles}"
+            lines = [edge.text, f"[formatting] {edge.styles}"]
+            lines += [f"[in reply to] {edge.reply_to}"] * bool(edge.reply_to)
+            return "\n".join(lines + [f"[button] {label}" for label in edge.buttons])
         case _:
             assert_never(edge)
 

@@ -183,6 +183,8 @@ class Delivered(_Edge):
 
     kind: Literal["delivery"] = "delivery"
     styles: str = "[]"
+    reply_to: str = ""
+    buttons: tuple[str, ...] = ()
     reworded: bool = False
 
     def redacted(self, redactor: Redactor) -> Self:
@@ -190,8 +192,12 @@ class Delivered(_Edge):
         return self.but(body=(redactor.text(self.text),), styles=styles)
 
 
+COMMAND, ENDING, PAGE = "command", "the command's ending", "the page"
+"""The lookups of `bash` and `fetch`: what the shell was given, what came of it, and a download."""
+
+
 class LookedUp(_Edge):
-    """What a guard or a command learnt from outside the record, as a JSON object by question.
+    """What a guard, a tool or a command learnt from outside the record, as JSON by question.
 
     `config` and `home` are as in `FileRead`.
     """

@@ -15,7 +15,7 @@ from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
-from tamago.domain.history.edges import Edge, FileRead
+from tamago.domain.history.edges import PAGE, Edge, FileRead, LookedUp
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import CallTool, ToolReturned
 
@@ -27,6 +27,7 @@ LEAD = 32
 _MASK = bytes(byte if byte in b"\r\n" else ord("~") for byte in range(256))
 _PARTS = ("line", "lines", "offset")
 _MORE = "Read on with "
+_MORE_OF_A_PAGE = "fetch again with start="
 _METADATA = re.compile(rb"Exif|eXIf|EXIF|xmpmeta|tEXt|[zi]TXt|Photoshop 3|^II\*|^MM\0\*")
 
 Runs = Sequence[Sequence[Entry]]
@@ -37,7 +38,7 @@ Span = tuple[int, int]
 def with_files_masked(runs: Runs, edges: Sequence[Edge]) -> tuple[Runs, list[Edge]]:
     """Masks the copies of files. An edit's digest becomes that of the edited mask."""
     files = _Files(runs, edges)
-    masked = [files.shared(each) if _is_copy(each) else each for each in edges]
+    masked = [files.shared(each) if _is_copy(each) else files.page(each) for each in edges]
     return [[files.with_digest(entry) for entry in run] for run in runs], masked
 
 
@@ -80,6 +81,15 @@ class _Files:
         if edge.replaced:
             return self._edited(edge, str(asked.get("old")), str(asked.get("new")))
         return self._masked(edge, [_page(edge.data, asked)])
+
+    def page(self, edge: Edge) -> Edge:
+        """Leaves out the source of a web page, unless the model was shown all of its text."""
+        if not (isinstance(edge, LookedUp) and PAGE in (edge.answers or ())):
+            return edge
+        step = edge.stream, edge.step
+        asked, result = self._arguments.get(step, {}), self._results.get(step)
+        whole = result and not asked.get("start") and _MORE_OF_A_PAGE not in result.text
+        return edge if whole else edge.but(body=(), withheld=True)
 
     def with_digest(self, entry: Entry) -> Entry:
         change = entry.event

@@ -6,9 +6,13 @@ from dataclasses import replace
 from io import BytesIO
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from PIL import Image
 
+from tamago.application.ports import Exited
 from tamago.domain.history.edges import FileRead, LookedUp
+from tamago.domain.schedules.jobs import ScheduleMoved
 from tamago.domain.tools import RiskAssessed
 from tamago.testing import Rerun
 from tamago.wiring.guards import grants
@@ -123,3 +127,39 @@ async def test_a_photo_is_converted_anew_but_leaves_with_no_metadata(tmp_path, p
     [copy] = [edge for edge in record.edges if isinstance(edge, FileRead)]
     assert copy.data == (b"" if place else photo.getvalue())
     assert await same(record) == set()
+
+
+async def test_a_command_and_a_page_are_handled_anew_though_nothing_is_run(tmp_path):
+    async def page(request):
+        text = "<p>Open at nine.</p>" + "<p>Zq and more.</p>" * 2000 * (request.path == "/long")
+        return web.Response(text=f"<!-- source -->{text}", content_type="text/html")
+
+    async with chat_day(tmp_path, web_allow=("127.0.0.1",)) as day, RawTestServer(page) as site:
+        day.shell.results["make"] = Exited("Compiling", status=2)
+        fetches = (call("fetch", url=str(site.make_url(path))) for path in ("/", "/long"))
+        await day.say("Go", call("bash", command="make", cwd="src"), *fetches, "Done.")
+        record = whole_chat(day, tmp_path / "all.jsonl")
+
+    # The source of the long page is left out, since the model saw only its start.
+    assert (tmp_path / "all.jsonl").read_text().count("<!-- source -->") == 1
+    [gap] = await same(record)
+    assert "no lookups" in gap
+    for old, new in (("/src", "/other"), ('"status": 2', '"status": 3'), ("nine", "ten")):
+        change = answered(lambda text, old=old, new=new: text.replace(old, new))
+        assert "tool" in await layers(with_edges(record, LookedUp, change))
+
+
+async def test_the_next_due_time_of_a_schedule_is_worked_out_anew(tmp_path):
+    async with chat_day(tmp_path) as day:
+        await day.say("Nag", call("schedule", action="remind", text="Tea", when="every 2h"), "Ok")
+        await day.world.wait(7300)
+        record = whole_chat(day, tmp_path / "all.jsonl")
+
+    def ended(entry):
+        is_move = isinstance(entry.event, ScheduleMoved)
+        return replace(entry, event=entry.event.but(due="")) if is_move else entry
+
+    assert await same(record) == set()
+    assert await layers(replace(record, runs=[[*map(ended, run)] for run in record.runs])) == [
+        "tool"
+    ]

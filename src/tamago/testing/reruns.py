@@ -34,8 +34,8 @@ def test_what_the_user_gets_today(rerun_recording):
     run = rerun_recording(RECORDING, current=False)[-1]
 
     # This is what happened. Change it to what should have happened: the test then fails until the
-    # cause is fixed. A run also has `requests`, `wire`, `results`, `questions`, `formatting` and
-    # `files`.
+    # cause is fixed. A run also has `requests`, `wire`, `results`, `questions`, `commands`,
+    # `formatting` and `files`.
     assert run.status == $status
     assert run.actions == $actions
     assert run.replies == $replies
@@ -78,6 +78,11 @@ class Rerun(Replayed):
     def questions(self) -> list[str]:
         """What the user is asked on the way, such as for a yes."""
         return [each.event.question for each in self.entries if isinstance(each.event, AskPerson)]
+
+    @property
+    def commands(self) -> list[Any]:
+        """What the shell is given: each command's `text`, `cwd`, `timeout` and `reach`."""
+        return list(self.side.commands.values())
 
     @property
     def formatting(self) -> list[Any]:

@@ -27,8 +27,12 @@ from tamago.domain.chat.commands import RunCommand
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
 from tamago.domain.errors import Failed
+from tamago.domain.guards.events import OutsideWrote
+from tamago.domain.guards.exposure import COMMANDS
+from tamago.domain.history.edges import ENDING, PAGE
 from tamago.domain.history.past import LEFT_OUT
 from tamago.domain.history.sharing import shows_memory
+from tamago.domain.history.undo_events import WorkspaceChanged
 from tamago.domain.memory.records import Recall, Recalled
 from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated
@@ -85,9 +89,12 @@ class Answers:
     async def _call(self, step: RecordedStep | None, call: CallTool, run: Run, at: str) -> Event:
         """Calls a tool without the watches around it, which look at the real disk.
 
-        What they had added to its result is taken from the record.
+        What they had recorded, and added to its result, is taken from the record.
         """
         result = await self._call_tool(call, run, at)
+        for fact in step.facts if step else ():
+            if isinstance(fact, WorkspaceChanged | OutsideWrote):
+                run.record(fact)
         if not (
             step and isinstance(step.result, ToolReturned) and isinstance(result, ToolReturned)
         ):
@@ -143,6 +150,10 @@ class Answers:
                 return None  # The export may have put it there, and today's tool would refuse it.
             case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
                 return await self._file_tool(script, step.address if step else at, run, perform)
+            case CallTool(name=name) if step and name in (*COMMANDS, "fetch"):
+                needed = PAGE if name == "fetch" else ENDING
+                returned = isinstance(step.result, ToolReturned)
+                return await with_lookups(script, step, perform, needed) if returned else None
             case CallTool(name="schedule") if step and _action(effect) in ("list", "cancel"):
                 return await with_lookups(script, step, perform)
             case CallTool(name="schedule") if script.has_window:

@@ -60,11 +60,18 @@ class Commands:
 _OUTSIDE_MEMORY = (ScheduleCreated, ScheduleMoved, LibraryChanged)
 
 
-async def with_lookups(script: Script, step: RecordedStep, perform: Perform) -> Event | None:
-    """Takes a step anew with the answers that it had looked up, if the record has them."""
+async def with_lookups(
+    script: Script, step: RecordedStep, perform: Perform, needed: str = ""
+) -> Event | None:
+    """Takes a step anew with the answers that it had looked up, if the record has them.
+
+    Without the `needed` answer the step had gone another way, such as into the background.
+    """
     edge = script.lookups_at(step.address)
     if (answers := edge.answers if edge else None) is None:
         script.gaps.add("lookups")
+        return None
+    if needed and needed not in answers:
         return None
     with answering(answers):
         return await perform()

@@ -11,6 +11,7 @@ from tamago.adapters.fronts.telegram.updates import Identity
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.runner import NOBODY
 from tamago.application.history.record import RecordedRuns
+from tamago.application.schedules.timetable import Schedule
 from tamago.domain.chat.events import (
     ChatMoved,
     MessageReceived,
@@ -25,7 +26,9 @@ from tamago.domain.chat.people import Role, front_name
 from tamago.domain.engine.events import Entry, Event, RunForked, RunStarted
 from tamago.domain.history.edges import Arrival
 from tamago.domain.history.quotes import sources_of
+from tamago.domain.schedules.jobs import ScheduleCreated, ScheduledJobStarted, ScheduleMoved, moved
 from tamago.domain.tools import ToolSpec
+from tamago.wiring.schedules import scheduler
 from tamago.world.services import Service, Services, update_number
 from tamago.world.world import World
 
@@ -57,12 +60,15 @@ class Cues:
         """By the id of each of today's runs: the recorded run whose messages it answers."""
         self._world, self._app, self._record = world, world.app, record
         self._services = services
+        events = (entry.event for run in record.runs for entry in run)
+        self._schedules = {each.id: each for each in events if isinstance(each, ScheduleCreated)}
         self._beside: dict[str, list[Event]] = {}
         """By a message's key: what was stored with it, such as the branch that an edit opens."""
         for entry in record.past.entries if record.past else ():
             self._beside.setdefault(entry.stream, []).append(entry.event)
         self._by_message: dict[str, Sequence[Entry]] = {}
         self._starting: Sequence[Entry] = ()
+        self._last_start: datetime | None = None
         self._mentioned: set[str] = set()
         world.app.runner.christen = self._christen
 
@@ -102,6 +108,10 @@ class Cues:
     async def _start(self, entries: Sequence[Entry]) -> None:
         started, channel = entries[0].event, entries[0].channel
         assert isinstance(started, RunStarted)
+        if self._last_start == entries[0].at:
+            # Only under a frozen clock, where the run before had come to rest first.
+            await self._world.settle()
+        self._last_start = entries[0].at
         audience: Audience = NOBODY
         if started.deliver and (service := self._services.of(channel)):
             await service.open(channel, None)
@@ -111,7 +121,21 @@ class Cues:
         run = self._app.runner.start(started, channel, audience, functions).run
         for entry in takewhile(lambda entry: not entry.address, entries[1:]):
             if entry.event.kept and not isinstance(entry.event, MessagesTaken | RunForked):
-                run.record(entry.event)
+                run.record(self._as_today(entry.event, entries[0]))
+
+    def _as_today(self, event: Event, first: Entry) -> Event:
+        """Has today's scheduler say when a job is next due, if the record has its schedule."""
+        started, fires = first.event, scheduler(self._app)
+        if not (isinstance(event, ScheduleMoved) and isinstance(started, ScheduledJobStarted)):
+            return event
+        made = self._schedules.get(event.schedule)
+        # A zone without a name is the host's, which the record does not know.
+        if not made or str(fires.timetable.timing(made).zone) != made.zone:
+            return event
+        _, following = fires.job_of(
+            Schedule(first.channel, started.source, first.at, made), first.at
+        )
+        return moved(made.id, following)
 
     async def _push(
         self, service: Service, channel: str, started: MessageTurnStarted, arrival: Arrival

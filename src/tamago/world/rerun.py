@@ -28,7 +28,7 @@ from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import Failed, TamagoError
 from tamago.domain.history.damage import damage_in
 from tamago.domain.history.differences import Difference, Side, differences
-from tamago.domain.history.edges import FileRead, LookedUp
+from tamago.domain.history.edges import Delivered, FileRead, LookedUp
 from tamago.domain.history.past import recalled_in
 from tamago.domain.history.quotes import sources_of
 from tamago.domain.memory.facts import FactKept
@@ -53,7 +53,7 @@ GAPS = {
     "meaning": "no embeddings: a search by meaning is as recorded",
     "wire": "no raw response: the model's answer is as recorded",
     "files": "no copy of a file: the tool's result is as recorded",
-    "lookups": "no lookups: a guard's verdict or a command's answer is as recorded",
+    "lookups": "no lookups: a verdict, a command's result or a page is as recorded",
     "delivery": "no delivered parts to compare the replies with",
 }
 
@@ -111,6 +111,9 @@ def _collecting_seldom() -> Iterator[None]:
 class _Nothing:
     """Stands where the model and the shell would be, which a rerun never reaches."""
 
+    def kept(self) -> list[str]:
+        return []
+
     def __getattr__(self, name: str) -> Any:
         return self._refuse
 
@@ -150,7 +153,7 @@ class _Rerun:
         past = [*(record.past.entries if record.past else ()), *left]
         assert world.app.disk
         verdicts, known = Verdicts(taken, past, world.app.disk), world.app.commands.table
-        services = Services(world, {run[0].channel for run in taken.values()})
+        self._services = services = Services(world, {run[0].channel for run in taken.values()})
         self._answers = Answers(world, services, swaps, verdicts, Commands(taken, known))
         self._cues = Cues(world, services, record)
         # What was stored with a message comes with its cue.
@@ -226,7 +229,11 @@ class _Rerun:
         return await self._answers.step(self._today[run.id][1], performer, effect, run, address)
 
     def _script(self, entries: Sequence[Entry]) -> Script:
-        side, start = Side(entries, self._record.edges_of(entries[0].stream)), entries[0].at
+        edges = self._record.edges_of(entries[0].stream)
+        if not self._services.of(entries[0].channel):
+            # The terminal is not rerun, so what it was sent has nothing to be compared with.
+            edges = [edge for edge in edges if not isinstance(edge, Delivered)]
+        side, start = Side(entries, edges), entries[0].at
         # A window's extent goes by how many turns came before, which an erasure has changed.
         erased = any(timedelta() <= start - at <= timedelta(days=1) for at in self._erasures)
         forked = any(isinstance(entry.event, RunForked) for entry in entries)
