@@ -1,28 +1,15 @@
 """The state of a run just after one of its events."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from tamago.adapters.inspector.outline import Outline, Span
-from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.spending import Bill, Spending, spent_in
 from tamago.domain.engine.events import RunEnded, RunForgotten, RunForked
 from tamago.domain.patterns.project import Project, ProjectRead
 from tamago.domain.patterns.shared_memory import MemoryShared, ShareMemory, share
 from tamago.domain.patterns.tree import AgentTree, Node, place_of
 
 SHARED_KEYS = 12
-
-
-@dataclass(frozen=True)
-class Spend:
-    """`unpriced` counts the calls that `cost` leaves out."""
-
-    calls: int
-    input: int
-    cached: int
-    output: int
-    cost: float
-    unpriced: int
 
 
 class Moment:
@@ -40,7 +27,7 @@ class Moment:
             entry
             for entry in outline.facts
             if entry.version <= version
-            and not (entry.version < copied and type(entry.event) is ModelAnswered)
+            and not (entry.version < copied and isinstance(entry.event, Bill))
         ]
 
     @cached_property
@@ -59,16 +46,8 @@ class Moment:
         return "parked" if modes == {"wait"} else "running"
 
     @cached_property
-    def spend(self) -> Spend:
-        calls = [entry.event for entry in self._facts if type(entry.event) is ModelAnswered]
-        return Spend(
-            calls=len(calls),
-            input=sum(call.answer.usage.input for call in calls),
-            cached=sum(call.answer.usage.cached for call in calls),
-            output=sum(call.answer.usage.output for call in calls),
-            cost=sum(call.cost or 0 for call in calls),
-            unpriced=sum(call.cost is None for call in calls),
-        )
+    def spend(self) -> Spending:
+        return spent_in(self._facts)
 
     @cached_property
     def tree(self) -> AgentTree:

@@ -10,6 +10,7 @@ from threading import Lock
 from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.mapper import Stub
 from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.spending import SearchBilled
 from tamago.domain.engine.events import Effect, Entry, Event, RunEnded, RunForked
 from tamago.domain.patterns.debugging import AgentReviewed
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
@@ -20,7 +21,7 @@ KEPT = 8
 """How many runs' outlines stay in memory."""
 
 _AGENTS = {ProjectRead, AgentStarted, AgentFinished, AgentReviewed, StateChanged, MemoryShared}
-_FACTS = {RunEnded, RunForked, *_AGENTS}
+_FACTS = {RunEnded, RunForked, SearchBilled, *_AGENTS}
 
 
 @dataclass(slots=True)
@@ -45,7 +46,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Outline:
-    """`facts` are the few entries that the state is folded from. Their answers have no text."""
+    """A run's events as stubs, its steps, and the few `facts` that its state is folded from."""
 
     stubs: list[Stub] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
@@ -118,9 +119,10 @@ def _is_intent(kind: type[Event]) -> bool:
 
 
 def _charge(run: str, version: int, stub: Stub) -> Entry:
-    """An answer with only its tokens and cost, which lie in the event's own row."""
+    """Gives an answer with only its tokens and cost, which lie in the event's own row."""
     answer = {"message": {}, "usage": stub.fields["answer"].get("usage", {})}
-    event = ModelAnswered.model_validate(stub.fields | {"model": "", "answer": answer})
+    fields = {"model": "", "answer": answer, "cost": stub.fields.get("cost")}
+    event = ModelAnswered.model_validate(fields)
     return Entry(run, version, "", _time(stub), stub.address, event, stub.position)
 
 

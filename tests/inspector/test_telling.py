@@ -12,10 +12,11 @@ from tamago.adapters.locks import locks_beside
 from tamago.cli.history.replaying import replay_all
 from tamago.domain.agent.model import AskModel
 from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
+from tamago.domain.agent.spending import SearchBilled
 from tamago.domain.chat.loop import Remarked
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
-from tamago.domain.messages import UserMessage
+from tamago.domain.messages import Usage, UserMessage
 from tamago.domain.tools import ToolReturned
 from tamago.testing import calls
 from tamago.wiring.history import current_swaps, forgetting_runs
@@ -122,3 +123,15 @@ async def test_a_recording_says_what_it_is_and_suggests_what_works(scenario):
         assert "This is the recording <code>my bug.jsonl" in (await client.get(link)).text
         assert "tamago resume" not in (await client.get("runs/last")).text
         assert "replay &#39;my bug.jsonl&#39;" in (await client.get("runs/last/replay")).text
+
+
+async def test_a_run_whose_model_thought_at_length_has_a_page(scenario, read):
+    scenario.model.will(f"<think>{'Let me see. ' * 20}</think>Four.")
+    await scenario.when("Two and two?")
+    assert "Model calls 1" in await read(f"runs/{scenario.run_id}", "state")
+
+
+async def test_the_cost_of_a_run_includes_its_searches(scenario, read):
+    billed = SearchBilled(model="m", usage=Usage(input=100), cost=0.002, fees=0.01)
+    run = await scenario.given(TurnStarted(input="Look it up"), billed)
+    assert "Tokens in 100 Tokens out 0 Cost $0.0120" in await read(f"runs/{run}", "state")
