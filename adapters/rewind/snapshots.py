@@ -38,6 +38,11 @@ COPYING = "copy"
 DAY = 86_400
 PRUNING_INTERVAL = 1 / 24
 """In days."""
+LONGEST_UNWATCHED = 120 * 10**9
+"""The nanoseconds for which an action is taken to have worked, if a crash left no time of its end.
+
+Whatever changed after that may be the user's own work, which an undo must not touch.
+"""
 
 
 class StoredSnapshots:
@@ -75,8 +80,8 @@ class StoredSnapshots:
     def finish(
         self, run: str, address: str, paths: Collection[str] | None, ended: float | None = None
     ) -> Observed:
-        end, this = round(ended * 1e9) if ended else now(), "run = ? AND address = ?"
-        beside = self._beside.pop((run, address), None)
+        this, beside = "run = ? AND address = ?", self._beside.pop((run, address), None)
+        collected = bool(ended) or beside is None
         held_open = partial(self._background.open_for_writing, beside) if beside else None
         with self.store.transaction() as db:
             query = f"SELECT root, first, last, began, uncovered FROM actions WHERE {this}"
@@ -84,13 +89,14 @@ class StoredSnapshots:
                 return Observed()
             root, first, last, began, earlier = row
             if last is None:
-                left_out = marshal.loads(earlier)
+                latest = min(now(), began + LONGEST_UNWATCHED) if collected else now()
+                end, left_out = round(ended * 1e9) if ended else latest, marshal.loads(earlier)
                 only = None if paths is None else _folders_to_check(paths, left_out)
                 top = os.fsdecode(root)
                 last, uncovered = self._copier.snapshot(db, top, thorough=False, only=only)
                 uncovered |= left_out
                 action = Action(run, root, Span(first, last, paths), began, end, uncovered)
-                changes = attribute(db, action, collected=bool(ended), held_open=held_open)
+                changes = attribute(db, action, collected=collected, held_open=held_open)
                 known = None if paths is None else marshal.dumps(set(paths))
                 update = "UPDATE actions SET last = ?, ended = ?, paths = ?, uncovered = ?"
                 columns = last, end, known, marshal.dumps(uncovered)

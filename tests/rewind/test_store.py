@@ -148,3 +148,16 @@ async def test_the_look_after_a_write_goes_only_along_its_path(scenario):
     assert not snapshots.finish("next", "1", None).changes
     assert b"elsewhere\n" in stored(scenario)
     await snapshots.close()
+
+
+async def test_edits_made_long_after_a_crash_are_not_blamed_on_the_lost_action(scenario):
+    sh(scenario, "echo 1 > its; echo 1 > mine")
+    crashed, resumed, top = limited(scenario), limited(scenario), str(scenario.workspace)
+    crashed.begin("run", "tool[1]", top)
+    with crashed.store.transaction() as db:
+        db.execute("UPDATE actions SET began = began - 3600 * 1000000000")
+    sh(scenario, "echo written > its; touch -d '59 minutes ago' its; echo edited > mine")
+    changes, left = net_changes(resumed.finish("run", "tool[1]", None).changes)
+    assert ([change.path for change in changes], list(left)) == ([f"{top}/its"], [f"{top}/mine"])
+    await crashed.close()
+    await resumed.close()
