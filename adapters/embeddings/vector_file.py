@@ -3,7 +3,6 @@
 import heapq
 import json
 import sqlite3
-import threading
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
@@ -12,7 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tamago.adapters.embeddings.quantising import cosine, from_bytes, signs, to_bytes, unit
-from tamago.adapters.store.file import connect, create_private, used_bytes
+from tamago.adapters.store.file import used_bytes
+from tamago.adapters.store.side_file import AMONG, SideFile
 from tamago.application.memory.embeddings import LastEmbedded, Opening, Records, Vector
 from tamago.domain.errors import Failed
 from tamago.domain.memory.blending import FEEDBACK, nearness
@@ -21,15 +21,13 @@ MOST_BYTES = 512 << 20
 CANDIDATES = 200
 """The inputs, and the outputs, that are compared in full after a first look at the signs."""
 
+_IF_DAMAGED = "It is safe to delete."
 # A key is twice a record's position, and one more for its output.
 _SCHEMA = """
-PRAGMA secure_delete = ON;
-PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS state (model TEXT, dimensions INTEGER, generation INTEGER);
 CREATE TABLE IF NOT EXISTS passages (key INTEGER PRIMARY KEY, channel TEXT, signs BLOB);
 CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, record TEXT, size INTEGER, data BLOB);
 """
-_AMONG = "key IN (SELECT value FROM json_each(?))"
 
 
 @dataclass
@@ -45,7 +43,7 @@ class VectorFile:
 
     def __init__(self, path: Path, model: str, most_bytes: int = MOST_BYTES) -> None:
         self.path, self._model, self._most_bytes = path, model, most_bytes
-        self._lock = threading.Lock()
+        self._file = SideFile(path, _SCHEMA, patience=10)
         self._signs = defaultdict[tuple[str, int], _Signs](_Signs)
         self._loaded = 0, 0
         """The generation of the signs in memory, and their last key."""
@@ -87,7 +85,7 @@ class VectorFile:
             try:
                 self.keep_only({(at, id_) for at, id_ in records.ids() if id_ not in forgotten})
             except Failed:
-                self.path.unlink(missing_ok=True)
+                self._file.delete()
 
     def near(self, query: Vector, scope: Set[str], examples: Sequence[int]) -> dict[int, float]:
         with self._opened() as file:
@@ -149,24 +147,18 @@ class VectorFile:
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
-        """Gives a transaction. With no WAL and `secure_delete`, erased rows leave no copy."""
-        try:
-            with self._lock:
-                create_private(self.path)
-                with closing(connect(self.path, 10)) as file, file:
-                    file.executescript(f"{_SCHEMA} BEGIN IMMEDIATE")
-                    yield file
-        except (sqlite3.Error, OSError) as error:
-            raise Failed(f"Cannot use {self.path}: {error}. It is safe to delete.") from None
+        """Gives a transaction. The file is seldom used, and so is not kept open."""
+        with closing(self._file), self._file.transaction(_IF_DAMAGED) as file:
+            yield file
 
 
 def _vectors(file: sqlite3.Connection, keys: Sequence[int]) -> list[tuple[int, int, bytes]]:
-    query = f"SELECT key, size, data FROM vectors WHERE {_AMONG}"
+    query = f"SELECT key, size, data FROM vectors WHERE key {AMONG}"
     return file.execute(query, (json.dumps(keys),)).fetchall()
 
 
 def _erase(file: sqlite3.Connection, keys: Iterable[int]) -> None:
     listed = json.dumps(list(keys))
     for table in ("passages", "vectors"):
-        file.execute(f"DELETE FROM {table} WHERE {_AMONG}", (listed,))
+        file.execute(f"DELETE FROM {table} WHERE key {AMONG}", (listed,))
     file.execute("UPDATE state SET generation = random()")

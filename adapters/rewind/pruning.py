@@ -7,10 +7,10 @@ from sqlite3 import Connection
 
 from tamago.adapters.rewind.store import NOW, Limits, packed, state_of
 from tamago.adapters.store.file import used_bytes
+from tamago.adapters.store.side_file import AMONG
 
 FORGOTTEN = "its content was forgotten"
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 _SWEEP = (
     f"""DELETE FROM versions
@@ -54,8 +54,8 @@ def forget(db: Connection, runs: Collection[str], received: Collection[str]) -> 
     digests of pictures that came with the runs' messages.
     """
     later = f"""SELECT v.digest FROM changes AS c JOIN versions AS v ON v.path = c.path
-        WHERE c.run {_AMONG} AND c.after AND v.id >= c.after"""
-    query = f"SELECT id, state FROM versions WHERE digest IN ({later}) OR digest {_AMONG}"
+        WHERE c.run {AMONG} AND c.after AND v.id >= c.after"""
+    query = f"SELECT id, state FROM versions WHERE digest IN ({later}) OR digest {AMONG}"
     lists = json.dumps(list(runs)), json.dumps(list(received))
     for row, column in db.execute(query, lists).fetchall():
         if state := state_of(column):
@@ -68,6 +68,6 @@ def forget(db: Connection, runs: Collection[str], received: Collection[str]) -> 
 
 def _drop(db: Connection, runs: Collection[str]) -> None:
     for table in ("actions", "changes"):
-        db.execute(f"DELETE FROM {table} WHERE run {_AMONG}", (json.dumps(list(runs)),))
+        db.execute(f"DELETE FROM {table} WHERE run {AMONG}", (json.dumps(list(runs)),))
     for statement in _SWEEP:
         db.execute(statement)

@@ -194,13 +194,14 @@ class StoredSnapshots:
         self._pruned = self._today()
         if self.store.path.exists():
             with self.store.transaction() as db:
-                self.store.epoch += pruning.prune(db, self.limits, self._pruned, spared)
+                if pruning.prune(db, self.limits, self._pruned, spared):
+                    self.store.outdate()
 
     def forget(self, forgotten: Collection[str], received: Collection[str] = ()) -> None:
         if self.store.path.exists():
             with self.store.transaction() as db:
                 pruning.forget(db, forgotten, received)
-                self.store.epoch += 1
+                self.store.outdate()
 
     async def close(self) -> None:
         await asyncio.to_thread(self.store.close)

@@ -7,27 +7,25 @@ snapshot is just a walk's number and costs only what changed.
 import marshal
 import os
 import sqlite3
-import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tamago.adapters.store.side_file import SideFile
 from tamago.domain.agent.files import digest
-from tamago.domain.errors import Failed
 from tamago.domain.history.changes import PathState
 
 NOW = 1 << 62
 """The `until` of a version that still stands."""
 
 LOCK_SECONDS = 30
+_IF_DAMAGED = "Deleting it loses only the copies for undoing earlier turns."
 
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA cache_size = -4000;
-PRAGMA secure_delete = ON;
-PRAGMA synchronous = NORMAL;
 PRAGMA journal_mode = TRUNCATE;
 CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS walks (number INTEGER NOT NULL);
@@ -69,46 +67,24 @@ class SnapshotStore:
         self.path = folder / "snapshots.db"
         self.epoch = 0
         """Rises whenever what was read from the store earlier may no longer hold."""
-        self._connection: sqlite3.Connection | None = None
+        self._file = SideFile(self.path, _SCHEMA, LOCK_SECONDS, self.outdate)
         self._version = 0
-        self._mutex = threading.RLock()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Raises Failed if the store cannot be used."""
-        with self._mutex:
-            try:
-                with self._open() as db:
-                    db.execute("BEGIN IMMEDIATE")
-                    (version,) = db.execute("PRAGMA data_version").fetchone()
-                    self.epoch, self._version = self.epoch + (version != self._version), version
-                    yield db
-            except BaseException as error:
-                self.close()
-                if isinstance(error, sqlite3.Error | OSError | zlib.error):
-                    raise Failed(
-                        f"{self.path} cannot be used: {error}. "
-                        "Deleting it loses only the copies for undoing earlier turns."
-                    ) from None
-                raise
+        with self._file.transaction(_IF_DAMAGED) as db:
+            (version,) = db.execute("PRAGMA data_version").fetchone()
+            if version != self._version:
+                self._version = version
+                self.outdate()
+            yield db
+
+    def outdate(self) -> None:
+        self.epoch += 1
 
     def close(self) -> None:
-        with self._mutex:
-            if self._connection:
-                self._connection.close()
-            self._connection, self.epoch = None, self.epoch + 1
-
-    def _open(self) -> sqlite3.Connection:
-        if not self.path.exists():
-            self.close()
-            self.path.parent.mkdir(mode=0o700, exist_ok=True)
-            self.path.touch(mode=0o600)
-        if self._connection is None:
-            self._connection = sqlite3.connect(
-                self.path, LOCK_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._connection.executescript(_SCHEMA)
-        return self._connection
+        self._file.close()
 
 
 def keep(db: sqlite3.Connection, data: bytes) -> str:

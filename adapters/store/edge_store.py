@@ -6,13 +6,11 @@ of steps that the log does not hold either.
 """
 
 import logging
-import os
 import sqlite3
-import threading
 import zlib
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -20,7 +18,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from tamago.adapters.store.file import connect, create_private, used_bytes
+from tamago.adapters.store.file import used_bytes
+from tamago.adapters.store.side_file import AMONG, SideFile
 from tamago.application.ports import Clock
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.errors import StoreError
@@ -34,22 +33,25 @@ LONGEST_CHAIN = 500
 
 WORTH_PACKING = 8192
 SERIES_IN_MEMORY = 16
-PATIENCE, ERASING_PATIENCE = 0.1, 10
-"""The seconds that a turn, and `forget`, wait for another process."""
-
-_SCHEMA = """
+PATIENCE_MS, ERASING_PATIENCE_MS = 100, 10_000
+"""How long a turn, and `forget`, wait for another process."""
+# Losing an empty file with the power costs nothing, so making it waits for no disk.
+_SCHEMA = f"""
+PRAGMA synchronous = OFF;
+PRAGMA cache_size = -256;
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS edges (
     id INTEGER PRIMARY KEY AUTOINCREMENT, stream TEXT NOT NULL, at INTEGER NOT NULL,
     replaced INTEGER NOT NULL, base INTEGER, data BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS edges_by_stream ON edges (stream);
+PRAGMA synchronous = NORMAL;
+PRAGMA busy_timeout = {PATIENCE_MS};
 """
 _INSERT = """
 INSERT INTO edges (stream, at, replaced, base, data) SELECT ?1, ?2, ?3, ?4, ?5
 WHERE ?4 IS NULL OR EXISTS (SELECT 1 FROM edges WHERE id = ?4)
 """
-_AMONG = "(SELECT value FROM json_each(?))"
 _BROKEN = (sqlite3.Error, OSError, StoreError, ValueError, zlib.error)
 
 Body = tuple[str, ...]
@@ -63,21 +65,20 @@ def edge_type() -> TypeAdapter[Edge]:
 
 
 def fields_of(edge: Edge) -> dict[str, object]:
-    """An edge without its body, and without the fields that are at their defaults."""
+    """Gives an edge's fields without its body, and without those that are at their defaults."""
     return {"kind": edge.kind, **edge.model_dump(exclude={"body"}, exclude_defaults=True)}
 
 
 class SqliteEdges:
-    """The file is made when the first edge is written."""
+    """The store of edges. A fault of its file costs only edges, and never a turn."""
 
     def __init__(self, path: Path, clock: Clock, days: float, most_bytes: int = MOST_BYTES) -> None:
         self.path = path
         self._clock, self._days, self._most_bytes = clock, days, most_bytes
-        self._connection: sqlite3.Connection | None = None
-        self._lock = threading.RLock()
         self._waiting = deque[tuple[str, Edge]]()
         self._latest: dict[tuple[str, str], tuple[int, int, Body]] = {}
         """By channel and series: the last row's id, the length of its chain, and its body."""
+        self._file = SideFile(path, _SCHEMA, patience=1, on_close=self._latest.clear)
         self._unchecked = most_bytes
         """The bytes added since the bounds were last enforced."""
         self._warned = False
@@ -90,9 +91,9 @@ class SqliteEdges:
         if not self._waiting:
             return
         try:
-            with self._lock:
+            with self._file.lock:
                 batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
-                with self._opened() as connection:
+                with self._file.opened() as connection:
                     if len(batch) > 1:
                         connection.execute("BEGIN IMMEDIATE")
                     for channel, edge in batch:
@@ -105,13 +106,13 @@ class SqliteEdges:
             logger.log(level, "Some edges were not kept in %s: %s", self.path, error)
 
     def of(self, streams: Collection[str]) -> list[Edge]:
-        query = f"SELECT id, base, data FROM edges WHERE stream IN {_AMONG} AND at >= ? ORDER BY id"
+        query = f"SELECT id, base, data FROM edges WHERE stream {AMONG} AND at >= ? ORDER BY id"
         self.write()
         try:
-            with self._lock:
+            with self._file.lock:
                 if not self.path.exists():
                     return []
-                connection, bodies = self._opened(), dict[int, Body]()
+                connection, bodies = self._file.opened(), dict[int, Body]()
                 rows = connection.execute(query, (to_json(streams).decode(), self._oldest))
                 return [_edge(connection, bodies, *row) for row in rows.fetchall()]
         except _BROKEN as error:
@@ -122,17 +123,17 @@ class SqliteEdges:
         """Drops what is too old, and then the oldest until the rest is well within the size."""
         self._unchecked = 0
         self.write()
-        with suppress(*_BROKEN), self._lock:
+        with suppress(*_BROKEN), self._file.lock:
             if not self.path.exists():
                 return
-            ask = self._opened().execute
-            first = ask("SELECT at FROM edges ORDER BY id LIMIT 1").fetchone()
+            connection = self._file.opened()
+            first = connection.execute("SELECT at FROM edges ORDER BY id LIMIT 1").fetchone()
             if first and first[0] < self._oldest:
-                self._erase("at < ?", self._oldest, PATIENCE)
-            while used_bytes(self._opened()) > self._most_bytes:
-                (rows,) = ask("SELECT count(*) FROM edges").fetchone()
+                _erase(connection, "at < ?", self._oldest)
+            while used_bytes(connection) > self._most_bytes:
+                (rows,) = connection.execute("SELECT count(*) FROM edges").fetchone()
                 oldest = "id IN (SELECT id FROM edges ORDER BY id LIMIT ?)"
-                if not self._erase(oldest, rows // 8 + 1, PATIENCE):
+                if not _erase(connection, oldest, rows // 8 + 1):
                     return
 
     def forget(self, erased: Collection[str], in_log: Callable[[str], bool]) -> None:
@@ -140,25 +141,23 @@ class SqliteEdges:
 
         Every file that a tool replaced goes too, since an erased run may have written it.
         """
-        with self._lock:
+        with self._file.lock, closing(self._file):
             self.write()
             if not self.path.exists():
                 return
             try:
-                kept = self._opened().execute("SELECT DISTINCT stream FROM edges").fetchall()
+                connection = self._file.opened()
+                connection.execute(f"PRAGMA busy_timeout = {ERASING_PATIENCE_MS}")
+                kept = connection.execute("SELECT DISTINCT stream FROM edges").fetchall()
                 gone = [stream for (stream,) in kept if stream in erased or not in_log(stream)]
-                chosen = f"replaced OR stream IN {_AMONG}"
-                self._erase(chosen, to_json(gone).decode(), ERASING_PATIENCE)
-                with closing(connect(self.path, ERASING_PATIENCE)) as patient:
-                    patient.execute("VACUUM")
-                    busy, *_ = patient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                _erase(connection, f"replaced OR stream {AMONG}", to_json(gone).decode())
+                connection.execute("VACUUM")
+                busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             except sqlite3.OperationalError as error:
                 raise StoreError(f"Cannot erase from {self.path}: {error}.") from None
             except (sqlite3.DatabaseError, ValueError, zlib.error):
                 # What is in a damaged file cannot be told, so all of it goes.
-                self._disconnect()
-                for suffix in ("", "-wal", "-shm"):
-                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                self._file.delete()
                 return
             if busy:
                 raise StoreError(
@@ -167,14 +166,7 @@ class SqliteEdges:
 
     def close(self) -> None:
         self.write()
-        self._disconnect()
-
-    def _disconnect(self) -> None:
-        with self._lock:
-            if self._connection:
-                self._connection.close()
-            self._connection = None
-            self._latest.clear()
+        self._file.close()
 
     @property
     def _oldest(self) -> int:
@@ -197,50 +189,22 @@ class SqliteEdges:
             if len(self._latest) > SERIES_IN_MEMORY:
                 del self._latest[next(iter(self._latest))]
 
-    def _erase(self, condition: str, argument: object, patience: float) -> int:
-        """Deletes rows, once those that are based on them have been made whole."""
-        chosen = f"(SELECT id FROM edges WHERE {condition})"
-        orphans = f"SELECT id, base, data FROM edges WHERE base IN {chosen} AND id NOT IN {chosen}"
-        with self._writing(patience) as connection:
-            for row in connection.execute(orphans, (argument, argument)).fetchall():
-                edge = _edge(connection, {}, *row)
-                whole = _packed(edge, ())
-                mend = "UPDATE edges SET base = NULL, data = ? WHERE id = ?"
-                connection.execute(mend, (whole, row[0]))
-            return connection.execute(f"DELETE FROM edges WHERE {condition}", (argument,)).rowcount
 
-    @contextmanager
-    def _writing(self, patience: float) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._opened() as connection:
-            connection.execute(f"PRAGMA busy_timeout = {round(patience * 1000)}")
-            try:
-                connection.execute("BEGIN IMMEDIATE")
-            finally:
-                connection.execute(f"PRAGMA busy_timeout = {round(PATIENCE * 1000)}")
-            yield connection
-
-    def _opened(self) -> sqlite3.Connection:
-        if self._connection and not os.access(self.path, os.F_OK):
-            self._disconnect()
-        if self._connection is None:
-            create_private(self.path)
-            connection = connect(self.path, 1)
-            try:
-                # Losing the latest edges with the power costs nothing, so no commit waits for it.
-                connection.executescript(
-                    "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -256;"
-                    f"{_SCHEMA} PRAGMA synchronous = NORMAL;"
-                    f"PRAGMA busy_timeout = {round(PATIENCE * 1000)}"
-                )
-            except sqlite3.Error:
-                connection.close()
-                raise
-            self._connection = connection
-        return self._connection
+def _erase(connection: sqlite3.Connection, condition: str, argument: object) -> int:
+    """Deletes and counts rows, once those that are based on them have been made whole."""
+    chosen = f"(SELECT id FROM edges WHERE {condition})"
+    orphans = f"SELECT id, base, data FROM edges WHERE base IN {chosen} AND id NOT IN {chosen}"
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for row in connection.execute(orphans, (argument, argument)).fetchall():
+            whole = _packed(_edge(connection, {}, *row), ())
+            mend = "UPDATE edges SET base = NULL, data = ? WHERE id = ?"
+            connection.execute(mend, (whole, row[0]))
+        return connection.execute(f"DELETE FROM edges WHERE {condition}", (argument,)).rowcount
 
 
 def _packed(edge: Edge, earlier: Body) -> bytes:
-    """A piece that has only moved, as most do between a request's cache marks, is its old index."""
+    """Gives a row's data. A piece that has only moved is stored as its index in `earlier`."""
     head, middle, tail = Splice.between(earlier, edge.body)
     moved = dict(zip(earlier[head : len(earlier) - tail], count(head)))
     data = to_json([fields_of(edge), (head, [moved.get(each, each) for each in middle], tail)])

@@ -164,3 +164,19 @@ async def test_a_damaged_store_costs_no_turn_and_is_still_erased(tmp_path):
         assert day.texts == ["Hello."]
         forgetting_runs(day.app, [run]).erase()
         assert "zq4711" not in everything(day)
+
+
+def test_edges_go_to_the_new_file_once_another_process_has_replaced_a_deleted_one(tmp_path):
+    clock = FakeClock()
+    serving, asking = (SqliteEdges(tmp_path / "edges.db", clock, days=30) for _ in range(2))
+    serving.add("cli", [request(clock, "before", ["a"])])
+    serving.write()
+    for path in tmp_path.glob("edges.db*"):
+        path.unlink()
+    for store, run in ((asking, "asked"), (serving, "after")):
+        store.add("cli", [request(clock, run, ["a", "b"])])
+        store.write()
+
+    assert [edge.body for edge in asking.of(["asked", "after"])] == [("a", "b")] * 2
+    serving.close()
+    asking.close()
