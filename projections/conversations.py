@@ -30,6 +30,7 @@ from tamago.domain.engine.events import Entry, RunEnded, RunStarted, millisecond
 from tamago.domain.memory.records import Branched, TurnRedone, TurnUndone
 from tamago.domain.text import brief
 from tamago.projections.database import Database
+from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection, among
 from tamago.projections.runs import RUNS, runs
 
@@ -83,8 +84,8 @@ _VERSIONS = (
     .where(_HERE, _t.after >= bindparam("first"))
     .order_by(_t.after, _t.position)
 )
-_LISTED = (
-    select(_c.channel, func.coalesce(func.nullif(_c.title, ""), _c.opening))
+_LISTED = Prepared(
+    select(_c.channel, func.coalesce(func.nullif(_c.title, ""), _c.opening).label("title"))
     .add_columns(_c.archived, _c.position, _c.at)
     .where(_c.position > 0)
     .order_by(_c.position.desc())
@@ -149,7 +150,7 @@ class StoredConversations:
 
     def listed(self) -> list[Listed]:
         with self._database.reading(CONVERSATIONS) as connection:
-            return [Listed(*row) for row in connection.execute(_LISTED)]
+            return list(map(Listed._make, _LISTED.rows(connection)))
 
     def latest(self, channel: str, most: int) -> list[TurnRow]:
         with self._database.reading(CONVERSATIONS, RUNS) as connection:

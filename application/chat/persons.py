@@ -54,7 +54,10 @@ class Persons:
             return {channel}
         persons = (self._chats_of(users) for users in persons_after(self.changes(before)))
         chats = next((each for each in persons if each & own), own)
-        return {channel, *chats, *(thread for chat in chats for thread in self._threads_of(chat))}
+        threads = (thread for chat in chats for thread in self._threads_of(chat))
+        # The name above a host's conversations is no chat, and a program may use it as a channel.
+        above = {front.host_chat for front in self.people.fronts.values()}
+        return {channel, *(chats - above), *threads}
 
     def one_with(self, user: str) -> set[str]:
         """Gives a user with all who are linked to them, or will be once `settle` has run."""
@@ -126,8 +129,9 @@ class Persons:
     def _threads_of(self, chat: str) -> Iterator[str]:
         if front := self._front_of(chat):
             yield from (each for each in self.threads(chat) if front.chat_of(each) == chat)
-        elif chat != HOST_CHANNEL:
-            yield from filter(self.is_hosts, self.threads(chat))
+        for front in self.people.fronts.values():
+            if front.host_chat == chat:
+                yield from filter(front.serves, self.threads(chat))
 
 
 def _host_is_claimed(changes: list[LinkChange]) -> bool:

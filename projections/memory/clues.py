@@ -22,13 +22,22 @@ MOST_TOGETHER = 30
 TURN_TERMS, TURN_POSTINGS = 6, 16
 """The search that every turn makes reads this many words, and this many uses of each."""
 
-_EVERYWHERE = 0, (1 << 63) - 1
+READ_APART = 4
+"""So many channels, those used last, each give their newest uses of a word. The rest are read as
+one, since a person may have hundreds of conversations."""
+
+_EVERYWHERE = 0, (1 << 63) - 1, None
+_Range = tuple[int, int, str | None]
+"""The first and the last slot, and as a JSON list the channels' numbers if not all are meant."""
+
 _POSTINGS = {
     index: Prepared(
         text(f"""
         SELECT (SELECT json_group_array(rowid) FROM (
             SELECT rowid FROM {index} WHERE {index} MATCH asked.value
-            AND rowid BETWEEN :first AND :last ORDER BY rowid DESC LIMIT :most
+            AND rowid BETWEEN :first AND :last
+            AND (:only IS NULL OR rowid >> {CHANNEL_BITS} IN (SELECT value FROM json_each(:only)))
+            ORDER BY rowid DESC LIMIT :most
         )) FROM json_each(:terms) AS asked
     """)
     )
@@ -90,8 +99,7 @@ class Clues:
         return clues
 
     def _spoken(self, expressions: Sequence[str], most: int) -> list[set[int]]:
-        own = ((s.slot >> CHANNEL_BITS << CHANNEL_BITS, s.slot + 1) for s in self._states)
-        ranges = [_EVERYWHERE] if self._everywhere else list(own)
+        ranges = [_EVERYWHERE] if self._everywhere else _ranges(self._states)
         return self._holders("memory_index", expressions, ranges, most)
 
     def _shown(self, expressions: Sequence[str], most: int, guest: bool) -> list[set[int]]:
@@ -101,15 +109,29 @@ class Clues:
         return self._holders("shown_index", expressions, [_EVERYWHERE], most)
 
     def _holders(
-        self, index: str, expressions: Sequence[str], ranges: Sequence[tuple[int, int]], most: int
+        self, index: str, expressions: Sequence[str], ranges: Sequence[_Range], most: int
     ) -> list[set[int]]:
         holders = [set[int]() for _ in expressions]
-        for first, last in ranges:
+        for first, last, only in ranges:
             asked = {"terms": json.dumps(expressions), "first": first, "last": last, "most": most}
-            lists = _POSTINGS[index].rows(self._connection, **asked)
+            lists = _POSTINGS[index].rows(self._connection, **asked, only=only)
             for held, (more,) in zip(holders, lists, strict=True):
                 held.update(from_json(more))
         return holders
+
+
+def _ranges(states: Sequence[ChannelState]) -> list[_Range]:
+    slots = [state.slot for state in sorted(states, key=lambda state: -state.last_at)]
+    apart, rest = slots[:READ_APART], slots[READ_APART:]
+    ranges: list[_Range] = [(_first_slot(slot), slot + 1, None) for slot in apart]
+    if rest:
+        numbers = json.dumps([slot >> CHANNEL_BITS for slot in rest])
+        ranges.append((_first_slot(min(rest)), max(rest) + 1, numbers))
+    return ranges
+
+
+def _first_slot(slot: int) -> int:
+    return slot >> CHANNEL_BITS << CHANNEL_BITS
 
 
 def _any_of(term: Term) -> str:

@@ -100,7 +100,7 @@ class Memories:
             thread = thread_of(connection, state, guest) if asked.summary else Thread()
             window, since_cut = _window(connection, state, asked, thread.held)
             related = []
-            states = [state, *(ChannelState.of(connection, each) for each in scope - {channel})]
+            states = [state, *ChannelState.of_all(connection, scope - {channel})]
             if sum(each.count for each in states) > len(window):
                 related = Search(connection, states).related(asked.query, window, MOST_RELATED)
             branches = asked.parent and any(each.id == asked.parent for each in window.values())
@@ -136,7 +136,7 @@ class Memories:
         similar: Similar | None = None,
     ) -> list[Match]:
         with self._database.reading(MEMORY, SHOWN) as connection:
-            states = None if scope is None else [ChannelState.of(connection, c) for c in scope]
+            states = None if scope is None else ChannelState.of_all(connection, scope)
             return Search(connection, states).best(query, limit, now, guest=guest, similar=similar)
 
     def last(self, channel: str) -> MemoryRecord | None:

@@ -1,7 +1,7 @@
 """The tables of the memory DAG and its search index."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -26,6 +26,7 @@ from sqlalchemy import (
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.memory.records import BUSY_GAP, MemoryRecord
 from tamago.projections.prepared import Prepared
+from tamago.projections.projection import among
 
 CHANNEL_BITS = 32
 """Slots above these bits tell the channel, so one channel's search reads one range of the index."""
@@ -100,6 +101,7 @@ add_word_index(_tables, "memory_index")
 WHOLE = select(*(records.c[name] for name in MemoryRecord.model_fields))
 """The columns that `record_of` reads."""
 
+_CHANNELS = Prepared(channels.select().where(among(channels.c.channel, "channels")))
 _CHANNEL = Prepared(channels.select().where(channels.c.channel == bindparam("channel")))
 _GAP = BUSY_GAP.total_seconds() * 1000
 _NEVER = -(1 << 62)
@@ -133,6 +135,12 @@ class ChannelState:
     def of(cls, connection: Connection, channel: str) -> "ChannelState":
         found = _CHANNEL.first(connection, channel=channel)
         return cls(*found) if found else cls(channel)
+
+    @classmethod
+    def of_all(cls, connection: Connection, names: Collection[str]) -> list["ChannelState"]:
+        """Gives the states of those channels that have one."""
+        rows = _CHANNELS.rows(connection, channels=json.dumps(list(names)))
+        return [cls(*row) for row in rows]
 
     def latest(self, connection: Connection, among: ColumnElement[bool]) -> MemoryRecord | None:
         """The present conversation's latest record that meets the condition."""

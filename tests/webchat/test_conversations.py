@@ -6,8 +6,10 @@ import io
 from PIL import Image
 
 from tamago.adapters.fronts.web.api import LARGEST_REQUEST
+from tamago.application.chat.commands import ChatCommand
 from tamago.application.history.replay import replay
 from tamago.domain.chat.turn import TurnStarted
+from tamago.projections.memory.clues import READ_APART
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs, record_of
 from tests.inspector.serving import serving
@@ -54,6 +56,16 @@ async def test_conversations_keep_their_own_windows_and_share_facts_with_the_ter
     for channel in ("cli", "webchat/visitor"):
         await ui.app.runner.start(ui.app.here(TurnStarted(input="hi")), channel).ended
     assert ["Mochi" in each.system for each in ui.model.requests] == [True, True, True, False]
+
+
+async def test_an_old_conversation_is_searched_among_many_and_no_strangers_is(ui):
+    await ui.visitor.exchange("The zebra is called Ada.", OTHER)
+    stranger = ui.app.here(TurnStarted(input="The zebra is called Bob."))
+    await ui.app.runner.start(stranger, "webchat").ended
+    for number in range(READ_APART + 1):
+        await ui.visitor.exchange("hi", f"{number:016x}")
+    found = said({"turns": [await ui.visitor.exchange(",search zebra")]})[1]
+    assert ("Ada" in found, "Bob" in found) == (True, False)
 
 
 async def test_an_edit_branches_and_neither_runs_nor_takes_back_anything(ui):
@@ -163,6 +175,14 @@ async def test_an_agents_question_is_answered_in_words(ui):
     [question] = (await ui.visitor.until(lambda state: state["questions"]))["questions"]
     turn = await ui.visitor.exchange("Mochi", answers=question["key"])
     assert [part["answer"] for part in turn["parts"] if "answer" in part] == ["Mochi"]
+
+
+async def test_a_reply_shows_the_secret_that_the_log_withholds(ui):
+    async def invite(argument, run):
+        return run.redactor.withhold(run.id, "the-invitation-code")
+
+    ui.app.commands.add(ChatCommand("invite", "Invite", invite))
+    assert "the-invitation-code" in (await ui.visitor.exchange(",invite"))["parts"][0]["html"]
 
 
 async def test_bad_input_is_refused_with_its_reason_and_stores_nothing(ui):

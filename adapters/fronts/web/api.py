@@ -1,12 +1,12 @@
 """The requests that the page makes. Whoever can reach these is the owner."""
 
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Self, TypeVar
 from urllib.parse import quote
 
 from pydantic import Base64Bytes, BaseModel, Field, ValidationError, model_validator
-from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -174,7 +174,8 @@ def _channel(request: Request) -> str:
 
 
 def _json(value: object) -> Response:
-    return Response(to_json(value), media_type="application/json")
+    # Escaped to ASCII, since half a surrogate pair in a model's text has no UTF-8.
+    return Response(json.dumps(value), media_type="application/json")
 
 
 def _refusal(request: Request, error: Exception) -> Response:

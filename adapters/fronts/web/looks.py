@@ -57,7 +57,7 @@ class Looks:
     ) -> None:
         self._chats, self._log, self._view, self._jobs = chats, log, view, jobs
         self._live, self._unfinished = live, unfinished
-        self._turn = lru_cache(KEPT_TURNS)(Turn)
+        self._turn = lru_cache(KEPT_TURNS)(partial(Turn, chats.redactor))
         self._erasures = 0
 
     async def answer(self, channel: str, look: Look) -> Json:
@@ -66,7 +66,7 @@ class Looks:
         answer: Json = {"seen": self._stamp(stored, channel)}
         if stored != look.seen.partition("+")[0]:
             # Opening a conversation reads many turns, which is no work for the event loop.
-            do = store.do_inline if look.count <= len(look.have) + 20 and look.seen else store.do
+            do = store.do_inline if look.seen else store.do
             answer |= await do(partial(self.read, channel, look))
         answer["drafts"] = {
             run: {"after": after, "html": rendered(text)} for run, (after, text) in drafts.items()
@@ -127,6 +127,9 @@ class Looks:
 
     def _listing(self, had: str) -> Json:
         states = dict(sorted(self._unfinished(), key=lambda each: each[1] == "parked"))
+        listed = self._view.listed()
+        if (stamp := str(hash((*listed, *states.items())))) == had:
+            return {}
         conversations = [
             {
                 "id": each.channel.partition("/")[2],
@@ -136,10 +139,9 @@ class Looks:
                 "at": each.at,
                 "state": states.get(each.channel, ""),
             }
-            for each in self._view.listed()
+            for each in listed
         ]
-        stamp = str(hash(repr(conversations)))
-        return {} if stamp == had else {"listed": stamp, "conversations": conversations}
+        return {"listed": stamp, "conversations": conversations}
 
 
 def _question(item: Delivery) -> Json | None:

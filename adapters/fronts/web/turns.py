@@ -24,6 +24,7 @@ from tamago.domain.engine.events import (
     milliseconds,
 )
 from tamago.domain.memory.records import TurnRemembered
+from tamago.domain.redaction import Redactor
 from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.text import brief, clip
 from tamago.domain.tools import CallTool, ToolReturned
@@ -43,7 +44,8 @@ _SHOWN = (
 class Turn:
     """Each part's `id` is the version of its event, so the page can tell which are new."""
 
-    def __init__(self, run: str) -> None:
+    def __init__(self, redactor: Redactor, run: str) -> None:
+        self._redactor = redactor
         self.run, self.version, self.ended = run, 0, False
         self.parts: list[Json] = []
         self.facts: Json = {"message": None, "cause": "", "status": "running", "keys": []}
@@ -102,7 +104,7 @@ class Turn:
                 self.ended = True
                 facts |= {"status": event.status, "ended": milliseconds(entry.at)}
                 if (text := event.unsent) is not None:
-                    text = text or "(no output)"
+                    text = self._redactor.revealed(self.run, text) or "(no output)"
                     add("text", text=text, html=self._reply(event, text))
 
     def _reply(self, ended: RunEnded, text: str) -> str:

@@ -23,6 +23,7 @@ from tamago.cli.common import tell
 from tamago.cli.serving import let_runs_end, log_to_stderr
 from tamago.cli.sources import open_to_read
 from tamago.domain.engine.events import RunStarted
+from tamago.wiring import holds
 from tamago.wiring.history import current_swaps
 from tamago.wiring.inspector import inspector
 from tamago.wiring.models import key_advice
@@ -82,8 +83,8 @@ async def serve_chat(door: Door, app: App) -> None:
         return
     log_to_stderr(app.redactor)
     app.here(RunStarted(input=""))  # Wrong settings end the command now, not at each message.
-    if advice := key_advice(app):
-        tell(advice)
+    for notice in filter(None, (key_advice(app), await holds.backlog(app).notice())):
+        tell(notice)
     gc.set_threshold(700)
     async with own_chat(app) as api:
         gate = Gate(has_chat=True)

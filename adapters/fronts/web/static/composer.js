@@ -49,7 +49,12 @@ export class Composer {
   fill({ text: words = "", files = [], edits = "" }) {
     [text.value, this.#files, this.#edits] = [words, files, edits];
     this.#changed();
-    if (edits || !touch.matches) text.focus();
+    if (edits) text.focus();
+    else this.focus();
+  }
+
+  focus() {
+    if (!touch.matches) text.focus();
   }
 
   /** Closes the list of commands, or else cancels an edit. Tells whether there was either. */
@@ -68,7 +73,7 @@ export class Composer {
   }
 
   #submit() {
-    const message = { text: text.value.replace(/^\s*\n/, "").trimEnd(), files: this.#files, edits: this.#edits };
+    const message = { text: text.value.toWellFormed().replace(/^\s*\n/, "").trimEnd(), files: this.#files, edits: this.#edits };
     if (!message.text && !message.files.length) return;
     if (!this.#edits) localStorage.removeItem(`draft ${this.#chat}`);
     this.open(this.#chat);

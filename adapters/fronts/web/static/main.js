@@ -11,6 +11,9 @@ import { Unsent, newKey } from "./unsent.js";
 
 const COMPLAINT_TIME = 6000;
 
+/** There Option alone types letters, so the shortcuts take Control too. */
+const MAC = navigator.platform.startsWith("Mac");
+
 let watch = null;
 let working = false;
 let trouble = null;
@@ -24,7 +27,7 @@ const actions = {
   },
   say: (text) => actions.send({ text }),
   answer: (answers, text) => actions.send({ text, answers, quiet: true }),
-  press: (button) => act("presses", { key: newKey(), button }).then(() => $("scroller").focus()),
+  press: (button) => act("presses", { key: newKey(), button }).then(() => composer.focus()),
   switchTo: (version) => act("changes", { version }),
   async edit({ run, message }) {
     const fetched = message.files.map(async (file) => new File([await (await fetch(fileAddress(file))).blob()], file.name));
@@ -65,7 +68,7 @@ function note(kind, text) {
 }
 
 function draw() {
-  ({ working } = keepingPlace(() => drawThread(watch, unsent, actions)));
+  working = keepingPlace(() => drawThread(watch, unsent, actions));
   composer.showWorking(working);
   const calling = sidebar.draw(watch.chat, watch.state.conversations);
   const { title = "", archived } = current() ?? {};
@@ -131,7 +134,7 @@ function onKey(event) {
   };
   const plain = !event.ctrlKey && !event.metaKey;
   if (event.isComposing || $("keys").open) return;
-  if (event.altKey && plain && withAlt[event.code]) {
+  if (event.altKey && event.ctrlKey === MAC && !event.metaKey && withAlt[event.code]) {
     event.preventDefault();
     withAlt[event.code]();
   } else if (event.key === "Escape") {
@@ -163,6 +166,7 @@ const tabs = new BroadcastChannel("tabs");
 tabs.onmessage = ({ data: path }) => trouble && path !== location.pathname && location.replace(path + location.hash);
 tabs.postMessage(location.pathname);
 
+for (const key of MAC ? document.querySelectorAll("kbd") : []) if (key.textContent === "Alt") key.textContent = "⌃⌥";
 watchScrolling(() => watch.showEarlier());
 openConversation();
 introduce();

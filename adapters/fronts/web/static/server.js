@@ -79,8 +79,8 @@ export class Watch {
     // New turns must not push out those that the reader has before them.
     if (this.loaded && !this.state.earlier) this.#count = Math.max(this.#count, this.turns.size + PAGE);
     else if (this.loaded) this.#count += turns.filter((turn) => !(turn.run in have) && turn.status === "running").length;
-    this.onChange(asked);
     this.loaded = true;
+    this.onChange(asked);
   }
 
   /** The server renders a draft whole each time, so a longer one is asked for less often. */

@@ -58,7 +58,7 @@ export class Sidebar {
   #listed() {
     const words = $("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
     if (words.length) return this.conversations.filter(({ title }) => words.every((word) => title.toLowerCase().includes(word)));
-    return this.conversations.filter(({ archived }) => String(archived) === $("show-archived").ariaPressed);
+    return this.conversations.filter(({ archived }) => String(Boolean(archived)) === $("show-archived").ariaPressed);
   }
 
   /** What was there before this browser first saw a conversation counts as read. */

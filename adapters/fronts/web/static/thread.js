@@ -6,7 +6,7 @@ import { bubble, partNode } from "./parts.js";
 const time = new Intl.DateTimeFormat([], { timeStyle: "short" });
 const dayAndTime = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 
-/** `actions` has `say`, `edit`, `switchTo`, `press`, `answer` and `takeBack`. */
+/** Tells whether a turn is at work. `actions` has `say`, `edit`, `switchTo`, `press`, `answer` and `takeBack`. */
 export function drawThread(watch, unsent, actions) {
   const { drafts, waiting, questions, jobs, earlier } = watch.state;
   const turns = [...watch.turns.values()];
@@ -30,9 +30,9 @@ export function drawThread(watch, unsent, actions) {
   sync($("questions"), questions, ({ key }) => key, (question) => questionNode(question, actions));
   sync($("jobs"), jobs, ({ id }) => id, (job) => jobNode(job, actions));
   $("earlier").hidden = !earlier;
-  $("welcome").hidden = Boolean(turns.length || queued.length || own.length || !watch.state.seen);
+  $("welcome").hidden = Boolean(turns.length || queued.length || own.length || !watch.loaded);
   $("thread").classList.toggle("busy", !idle);
-  return { working };
+  return working;
 }
 
 function turnNode({ turn, draft, asking, last }, old, actions) {
@@ -94,8 +94,9 @@ function waitingNode(message, delay, unsent, actions) {
 }
 
 function questionNode({ key, title, html, buttons }, actions) {
+  // The second click of a double click must not answer the next question, which takes this place.
   const choices = Object.entries(buttons).map(([label, data], n) =>
-    el(n ? "button" : "button.primary", { type: "button", onclick: () => actions.press(data) }, label));
+    el(n ? "button" : "button.primary", { type: "button", onclick: ({ detail }) => detail < 2 && actions.press(data) }, label));
   const field = el("input", { "aria-label": "Your answer", placeholder: "Your answer", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
