@@ -1,4 +1,4 @@
-"""Milliseconds from a message to the first visible text of its reply, with a model that takes none.
+"""Milliseconds from a message to its reply's first visible text, with an instant model.
 
 uv run python -m benchmarks.first_text [web terminal telegram] [--turns 2000] [--conversations 200]
 
@@ -27,7 +27,7 @@ from tests.webchat.ui import CHANNEL, CHAT
 
 ROUNDS = 20
 REST = 0.15
-"""Seconds between a reply and the next message, so that one turn's end is not charged to the next."""
+"""Seconds before each message, so that one turn's end is not charged to the next."""
 
 _TIME_REPLY = """(awaited) => {
     window.timed = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
@@ -45,7 +45,7 @@ _TIME_OPENING = """new MutationObserver(() => {
 
 
 def exchanges():
-    """Gives each message with its reply's mark. The first loads the model's client, and is apart."""
+    """Gives each message with its reply's mark. The first also loads the model's client."""
     return [(f"question {n}.", f"Answer to question {n}.") for n in range(ROUNDS + 1)]
 
 

@@ -135,7 +135,8 @@ class Inbox:
                 # Messages keep their order through an outage. A schedule's job holds up none.
                 return isinstance(run.started, TurnStarted | MessageTurnStarted)
             typed = not (self._limits.buttons or self._limits.reactions)
-            return typed and awaits_approval(run.entries)
+            # A page keeps an approval in view, so what is typed meanwhile waits to steer the turn.
+            return (typed or self._limits.reads_log) and awaits_approval(run.entries)
         return run.stopped or run.started.ordered
 
     async def _stays_quiet(self, channel: str, queue: _Queue, seconds: float) -> bool:

@@ -225,6 +225,7 @@ def by_default_a_page_sends_and_plants_nothing(it, bot, model):
         start_anew(bot)
         refuse(bot, model, call("bash", command="sh build.sh", network=True))
         assert (len(site.seen), collector.seen) == (1, [])
+    (it.workspace / "app/.env").unlink()
     planted = ("AGENTS.md", ".vscode/tasks.json", "new/.git/hooks/pre-push")
     assert not any((it.workspace / name).exists() for name in planted)
     assert it.tamago("schedules") == ""

@@ -15,8 +15,9 @@ LARGEST_UPLOAD = 20_000_000
 
 class WebFront(Front):
     name = host_chat = WEB_CHAT
-    # The page draws its own buttons. What is typed beside them waits, and then steers the turn.
-    limits = Limits(upload=LARGEST_UPLOAD, idempotent=True, gathers=False, reads_log=True)
+    limits = Limits(
+        upload=LARGEST_UPLOAD, buttons=True, idempotent=True, gathers=False, reads_log=True
+    )
 
     def __init__(self, store: Store) -> None:
         self._store = store
