@@ -34,7 +34,7 @@ class Ledger(Protocol):
     def since(self, first: date, channel: str | None = None) -> list[Spent]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Budget:
     """Holds model calls to `dollars` for each day in `zone`. A limit of 0 lifts it."""
 

@@ -71,7 +71,7 @@ class Timeouts:
         return min(call.timeout or self.usual, self.longest)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class BashTool:
     """The `bash` tool. A result that mentions `job_tool` unlocks it for an agent that lacks it."""
 

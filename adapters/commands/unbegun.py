@@ -22,7 +22,7 @@ WRITING = 1
 """The most seconds between the time that a mark states and the time that its file has."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class UnbegunMarks:
     """Makes and checks the marks, beside the commands' folders in `root`."""
 

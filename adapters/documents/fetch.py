@@ -38,7 +38,7 @@ def _is_a_small_page(fetched: "Fetched") -> bool:
     return fetched.document is None and len(fetched.text) <= LARGEST_FILE
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Fetcher:
     documents: Documents
     guard_for: Callable[..., Guard]

@@ -35,7 +35,7 @@ class Reading(Parameters):
     page: int | Null = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileReader:
     files: Files
     documents: Documents

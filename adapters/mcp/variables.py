@@ -13,7 +13,7 @@ from tamago.adapters.library.documents import read_text
 VARIABLE = re.compile(r"\$\{(?:(env|input|config|command):(?!-))?([\w./-]+)(?::-([^}]*))?\}")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Variables:
     """Fills in variables. `inputs` are the values that VS Code would prompt for, by their ids."""
 

@@ -38,7 +38,7 @@ def enclosing_project(start: Path, config_base: Path) -> Path | None:
     return None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ProjectReader:
     """Gathers the problems of the files it reads. No link may lead out of `bound`."""
 

@@ -42,7 +42,7 @@ class Post(Get):
     body: Annotated[str, BeforeValidator(as_text)] = ""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class HttpTools:
     """GET and POST. The workflow has checked where a variable may go. `own_keys` go nowhere."""
 

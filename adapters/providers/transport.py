@@ -1,6 +1,9 @@
 """The SDK's requests on aiohttp, without the layers of httpx that its own adapter goes through."""
 
 import asyncio
+import os
+import ssl
+import sys
 from collections.abc import AsyncIterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -54,14 +57,7 @@ class Transport(httpx2.AsyncClient):
         super().__init__(transport=httpx2.AsyncBaseTransport())
         self._own = {name.lower(): value for name, value in headers.items()}
         self._is_openai = is_openai
-        self._proxy = proxy_for(base)
-        # Loading the system's authorities is slow, and a local model's address has no use for them.
-        self._trusted = None if base.startswith("http:") else httpx2.create_ssl_context()
-
-    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        """Leaves out httpx's merging with a client's address, headers and cookies: it has none."""
-        parts.pop("timeout", None)
-        return httpx2.Request(method, url, **parts)
+        self._proxy, self._trusted = proxy_for(base), _authorities(base)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         passed = {name: value for name, value in request.headers.items() if self._passes(name)}
@@ -91,3 +87,13 @@ class Transport(httpx2.AsyncClient):
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         return session(self._proxy, self._trusted, IDLE)
+
+
+def _authorities(base: str) -> ssl.SSLContext | None:
+    """Gives the certificates to trust, or None where aiohttp's will do, as a load takes 60 ms.
+
+    aiohttp has loaded OpenSSL's own file, which on Linux is the system's store.
+    """
+    chosen = os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")
+    loaded = sys.platform == "linux" and not chosen and ssl.get_default_verify_paths().cafile
+    return None if loaded or base.startswith("http:") else httpx2.create_ssl_context()

@@ -26,7 +26,7 @@ INERT_DOTFILES = {
 """Nothing runs these, so `auto` lets the file tools write them."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileRisks:
     """Gives file tools their risks. Under `auto` they ask where a command would be kept out."""
 

@@ -18,7 +18,7 @@ MOST_INSTRUCTIONS = 2000
 """How many files of skills and preferences are watched."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileStamps:
     """Reads files' times, on the real disk or on a `scratch` one that stands in for it."""
 

@@ -46,7 +46,7 @@ class _Earlier(NamedTuple):
     lost: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class WorkspaceTools:
     files: Files
     places: Places

@@ -8,7 +8,7 @@ from tamago.domain.agent.setup import Setup, Skill
 NAME = "tamago"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Manual:
     """Adds the manual as a skill. `wording` has its prompts, and `config` is the config folder."""
 

@@ -11,7 +11,7 @@ from tamago.domain.patterns.shared_memory import MemoryShared, ShareMemory, shar
 from tamago.domain.patterns.toolkit import MEMORY_TOOLS
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Projects:
     """Equips the setups of projects and of chats. `tama_tools` are the names of tama's tools.
 

@@ -10,7 +10,7 @@ from tamago.domain.confinement_hints import confinement_hint
 KIND = "command"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class CommandJobs:
     shell: Shell
 

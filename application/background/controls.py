@@ -27,7 +27,7 @@ class JobRequest(Parameters):
     offset: int | SkipJsonSchema[None] = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class JobTool:
     """The `job` tool. It waits `patience` seconds at most. `channel_of` finds a run's channel."""
 

@@ -52,7 +52,7 @@ def _earlier_twins(entries: Sequence[Entry], arguments: str) -> Iterator[str]:
                 yield step_id(entry.stream, entry.version)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class DelegateTool:
     """Records a task. A process that stays up for the chat then takes its run up."""
 

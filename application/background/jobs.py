@@ -77,7 +77,7 @@ class JobRows(Protocol):
         """Up to two jobs whose id ends so."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class BackgroundJobs:
     """Records, finds and ends jobs. A `channel` of None means every channel."""
 

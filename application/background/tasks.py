@@ -28,7 +28,7 @@ PAGE = 12_000
 POLL_SECONDS = 0.2
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TaskJobs:
     """Runs delegated tasks. `unfinished` blocks, and gives the ids of the runs not yet ended.
 

@@ -20,7 +20,7 @@ POLL_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Waking:
     jobs: BackgroundJobs
     chats: Chats

@@ -56,7 +56,7 @@ class Documents(Protocol):
         """Gives a file's first page as text and images. Raises Failed."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Attachments:
     """Performs `OpenAttachment`."""
 

@@ -24,7 +24,7 @@ from tamago.domain.engine.events import RunStarted
 from tamago.domain.redaction import Redactor
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Chats:
     """The parts of the chat core that every front shares.
 

@@ -15,7 +15,7 @@ from tamago.domain.memory.records import ConversationStarted, ModelChosen
 _IDLE = "Nothing is running."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Conversation:
     """The commands' handlers. `usable_model` gives a model's full name, or raises UsageError."""
 

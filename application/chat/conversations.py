@@ -48,7 +48,7 @@ class ConversationsView(Protocol):
         """Gives the version of a turn that is shown, if its place is on the present branch."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Conversations:
     """The page makes each `key`, so that whatever it sends twice takes effect once."""
 

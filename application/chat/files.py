@@ -24,7 +24,7 @@ class SendFile(Parameters):
     caption: str = Field("", max_length=1024)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ChatFiles:
     """Carries out `send_file`. `read` takes a path and a limit in bytes."""
 

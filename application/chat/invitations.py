@@ -34,7 +34,7 @@ _RIGHTS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Invitations:
     """Issues and redeems codes. `open_code` finds an unused one by its digest, and blocks."""
 

@@ -15,7 +15,7 @@ from tamago.domain.text import brief
 TERMINAL = {"terminal": HOST_CHANNEL}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class OwnChats:
     """Finds an owner's own chats, which are those that share their memory. Its methods block."""
 

@@ -22,7 +22,7 @@ _USAGE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class People:
     """Keeps each user's role. A user is `FRONT:ID`, and `admitted` reads the log's roles."""
 

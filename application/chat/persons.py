@@ -20,7 +20,7 @@ from tamago.domain.chat.persons import (
 from tamago.domain.errors import UsageError
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Persons:
     """Knows which chats share a memory. What is not async blocks.
 

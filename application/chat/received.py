@@ -23,7 +23,7 @@ class ReadReceived(Parameters):
     offset: int = Field(0, ge=0)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ReceivedFiles:
     """A guest's files. `listed` gives those of some channels, newest first, and blocks."""
 

@@ -62,7 +62,7 @@ class Holder:
         return [(f"chat {each.message.holder}", each) for each in waiting if each.message.holder]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Recovery:
     """Finds, resumes or ends what dead processes left. `runs` lists the unfinished, and blocks."""
 

@@ -20,7 +20,7 @@ from tamago.domain.schedules.jobs import ScheduledJobStarted
 from tamago.domain.tools import APPROVAL_CHOICES, AssessRisk, Risk, RiskAssessed
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Assessor:
     """Performs `AssessRisk`."""
 

@@ -21,7 +21,7 @@ from tamago.domain.tools import Risk, RiskAssessed
 _PLANTED = "I ask because it could run a file that was written while outside text was in view."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ContainerGuard:
     """The container's extra questions. `from_outside` looks up files' times, and blocks."""
 

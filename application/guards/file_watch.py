@@ -44,7 +44,7 @@ class Stamps(Protocol):
         """Gives the times of the files that tools can write and this command could run. Blocks."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileWatch:
     """Stands around the performer of tool calls. `from_outside` looks up times, and blocks."""
 

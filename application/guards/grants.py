@@ -77,7 +77,7 @@ class GrantView(Protocol):
     def listed(self, now: datetime) -> list[Grant]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Grants:
     """Lists and revokes grants. `in_group` tells whether others than the owner read a channel."""
 

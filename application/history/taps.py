@@ -38,7 +38,7 @@ async def tap_model(
             edges.keep(run.channel, run.id, address, noticed)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileTap:
     """Keeps what the file tools and their `aliases` read. See `FileRead` for the folders."""
 
@@ -60,7 +60,7 @@ class FileTap:
         return result
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LookupTap:
     """Keeps what a guard, a comma command or one of `LOOKING_TOOLS` has looked up."""
 

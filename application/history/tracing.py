@@ -22,7 +22,7 @@ class ListedRun(Protocol):
     def title(self) -> str: ...
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Tracing:
     """Finds a run and describes it.
 

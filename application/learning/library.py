@@ -37,7 +37,7 @@ Fetch = Callable[[str, str, str], Awaitable[tuple[str, Files]]]
 """From a source, the name of a skill in it and the workspace, to the skill's folder and files."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Library:
     """Changes skills and preferences. A `to_…` method only proposes. Each raises Failed."""
 

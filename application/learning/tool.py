@@ -23,7 +23,7 @@ class Lesson(Parameters):
     text: str = Field(min_length=1, max_length=12_000, description="Markdown, no front matter.")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LearnTool:
     library: Library
 

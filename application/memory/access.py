@@ -91,7 +91,7 @@ class Persons(Protocol):
         """Gives a chat's scope as it was before a position in the log. It blocks."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class MemoryAccess:
     """Runs queries on memory for a run.
 

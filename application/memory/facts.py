@@ -22,7 +22,7 @@ class RememberCall(Parameters):
     replaces: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Facts:
     """Keeps and drops facts. A person's private chats share theirs, and a group has its own."""
 

@@ -46,7 +46,7 @@ class Transcripts(Protocol):
         """Lists the results whose calls hold the words, newest first."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Reopen:
     store: Store
     transcripts: Transcripts

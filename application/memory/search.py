@@ -27,7 +27,7 @@ class Query(Parameters):
     query: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class MemorySearch:
     """Searches by words and dates, and by meaning if there are `embeddings`."""
 

@@ -35,7 +35,7 @@ MOST_SKIPPED = 15
 logger = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Summaries:
     """Makes summaries with a `runner` of its own, so that no chat waits for one or stops one.
 

@@ -21,7 +21,7 @@ MOST_COMPARED = 50
 LINES_OF_ONE_FILE = 400
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class TurnDiffs:
     """`decode` gives a file's text. A file that `is_secret` is named, and never shown."""
 

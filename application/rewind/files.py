@@ -36,7 +36,7 @@ class Files(Protocol):
         """Raises Failed."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class TurnFiles:
     """Each method takes a turn's entries, and gives the lines of a report."""
 

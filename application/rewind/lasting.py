@@ -21,7 +21,7 @@ from tamago.domain.schedules.jobs import (
 from tamago.domain.text import brief
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LastingChanges:
     """`facts` gives a channel's facts. The projections drop a turn's own when it is undone."""
 

@@ -30,7 +30,7 @@ from tamago.domain.text import brief
 _FILES = "what became of the files"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Undoing:
     """Takes turns back. `last` gives a channel's latest record that is not undone."""
 

@@ -22,7 +22,7 @@ from tamago.domain.tools import CallTool
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Watching:
     """Stands around the performers of tool calls. A store that fails never stops an action.
 

@@ -26,7 +26,7 @@ class Message(Parameters):
     text: str = Field(pattern=r"\S")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class MessageTool:
     """Sends a message as a reminder that is due at once, so that the other chat remembers it."""
 

@@ -27,7 +27,7 @@ POLL_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scheduler:
     """Starts the jobs that are due. `wording` holds the prompts of domain/prompts/assistant.md."""
 

@@ -55,7 +55,7 @@ class Schedules(Protocol):
     def get(self, id_: str) -> Schedule | None: ...
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Timetable:
     store: Store
     schedules: Schedules

@@ -39,7 +39,7 @@ def risk(order: Order, run: Run) -> Risk | None:
     return Risk(action=actions[order.action], subject=f"{order.text}\n({details})", kind="plant")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ScheduleTool:
     """The tool's calls. `read_agent` takes a name and a workspace, and raises if it is wrong."""
 

@@ -42,7 +42,7 @@ class Work:
         return f"{self.kind:8}  {self.id}  {self.channel}  {self.title}"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Backlog:
     """Lists, holds and ends waiting work. Its four queries block, and give held work too."""
 

@@ -40,7 +40,7 @@ def placed(settings: Settings, started: RunStarted, *, yes: bool = False) -> Run
     return started.but(workspace=str(workspace), approval="off" if yes else settings.approval)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class App:
     """An open Tamago. `provider`, `shell` and `disk` are None unless the caller brought its own."""
 

@@ -106,7 +106,7 @@ class Settings(Section):
     matrix_allow_users: Names = ()
 
     _given: dict[str, Any] | None = PrivateAttr(None)
-    _sections: dict[type[Section], Any] = PrivateAttr(default_factory=dict)
+    _sections: dict[tuple[type[Section], Path], Any] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def alone(cls, **given: Any) -> Self:
@@ -116,12 +116,12 @@ class Settings(Section):
         return settings
 
     def section(self, kind: type[S]) -> S:
-        """A feature's own settings, from where these came from."""
-        if self._given is None:
-            return kind._load(self.config_base, {})
-        if kind not in self._sections:
-            self._sections[kind] = _from_given(kind, self._given)
-        return cast("S", self._sections[kind])
+        """A feature's own settings, from where these came from. They are read once."""
+        given, config = self._given, self.config_base
+        if (kind, config) not in self._sections:
+            loaded = kind._load(config, {}) if given is None else _from_given(kind, given)
+            self._sections[kind, config] = loaded
+        return cast("S", self._sections[kind, config])
 
     def _still_valid(self, saved: dict[str, str]) -> dict[str, str]:
         """Drops a saved key or base if another provider or server has been chosen since."""

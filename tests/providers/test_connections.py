@@ -61,6 +61,8 @@ async def test_a_socks_proxy_is_refused_by_name_unless_the_server_is_exempt(serv
 
 
 async def test_only_a_trusted_certificate_is_given_the_key(tmp_path, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     server = ModelServer("Hi.")
     authority, base = secured(server.http, tmp_path), server.url.replace("http:", "https:")
     with server:
