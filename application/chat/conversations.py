@@ -63,7 +63,7 @@ class Conversations:
         if await chats.store.do_inline(lambda: chats.store.log.stream(key)):
             return
         for file in files:
-            if chats.redactor.finds(file.data.decode("utf-8", "ignore")):
+            if chats.redactor.finds_in_file(file.data):
                 raise UsageError(f"{file.name} holds one of Tamago's secrets, so it was not sent.")
         front = self.gateway.front.name
         attachments = tuple(

@@ -10,10 +10,12 @@ from tests.webchat.ui import Visitor, new_key, said
 def the_ui_service_chats_through_serve_and_outlasts_its_restart(it, bot, model):
     async def chat(link):
         async with Visitor(link) as visitor:
-            model.will(call("bash", command="id -un; cat downloads/note.txt"), "I have read it.")
+            model.will(
+                call("bash", command="id -un; stat -c %U downloads/*; cat downloads/*"),
+                "I have read it.",
+            )
             await visitor.exchange("Read this.", files=[("note.txt", b"Buy eggs.")])
-            assert model.requests[-1].results[-1] == "tools\nBuy eggs."
-            assert (it.workspace / "downloads/note.txt").stat().st_uid == it.owner
+            assert model.requests[-1].results[-1] == "tools\ntools\nBuy eggs."
 
             model.will(call("bash", command="echo once >> paid", network=True), "Paid.")
             await visitor.say("Pay.", key=(key := new_key()))
