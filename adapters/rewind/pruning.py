@@ -12,13 +12,18 @@ from tamago.adapters.store.side_file import AMONG
 FORGOTTEN = "its content was forgotten"
 
 
+_BEGUN_BEFORE_ITS_END = "SELECT 1 FROM actions AS a WHERE a.root = versions.root AND first < until"
+
+# A version stays while an action saw it. The cases are apart so that each can use the index, and
+# the versions that are older than every action need no search at all.
 _SWEEP = (
     f"""DELETE FROM versions
     WHERE id NOT IN (SELECT before FROM changes UNION SELECT after FROM changes)
     AND NOT (until = {NOW} AND root IN (SELECT root FROM actions))
-    AND NOT EXISTS (
-        SELECT 1 FROM actions AS a WHERE a.root = versions.root
-        AND first < until AND (last IS NULL OR since <= last)
+    AND NOT EXISTS ({_BEGUN_BEFORE_ITS_END} AND last IS NULL)
+    AND (
+        until <= (SELECT min(first) FROM actions WHERE root IS NOT NULL)
+        OR NOT EXISTS ({_BEGUN_BEFORE_ITS_END} AND last >= since)
     )""",
     """DELETE FROM contents
     WHERE digest NOT IN (SELECT digest FROM versions WHERE digest IS NOT NULL)""",
