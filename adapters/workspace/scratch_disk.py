@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tamago.adapters.workspace.places import real
@@ -32,11 +33,14 @@ class ScratchDisk:
 
     def place_of(self, path: Path | str) -> Path:
         """Where a path is really kept. Raises OSError if a link there leads out of the root."""
-        root = Path(os.path.realpath(self.root))
-        place = root / spelled_out(Path(path)).relative_to("/")
-        if not Path(os.path.realpath(place)).is_relative_to(root):
+        place = f"{self._real_root}/{os.path.normpath(f'/{path}').lstrip('/')}"
+        if not f"{os.path.realpath(place)}/".startswith(f"{self._real_root}/"):
             raise OSError(errno.EACCES, "It leads out of the scratch copy")
-        return place
+        return Path(place)
+
+    @cached_property
+    def _real_root(self) -> str:
+        return os.path.realpath(self.root)
 
     def lay_out(self, found: Sequence[FileRead]) -> bool:
         """Makes the disk hold what a tool found. False if the record does not allow it."""

@@ -26,6 +26,7 @@ class ChatCommand:
     argument: str = ""
     guests: bool = False
     at_once: Literal["never", "bare", "always"] = "never"
+    listed_last: bool = False
 
 
 class Commands:
@@ -64,6 +65,6 @@ class Commands:
     async def help(self, argument: str, run: Run) -> str:
         return "\n".join(
             f"- `{f',{command.name} {command.argument}'.strip()}`: {command.summary}"
-            for command in self.table.values()
+            for command in sorted(self.table.values(), key=lambda each: each.listed_last)
             if command.guests or not run.started.guest
         )

@@ -32,6 +32,7 @@ from tamago.domain.memory.records import (
     TurnRedone,
     TurnUndone,
 )
+from tamago.domain.redaction import WITHHELD
 from tamago.domain.schedules.jobs import ScheduleCreated, ScheduleMoved
 from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 from tamago.domain.values import Comparer
@@ -125,12 +126,15 @@ class Side:
         return {step: last for step, edges in by_step.items() if (last := last_attempt(edges))}
 
 
-def differences(recorded: Side, today: Side) -> list[Difference]:
-    """Gives the first difference in each layer, since the later ones mostly follow from it."""
+def differences(recorded: Side, today: Side, *, debounces: bool) -> list[Difference]:
+    """Gives the first difference in each layer, since the later ones mostly follow from it.
+
+    Unless its front `debounces`, no rule says when a turn starts.
+    """
     first: dict[Layer, Difference] = {}
     comparer = Comparer()
     for layer, step, old, new in _pairs(recorded, today):
-        if layer not in first and not comparer.equal(old, new):
+        if layer not in first and (debounces or layer != "timing") and not comparer.equal(old, new):
             first[layer] = Difference(layer, step, _lines(old, new))
     return [first[layer] for layer in get_args(Layer) if layer in first]
 
@@ -162,7 +166,8 @@ def _pairs(recorded: Side, today: Side) -> Iterator[_Pair]:
     yield "tool", "lasting changes", _lasting(recorded), _lasting(today)
     yield "tool", "files", _written(recorded), _written(today)
     yield "result", "end", recorded.state.ended, today.state.ended
-    if recorded.delivered:
+    # An invitation's link is in the chat and in no record.
+    if recorded.delivered and WITHHELD not in getattr(recorded.state.ended, "output", ""):
         yield "reply", "end", *_replies(recorded.delivered, today.delivered)
 
 

@@ -1,6 +1,6 @@
 """The composition root."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from types import ModuleType
 
@@ -99,12 +99,13 @@ def open_app(
     clock: Clock | None = None,
     disk: ScratchDisk | None = None,
     features: Sequence[ModuleType] | None = None,
+    open_log: Callable[..., SqliteLog] = SqliteLog,
 ) -> App:
     """Opens the config folder, creating it on a first start. It opens no connection."""
     settings = settings or Settings.load()
     clock, zone = clock or SystemClock(), settings.timezone or host_zone()
     prepare_config_folder(settings.config_base)
-    log = SqliteLog(settings.database, lock_timeout=settings.lock_timeout)
+    log = open_log(settings.database, lock_timeout=settings.lock_timeout)
     database = Database(log.file, log)
     store = Store(log, clock, database)
     redactor = Redactor(settings.secrets)

@@ -1,5 +1,6 @@
 """Wires the chat core, and the commands that steer a conversation."""
 
+from dataclasses import replace
 from functools import partial
 
 from tamago.adapters.file_kinds import kind_of
@@ -123,7 +124,9 @@ def install(app: App) -> None:
 def switch_on(app: App, front: Front) -> None:
     """Has `serve` serve a front, and adds what only chats with other people need."""
     app.services.append(lambda: app.gateways.of(front).serve())
-    app.commands.add(*app.chats.people.commands(), app.chats.invitations.invite_command(front))
+    of_people = *app.chats.people.commands(), app.chats.invitations.invite_command(front)
+    # So `,help` is the same whichever front came on first.
+    app.commands.add(*(replace(command, listed_last=True) for command in of_people))
     offer_files(app)
 
 

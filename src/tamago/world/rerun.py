@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
 
+from tamago.adapters.store.scratch_log import ScratchLog
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.edges import EdgesInMemory
 from tamago.application.engine.run import Performer, Run
@@ -136,6 +137,7 @@ def _world(record: RecordedRuns, folder: Path) -> World:
         shell=nothing,
         bot=(bot_in(record) or BOT) if chats else None,
         disk=ScratchDisk(folder / "disk", Path("/", folders.config), Path("/", folders.home)),
+        open_log=ScratchLog,
         timezone=zone,
         edge_days=0,
         telegram_allow_users=(NOBODY,),  # A bot without an owner would ask to be paired.
@@ -165,8 +167,6 @@ class _Rerun:
         whole = record.past and record.past.whole and not self._erasures
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
         self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
-        world.app.log.before_append.clear()  # No other process knows of this log.
-        world.app.log.file.make_private()
         world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
         world.app.chats.people.on_cut_off.clear()  # No job is running that could be ended.
         self._edges.store, world.rule = EdgesInMemory(), self._step
@@ -256,7 +256,10 @@ class _Rerun:
             script.gaps.add("delivery")
         gaps = [text for name, text in GAPS.items() if name in script.gaps]
         if run.id == recorded.entries[0].stream:
-            return Outcome(recorded, today, differences(recorded, today), gaps, "", script.written)
+            service = self._services.of(run.channel)
+            debounces = not service or service.gateway.front.limits.gathers
+            found = differences(recorded, today, debounces=debounces)
+            return Outcome(recorded, today, found, gaps, "", script.written)
         line = f"+This is a turn of its own today. It was part of {recorded.entries[0].stream}."
         return Outcome(
             None, today, [Difference("messages", "start", (line,))], gaps, "", script.written

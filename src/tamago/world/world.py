@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from tamago.adapters.fronts.telegram.front import TelegramFront
 from tamago.adapters.fronts.telegram.updates import Identity
 from tamago.adapters.lazy_imports import import_telegram
+from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.virtual_clock import VirtualClock
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.background.waking import Waking
@@ -55,6 +56,7 @@ class World:
         patience: float | None = None,
         clock: VirtualClock | None = None,
         real_store: bool = False,
+        open_log: Callable[..., SqliteLog] = SqliteLog,
         **settings: Any,
     ) -> None:
         self.clock = clock or VirtualClock(start, patience)
@@ -64,7 +66,7 @@ class World:
         own |= {"telegram_token": f"{bot.id}:in-memory"} if bot else {}
         alone = Settings.alone(**own | settings)
         self.app = app = open_app(
-            alone, provider=provider, shell=shell, clock=self.clock, disk=disk
+            alone, provider=provider, shell=shell, clock=self.clock, disk=disk, open_log=open_log
         )
         if not real_store:
             app.store.threadless = True
