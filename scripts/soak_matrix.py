@@ -87,7 +87,9 @@ class SynapseChats:
 
     async def _open(self):
         self._http, self.owner = aiohttp.ClientSession(), Person(self.url, *self.accounts[0])
-        self._runner = web.ServerRunner(web.Server(self._relay), shutdown_timeout=0.1)
+        self._runner = web.ServerRunner(
+            web.Server(self._relay, handler_cancellation=True), shutdown_timeout=0.1
+        )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
         await self.owner.catch_up()
@@ -95,7 +97,8 @@ class SynapseChats:
 
     async def _close(self):
         self._reading.cancel()
-        await asyncio.gather(self._runner.cleanup(), self.owner.close(), self._http.close())
+        await self._runner.cleanup()
+        await asyncio.gather(self.owner.close(), self._http.close())
 
     async def _keep_reading(self):
         while True:

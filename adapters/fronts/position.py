@@ -5,9 +5,9 @@ It is beside the log and not in it, so that a restored backup does not answer ol
 
 import asyncio
 import json
-import os
 from pathlib import Path
 
+from tamago.adapters.drafts import drafted
 from tamago.domain.errors import StoreError
 
 
@@ -31,12 +31,8 @@ class Position:
         self.at = position
 
     def _keep(self, position: str) -> None:
-        draft = self._path.with_suffix(".draft")
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                json.dump([position, self.begun], file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
+            with drafted(self._path, [json.dumps([position, self.begun]).encode()]):
+                pass
         except OSError as error:
             raise StoreError(f"Cannot write {self._path}: {error.strerror}.") from None

@@ -53,6 +53,15 @@ def unless_refused() -> Iterator[None]:
 
 
 @contextmanager
+def despite_failure() -> Iterator[None]:
+    """Goes on after a failed call that is made again anyway, and that no message waits for."""
+    try:
+        yield
+    except FrontError as error:
+        logger.warning("%s", error)
+
+
+@contextmanager
 def skipping_malformed(update: object) -> Iterator[None]:
     """Goes on after an update that cannot be read, and logs none of its words."""
     try:

@@ -96,7 +96,7 @@ class RoomFront(Front):
         user, shared = self._rooms[channel]
         if not shared and len({user, *(self.readers(room) or ())} - {""}) > 1:
             if user:
-                await self.tell(group, SHARED, group)
+                await self.tell(room, SHARED, group)
             await self._rooms.record(self.name, RoomShared(room=channel))
             shared = True
         return group if user and shared else channel, shared
@@ -113,10 +113,10 @@ class RoomFront(Front):
                 return _room_in(channel)
         raise FrontError("unsent", f"It waits until {user} writes in a new direct chat.")
 
-    async def tell(self, address: str, text: str, key: str) -> None:
-        """Sends a notice that belongs to no run. The listener repeats it until it has gone."""
+    async def tell(self, room: str, text: str, key: str) -> None:
+        """Sends a notice that anyone may read. The listener repeats it until it has gone."""
         with unless_refused():
-            await self.send(address, Outgoing(key, Styled(text)))
+            await self.send(self._channel("group", room), Outgoing(key, Styled(text)))
 
     def _channel(self, kind: str, room: str) -> str:
         return f"{self.name}/{kind}/{quote(room, safe='!:[]+=')}"

@@ -1,5 +1,6 @@
 """Encrypted rooms, with a second real client at the other end."""
 
+import asyncio
 import io
 import re
 
@@ -58,9 +59,12 @@ async def test_text_and_files_go_both_ways_and_the_server_reads_none(stage, owne
 async def test_a_message_waits_in_order_for_its_key_and_is_never_lost_in_silence(stage, owner):
     stage.server.held_back = []
     await owner.say(owner.room, "first")
+    # The clock stands still for now, so the bot's patience does not run out.
+    await stage.stop()
     await stage.say("elsewhere")
-    await stage.until(stage.texts)
-    await stage.restart()
+    await stage.start()
+    while not any("elsewhere" in repr(entry) for entry in stage.log()):
+        await asyncio.sleep(0.01)
     owner.homeserver = stage.server.url
     stage.server.release_keys()
     await owner.say(owner.room, "two")

@@ -40,7 +40,9 @@ async def test_a_new_room_is_heard_from_the_invitation_on(stage):
     stage.server.add(room, OWNER, "m.room.message", {"msgtype": "m.text", "body": "to myself"})
     stage.server.member(room, BOT, "invite", by=OWNER)
     stage.server.add(room, OWNER, "m.room.message", {"msgtype": "m.text", "body": "hello?"})
+    stage.server.fail("/join/", 502)
     await stage.start()
+    await stage.exchange("meanwhile")
     await stage.until(lambda: stage.texts(room=room))
     assert stage.texts(room=room) == ["Re: hello?"]
 

@@ -6,13 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-import httpx
 import nio
 from nio.store import SqliteMemoryStore, SqliteStore
 
-from tamago.adapters.fronts.faults import file_from, reaching, refusal
+from tamago.adapters.fronts.connection import file_from, reaching, refusal, session_with
 from tamago.adapters.fronts.matrix.events import Raw, digest
-from tamago.adapters.http import proxy_for, session
 from tamago.application.chat.front import FrontError, skipping_malformed
 
 _DOWNLOAD = "/_matrix/client/v1/media/download/"
@@ -23,7 +21,7 @@ logging.getLogger("nio").setLevel(logging.CRITICAL)  # Its warnings quote strang
 class Client(nio.AsyncClient):  # type: ignore[misc]
     def __init__(self, homeserver: str, token: str, folder: Path) -> None:
         super().__init__(homeserver.rstrip("/"), store_path=str(folder), ssl=True)
-        self.client_session = session(proxy_for(homeserver), httpx.create_ssl_context(), idle=5)
+        self.client_session = session_with(homeserver)
         self.access_token, self.folder, self.has_keys = token, folder, True
         self._sharing, self._unshared = asyncio.Lock(), 0
 

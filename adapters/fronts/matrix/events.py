@@ -8,32 +8,29 @@ from functools import partial
 from hashlib import sha256
 from typing import Any
 
-from tamago.adapters.fronts.matrix.arrivals import arrival_of
 from tamago.adapters.fronts.styled_html import as_html
+from tamago.adapters.recordings.matrix_arrivals import FALLBACK, arrival_of
 from tamago.application.chat.front import Reacted, Reply, Said, skipping_malformed
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage
 from tamago.domain.chat.styled import Styled
-from tamago.domain.history.edges import Arrival
 
 Raw = dict[str, Any]
 
 NAME, LENGTH, USER = "matrix", 4000, r"@[!-9;-~]+:[\w.:\[\]-]+"
 _MESSAGES = ("m.room.message", "m.room.encrypted", "m.reaction")
 _FILES = ("m.image", "m.file", "m.audio", "m.video")
-_ABOUT_A_FILE = ("msgtype", "info", "org.matrix.msc3245.voice")
 _REACTIONS = {"👍": True, "✅": True, "👎": False, "❌": False}
-_FALLBACK = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
 
 
 def digest(*parts: str) -> str:
     return sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def content_of(text: Styled, **more: Any) -> Raw:
+def content_of(text: Styled) -> Raw:
     """Gives a message that pings nobody. It goes without formatting where that would not fit."""
     # Servers that do not know `m.mentions` look for this word in the body.
     body = re.sub(r"(?i)@(?=room\b)", "@\u2060", text.plain(LENGTH).text)
-    plain = {"msgtype": "m.text", "body": body, "m.mentions": {}, **more}
+    plain = {"msgtype": "m.text", "body": body, "m.mentions": {}}
     rich = plain | {"format": "org.matrix.custom.html", "formatted_body": as_html(text)}
     return rich if len(json.dumps(rich)) < 40_000 else plain
 
@@ -83,25 +80,12 @@ class Reader:
             text=text,
             attachments=self._files(event, False) + (self._files(target, True) if target else ()),
         )
-        called = called or me in content.get("m.mentions", {}).get("user_ids", ())
-        message = message.but(
-            addressed=called or message.stops or not self.group or bool(reply and reply.own)
-        )
+        called = called or not self.group or me in content.get("m.mentions", {}).get("user_ids", ())
+        called = called or message.stops or bool(reply and reply.own)
         if not (text or message.attachments):
             return None
-        return Said(self.address, message, reply, edited, partial(self._arrival, event, target))
-
-    def _arrival(self, event: Raw, target: Raw | None, quoting: bool) -> Arrival:
-        """Unless the turn quotes it, the message replied to is kept without its words."""
-        if not quoting and target:
-            old = target["content"]
-            name = (old.get("filename") or old["body"]) if old.get("msgtype") in _FILES else ""
-            wordless = {key: old[key] for key in _ABOUT_A_FILE if key in old} | {"body": name}
-            target = target | {"content": wordless}
-        if not quoting and "m.relates_to" in (content := event["content"]):
-            body = _FALLBACK.sub("", str(content.get("body", "")))
-            event = event | {"content": content | {"body": body, "formatted_body": ""}}
-        return arrival_of(event, target, self.room, group=self.group)
+        arrival = partial(arrival_of, event, target, self.room, self.group)
+        return Said(self.address, message.but(addressed=called), reply, edited, arrival)
 
     def _without_name(self, text: str) -> tuple[str, bool]:
         """Takes the bot's name off the start of a text, and tells whether the text names it."""
@@ -145,5 +129,5 @@ def _words(content: Raw) -> str:
     body = content.get("body", "")
     if content.get("msgtype") in _FILES and content.get("filename", body) == body:
         return ""
-    body = _FALLBACK.sub("", body) if "m.relates_to" in content else body
+    body = FALLBACK.sub("", body) if "m.relates_to" in content else body
     return " ".join((body, content.get("geo_uri", ""))).strip()

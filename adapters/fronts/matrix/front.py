@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from tamago.adapters.fronts.health import HealthFile, Poll, keep_polling
@@ -24,10 +24,7 @@ from tamago.domain.history.edges import Delivered
 if TYPE_CHECKING:
     from tamago.adapters.fronts.matrix.client import Client
 
-NO_KEYS = (
-    "The token's device has its keys elsewhere, so encrypted rooms cannot be read. "
-    "Get a new token with `tamago setup matrix`."
-)
+NO_KEYS = "The token has its keys elsewhere, so encrypted rooms fail. Run `tamago setup matrix`."
 
 logger = logging.getLogger(__name__)
 
@@ -107,7 +104,7 @@ class MatrixFront(RoomFront):
         room, event = id_.split()
         if room != await self.room_for(address):
             raise FrontError("rejected", "The chat has gone on in another room.")
-        content = content_of(Styled(f"* {text.text[:1000]}"))
+        content = content_of(Styled(f"* {text.text[:500]}"))
         content["m.new_content"] = content_of(text)
         content["m.relates_to"] = {"rel_type": "m.replace", "event_id": event}
         await self._post(room, content, json.dumps([id_, text]))
@@ -122,26 +119,21 @@ class MatrixFront(RoomFront):
     async def upload(self, address: str, name: str, data: bytes, caption: str) -> str:
         room, mime = await self.room_for(address), mimetypes.guess_type(name)[0]
         mime, secret = mime or "application/octet-stream", self.client.rooms[room].encrypted
-        stored, keys = await self.client.upload(
-            io.BytesIO(data), mime, None, secret, filesize=len(data)
-        )
+        file = io.BytesIO(data)
+        stored, keys = await self.client.upload(file, mime, None, secret, filesize=len(data))
         where = {"url": stored.content_uri}
         content = content_of(Styled(caption or name)) | ({"file": keys | where} if keys else where)
         kind = "m.image" if re.fullmatch("image/(png|jpeg|gif|webp)", mime) else "m.file"
-        content |= {
-            "msgtype": kind,
-            "filename": name,
-            "info": {"mimetype": mime, "size": len(data)},
-        }
+        content.update(msgtype=kind, filename=name, info={"mimetype": mime, "size": len(data)})
         return await self._post(await self.room_for(address), content, uuid4().hex)
 
     async def download(self, file_id: str) -> bytes:
         await self.rooms_open()
         return await self.client.file_in((await self.client.fetch(*file_id.split()))["content"])
 
-    async def _post(self, room: str, content: dict[str, object], key: str) -> str:
+    async def _post(self, room: str, content: Raw, key: str) -> str:
         if (noticed := collector()) is not None:
-            shown = cast(Raw, content.get("m.new_content", content))
+            shown = content.get("m.new_content", content)
             html = json.dumps([shown["formatted_body"]] if "formatted_body" in shown else [])
             noticed.append(Delivered(body=(shown["body"],), styles=html))
         id_ = await self.client.post(room, content, key)

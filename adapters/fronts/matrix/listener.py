@@ -6,7 +6,7 @@ from typing import Any, Self
 from tamago.adapters.fronts.matrix.client import Client
 from tamago.adapters.fronts.matrix.events import NAME, Reader, digest, replied_to
 from tamago.adapters.fronts.position import Position
-from tamago.application.chat.front import Receiver, Update, unless_refused
+from tamago.application.chat.front import Receiver, Update, despite_failure, unless_refused
 from tamago.application.chat.rooms import RoomFront
 
 KEY_PATIENCE = 30
@@ -33,12 +33,14 @@ class Listener:
     async def poll(self) -> None:
         client = self._client
         if client.has_keys and client.should_upload_keys:
-            await client.keys_upload()
+            with despite_failure():
+                await client.keys_upload()
         for room, invited in list(client.invited_rooms.items()):
             if await self._core.welcomes(f"{NAME}:{invited.inviter}", to_pair=True):
-                with unless_refused():
-                    await client.join(room)
-                del client.invited_rooms[room]
+                with despite_failure():
+                    with unless_refused():
+                        await client.join(room)
+                    del client.invited_rooms[room]
         rooms = (news := await self._sync(self._position.at)).rooms.join
         if all([await self._hand_over(room, rooms[room].timeline) for room in rooms]):
             await self._position.move(news.next_batch, durably=bool(rooms))
@@ -56,12 +58,12 @@ class Listener:
         reader = Reader(self._client.rooms[room], address, group, self._core.commands)
         for event in filter(reader.hears, await self._whole(room, timeline)):
             raw, id_, target = self._client.opened(room, event), event.event_id, None
-            admitted = await self._core.welcomes(f"{NAME}:{event.sender}")
+            admitted = await self._core.welcomes(f"{NAME}:{event.sender}", to_pair=not group)
             if admitted and raw["type"] == "m.room.encrypted":
                 key = f"{room} {getattr(event, 'session_id', event.sender)}"
                 if self._now() < self._keyless.setdefault(key, self._now()) + KEY_PATIENCE:
                     return False
-                await self._front.tell(address, NO_KEY.format(reader.name(event.sender)), id_)
+                await self._front.tell(room, NO_KEY.format(reader.name(event.sender)), id_)
             elif admitted and (replied := replied_to(raw)):
                 with unless_refused():
                     target = await self._client.fetch(room, replied)

@@ -36,17 +36,15 @@ def set_up_matrix() -> None:
 
 async def _log_in(server: str, user: str, password: str) -> tuple[str, str]:
     """Gives the bot's full id, and the token of a new device."""
-    import httpx
     import nio
 
-    from tamago.adapters.fronts.faults import reaching
-    from tamago.adapters.http import proxy_for, session
+    from tamago.adapters.fronts.connection import reaching, session_with
 
     method, path, body = nio.Api.login(user, password, device_name="Tamago")
     with reaching("Matrix"):
         async with (
             asyncio.timeout(30),
-            session(proxy_for(server), httpx.create_ssl_context(), idle=0) as http,
+            session_with(server) as http,
             http.request(
                 method, server.rstrip("/") + path, data=body, allow_redirects=False
             ) as response,

@@ -10,7 +10,6 @@ from urllib.parse import unquote
 
 from tamago.adapters.fronts.matrix.events import Reader
 from tamago.adapters.fronts.matrix.front import MatrixFront
-from tamago.adapters.fronts.matrix.in_memory import InMemoryClient, RoomState
 from tamago.application.chat.front import Said, Update, skipping_malformed
 from tamago.application.chat.gateway import Gateway
 from tamago.application.chat.questions import LABELS
@@ -18,6 +17,7 @@ from tamago.domain.chat.conversations import FileStored
 from tamago.domain.chat.incoming import Attachment, Incoming
 from tamago.domain.history.edges import Arrival
 from tamago.wiring.conversation import switch_on
+from tamago.world.matrix_client import InMemoryClient, RoomState
 from tamago.world.world import World
 
 NOBODY = 0

@@ -1,18 +1,34 @@
 """A Matrix message as an edge keeps it: the event, and what its reader knew of the room."""
 
 import json
+import re
 from typing import Any
 
 from tamago.domain.history.edges import Arrival
 
 Raw = dict[str, Any]
 
+FALLBACK = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
+"""The copy of the message replied to, which older clients put before a reply."""
+
+_ABOUT_A_FILE = ("msgtype", "info", "org.matrix.msc3245.voice")
 _FIELDS = ("type", "event_id", "sender", "origin_server_ts", "content")
 _FILE_KEYS = ("file", "thumbnail_file", "url", "thumbnail_url")
 
 
-def arrival_of(event: Raw, target: Raw | None, room: Any, *, group: bool) -> Arrival:
-    """`target` is the message replied to. Nothing is kept by which a file could be opened."""
+def arrival_of(event: Raw, target: Raw | None, room: Any, group: bool, quoting: bool) -> Arrival:
+    """Nothing is kept by which a file could be opened.
+
+    `target` is the message replied to. Unless the turn is `quoting` it, its words are left out.
+    """
+    if not quoting and target:
+        old = target["content"]
+        name = (old.get("filename") or old.get("body", "")) if {"url", "file"} & {*old} else ""
+        wordless = {key: old[key] for key in _ABOUT_A_FILE if key in old} | {"body": name}
+        target = target | {"content": wordless}
+    if not quoting and "m.relates_to" in (content := event["content"]):
+        typed = FALLBACK.sub("", str(content.get("body", "")))
+        event = event | {"content": content | {"body": typed, "formatted_body": ""}}
     users = [room.own_user_id, *(each["sender"] for each in (event, target) if each)]
     body = {
         "event": _kept(event),

@@ -1,17 +1,24 @@
-"""What HTTP's failures mean to the chat core."""
+"""A front's HTTP connection, and what its failures mean to the chat core."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import aiohttp
+import httpx
 
-from tamago.adapters.http import cause_of
+from tamago.adapters.http import cause_of, proxy_for, session
 from tamago.application.chat.attachments import LARGEST_FILE
 from tamago.application.chat.front import Fault, FrontError
 
-USUAL_WAIT = 5
+IDLE, USUAL_WAIT = 5, 5
+"""Seconds: for which a connection is kept, and to wait after a limit that names no time."""
 
 _FAULTS: dict[int, Fault] = {401: "denied", 403: "forbidden", 408: "unknown", 429: "limited"}
+
+
+def session_with(server: str) -> aiohttp.ClientSession:
+    trusted = None if server.startswith("http:") else httpx.create_ssl_context()
+    return session(proxy_for(server), trusted, IDLE)
 
 
 @contextmanager
