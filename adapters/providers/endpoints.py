@@ -98,7 +98,7 @@ class Endpoints:
         # another provider's key passes it by.
         passes_by = (
             not (self.key or choice.role)
-            and provider != self._main_provider
+            and provider != self.main_provider
             and self._get(PRESETS[provider].key_variable)
         )
         return (
@@ -119,7 +119,7 @@ class Endpoints:
             return general or usual or general
         if self.base and not in_project:
             return usual  # The general key stays with the general base.
-        if provider != self._main_provider:
+        if provider != self.main_provider:
             issuers = {name for start, name in KEY_ISSUERS.items() if self.key.startswith(start)}
             foreign = not base and issuers - {provider}
             return usual if foreign else usual or general or usual
@@ -142,7 +142,7 @@ class Endpoints:
         return "TAMAGO_LLM_FALLBACK" if choice.name in self.fallbacks else "this chat's ,model"
 
     @property
-    def _main_provider(self) -> str:
+    def main_provider(self) -> str:
         return self.model.partition(":")[0].strip().lower()
 
     def _of_role(self, choice: ModelChoice, suffix: str) -> Setting:

@@ -1,6 +1,5 @@
-"""What providers offer besides answers: lists of models, and transcription."""
+"""Single exchanges with a provider that are not streamed, such as for its list of models."""
 
-from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
 
@@ -9,14 +8,12 @@ from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.hosted import connect
 from tamago.adapters.providers.wire import Json
 from tamago.domain.agent.model import ModelError
-from tamago.domain.errors import Failed
 
 LOOKUP_TIMEOUT = 10
-LARGEST_AUDIO = 25 * 10**6
 
 
 async def list_models(at: Endpoint) -> list[str]:
-    """The provider's own names for its models. Raises ModelError."""
+    """Gives the provider's own names for its models. Raises ModelError."""
     query = "?limit=1000" if at.provider == "anthropic" else ""
     try:
         listing = await _exchange(at, LOOKUP_TIMEOUT, "get", _models(at) + query)
@@ -31,34 +28,13 @@ async def list_models(at: Endpoint) -> list[str]:
 
 
 async def describe_model(at: Endpoint) -> Json:
-    """Raises ModelError."""
+    """Gives what the provider says of the model. Raises ModelError."""
     return await _fetch(at, LOOKUP_TIMEOUT, "get", f"{_models(at)}/{quote(at.model, safe='')}")
 
 
-async def transcribe(at: Endpoint, audio: bytes, filename: str, timeout: float) -> str:
-    """Raises Failed."""
-    if len(audio) > LARGEST_AUDIO:
-        raise Failed(f"Audio over {LARGEST_AUDIO // 10**6} MB cannot be transcribed.")
-    # The service goes by the suffix, and does not know those that Telegram gives to Ogg.
-    suffix = PurePath(filename).suffix.lower()
-    suffix = ".ogg" if suffix in (".oga", ".opus") or not suffix[1:].isalnum() else suffix
-    transcript = await _fetch(
-        at,
-        timeout,
-        "post",
-        "/audio/transcriptions",
-        body={"model": at.model},
-        files=[("file", (f"audio{suffix}", audio))],
-        options={"headers": {"Content-Type": "multipart/form-data"}},
-    )
-    if "text" not in transcript:
-        raise Refusal(transcript).explained(at)
-    return str(transcript["text"]).strip()
-
-
-async def post(at: Endpoint, path: str, body: Json, timeout: float) -> Json:
+async def post(at: Endpoint, path: str, body: Json, timeout: float, **more: Any) -> Json:
     """Sends one request that is not streamed, and gives its answer. Raises ModelError."""
-    return await _fetch(at, timeout, "post", path, body=body)
+    return await _fetch(at, timeout, "post", path, body=body, **more)
 
 
 def _models(at: Endpoint) -> str:

@@ -22,7 +22,7 @@ from tamago.domain.tools import ToolReturned
 from tamago.sdk.results import summed_up
 from tamago.settings import Settings
 from tamago.testing import Scenario, calls
-from tamago.wiring.search import SearchSettings, order
+from tamago.wiring.search import SearchSettings, backends
 from tamago.wiring.usage import budget
 
 KEY = "sk-0123456789abcdefghij"
@@ -148,7 +148,7 @@ async def test_the_order_of_back_ends(variables, expected, tmp_path, monkeypatch
         monkeypatch.setenv(name, value)
     app = open_app(Settings.load(config_base=tmp_path / "config", workspace=tmp_path))
     try:
-        assert list(order(app, SearchSettings.load())) == expected
+        assert list(backends(app).order) == expected
         assert (KEY in app.redactor.text(KEY)) == (KEY not in variables.values())
     finally:
         await app.close()

@@ -1,21 +1,20 @@
 """Wires the model providers."""
 
 import os
-from dataclasses import replace
 from functools import partial
 
 from pydantic import Field
 
-from tamago.adapters.providers import services
 from tamago.adapters.providers.checks import check_models
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.faults import missing_key
 from tamago.adapters.providers.local import LocalProvider
 from tamago.adapters.providers.presets import split_model
+from tamago.adapters.providers.transcription import USUAL_MODEL, transcriber, words_in
 from tamago.app import App
 from tamago.application.agent.performers import ModelCalls, read_setup_with_window
 from tamago.application.upkeep.checks import Finding
-from tamago.domain.agent.model import AskModel, ModelError
+from tamago.domain.agent.model import AskModel
 from tamago.domain.agent.setup import ReadSetup
 from tamago.domain.errors import UsageError
 from tamago.domain.messages import ModelChoice
@@ -25,7 +24,7 @@ from tamago.settings import Section, Settings
 class ModelSettings(Section):
     llm_timeout: float = Field(180, gt=0, le=86_400)
     ollama_context: int | None = Field(None, ge=512, le=100_000_000)
-    transcription_model: str = "openai:gpt-transcribe"
+    transcription_model: str = USUAL_MODEL
 
 
 def install(app: App) -> None:
@@ -56,7 +55,7 @@ def endpoints(settings: Settings) -> Endpoints:
 
 
 def key_advice(app: App) -> str | None:
-    """How to set a key, if the default model needs one and has none."""
+    """Says how to set a key, if the default model needs one and has none."""
     if app.provider:
         return None
     at = endpoints(app.settings).resolve(app.setups.base.model)
@@ -64,20 +63,11 @@ def key_advice(app: App) -> str | None:
 
 
 async def transcribe(app: App, audio: bytes, filename: str) -> str:
-    """The words in a recording. Raises Failed, with a message that is fit to show."""
+    """Gives the words in a recording. Raises Failed, with a message that is fit to show."""
     own = app.settings.section(ModelSettings)
-    places = endpoints(app.settings)
-    if "transcription_model" not in own.model_fields_set and not places.base:
-        if not app.online:
-            raise ModelError("denied", "Tamago is offline, and no transcription model is set.")
-        # Nobody chose this provider, so a key that was set for another must not go to it.
-        places = places if places.model.lower().startswith("openai:") else replace(places, key="")
-    at = places.resolve(ModelChoice(name=own.transcription_model))
-    at = replace(at, model_setting="TAMAGO_TRANSCRIPTION_MODEL")
-    if at.lacks_key:
-        advice = f"Set {at.key_setting}, or change {at.model_setting}."
-        raise ModelError("denied", f"No API key is set for {at.name}. {advice}")
-    return app.redactor.text(await services.transcribe(at, audio, filename, own.llm_timeout))
+    chosen = own.transcription_model if "transcription_model" in own.model_fields_set else None
+    at = transcriber(endpoints(app.settings), chosen, online=app.online)
+    return app.redactor.text(await words_in(at, audio, filename, own.llm_timeout))
 
 
 def _validate(settings: Settings, own: ModelSettings) -> None:
