@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
+from tamago.application.background.delegating import delegated_by
 from tamago.application.edges import Edges
 from tamago.application.engine.scanning import oldest_first
 from tamago.application.ports import EventLog
@@ -41,8 +42,15 @@ class RecordedRuns:
     def edges_of(self, stream: str) -> list[Edge]:
         return self._by_stream.get(stream, [])
 
+    def after(self, earlier: Past | None) -> "RecordedRuns":
+        """Puts the past of the recording that these runs came from before their own."""
+        if not (earlier and self.past):
+            return replace(self, past=None)
+        entries = sorted([*earlier.entries, *self.past.entries], key=lambda entry: entry.at)
+        return replace(self, past=Past(entries, earlier.whole and self.past.whole))
+
     def shareable(self, redactor: Redactor) -> "RecordedRuns":
-        """What of it may leave the machine in a recording."""
+        """Gives what of it may leave the machine in a recording."""
         every = [*chain(*self.runs), *(self.past.entries if self.past else ())]
         redactor = SharingRedactor([*redactor.secrets, *secrets_shown(every)], every)
         runs, edges = with_files_masked(
@@ -57,8 +65,14 @@ class RecordedRuns:
         )
 
 
+def with_tasks(log: EventLog, runs: Iterable[str]) -> list[str]:
+    """Adds each run's delegated tasks. They go before it, so that the last run stays the last."""
+    families = ((*delegated_by(log, log.stream(run)), run) for run in runs)
+    return list(dict.fromkeys(chain.from_iterable(families)))
+
+
 def edges_around(edges: Edges, runs: Iterable[Sequence[Entry]]) -> list[Edge]:
-    """The edges of runs, and of the messages that they answered."""
+    """Gives the edges of runs, and of the messages that they answered."""
     streams = (stream for run in runs for stream in (*sorted(sources_of(run)), run[0].stream))
     return edges.of(list(dict.fromkeys(streams)))
 

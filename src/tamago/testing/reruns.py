@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from pprint import pformat
-from string import Template
-from textwrap import indent
 from typing import Any, Self
 
 from tamago.adapters.recordings.reader import Recording
@@ -20,26 +17,6 @@ from tamago.testing.fakes import ScriptedModel
 from tamago.testing.recorded import Replayed
 from tamago.wiring.history import current_swaps
 from tamago.world.rerun import Outcome, rerun
-
-_TEST = Template('''\
-"""Reruns a recording on today's code, offline: no key, no network and no command is needed."""
-
-from pathlib import Path
-
-RECORDING = Path(__file__).with_name($name)
-
-
-def test_what_the_user_gets_today(rerun_recording):
-    # With current=True the run has your skills, preferences and agents as they are now.
-    run = rerun_recording(RECORDING, current=False)[-1]
-
-    # This is what happened. Change it to what should have happened: the test then fails until the
-    # cause is fixed. A run also has `requests`, `wire`, `results`, `questions`, `commands`,
-    # `formatting` and `files`.
-    assert run.status == $status
-    assert run.actions == $actions
-    assert run.replies == $replies
-''')
 
 
 @dataclass(frozen=True)
@@ -126,17 +103,3 @@ def rerun_file_now(
 ) -> list[Rerun]:
     """`rerun_file` for tests that are not coroutines."""
     return asyncio.run(rerun_file(path, current=current, **settings))
-
-
-def source_of_test(recording: str, run: Rerun) -> str:
-    values = {
-        "name": recording,
-        "status": run.status,
-        "actions": run.actions,
-        "replies": run.replies,
-    }
-    return _TEST.substitute({name: _literal(value) for name, value in values.items()})
-
-
-def _literal(value: object) -> str:
-    return indent(pformat(value, width=72), " " * 8).lstrip()

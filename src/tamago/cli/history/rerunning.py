@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from tamago.adapters.recordings.files import save
+from tamago.adapters.recordings.files import save, writing
 from tamago.adapters.recordings.writer import record_lines
 from tamago.application.history.record import RecordedRuns
 from tamago.application.history.replay import Swaps
@@ -38,10 +38,8 @@ async def rerun_all(
     if update and different:
         if not today.runs:
             raise TamagoError(f"Nothing runs today, so {update} stays as it is.")
-        try:
+        with writing(update):
             save(update, record_lines(today.shareable(Redactor())))
-        except OSError as error:
-            raise TamagoError(f"Cannot write {update}: {error.strerror}.") from None
         typer.echo(f"Updated {update} with today's runs.", err=json)
     damaged = any(each.skipped == "damaged" for each in outcomes)
     raise typer.Exit(1 if damaged or (different and not update) else 0)
