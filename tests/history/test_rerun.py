@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -251,3 +252,24 @@ def test_a_change_that_was_meant_is_accepted(desk):
     [row] = json.loads(desk("rerun", "run.jsonl", "--current", "--json"))
     assert (row["result"], row["replies"], row["actions"]) == ("identical", ["Hi."], ["bash: ls"])
     assert desk("replay", "run.jsonl", "--current") == "1 runs replayed, 0 diverged\n"
+
+
+def test_an_updated_recording_leaves_out_the_secrets_in_todays_files(desk):
+    token = "ghp_" + "a1B2" * 9
+    desk.turn("Hello", "Hi.")
+    desk("export", "last", "-o", "run.jsonl")
+    (desk.config / "skills/core/git").mkdir()
+    (desk.config / "skills/core/git/SKILLS.md").write_text(f"Push with {token}.")
+
+    desk("rerun", "run.jsonl", "--current", "--update")
+    updated = Path("run.jsonl").read_text()
+    assert "Push with" in updated
+    assert token not in updated
+
+
+def test_an_export_from_a_recording_never_replaces_the_database(desk):
+    desk.turn("Hello", "Hi.")
+    desk("export", "last", "-o", "run.jsonl")
+    target = str(desk.config / "tamago.db")
+    desk("export", "last", "--from", "run.jsonl", "-o", target, "--force", status=2)
+    assert "Hello" in desk("runs")

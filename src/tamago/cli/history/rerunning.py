@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from tamago.adapters.recordings.files import save, writing
+from tamago.adapters.recordings.secret_finder import secrets_in
 from tamago.adapters.recordings.writer import record_lines
 from tamago.application.history.record import RecordedRuns
 from tamago.application.history.replay import Swaps
@@ -38,8 +39,10 @@ async def rerun_all(
     if update and different:
         if not today.runs:
             raise TamagoError(f"Nothing runs today, so {update} stays as it is.")
+        # Today's skills and preferences have not been through an export.
+        redactor = Redactor(secrets_in(today))
         with writing(update):
-            save(update, record_lines(today.shareable(Redactor())))
+            save(update, record_lines(today.shareable(redactor)))
         typer.echo(f"Updated {update} with today's runs.", err=json)
     damaged = any(each.skipped == "damaged" for each in outcomes)
     raise typer.Exit(1 if damaged or (different and not update) else 0)
