@@ -7,23 +7,24 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
-from tamago.adapters.recordings.edges import POINTER_WEIGHT, EdgeReader
+from tamago.adapters.recordings.weights import TooHeavy, Weights
 from tamago.adapters.recordings.writer import FORMAT, VERSION, canonical
 from tamago.adapters.store.content_reader import ContentReader
-from tamago.adapters.store.content_store import BYTES, LINK, REFERENCE, VALUE
+from tamago.adapters.store.content_store import BYTES, LINK, VALUE
+from tamago.adapters.store.edge_store import edge_type
 from tamago.adapters.store.mapper import Topics
 from tamago.application.history.record import RecordedRuns
 from tamago.domain.channels import checked_channel
 from tamago.domain.engine.events import Entry, Forgotten, RunStarted
 from tamago.domain.errors import TamagoError, UsageError
-from tamago.domain.history.edges import Edge
+from tamago.domain.history.edges import Edge, Splice
 from tamago.domain.history.past import Past
 from tamago.domain.text import brief
 
@@ -31,33 +32,23 @@ MIB = 1 << 20
 LARGEST_FILE = 512 * MIB
 LONGEST_LINE = 64 * MIB
 
-# References could make a small file stand for a vast one, so each event is weighed as it would be
-# with its content in place. The items that a run's requests share are built once, and so count
-# once. A chat weighs about 40 times its size.
-NODE_WEIGHT = 200
-HEAVIEST_EVENT = 256 * MIB
-FREE_WEIGHT = 1024 * MIB
-WEIGHT_PER_BYTE = 2000
-
+LATEST_TIME = 250_000_000_000_000
+"""Milliseconds: near the end of the calendar."""
 _RUN_ID = re.compile(r"[0-9a-z]{1,64}")
 
 
 class Recording:
-    """Iterating gives each run's entries. Raises TamagoError for a file that is not sound."""
+    """A recording's file. Iterating gives each run's entries. Raises TamagoError if unsound."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._contents: dict[str, bytes | str] = {}
-        self._weights: dict[str, int] = {}
-        self._links: dict[str, tuple[str, int]] = {}
-        """Each link's predecessor, and the length of the list that it ends."""
-        self._built: set[tuple[tuple[str, ...], str]] = set()
-        """The links that the current run has paid for, with their places in its events."""
-        self._topics = Topics()
-        self._allowance = FREE_WEIGHT
+        self.edges: list[Edge] = []
+        self._topics, self._weights = Topics(), Weights()
         self._channels: dict[str, str] = {}
         self._events: list[list[tuple[int, bytes]]] = []
-        self._edges: EdgeReader | None = None
+        self._bodies: dict[str, tuple[str, ...]] = {}
+        """By series: the latest edge's body, from which the next is written as a difference."""
         self._earlier: list[tuple[int, bytes]] = []
         self._past: object = None
         if not path.is_file():
@@ -71,39 +62,33 @@ class Recording:
             raise TamagoError(f"Cannot read {path}: {error.strerror}.") from None
 
     def __iter__(self) -> Iterator[list[Entry]]:
-        content_reader = ContentReader(self._topics, lambda _, digest: self._contents[digest])
+        contents = self._content_reader()
         for (run, channel), lines in zip(self._channels.items(), self._events, strict=True):
             entries = []
             for version, (number, line) in enumerate(lines, 1):
                 with self._blaming(number):
-                    data = from_json(line)
-                    event = content_reader.event(channel, data["event"], data["fields"])
-                    at = datetime.fromisoformat(data["at"]).astimezone(UTC)
-                    starts = isinstance(event, RunStarted) and not data["step"]
-                    if starts != (version == 1) and not isinstance(event, Forgotten):
+                    entry = _entry(contents, from_json(line), run, version, channel)
+                    starts = isinstance(entry.event, RunStarted) and not entry.address
+                    if starts != (version == 1) and not isinstance(entry.event, Forgotten):
                         raise ValueError("a run has one start, which comes first")
-                entries.append(Entry(run, version, channel, at, data["step"], event))
-            content_reader.trim()
+                entries.append(entry)
+            contents.trim()
             if entries:
                 yield entries
 
-    @property
-    def edges(self) -> list[Edge]:
-        return self._edges.edges if self._edges else []
-
     def record(self) -> RecordedRuns:
-        """The runs with all else that a rerun needs."""
-        content_reader = ContentReader(self._topics, lambda _, digest: self._contents[digest])
-        earlier = []
+        """Gives the runs with all else that a rerun needs."""
+        contents, earlier = self._content_reader(), []
         for number, line in self._earlier:
             with self._blaming(number):
                 data = from_json(line)
-                stream, version, channel = data["earlier"], data["version"], data["channel"]
-                event = content_reader.event(channel, data["event"], data["fields"])
-                at = datetime.fromisoformat(data["at"]).astimezone(UTC)
-            earlier.append(Entry(stream, version, channel, at, data["step"], event))
+                place = data["earlier"], data["version"], data["channel"]
+                earlier.append(_entry(contents, data, *place))
         past = Past(earlier, self._past == "whole") if self._past else None
         return RecordedRuns(list(self), self.edges, past)
+
+    def _content_reader(self) -> ContentReader:
+        return ContentReader(self._topics, lambda _, digest: self._contents[digest])
 
     def _lines(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), 1):
@@ -124,7 +109,7 @@ class Recording:
                         raise ValueError("more follows the checksum")
                     return
                 checksum.update(canonical(data))
-                self._allowance += WEIGHT_PER_BYTE * len(line)
+                self._weights.allow_for(line)
                 self._take(number, line, data)
         raise TamagoError(f"{self.path} is damaged: it is truncated, for its last line is missing.")
 
@@ -145,65 +130,33 @@ class Recording:
 
     def _take(self, number: int, line: bytes, data: Any) -> None:
         match data:
-            case {"content": str(digest), **content} if digest and digest not in self._weights:
-                before = data.get("after", "")
-                if before and before not in self._links:
-                    raise ValueError("it follows no item of an earlier line")
-                self._weights[digest] = self._weights.get(before, 0) + self._weigh(content)
+            case {"content": str(digest), **content} if digest and digest not in self._contents:
                 self._contents[digest] = body = _body(content)
-                if isinstance(body, bytes) and body.startswith(LINK):
-                    earlier = self._links[before][1] if before else 0
-                    self._links[digest] = before, earlier + self._count(content["item"])
+                is_link = isinstance(body, bytes) and body.startswith(LINK)
+                self._weights.add_content(digest, content, is_link=is_link)
             case {"run": str(run), "channel": str(channel)}:
                 if run in self._channels or not _RUN_ID.fullmatch(run):
                     raise ValueError("the run's id is repeated, or is not an id")
                 self._channels[run] = checked_channel(channel)
                 self._events.append([])
-                self._built.clear()
+                self._weights.begin_run()
             case {"event": str(), "step": str(), "at": str(), "fields": fields} if self._events:
-                weight = self._weigh(fields)
-                shares = data["event"] in self._topics.classes
-                self._allowance -= self._cost(fields, (data["event"],)) if shares else weight
-                if weight > HEAVIEST_EVENT or self._allowance < 0:
-                    raise self._too_large(f"line {number} expands beyond what a real run holds")
+                current = data["event"] in self._topics.classes
+                self._weights.add_event(data["event"], fields, shares_items=current)
                 place = self._earlier if _is_earlier(data) else self._events[-1]
                 place.append((number, line))
             case {"edge": fields, "body": body}:
-                self._edges = self._edges or EdgeReader()
-                self._allowance -= self._edges.take(fields, body)
-                if self._allowance < 0:
-                    raise self._too_large(f"line {number} expands beyond what a real run holds")
+                self._take_edge(edge_type().validate_python(fields), body)
             case _:
                 raise ValueError("it is not a line that a recording has here")
 
-    def _count(self, item: Any) -> int:
-        """How many items a link adds to its tuple: one, or all those of the chain that it holds."""
-        held = item.get(REFERENCE, "") if isinstance(item, dict) else ""
-        return self._links[held][1] if held in self._links else 1
-
-    def _weigh(self, data: Any) -> int:
-        if isinstance(data, dict):
-            if REFERENCE not in data:
-                return NODE_WEIGHT + sum(map(self._weigh, data.values()))
-            if data[REFERENCE] not in self._weights:
-                raise ValueError("it refers to content that no earlier line holds")
-            return min(self._weights[data[REFERENCE]], HEAVIEST_EVENT)
-        if isinstance(data, list):
-            return NODE_WEIGHT + sum(map(self._weigh, data))
-        return NODE_WEIGHT + (len(data) if isinstance(data, str) else 0)
-
-    def _cost(self, data: Any, place: tuple[str, ...]) -> int:
-        """The weight of an event's fields, less the items that earlier events have built."""
-        if isinstance(data, dict) and REFERENCE not in data:
-            return NODE_WEIGHT + sum(self._cost(v, (*place, name)) for name, v in data.items())
-        if not isinstance(data, dict) or (last := data[REFERENCE]) not in self._links:
-            return self._weigh(data)
-        link = last
-        while link and (place, link) not in self._built:
-            self._built.add((place, link))
-            link = self._links[link][0]
-        new = self._weights[last] - self._weights.get(link, 0)
-        return new + POINTER_WEIGHT * self._links[last][1]
+    def _take_edge(self, edge: Edge, body: object) -> None:
+        if not 0 <= edge.at <= LATEST_TIME:
+            raise ValueError("its time is not in the calendar")
+        pieces = _splice_type().validate_python(body).onto(self._bodies.get(edge.series, ()))
+        self._bodies[edge.series] = pieces if edge.series else ()
+        self._weights.add_edge(len(pieces))
+        self.edges.append(edge.but(body=pieces))
 
     def _too_large(self, why: str) -> TamagoError:
         return TamagoError(f"{self.path} is too large: {why}. Export fewer runs at a time.")
@@ -212,6 +165,8 @@ class Recording:
     def _blaming(self, number: int) -> Iterator[None]:
         try:
             yield
+        except TooHeavy:
+            raise self._too_large(f"line {number} expands beyond what a real run holds") from None
         except (ValueError, TypeError, OverflowError, RecursionError, UsageError) as error:
             why = str(error).replace(" at line 1 column ", " at column ")
             if isinstance(error, ValidationError):
@@ -219,6 +174,17 @@ class Recording:
                 why = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
             message = f"{self.path} is damaged at line {number}: {brief(why, 200).rstrip('.')}."
             raise TamagoError(message) from None
+
+
+@cache
+def _splice_type() -> TypeAdapter[Splice]:
+    return TypeAdapter(Splice)
+
+
+def _entry(contents: ContentReader, data: Any, stream: str, version: int, channel: str) -> Entry:
+    event = contents.event(channel, data["event"], data["fields"])
+    at = datetime.fromisoformat(data["at"]).astimezone(UTC)
+    return Entry(stream, version, channel, at, data["step"], event)
 
 
 def _is_earlier(data: dict[str, Any]) -> bool:
