@@ -15,6 +15,7 @@ from benchmarks.workload import FILE, FILE_NAME, MESSAGE, prose
 from tamago.adapters.providers.connection import Connection
 from tamago.adapters.providers.wire import Format
 from tamago.adapters.store import log
+from tamago.adapters.store.edge_store import SqliteEdges
 from tamago.application.agent.setups import Setups
 from tamago.application.edges import Edges
 from tamago.application.engine.store import Store
@@ -28,7 +29,8 @@ PARTS = {
     "wording their requests": (Format, "body"),
     "appending events": (log.SqliteLog, "append"),
     "  of which encoding": (log, "to_stored"),
-    "recording edges": (Edges, "keep"),
+    "  and writing edges": (SqliteEdges, "write"),
+    "redacting edges": (Edges, "keep"),
     "judging the call": (Assessor, "perform"),
     "the tool": (Toolbox, "call"),
     "projections": (Store, "project"),
@@ -41,9 +43,10 @@ spent = Counter()
 def timed(name, method):
     def plain(*arguments, **named):
         spent[name] -= time.perf_counter()
-        result = method(*arguments, **named)
-        spent[name] += time.perf_counter()
-        return result
+        try:
+            return method(*arguments, **named)
+        finally:
+            spent[name] += time.perf_counter()
 
     async def awaited(*arguments):
         spent[name] -= time.perf_counter()

@@ -1,7 +1,7 @@
 """Tamago beside its peers: `uv run --python 3.12 python -m benchmarks.peers`.
 
 Each is installed in an environment of its own. They take turns in blocks, so that a busy moment
-of the machine falls on all alike.
+of the machine falls on all alike. A name may have a setting, as in `langgraph:twenty-turns`.
 """
 
 import argparse
@@ -34,7 +34,9 @@ def first_request(name, url, folder, python):
 
 
 def measure(names, turns, folder, python):
-    pythons = {name: install(name, folder, python) for name in names}
+    packages = {name: name.partition(":")[0] for name in names}
+    installed = {each: install(each, folder, python) for each in set(packages.values())}
+    pythons = {name: installed[packages[name]] for name in names}
     with ExitStack() as stack:
         urls = {name: stack.enter_context(instant_model()) for name in names}
         starts = [

@@ -1,6 +1,7 @@
 """A graph that saves one SQLite checkpoint a turn.
 
-It keeps `ten-turns`, or else is LangChain's agent, at its `defaults` or with summaries.
+It keeps `ten-turns` or `twenty-turns`, or else is LangChain's agent, at its `defaults` or with
+summaries.
 """
 
 from contextlib import asynccontextmanager
@@ -11,6 +12,8 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+
+from benchmarks.workload import WINDOWS
 
 
 def read_file(path: str) -> str:
@@ -34,11 +37,11 @@ def agent(model, saver, setting):
     return create_agent(model, [read_file], middleware=middleware, checkpointer=saver)
 
 
-def ten_turns(model, saver):
+def latest_turns(model, saver, turns):
     model = model.bind_tools([read_file])
 
     def ask(state):
-        dropped = [RemoveMessage(message.id) for message in state["messages"][:-41]]
+        dropped = [RemoveMessage(message.id) for message in state["messages"][: -4 * turns - 1]]
         return {"messages": [*dropped, model.invoke(state["messages"])]}
 
     builder = StateGraph(MessagesState).add_node(ask).add_node("tools", ToolNode([read_file]))
@@ -50,7 +53,8 @@ def ten_turns(model, saver):
 async def conversation(url, data, setting="ten-turns"):
     model = ChatOpenAI(model="gpt-6.2-sol", base_url=url, api_key="none", use_responses_api=False)
     with SqliteSaver.from_conn_string(str(data / "checkpoints.db")) as saver:
-        graph = ten_turns(model, saver) if setting == "ten-turns" else agent(model, saver, setting)
+        turns = WINDOWS.get(setting)
+        graph = latest_turns(model, saver, turns) if turns else agent(model, saver, setting)
 
         async def turn(text):
             thread = {"configurable": {"thread_id": "bench"}, "recursion_limit": 10_000}

@@ -1,6 +1,7 @@
 """A SQLite session, with no tracing and no streaming.
 
-It keeps `ten-turns`, or everything at its `defaults`, or all but older results with the `trimmer`.
+It keeps `ten-turns` or `twenty-turns`, or everything at its `defaults`, or all but older results
+with the `trimmer`.
 """
 
 from contextlib import asynccontextmanager
@@ -9,6 +10,8 @@ from pathlib import Path
 import agents
 from agents.extensions import ToolOutputTrimmer
 from openai import AsyncOpenAI
+
+from benchmarks.workload import WINDOWS
 
 
 @agents.function_tool
@@ -22,7 +25,7 @@ async def conversation(url, data, setting="ten-turns"):
     agents.set_tracing_disabled(True)
     model = agents.OpenAIResponsesModel("gpt-6.2-sol", AsyncOpenAI(base_url=url, api_key="none"))
     agent = agents.Agent("bench", instructions="Help.", model=model, tools=[read_file])
-    trimmed = agents.SessionSettings(limit=40 if setting == "ten-turns" else None)
+    trimmed = agents.SessionSettings(limit=4 * WINDOWS[setting] if setting in WINDOWS else None)
     session = agents.SQLiteSession("bench", data / "sessions.db", session_settings=trimmed)
     trimmer = ToolOutputTrimmer(recent_turns=5) if setting == "trimmer" else None
     config = agents.RunConfig(call_model_input_filter=trimmer)

@@ -36,6 +36,7 @@ _TOKENS_PER_BYTE = (
 _TOKENS_PER_MARK = 0.75
 
 
+@lru_cache(maxsize=32)
 def text_tokens(text: str) -> int:
     """Estimates a text's tokens, erring high. Digits and marks cost far more than words do."""
     rest, total = text.encode(errors="replace"), 0.0
