@@ -15,7 +15,7 @@ from tamago.adapters.store.schema import FORMAT, upgrade
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
 
-RECENT = 128
+RECENT = 256
 """How many of its own last events a process keeps, to read them back without decoding."""
 
 TRUST_SECONDS = 600

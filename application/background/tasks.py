@@ -113,8 +113,8 @@ class TaskJobs:
         """The tasks that this process is not working on. Another may be."""
         return [
             run
-            for run in await self._recovery.unfinished(channel)
-            if run.started.in_background and run.id not in self._runner.running
+            for run in await self._recovery.elsewhere()
+            if run.started.in_background and channel in (None, run.channel)
         ]
 
     async def _take_up(self, run: UnfinishedRun) -> None:

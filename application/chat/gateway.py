@@ -83,9 +83,8 @@ class Gateway:
         # The messages are known first, since a `,stop` among them may be for one of the runs.
         await self.inbox.sweep()
         if runs and not self.front.limits.attended:
-            for run in await self.chats.recovery.unfinished():
-                idle = run.id not in self.chats.runner.running
-                if idle and run.started.deliver and self.leads(run.channel):
+            for run in await self.chats.recovery.elsewhere():
+                if run.started.deliver and self.leads(run.channel):
                     with skipping_failure(run):
                         await self.resume(run)
         self.inbox.wake_all()

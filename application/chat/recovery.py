@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Container, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
@@ -64,20 +64,34 @@ class Holder:
 
 @dataclass(eq=False, repr=False)
 class Recovery:
-    """Finds, resumes or ends what dead processes left. `runs` lists the unfinished, and blocks."""
+    """Finds, resumes or ends what dead processes left.
+
+    `runs` lists the unfinished runs, apart from the ids that it is given, and blocks.
+    """
 
     store: Store
     locks: Locks
     runner: Runner
     inbox: InboxView
-    runs: Callable[[], list[UnfinishedRun]]
+    runs: Callable[[Container[str]], list[UnfinishedRun]]
 
     def holder(self) -> Holder:
         return Holder(self.store, self.locks, self.inbox)
 
     async def unfinished(self, channel: str | None = None) -> list[UnfinishedRun]:
         """The runs that have not ended, oldest first. Their owners may be alive."""
-        return [run for run in await self.store.do(self.runs) if channel in (None, run.channel)]
+        runs = await self.store.do(lambda: self.runs(()))
+        return [run for run in runs if channel in (None, run.channel)]
+
+    async def elsewhere(self) -> list[UnfinishedRun]:
+        """Gives the unfinished runs that this process is not working on. Another may be.
+
+        A serving process asks every second, so it reads nothing of the turns that it has under way.
+        """
+        own = self.runner.running
+        return [
+            run for run in await self.store.do_inline(lambda: self.runs(own)) if run.id not in own
+        ]
 
     async def ownerless(self, channel: str | None = None) -> list[UnfinishedRun]:
         """Gives the unfinished runs that no process is working on."""

@@ -64,7 +64,7 @@ class Home(Toy):
         await self.until(
             lambda: (
                 not (self.unconfirmed() or chats.runner.running)
-                and not (chats.inbox.waiting() or chats.recovery.runs() or chats.outbox.due())
+                and not (chats.inbox.waiting() or chats.recovery.runs(()) or chats.outbox.due())
             )
         )
 

@@ -1,5 +1,6 @@
 """Wires the chat core, and the commands that steer a conversation."""
 
+from collections.abc import Container
 from dataclasses import replace
 from functools import partial
 
@@ -58,8 +59,8 @@ def chat_core(
     runner: Runner,
     redactor: Redactor,
 ) -> Chats:
-    def unfinished() -> list[UnfinishedRun]:
-        runs = unfinished_runs(database, store)
+    def unfinished(apart_from: Container[str]) -> list[UnfinishedRun]:
+        runs = unfinished_runs(database, store, apart_from)
         held = held_ids(database) if runs else set()
         return [run for run in runs if run.id not in held]
 
@@ -89,10 +90,16 @@ def chat_core(
     )
 
 
-def unfinished_runs(database: Database, store: Store) -> list[UnfinishedRun]:
+def unfinished_runs(
+    database: Database, store: Store, apart_from: Container[str] = ()
+) -> list[UnfinishedRun]:
     """Blocks, and gives the held runs too."""
     # A summary that was cut short is not resumed: a later turn makes a new one.
-    rows = [row for row in Runs(database).unfinished() if row.workflow != SummaryStarted.workflow]
+    rows = [
+        row
+        for row in Runs(database).unfinished()
+        if row.workflow != SummaryStarted.workflow and row.id not in apart_from
+    ]
     return [
         UnfinishedRun(row.id, row.channel, row.title, row.status == "parked", first.event)
         for row, first in zip(rows, store.log.at([row.position for row in rows]), strict=True)
