@@ -61,7 +61,7 @@ class Scenario:
         """The run that `when` began last, or the last that began during a `wait`."""
         self._folder, self._disk, self._online = folder, disk, online
         self._real_shell, self._real_store = real_shell, real_store
-        self._settings = {"approval": "off", "copy_folder": folder / "copies"}
+        self._settings: dict[str, Any] = {"approval": "off"}
         self._telegram: Telegram | None = None
         self._asked: set[str] = set()
         self._open(settings)

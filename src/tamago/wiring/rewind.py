@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from pydantic import Field
 
@@ -20,6 +20,7 @@ from tamago.application.rewind.undoing import Undoing
 from tamago.application.rewind.watching import Watching
 from tamago.application.services import keep_pruned
 from tamago.domain.engine.collecting import CollectResult
+from tamago.domain.errors import Failed
 from tamago.domain.tools import CallTool
 from tamago.projections.memory.reading import Memories
 from tamago.settings import Section
@@ -49,7 +50,9 @@ def install(app: App) -> None:
     undoing = Undoing(
         app.store,
         memories.last,
-        TurnFiles(snapshots, partial(workspace.files, app), app.jobs),
+        TurnFiles(
+            _no_snapshots if app.disk else snapshots, partial(workspace.files, app), app.jobs
+        ),
         LastingChanges(memories.facts, timetable(app), library(app)),
         TurnDiffs(snapshots, lambda data: data.decode(encoding_of(data), "replace"), _is_secret),
     )
@@ -84,6 +87,11 @@ def open_snapshots(app: App) -> "StoredSnapshots":
     snapshots = StoredSnapshots(folder, limits, closed, launcher, app.clock, background)
     app.closers.append(snapshots.close)
     return snapshots
+
+
+def _no_snapshots() -> NoReturn:
+    """Putting files back works on real paths, which a scratch world must never reach."""
+    raise Failed("No file is put back in a scratch world.")
 
 
 def workspace_copier(app: App) -> CopyWorkspace:

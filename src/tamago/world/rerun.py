@@ -167,6 +167,7 @@ class _Rerun:
         whole = record.past and record.past.whole and not self._erasures
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
         self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
+        world.app.online = False
         world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
         world.app.chats.people.on_cut_off.clear()  # No job is running that could be ended.
         self._edges.store, world.rule = EdgesInMemory(), self._step

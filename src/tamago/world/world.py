@@ -63,6 +63,7 @@ class World:
         self.config, self.workspace = folder / "config", folder / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
         own = {"config_base": self.config, "workspace": self.workspace, "timezone": "UTC"}
+        own |= {"copy_folder": folder / "copies"}
         own |= {"telegram_token": f"{bot.id}:in-memory"} if bot else {}
         alone = Settings.alone(**own | settings)
         self.app = app = open_app(
