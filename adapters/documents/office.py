@@ -10,7 +10,13 @@ from zipfile import ZipFile
 from tamago.adapters.documents.converted import ENCRYPTED, Converted, Unreadable
 from tamago.adapters.file_kinds import LEGACY_OFFICE
 
-_UNCOMPUTED = re.compile(rb"</f>(<v\s*/>|<v></v>)?</c>")
+_SHOWN_AS_EMPTY = (
+    (
+        re.compile(rb"</f>(<v\s*/>|<v></v>)?</c>"),
+        "[Some formulas were saved without their results, and show as empty cells.]",
+    ),
+    (re.compile(rb'<c [^<>]*t="e"'), "[Some cells hold errors, such as #N/A, and show as empty.]"),
+)
 
 
 def convert(data: bytes, _: int) -> Converted:
@@ -22,9 +28,9 @@ def convert(data: bytes, _: int) -> Converted:
         return Converted(_words(data, archive))
     if "ppt" in folders:
         return Converted("\n".join(_slides(data)))
-    sheets = (archive.read(n) for n in archive.namelist() if n.startswith("xl/worksheets/"))
-    note = "[Some formulas were saved without their results, and show as empty cells.]\n"
-    return Converted(note * any(map(_UNCOMPUTED.search, sheets)) + _sheets(data))
+    sheets = [archive.read(n) for n in archive.namelist() if n.startswith("xl/worksheets/")]
+    notes = (note for pattern, note in _SHOWN_AS_EMPTY if any(map(pattern.search, sheets)))
+    return Converted("\n".join([*notes, _sheets(data)]))
 
 
 def _legacy(data: bytes) -> str:
@@ -107,7 +113,12 @@ def _picture(description: str | None) -> str:
 
 
 def _table(rows: Iterable[Iterable[object]]) -> str:
-    """Gives rows as CSV, with numbers to the 15 digits that a spreadsheet shows."""
+    """Gives rows as CSV."""
     writer = csv.writer(text := StringIO(), lineterminator="\n")
-    writer.writerows([f"{c:.15g}" if isinstance(c, float) else c for c in row] for row in rows)
+    writer.writerows([_number(c) if isinstance(c, float) else c for c in row] for row in rows)
     return text.getvalue().removesuffix("\n")
+
+
+def _number(value: float) -> str:
+    """Gives the 15 digits that a spreadsheet shows, but all of a whole number: it may be an id."""
+    return str(int(value)) if value.is_integer() and abs(value) <= 2**53 else f"{value:.15g}"

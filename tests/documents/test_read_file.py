@@ -129,3 +129,13 @@ async def test_converting_is_bounded_in_time_and_memory(scenario):
     huge = samples.saved(Image.new("1", (12_000, 12_000)).save, "TIFF", compression="group4")
     with pytest.raises(Failed, match="memory"):
         await Documents(launcher(scenario.app), memory=200 * 2**20).read(huge, "a.tif")
+
+
+async def test_a_sheet_keeps_a_long_id_whole_and_says_that_errors_show_as_empty(scenario):
+    with xlsxwriter.Workbook(file := BytesIO()) as book:
+        sheet = book.add_worksheet("Orders")
+        sheet.write_formula("A1", "=1/0", None, "#DIV/0!")
+        sheet.write("B1", 1234567890123456)
+    note, *rest = (await read(scenario, "a.xlsx", file.getvalue())).text.splitlines()
+    assert "errors" in note
+    assert rest == ["[Sheet: Orders]", ",1234567890123456"]
