@@ -92,6 +92,10 @@ class Request(Value):
     def conversation(self) -> tuple[Message, ...]:
         return self.history + self.messages
 
+    @property
+    def has_images(self) -> bool:
+        return any(each.role != "assistant" and each.images for each in self.conversation)
+
 
 class Usage(Value):
     """Tokens. `input` includes those read from and written to the provider's cache."""

@@ -4,14 +4,13 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 from threading import Lock
 
 from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.mapper import Stub
 from tamago.domain.agent.model import ModelAnswered
 from tamago.domain.agent.spending import SearchBilled
-from tamago.domain.engine.events import Effect, Entry, Event, RunEnded, RunForked
+from tamago.domain.engine.events import Effect, Entry, RunEnded, RunForked
 from tamago.domain.patterns.debugging import AgentReviewed
 from tamago.domain.patterns.events import AgentFinished, AgentStarted, StateChanged
 from tamago.domain.patterns.project import ProjectRead
@@ -109,13 +108,8 @@ def _spans(stubs: Sequence[Stub]) -> list[Span]:
         if span is None:
             span = steps[stub.address] = Span(len(spans), stub.address, version, None)
             spans.append(span)
-        span.last = None if stub.address and _is_intent(stub.kind) else version
+        span.last = None if stub.address and issubclass(stub.kind, Effect) else version
     return spans
-
-
-@cache
-def _is_intent(kind: type[Event]) -> bool:
-    return issubclass(kind, Effect)
 
 
 def _charge(run: str, version: int, stub: Stub) -> Entry:

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tamago.adapters.fronts.terminal.text import printable
+from tamago.domain.agent.spending import dollars
 from tamago.domain.agent.tool_use import describe, parse_arguments
 from tamago.domain.history.describing import fields_of, name_of
 from tamago.domain.messages import AssistantMessage, Request, ToolMessage
@@ -41,7 +42,7 @@ def templates(root: str, zone: tzinfo, recording: str = "", has_chat: bool = Fal
         duration=duration,
         exact=exact,
         json=partial(json.dumps, ensure_ascii=False),
-        money=money,
+        money=dollars,
         name_of=name_of,
         quoted=shlex.quote,
         number="{:,}".format,
@@ -80,7 +81,3 @@ def duration(seconds: float) -> str:
         if seconds < limit:
             return f"{seconds / size:.1f} {unit}"
     return f"{seconds / 86_400:.1f} d"
-
-
-def money(dollars: float) -> str:
-    return f"${dollars:,.2f}" if dollars >= 1 or not dollars else f"${dollars:.4f}"

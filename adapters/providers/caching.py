@@ -42,10 +42,10 @@ def openai_marks(request: Request) -> set[int]:
     return set([n for n, m in enumerate(request.conversation[:-1]) if m.role == "user"][-2:])
 
 
-def has_long_opening(request: Request) -> bool:
-    """Whether the tools and the system prompt may be long enough to be cached by themselves."""
+def opening_size(request: Request) -> int:
+    """Counts the characters of the system prompt and the tools."""
     tools = sum(len(tool.description) + len(tool.parameters) for tool in request.tools)
-    return len(request.system) + tools >= SMALLEST_PREFIX
+    return len(request.system) + tools
 
 
 def marked(message: Json, mark: Json, text_type: str) -> Json:

@@ -21,10 +21,10 @@ from tamago.adapters.providers.wire import (
     Reader,
     compact,
     data_url,
+    function_tools,
     opaque,
     plain_name,
     present,
-    schema,
     spoken,
     tokens,
     tool_call,
@@ -45,10 +45,6 @@ UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def _body(request: Request, model: str, wants: Collection[str]) -> Json:
-    functions = (
-        {"name": tool.name, "description": tool.description, "parameters": schema(tool, wants)}
-        for tool in request.tools
-    )
     limit = "max_completion_tokens" if reasons(model) else "max_tokens"
     return present(
         model=model,
@@ -56,7 +52,7 @@ def _body(request: Request, model: str, wants: Collection[str]) -> Json:
         stream_options={"include_usage": True},
         temperature=None if reasons(model) else request.model.temperature,
         **{limit: request.model.max_tokens},
-        tools=[{"type": "function", "function": function} for function in functions],
+        tools=function_tools(request, wants),
         **_effort(request.model.effort, wants),
         messages=_messages(request, wants),
     )

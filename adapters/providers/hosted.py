@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tamago.adapters.lazy_imports import import_openai
+from tamago.adapters.providers.caching import opening_size
 from tamago.adapters.providers.chat import CHAT
 from tamago.adapters.providers.endpoints import Endpoint, Endpoints
 from tamago.adapters.providers.exchange import Exchange
@@ -45,8 +46,7 @@ class HttpProvider:
         try:
             answer = await self._in_some_format(at, request, on_text)
         except Refusal as refusal:
-            images = any(m.role != "assistant" and m.images for m in request.conversation)
-            raise refusal.explained(at, images=images) from None
+            raise refusal.explained(at, images=request.has_images) from None
         return answer if answer.usage.input else _with_estimate(answer, request)
 
     async def close(self) -> None:
@@ -118,7 +118,6 @@ async def connect(at: Endpoint, timeout: float) -> "Connection":
 
 def _with_estimate(answer: Answer, request: Request) -> Answer:
     """Four characters a token, so that a server that counts nothing cannot evade the budget."""
-    tools = sum(len(tool.description) + len(tool.parameters) for tool in request.tools)
-    input = len(request.system) + tools + size(request)
+    input = opening_size(request) + size(request)
     output = size(Request(model=request.model, messages=(answer.message,)))
     return answer.but(usage=Usage(input=input // 4, output=answer.usage.output or output // 4))

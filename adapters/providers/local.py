@@ -96,7 +96,7 @@ def _refuse_what_would_be_ignored(serving: Serving, request: Request) -> None:
     """Raises the refusal that the server owes: it would leave out tools or images and answer."""
     if request.tools and not serving.tools:
         raise Refusal("its chat template does not support tools")
-    if not serving.vision and any(m.role != "assistant" and m.images for m in request.conversation):
+    if not serving.vision and request.has_images:
         raise Refusal("it has no vision")
 
 

@@ -10,10 +10,10 @@ from tamago.adapters.providers.wire import (
     Json,
     Reader,
     encoded,
+    function_tools,
     opaque,
     plain_name,
     present,
-    schema,
     spoken,
     tokens,
     tool_call,
@@ -30,10 +30,6 @@ def ollama_format(window: int, *, thinks: bool) -> Format:
 
 
 def _body(window: int, thinks: bool, request: Request, model: str, wants: Collection[str]) -> Json:
-    functions = (
-        {"name": tool.name, "description": tool.description, "parameters": schema(tool, wants)}
-        for tool in request.tools
-    )
     choice = request.model
     return present(
         model=model,
@@ -44,15 +40,15 @@ def _body(window: int, thinks: bool, request: Request, model: str, wants: Collec
         options=present(
             num_ctx=window, temperature=choice.temperature, num_predict=choice.max_tokens
         ),
-        tools=[{"type": "function", "function": function} for function in functions],
+        tools=function_tools(request, wants),
         messages=_messages(request),
     )
 
 
 def _messages(request: Request) -> list[Json]:
-    sent = (
-        [{"role": "system", "content": request.system}] if request.system.strip() else list[Json]()
-    )
+    sent: list[Json] = []
+    if request.system.strip():
+        sent.append({"role": "system", "content": request.system})
     names: dict[str, str] = {}
     for message in request.conversation:
         if isinstance(message, UserMessage):

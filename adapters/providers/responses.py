@@ -62,7 +62,7 @@ def _input(request: Request, with_marks: bool) -> list[Json]:
     groups = [_items(message, request) for message in request.conversation]
     for position in caching.openai_marks(request) if with_marks else ():
         groups[position] = [caching.marked(groups[position][0], caching.OPENAI_MARK, "input_text")]
-    if with_marks and caching.has_long_opening(request):
+    if with_marks and caching.opening_size(request) >= caching.SMALLEST_PREFIX:
         first = caching.marked(groups[0][0], {}, "input_text")
         opening = {"type": "input_text", "text": caching.OPENING} | caching.OPENAI_MARK
         groups[0] = [first | {"content": [opening, *first["content"]]}]

@@ -1,4 +1,4 @@
-"""What the three wire formats share."""
+"""What the wire formats share."""
 
 import json
 import re
@@ -145,6 +145,15 @@ def data_url(image: Image) -> str:
 
 def schema(tool: ToolSpec, wants: Collection[str]) -> Json:
     return acceptable(tool.parameters, PLAIN_SCHEMAS in wants)
+
+
+def function_tools(request: Request, wants: Collection[str]) -> list[Json]:
+    """Gives the tools as Chat Completions defines them, and Ollama too."""
+    functions = (
+        {"name": tool.name, "description": tool.description, "parameters": schema(tool, wants)}
+        for tool in request.tools
+    )
+    return [{"type": "function", "function": function} for function in functions]
 
 
 def _with_ids(calls: list[ToolCall], request: Request) -> tuple[ToolCall, ...]:

@@ -4,8 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 
-from tamago.adapters.store.mapper import Topics
-from tamago.adapters.store.reader import LogReader
+from tamago.adapters.store.reader import scanning
 from tamago.domain.engine.events import Damaged, Entry
 from tamago.domain.errors import StoreError
 from tamago.domain.text import counted
@@ -31,9 +30,8 @@ def structural_fault(connection: sqlite3.Connection) -> str | None:
 
 def damaged_entries(connection: sqlite3.Connection) -> list[Entry]:
     """Reads every event with its content. Gives the damaged ones, and those that are missing."""
-    reader = LogReader(connection, Topics(), quiet=True)
     damaged, rows, lengths = [], Counter[str](), dict[str, int]()
-    with reader.snapshot():
+    with scanning(connection) as reader:
         for position, row in reader.rows():
             entry = reader.entry(position, row)
             if isinstance(entry.event, Damaged):

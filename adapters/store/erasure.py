@@ -10,10 +10,10 @@ from pathlib import Path
 from tamago.adapters.store.content_store import LINK, VALUE
 from tamago.adapters.store.damage import damaged_entries
 from tamago.adapters.store.file import connect
-from tamago.adapters.store.mapper import Topics, row_of
+from tamago.adapters.store.mapper import row_of
 from tamago.adapters.store.mending import PATIENCE, mend_contents, mend_events
 from tamago.adapters.store.packing import unpack
-from tamago.adapters.store.reader import LogReader
+from tamago.adapters.store.reader import scanning
 from tamago.domain.engine.events import Entry, Event
 from tamago.domain.errors import StoreError
 from tamago.domain.history.damage import tombstone_of
@@ -37,7 +37,7 @@ class SqliteEraser:
 
     def streams_in(self, channel: str) -> list[str]:
         """Runs and other streams alike, oldest first."""
-        with self._connected() as connection, _reading(connection) as reader:
+        with self._connected() as connection, scanning(connection) as reader:
             return list(
                 dict.fromkeys(
                     str(row.originator_id)
@@ -59,7 +59,7 @@ class SqliteEraser:
 
     def erase(self, tombstones: Mapping[int, Event]) -> None:
         with self._connected() as connection:
-            with _reading(connection) as reader:
+            with scanning(connection) as reader:
                 left = reader.replaced(tombstones)
             self.rebuild(_Erasure(connection, left).apply)
 
@@ -114,7 +114,7 @@ class _Erasure:
 
     def _note_needs(self, connection: sqlite3.Connection) -> None:
         query = "SELECT rowid, body FROM contents WHERE digest = ?"
-        with _reading(connection) as reader:
+        with scanning(connection) as reader:
             for position, row in reader.rows(self._seen):
                 self._seen = position
                 pending = [] if position in self._erased else _references(row.state)
@@ -124,13 +124,6 @@ class _Erasure:
                         for rowid, body in connection.execute(query, [digest.decode()]):
                             self._unneeded.discard(rowid)
                             pending += _references(body)
-
-
-@contextmanager
-def _reading(connection: sqlite3.Connection) -> Iterator[LogReader]:
-    reader = LogReader(connection, Topics(), quiet=True)
-    with reader.snapshot():
-        yield reader
 
 
 def _columns(entry: Entry) -> tuple[object, ...]:

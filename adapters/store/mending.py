@@ -12,7 +12,7 @@ from tamago.adapters.store.damage import structural_fault
 from tamago.adapters.store.file import connect
 from tamago.adapters.store.mapper import Topics
 from tamago.adapters.store.packing import is_intact, unpack
-from tamago.adapters.store.reader import LogReader, lenient_text
+from tamago.adapters.store.reader import lenient_text, scanning
 from tamago.adapters.store.schema import FORMAT, create_tables
 from tamago.domain.engine.events import Event
 from tamago.domain.errors import StoreError
@@ -77,9 +77,8 @@ def _intact(stream: bytes | None, version: int, topic: bytes | None, state: byte
 
 def mend_events(connection: sqlite3.Connection) -> int:
     """Restores each row that has one wrong key, topic or bit, which its checksum singles out."""
-    reader = LogReader(connection, Topics(), quiet=True)
-    topics, mended = list(reader.topics_of(frozenset([Event]))), []
-    with reader.snapshot():
+    topics, mended = list(Topics().of([Event])), []
+    with scanning(connection) as reader:
         for position, row in reader.rows():
             if type(row.state) is bytes and not reader.state(position, row):
                 streams = [name for (name,) in connection.execute(_NEARBY_STREAMS, [position])]
@@ -105,8 +104,8 @@ def _guesses(
 
 def mend_contents(connection: sqlite3.Connection) -> int:
     """Stores again, under its right digest, each body that an event misses and some row holds."""
-    reader, mended = LogReader(connection, Topics(), quiet=True), {}
-    with reader.snapshot():
+    mended = {}
+    with scanning(connection) as reader:
         for position, row in reader.rows():
             reader.entry(position, row)
         for channel in {channel for channel, _ in reader.missing}:

@@ -215,6 +215,14 @@ class LogReader:
         return body
 
 
+@contextmanager
+def scanning(connection: sqlite3.Connection) -> Iterator[LogReader]:
+    """Lends a reader of one moment's rows, for a check or a repair. It logs no damage."""
+    reader = LogReader(connection, Topics(), quiet=True)
+    with reader.snapshot():
+        yield reader
+
+
 def _possible(version: object, position: int) -> bool:
     return type(version) is int and 1 <= version <= position
 

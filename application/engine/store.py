@@ -54,6 +54,12 @@ class Store:
         """Runs blocking work in the order asked. It goes on if the caller is cancelled."""
         loop = asyncio.get_running_loop()
         result: asyncio.Future[T] = loop.create_future()
+        if self.threadless:
+            try:
+                result.set_result(self._in_order(work))
+            except Exception as error:
+                result.set_exception(error)
+            return result
 
         def settle(job: Future[T]) -> None:
             self._jobs -= 1
@@ -64,12 +70,6 @@ class Store:
             else:
                 result.set_result(job.result())
 
-        if self.threadless:
-            try:
-                result.set_result(self._in_order(work))
-            except Exception as error:
-                result.set_exception(error)
-            return result
         job = self._worker.submit(self._in_order, work)
         self._jobs += 1
         job.add_done_callback(lambda job: loop.call_soon_threadsafe(settle, job))

@@ -74,7 +74,7 @@ class Loop:
         while self.result is None and self.steps < self.limit:
             if self.steps:
                 await self.between_steps(flow)
-            await self._keep_within_budget(flow)
+            self._keep_within_budget(flow)
             answer = await self._ask(flow)
             self.steps += 1
             self.stalls.answered()
@@ -147,10 +147,10 @@ class Loop:
         self.tool_use.notices.append(self.setup.say("results-refused-notice"))
         return await self._ask(flow)
 
-    async def _keep_within_budget(self, flow: Flow) -> None:
+    def _keep_within_budget(self, flow: Flow) -> None:
         if not (budget := self.setup.context_tokens):
             return
-        if window := await self.asker.window(flow):
+        if window := self.asker.window:
             budget = min(budget, room(window, self.setup.model))
         self.history_tokens = self.history_tokens or sum(map(size_of, self.history))
         self._tokens += size_of(self.messages[self._counted :])
@@ -167,8 +167,8 @@ class Loop:
             self.messages = list(own)
             self.history_tokens = self._counted = self._tokens = 0
             flow.note(ContextCleared(originals=batch.originals, guest=self.tool_use.started.guest))
-            if batch.originals and not self.tool_use.offers(REOPEN.name):
-                self.tool_use.tools += (REOPEN,)
+            if batch.originals:
+                self.tool_use.unlock([REOPEN])
 
     async def _run_calls(self, flow: Flow, calls: Sequence[ToolCall]) -> None:
         for group in self._groups(flow, calls):

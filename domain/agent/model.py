@@ -104,17 +104,11 @@ class Asker:
         self._models = [setup.model, *setup.fallbacks]
         self._given_up: list[ModelFailed] = []
         measured = setup.window and setup.window.model == setup.model.name
-        self._window = setup.window.tokens if setup.window and measured else None
+        self.window = setup.window.tokens if setup.window and measured else None
+        """The tokens that the model's context holds. Of a fallback, the first result tells."""
         self._limit: int | None = None
         """What an overflow has left of the room: tokens, or characters in a run of version 1."""
         self._blind = self._toolless = False
-
-    async def window(self, flow: Flow) -> int | None:
-        """The tokens that the model's context holds, if its server says. This takes no step.
-
-        The setup records it for the run's own model. Of any other, the first result tells.
-        """
-        return self._window
 
     async def ask(self, flow: Flow, request: Request, *, may_be_empty: bool = False) -> Answer:
         """Returns an answer or raises ModelError. Corrections stay out of the conversation."""
@@ -155,9 +149,9 @@ class Asker:
         while True:
             whole = self._reworded(request)
             sent = self._fitted(flow, whole)
-            result = await flow.perform(AskModel(request=sent, window=self._window))
-            new_window = result.window not in (None, self._window)
-            self._window = result.window or self._window
+            result = await flow.perform(AskModel(request=sent, window=self.window))
+            new_window = result.window not in (None, self.window)
+            self.window = result.window or self.window
             if isinstance(result, ModelAnswered):
                 self.spent += result.cost or 0
                 self._report(flow, cut=sent != whole, toolless=sent.tools != request.tools)
@@ -209,7 +203,7 @@ class Asker:
     def _turn_to(self, flow: Flow, models: list[ModelChoice]) -> None:
         self._models = models
         if flow.since(2):
-            self._window = self._limit = None
+            self.window = self._limit = None
             self._blind = self._toolless = False
 
     def _reworded(self, request: Request) -> Request:
@@ -227,7 +221,7 @@ class Asker:
     def _fitted(self, flow: Flow, request: Request) -> Request:
         if not flow.since(2):
             return request if self._limit is None else fit(request, self._limit)
-        limits = [self._limit, self._window and room(self._window, request.model)]
+        limits = [self._limit, self.window and room(self.window, request.model)]
         if limits == [None, None]:
             return request
         fitted = fit_tokens(
@@ -237,8 +231,8 @@ class Asker:
             history_note=self._setup.say("history-cut"),
         )
         # Some servers would cut such a request themselves, and not say so.
-        if self._window and (needed := tokens(fitted) + SHORTEST_ANSWER) > self._window:
-            numbers = {"needed": f"{needed:,}", "window": f"{self._window:,}"}
+        if self.window and (needed := tokens(fitted) + SHORTEST_ANSWER) > self.window:
+            numbers = {"needed": f"{needed:,}", "window": f"{self.window:,}"}
             message = self._setup.say("window-failure", model=request.model.name, **numbers)
             raise self._error("overflow", message)
         return fitted

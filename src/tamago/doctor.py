@@ -66,7 +66,7 @@ def _database(path: Path) -> Finding:
     try:
         events = backups.check(path)
     except DamageError as error:
-        return Finding("Database", "error", f"{path}: {error}.\n{_REMEDIES}")
+        return _unusable(f"{path}: {error}.")
     except StoreError as error:
         return _unusable(f"Cannot use the database {path}: {error}.")
     return Finding(

@@ -83,8 +83,8 @@ async def test_the_state_counts_only_what_had_happened_by_then(scenario, read):
     assert (
         "running Time 0 ms Model calls 0 Tokens in 0 Tokens out 0 Cost $0.00 Event 1" in states[0]
     )
-    assert "Model calls 2 Tokens in 2,000 800 cached Tokens out 60 Cost $0.5125 Event" in states[1]
-    assert "Cost $0.5125 and 1,030 tokens unpriced Event 4 of 4" in states[2]
+    assert "Model calls 2 Tokens in 2,000 800 cached Tokens out 60 Cost $0.51 Event" in states[1]
+    assert "Cost $0.51 and 1,030 tokens unpriced Event 4 of 4" in states[2]
 
 
 async def test_a_fork_is_not_charged_for_what_it_copied(scenario, read):

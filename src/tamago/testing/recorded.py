@@ -1,7 +1,8 @@
 """Recordings as tests."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -63,10 +64,7 @@ async def replay_file(
 
     The settings, such as `config_base` and `workspace`, say where `current` finds today's files.
     """
-    if not current:
-        return [await _checked(entries, None) for entries in Recording(Path(path))]
-    async with open_app(Settings.load(**settings), provider=ScriptedModel()) as app:
-        swaps = current_swaps(app, foreign=True)
+    async with todays_files(settings) if current else nullcontext() as swaps:
         return [await _checked(entries, swaps) for entries in Recording(Path(path))]
 
 
@@ -75,6 +73,13 @@ def replay_file_now(
 ) -> list[Replayed]:
     """`replay_file` for tests that are not coroutines."""
     return asyncio.run(replay_file(path, current=current, **settings))
+
+
+@asynccontextmanager
+async def todays_files(settings: dict[str, object]) -> AsyncIterator[Swaps]:
+    """Gives the swaps that put today's skills, preferences and agents into a recorded run."""
+    async with open_app(Settings.load(**settings), provider=ScriptedModel()) as app:
+        yield current_swaps(app, foreign=True)
 
 
 async def _checked(entries: Sequence[Entry], swaps: Swaps | None) -> Replayed:

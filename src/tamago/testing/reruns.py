@@ -3,19 +3,16 @@
 import asyncio
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from tamago.adapters.recordings.reader import Recording
-from tamago.bootstrap import open_app
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.history.differences import Difference, Side
-from tamago.settings import Settings
-from tamago.testing.fakes import ScriptedModel
-from tamago.testing.recorded import Replayed
-from tamago.wiring.history import current_swaps
+from tamago.testing.recorded import Replayed, todays_files
 from tamago.world.rerun import Outcome, rerun
 
 
@@ -86,11 +83,8 @@ async def rerun_file(
     The settings, such as `config_base` and `workspace`, say where `current` finds today's files.
     """
     record = Recording(Path(path)).record()
-    if current:
-        async with open_app(Settings.load(**settings), provider=ScriptedModel()) as app:
-            outcomes, _ = await rerun(record, current_swaps(app, foreign=True))
-    else:
-        outcomes, _ = await rerun(record)
+    async with todays_files(settings) if current else nullcontext() as swaps:
+        outcomes, _ = await rerun(record, swaps)
     if all(outcome.skipped for outcome in outcomes):
         why = ", ".join(sorted({outcome.skipped for outcome in outcomes}))
         raise AssertionError(f"No run in {path} can be rerun: {why or 'it holds none'}.")

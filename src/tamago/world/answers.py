@@ -4,7 +4,6 @@ The record answers unless a step is known to reach nothing outside the scratch w
 """
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
@@ -23,6 +22,7 @@ from tamago.application.lookups import answering
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
@@ -278,10 +278,7 @@ class Answers:
 
 
 def _action(call: CallTool) -> object:
-    try:
-        return json.loads(call.arguments)["action"]
-    except (ValueError, LookupError, TypeError):
-        return None
+    return arguments_in(call.arguments).get("action")
 
 
 def zone_of(recalled: Recalled) -> str:

@@ -5,7 +5,7 @@ Only the tools that are named here are ever run. Any other is answered from the 
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -23,7 +23,7 @@ from tamago.application.history.trial_copy import TrialCopy
 from tamago.domain.agent.model import AskModel, Pause
 from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
 from tamago.domain.agent.setup import ReadSetup
-from tamago.domain.agent.tool_use import parse_arguments
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.events import Effect, Entry, Event, RunForked, StepInterrupted
 from tamago.domain.errors import Failed
@@ -34,6 +34,7 @@ from tamago.domain.patterns.project import ReadProject
 from tamago.domain.patterns.shared_memory import ShareMemory
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.workspace import places
+from tamago.world.script import Perform
 from tamago.world.world import World
 
 NOT_RECORDED = "Not recorded: this turn is being evaluated, and the call cannot be made for real."
@@ -43,8 +44,6 @@ STALE = "A command got its recorded result, although the model had written other
 IN_SCRATCH_LOG = ("remember", "schedule")
 READ_THE_PAST = ("search_memory", "reopen")
 SENDING = ("send_message", "send_file")
-
-Perform = Callable[[], Awaitable[Event]]
 
 
 @dataclass
@@ -109,7 +108,7 @@ class EvaluationAnswers:
     async def _tool(
         self, step: RecordedStep | None, call: CallTool, run: Run, at: str, perform: Perform
     ) -> Event:
-        name, arguments = ALIASES.get(call.name, call.name), parse_arguments(call.arguments) or {}
+        name, arguments = ALIASES.get(call.name, call.name), arguments_in(call.arguments)
         result = step.result if step else None
         if name in FILE_TOOLS:
             result = await self._file_tool(step, call, str(arguments.get("path")), run, perform)
