@@ -17,10 +17,10 @@ LISTED = 200
 
 class Evaluations(Protocol):
     def latest(self, limit: int, only: str = "") -> Sequence[object]:
-        """The totals of the latest evaluations, or of the one with the id `only`."""
+        """Gives the totals of the latest evaluations, or of the one with the id `only`."""
 
     def positions(self, evaluation: str, skip: int, limit: int) -> Sequence[int]:
-        """Where an evaluation's turns are in the log, the changed ones first."""
+        """Gives the positions of an evaluation's turns in the log, the changed ones first."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class EvaluationPage:
     evaluations: Evaluations
 
     def show(self, request: Request) -> Response:
-        """Without an id in the path, it lists the evaluations."""
+        """Shows the evaluation whose id is in the path, or else lists them all."""
         render, chosen = self.pages.renderer("evaluations"), request.path_params.get("id", "")
         rows, skip = self.evaluations.latest(LISTED, chosen), number_in(request, "skip") or 0
         if chosen and not rows:

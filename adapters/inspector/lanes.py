@@ -18,7 +18,7 @@ class Row:
 
 
 def lanes(records: Sequence[tuple[str, Sequence[str]]]) -> list[Row]:
-    """From each record's id and parents. A line to a parent that is not here runs off the end."""
+    """Gives a row for each id with its parents. A line to an absent parent runs off the end."""
     awaited: dict[int, str] = {}
     rows = []
     for record, parents in records:

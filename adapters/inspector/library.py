@@ -27,18 +27,18 @@ class Memory(Protocol):
 
 
 class Library(Protocol):
-    """Lists are newest first, and hold what lies `before` a position."""
+    """Lists runs and memories that lie `before` a position, newest first."""
 
     def find(self, prefix: str) -> Run:
-        """Raises TamagoError."""
+        """Gives the run whose id begins so. Raises TamagoError."""
 
     def conversations(self, before: int | None, limit: int) -> Sequence[Run]:
-        """Each channel's latest run."""
+        """Gives each channel's latest run."""
 
     def runs(self, channel: str, status: str, before: int | None, limit: int) -> Sequence[Run]:
-        """An empty channel or status stands for any."""
+        """Lists runs. An empty channel or status stands for any."""
 
     def interrupted(self) -> Set[str]:
-        """The ids of the runs that are under way by the log, and that no process runs."""
+        """Gives the ids of the runs that are under way by the log, and that no process runs."""
 
     def memories(self, channel: str, before: int | None, limit: int) -> Sequence[Memory]: ...

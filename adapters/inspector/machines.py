@@ -21,7 +21,7 @@ class Machine:
 
 
 def machines(now: Moment, end: Moment) -> list[Machine]:
-    """The FSMs that hold the event, or else the run's first ones, as they stood at the event."""
+    """Draws the FSMs around the event, or else the run's first ones, as they stood then."""
     every = [node for _, node in end.agents.values() if node.pattern == "fsm"]
     around = [node for node in every if now.stub.address.startswith(node.place + "/")]
     drawn = []
@@ -65,5 +65,5 @@ def _picture(
 
 
 def _label(state: State, route: Route) -> str:
-    """A state that always goes on needs no word on its one arrow."""
+    """Gives the word on an arrow. A state that always goes on needs none."""
     return "" if route.key == ANY_KEY and len(state.routes) == 1 else route.key

@@ -55,14 +55,14 @@ class Moment:
 
     @cached_property
     def agents(self) -> dict[str, tuple[int, Node]]:
-        """By place and in the order of the tree, each with its depth."""
+        """The agents by place and in the order of the tree, each with its depth."""
         return {
             node.place: (depth, node) for root in self.tree.roots for depth, node in root.walk()
         }
 
     @cached_property
     def projects(self) -> dict[str, Project]:
-        """By the place that read each. A chat turn may start agents of several."""
+        """The projects by the place that read each. A chat turn may start agents of several."""
         return {
             place_of(entry.address): entry.event.project
             for entry in self._facts

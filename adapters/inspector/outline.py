@@ -58,7 +58,7 @@ class Outline:
         return _time(self.stub(version))
 
     def seconds(self, version: int) -> float:
-        """From the run's start."""
+        """Gives the seconds from the run's start to an event."""
         return (self.stub(version).milliseconds - self.stub(1).milliseconds) / 1000
 
     def span_of(self, version: int) -> Span:

@@ -175,5 +175,5 @@ def number_in(request: Request, name: str) -> int | None:
 
 
 def _older(rows: Sequence[Run | Memory]) -> int | None:
-    """Where the next page begins, if the rows overflow this one."""
+    """Says where the next page begins, if the rows overflow this one."""
     return rows[PAGE - 1].position if len(rows) > PAGE else None

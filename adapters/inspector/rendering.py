@@ -17,7 +17,7 @@ from tamago.domain.text import brief, exact
 
 
 def templates(root: str, zone: tzinfo, recording: str = "", has_chat: bool = False) -> Environment:
-    """`recording` is the file that is shown in the place of the log, if any."""
+    """Loads the templates. `recording` is the file that is shown in place of the log, if any."""
     environment = Environment(
         loader=PackageLoader("tamago.adapters.inspector"),
         autoescape=True,
@@ -59,7 +59,7 @@ def templates(root: str, zone: tzinfo, recording: str = "", has_chat: bool = Fal
 
 
 def call_names(request: Request) -> dict[int, str]:
-    """The call behind each tool result, by the result's index. Later calls may use an id again."""
+    """Names the call behind each tool result, by its index. Later calls may use an id again."""
     latest, names = {}, {}
     for index, message in enumerate(request.conversation):
         if isinstance(message, AssistantMessage):

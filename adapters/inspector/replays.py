@@ -20,7 +20,7 @@ BATCH = 10
 
 @dataclass
 class Job:
-    """`basis` is the run's length and the log's erasures when it began."""
+    """One replay. `basis` is the run's length and the log's erasures when it began."""
 
     basis: tuple[int, int]
     done: threading.Event = field(default_factory=threading.Event)
@@ -41,7 +41,7 @@ class Replays:
     def of(
         self, run: str, outline: Outline, erasures: int, *, current: bool, anew: bool
     ) -> Job | None:
-        """None until it is done. With `anew`, a verdict that was already seen is not reused."""
+        """Gives a run's replay once it is done. With `anew`, one already seen is not reused."""
         basis = len(outline.stubs), erasures
         with self._lock:
             job = self._jobs.pop((run, current), None)

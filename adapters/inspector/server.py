@@ -14,7 +14,7 @@ USUAL_PORT = 8765
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """Without a `port` it takes the usual one, or any if that is in use."""
+    """Opens a socket. Without a `port` it takes the usual one, or any if that is in use."""
     try:
         listener = socket.create_server((host, USUAL_PORT if port is None else port))
     except OSError as error:

@@ -21,7 +21,7 @@ _SEARCHED = (RunStarted, RunEnded, CallTool, ToolReturned, *_MIDWAY)
 
 @dataclass(frozen=True)
 class Line:
-    """`at` is the event's position, then the path to the text within it."""
+    """Something said. `at` is its event's position, then the path to the text within it."""
 
     source: str
     text: str
@@ -38,12 +38,12 @@ class Excerpt:
 
 
 def said_midway(log: SqliteLog, run: Run) -> list[Line]:
-    """The messages, questions, answers and remarks between a run's input and its result."""
+    """Gives the messages, questions, answers and remarks between a run's input and its result."""
     return _lines(log, run, _MIDWAY)
 
 
 def excerpts(log: SqliteLog, runs: Sequence[Run], text: str) -> dict[str, Excerpt]:
-    """The first place in each run that holds the text, in any letter case and spacing."""
+    """Finds the first place in each run that holds the text, in any letter case and spacing."""
     sought = re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
     found = {}
     for run in runs:

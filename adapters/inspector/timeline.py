@@ -19,7 +19,7 @@ NARROWEST = 2.0
 
 @dataclass(frozen=True)
 class StepRow:
-    """`left` and `width` place its bar, in percent of the run's time."""
+    """A step in the timeline. `left` and `width` place its bar, in percent of the run's time."""
 
     span: Span
     kind: type[Event]
@@ -33,7 +33,7 @@ class StepRow:
 
 @dataclass(frozen=True)
 class Steps:
-    """`earlier` and `later` are the versions of the nearest events left out."""
+    """The steps shown. `earlier` and `later` are the versions of the nearest events left out."""
 
     rows: list[StepRow]
     earlier: int | None
@@ -65,7 +65,7 @@ def steps(log: EventLog, outline: Outline, now: Moment) -> Steps:
 
 
 def agents(outline: Outline, now: Moment, end: Moment) -> list[AgentRow]:
-    """Those that begin later are there too, so that the tree stands still under the slider."""
+    """Gives the tree's rows. Later agents are there too, so it stands still under the slider."""
     owner = end.tree.owner(now.stub.address)
     places = list(end.agents)
     latest = {
@@ -84,7 +84,7 @@ def agents(outline: Outline, now: Moment, end: Moment) -> list[AgentRow]:
 
 
 def _around(index: int, total: int) -> range:
-    """It moves in strides, so that choosing a neighbour seldom shifts the list."""
+    """Picks the rows to show. They move in strides, so that a step seldom shifts the list."""
     stride = ROWS // 3
     start = max(0, min((index // stride - 1) * stride, total - ROWS))
     return range(start, min(start + ROWS, total))

@@ -17,7 +17,7 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def value_at(event: Event, path: str) -> Response:
-    """`path` is field names and indexes, such as `request/messages/1/images/0`."""
+    """Serves what is at a `path` of names and indexes, such as `request/messages/1/images/0`."""
     value: object = event
     for part in filter(None, path.split("/")):
         value = _parts(value).get(part)

@@ -34,7 +34,7 @@ def step_summary(events: Sequence[Event]) -> str:
 
 
 def is_quiet(address: str, events: Sequence[Event]) -> bool:
-    """Whether a step is only bookkeeping: nothing was said, done or refused in it."""
+    """Tells whether a step is only bookkeeping: nothing was said, done or refused in it."""
     match events[-1] if events else None:
         case StepInterrupted() | None:
             return False

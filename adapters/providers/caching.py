@@ -18,7 +18,7 @@ SMALLEST_PREFIX = 3000
 
 
 def claude_marks(request: Request) -> set[int]:
-    """The positions of the messages to mark, three at most: the system prompt takes the fourth.
+    """Picks the messages to mark, three at most: the system prompt takes the fourth.
 
     The last message is for the next step, and the end of the history for the next turn. The third
     is where the previous request wrote, since Claude looks back only 20 blocks from a mark.
@@ -34,7 +34,7 @@ def claude_marks(request: Request) -> set[int]:
 
 
 def openai_marks(request: Request) -> set[int]:
-    """The positions of the messages to mark, two at most: the system prompt takes the third.
+    """Picks the messages to mark, two at most: the system prompt takes the third.
 
     OpenAI marks the last message itself, but the next turn may not repeat that one. So of the two
     user messages before it, the earlier reads what the previous turn wrote, and the later writes.
@@ -49,7 +49,7 @@ def opening_size(request: Request) -> int:
 
 
 def marked(message: Json, mark: Json, text_type: str) -> Json:
-    """A message of either OpenAI format, with the mark on the last part of its content."""
+    """Puts the mark on the last part of a message of either OpenAI format."""
     content = message["content"]
     if not content:
         return message

@@ -182,7 +182,7 @@ class _Reader(Reader):
                 call.arguments.append(given if isinstance(given, str) else compact(given))
 
     def _call_for(self, index: int | None, id: str | None, function: Json) -> _Call:
-        """By index, else by id, else the latest. Some servers number every call 0."""
+        """Finds a piece's call: by index, by id, or the latest. Some servers number all 0."""
         for call in reversed(self._calls):
             if call.index == index if index is not None else id in (None, "", call.id):
                 named = call.name and function.get("name")
@@ -194,7 +194,7 @@ class _Reader(Reader):
         return self._calls[-1]
 
     def _add_detail(self, detail: Json) -> None:
-        """OpenRouter streams each block of reasoning in pieces, and wants it back whole."""
+        """Joins the pieces of a block of reasoning, which OpenRouter wants back whole."""
         last = self._details[-1] if self._details else {}
         same = all(last.get(name) == detail.get(name) for name in ("type", "index"))
         if last and same and "data" not in detail:

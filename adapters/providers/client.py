@@ -16,12 +16,12 @@ ANTHROPIC_VERSION = "2026-10-21"
 
 class _Client(openai.AsyncOpenAI):
     def platform_headers(self) -> dict[str, str]:
-        """They describe this machine, and would only be made to be left out."""
+        """Gives none, since they describe this machine and would be left out anyway."""
         return {}
 
 
 def client_for(at: Endpoint) -> openai.AsyncOpenAI:
-    """A client that sends what the environment holds for a provider only to that provider."""
+    """Gives a client that sends what the environment holds for a provider only to that provider."""
     url = urlsplit(at.base)
     login, _, host = url.netloc.rpartition("@")
     base = url._replace(netloc=host, query="").geturl()

@@ -41,7 +41,7 @@ class Connection:
     async def ask(
         self, at: Endpoint, path: str, body: bytes, reader: Reader, raw: RawResponse
     ) -> Answer:
-        """Raises Refusal or ModelError. The response is copied into `raw` as it comes."""
+        """Reads one answer, and copies it into `raw` as it comes. Raises Refusal or ModelError."""
         with self._explained(at):
             try:
                 async with asyncio.timeout(self._timeout) as silence:
@@ -63,7 +63,7 @@ class Connection:
             return reader.answer()
 
     async def fetch(self, at: Endpoint, method: str, path: str, **arguments: Any) -> Json:
-        """One plain exchange. Raises Refusal or ModelError."""
+        """Makes one exchange that is not streamed. Raises Refusal or ModelError."""
         with self._explained(at):
             async with asyncio.timeout(self._timeout):
                 send = getattr(self._client, method)

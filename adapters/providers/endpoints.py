@@ -29,7 +29,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Each `_setting` names where a value came from, or where to put it if it is missing."""
+    """Where a model is asked. Each `_setting` names where a value came from, or should be put."""
 
     provider: str
     model: str
@@ -59,7 +59,7 @@ class Endpoint:
 
     @cached_property
     def local(self) -> bool:
-        """Any other provider at a private address is a proxy, to a service that charges."""
+        """Whether the model runs locally. Other providers at a private address are proxies."""
         host = urlsplit(self.base).hostname or ""
         if self.provider == "ollama":
             return host != "ollama.com" and not self.model.endswith("cloud")
@@ -68,7 +68,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Endpoints:
-    """`model`, `base` and `key` are the TAMAGO_LLM_ settings, or the SDK's arguments."""
+    """Finds endpoints. `model`, `base` and `key` are the TAMAGO_LLM_ settings, or the SDK's."""
 
     environment: Mapping[str, str] = field(repr=False)
     model: str
@@ -77,7 +77,7 @@ class Endpoints:
     key: str = field(default="", repr=False)
 
     def resolve(self, choice: ModelChoice) -> Endpoint:
-        """Raises UsageError for a name, URL or key that cannot be right."""
+        """Gives a model's endpoint. Raises UsageError for a bad name, URL or key."""
         provider, model = split_model(choice.name)
         base = self._named_base(choice, provider)
         key = self._key_for(base, choice, provider)
@@ -93,7 +93,7 @@ class Endpoints:
         )
 
     def _named_base(self, choice: ModelChoice, provider: str) -> Setting:
-        """Empty if the model is to be asked at its provider's usual place."""
+        """Gives the base that a setting names, or an empty one for the provider's usual place."""
         # Without a key the general base is the main model's own server, so a fallback that has
         # another provider's key passes it by.
         passes_by = (
@@ -109,7 +109,7 @@ class Endpoints:
         )
 
     def _key_for(self, base: Setting, choice: ModelChoice, provider: str) -> Setting:
-        """The key that may go to `base`. If there is none, it names the variable to set."""
+        """Gives the key that may go to `base`. If there is none, it names the variable to set."""
         own = self._of_role(choice, "API_KEY")
         usual, general = self._get(PRESETS[provider].key_variable), Setting(GENERAL_KEY, self.key)
         in_project = base.name == PROJECT_BASE
@@ -127,7 +127,7 @@ class Endpoints:
         return general if given_to_sdk else usual or general
 
     def _usual_base(self, provider: str, key: Setting) -> Setting:
-        """A variable such as OPENAI_BASE_URL gets no key but the one that goes with it."""
+        """Gives the provider's usual base. OPENAI_BASE_URL and its like get only their own key."""
         preset = PRESETS[provider]
         ambient = self._get(preset.base_variable)
         if ambient and (not key or key.name == preset.key_variable):

@@ -51,7 +51,7 @@ class Exchange:
         self._asked = False
 
     async def answer(self, request: Request, on_text: Callable[[str], None]) -> Answer:
-        """Raises Refusal or ModelError."""
+        """Asks until the model answers or no change is left. Raises Refusal or ModelError."""
         # As bytes, which take a fraction of the memory while the model thinks.
         body, left = to_json(self._worded(request)), MOST_REWORDINGS + len(request.tools)
         while True:
@@ -136,7 +136,7 @@ class Exchange:
         return culprits
 
     async def _refuses(self, request: Request, tools: tuple[ToolSpec, ...]) -> bool:
-        """Whether these tools are refused in a request that holds nothing else."""
+        """Tells whether these tools are refused in a request that holds nothing else."""
         model = request.model.but(max_tokens=16)
         probe = Request(model=model, tools=tools, messages=(UserMessage(text="Say OK."),))
         body, reader = to_json(self._worded(probe)), self._format.reader(probe, lambda piece: None)
@@ -155,7 +155,7 @@ def _native(message: Message) -> Native | None:
 
 
 def _named_tools(refusal: Refusal, tools: tuple[ToolSpec, ...]) -> list[ToolSpec]:
-    """The tools whose definitions a refusal blames, by name or by position."""
+    """Gives the tools whose definitions a refusal blames, by name or by position."""
     text = f"{refusal.parameter} {refusal.text}"
     if refusal.says(_BAD_SCHEMA):
         names = re.findall(r"""(?:function|tool)[ :\\]+['"`]?([\w-]+)""", text)

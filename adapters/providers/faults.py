@@ -122,7 +122,7 @@ class Refusal(Exception):
         return "rejected", "refused the request", ""
 
     def _too_large(self, at: Endpoint) -> tuple[str, str]:
-        """The cause and the advice for a request that is too large, by whose limit it passed."""
+        """Gives the cause and the advice for too large a request, by whose limit it passed."""
         if self.status == 429 or self.says(r"per min"):
             return "allows this account no request so large", "Send less, or raise its rate limit."
         if self.status == 413 and not self.says("context|token"):

@@ -94,7 +94,7 @@ class HttpProvider:
 
 
 async def connect(at: Endpoint, timeout: float) -> "Connection":
-    """In a thread, so that other chats go on while the SDK is imported."""
+    """Makes a connection in a thread, so that other chats go on while the SDK is imported."""
     if at.lacks_key:
         raise missing_key(at)
 
@@ -117,7 +117,7 @@ async def connect(at: Endpoint, timeout: float) -> "Connection":
 
 
 def _with_estimate(answer: Answer, request: Request) -> Answer:
-    """Four characters a token, so that a server that counts nothing cannot evade the budget."""
+    """Estimates the usage, so that a server that counts nothing cannot evade the budget."""
     input = opening_size(request) + size(request)
     output = size(Request(model=request.model, messages=(answer.message,)))
     return answer.but(usage=Usage(input=input // 4, output=answer.usage.output or output // 4))

@@ -101,6 +101,6 @@ def _refuse_what_would_be_ignored(serving: Serving, request: Request) -> None:
 
 
 def _root(at: Endpoint) -> Endpoint:
-    """The same server, above the `/v1` under which it imitates OpenAI."""
+    """Gives the same server, above the `/v1` under which it imitates OpenAI."""
     url = urlsplit(at.base)
     return replace(at, base=url._replace(path=url.path.removesuffix("/v1")).geturl())

@@ -37,7 +37,7 @@ _THINKING = ("thinking", "redacted_thinking")
 
 
 def _body(request: Request, model: str, wants: Collection[str]) -> Json:
-    """The body has no `temperature`, which this version of the API refuses."""
+    """Writes a request. It has no `temperature`, which this version of the API refuses."""
     turns: list[Json] = []
     marks = claude_marks(request)
     for position, message in enumerate(request.conversation):

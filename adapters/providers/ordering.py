@@ -44,7 +44,7 @@ _latest: dict[tuple[Message, frozenset[str]], "_Ordering"] = {}
 
 
 def in_order(request: Request, wants: Collection[str]) -> Request:
-    """The request as it can be sent.
+    """Gives the request as it can be sent.
 
     It begins with the user and does not end with the model. No role but `tool` speaks twice in a
     row, no text is blank, and each call has an id of its own and is followed by one result.
@@ -123,7 +123,7 @@ class _Ordering:
 
 
 def _results_after(conversation: Sequence[Message], position: int) -> dict[str, list[ToolMessage]]:
-    """The results that stand before the model's next calls, by their call's id."""
+    """Gives the results that stand before the model's next calls, by their call's id."""
     found: dict[str, list[ToolMessage]] = {}
     for later in range(position + 1, len(conversation)):
         message = conversation[later]
@@ -135,7 +135,7 @@ def _results_after(conversation: Sequence[Message], position: int) -> dict[str, 
 
 
 def _sendable(call: ToolCall, taken: set[str], short_ids: bool) -> ToolCall:
-    """The call with an id that is valid and not yet `taken`, and arguments that are an object."""
+    """Gives the call a valid id that is not yet `taken`, and arguments that are an object."""
     id, valid = call.id, _SHORT_ID if short_ids else _ID
     while id in taken or not valid.fullmatch(id):
         id = sha256(f"{id!a}{len(taken)}".encode()).hexdigest()[:9]
@@ -155,7 +155,7 @@ def _readable(result: ToolMessage, id: str) -> ToolMessage:
 
 
 def _joined(first: Message, second: Message) -> Message | None:
-    """One message that says what both do, if they have the same author."""
+    """Gives one message that says what both do, if they have the same author."""
     if isinstance(first, UserMessage) and isinstance(second, UserMessage):
         text = _paragraphs(first.content, second.content)
         return UserMessage(text=text, images=first.images + second.images)

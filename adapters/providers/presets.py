@@ -67,7 +67,7 @@ _MARKED_GPT = r"(^|[:/])gpt-(5\.[6-9]|[6-9])"
 
 
 def split_model(name: str) -> tuple[str, str]:
-    """The provider and its own name for the model, which may hold more colons."""
+    """Gives the provider and its own name for the model, which may hold more colons."""
     provider, _, model = (part.strip() for part in name.partition(":"))
     if not re.fullmatch(r"[^\s`]+", model) or not model.isprintable() or len(name) > LONGEST_NAME:
         fault = f"{brief(name)!r} is not provider:model, as in openai:gpt-6.2-sol"
@@ -102,5 +102,5 @@ def cache_lifetime(name: str) -> timedelta:
 
 
 def reasons(model: str) -> bool:
-    """Whether it is one of OpenAI's reasoning models, which take no temperature."""
+    """Tells whether it is one of OpenAI's reasoning models, which take no temperature."""
     return bool(re.match(r"(openai/)?(o\d|gpt-[5-9])", model))

@@ -24,7 +24,7 @@ cannot be hashed, so they go by their id, and are held so that no other gets it.
 
 
 def preload(name: str) -> Future["ModelInfo | None"]:
-    """The table is slow to load, which can pass while the model is writing."""
+    """Begins to look a model up. The table is slow to load, so it loads while the model writes."""
     found = _models.get(name)
     if found is None or (found.done() and found.exception()):
         loader = ThreadPoolExecutor(1, "tamago-prices")
@@ -49,7 +49,7 @@ async def price_call(
 
 
 async def price(name: str, usage: Usage, at: datetime) -> float | None:
-    """US dollars, or None for a model that is not in the table."""
+    """Gives the US dollars for a call, or None for a model that is not in the table."""
     if not (found := preload(name)).done():
         await asyncio.shield(asyncio.wrap_future(found))
     if (model := found.result()) is None:
@@ -70,7 +70,7 @@ async def price(name: str, usage: Usage, at: datetime) -> float | None:
 
 
 def _calculated(prices: "ModelPrice", fresh: int, cached: int, written: int, out: int) -> Decimal:
-    """The library checks the prices anew each time, which takes far longer than the sum."""
+    """Has the library price some tokens. That is slow, as it checks the prices each time."""
     import genai_prices
 
     counts = genai_prices.Usage(

@@ -53,7 +53,7 @@ class Quirks:
         return body
 
     def with_offered_tools(self, request: Request) -> Request:
-        """The request without the refused tools, and with a line that tells the model so."""
+        """Leaves out the refused tools, and adds a line that tells the model so."""
         names = ", ".join(self.left_out(request))
         if not names:
             return request
@@ -62,7 +62,7 @@ class Quirks:
         return request.but(tools=tools, system=f"{request.system}\n\n{told}".lstrip())
 
     def notices(self, request: Request) -> tuple[str, ...]:
-        """What the user should know was left out of the request."""
+        """Gives what the user should know was left out of the request."""
         model, said = request.model, []
         if names := ", ".join(self.left_out(request)):
             said.append(f"({model.name} refuses the definition of these tools, now off: {names}.)")
@@ -73,14 +73,14 @@ class Quirks:
         return tuple(said)
 
     def left_out(self, request: Request) -> tuple[str, ...]:
-        """The names of the request's tools that the provider refuses."""
+        """Gives the names of the request's tools that the provider refuses."""
         return tuple(t.name for t in request.tools if t in self.refused) if self.refused else ()
 
     def without(self, *tools: ToolSpec) -> "Quirks":
         return replace(self, refused=self.refused.union(tools))
 
     def after(self, refusal: Refusal, body: Json, *, needs_limit: bool) -> "Quirks":
-        """These quirks, and whatever the refusal says to change in the body."""
+        """Gives these quirks, and whatever the refusal says to change in the body."""
         # A chat template that raises an error makes llama.cpp answer 500.
         demands = {want for want, pattern in _DEMANDS.items() if refusal.says(pattern)}
         if demands - self.wants:

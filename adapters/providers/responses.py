@@ -91,7 +91,7 @@ def _images(images: tuple[Image, ...]) -> list[Json]:
 
 
 def _output(message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
-    """The layout holds the provider's items in their order, less the text and the calls."""
+    """Gives an answer's items. `layout` has them in order, less the text and the calls."""
     calls = [
         {
             "type": "function_call",
@@ -172,7 +172,7 @@ class _Reader(Reader):
 
 
 def _refuse_chat_completion(data: Json) -> None:
-    """A server that has only Chat Completions may answer in it at any path."""
+    """Raises if the answer is a chat completion, which some servers give at any path."""
     if "choices" in data:
         raise Refusal("the server has no Responses API", 404)
 

@@ -31,7 +31,7 @@ _UNPORTABLE_PATTERN = r"\\[pPAZzk1-9]|\(\?[^:]"
 
 @lru_cache(maxsize=512)
 def acceptable(parameters: str, plain: bool = False) -> Json:
-    """The schema as one object with no references. It is shared, so do not change it."""
+    """Gives the schema as one object with no references. It is shared, so do not change it."""
     root = json.loads(parameters)
     schema = _Rewriter(root, plain).rewritten(root, ("#",), 0)
     return _as_one_object(schema)
@@ -42,7 +42,7 @@ class _Rewriter:
         self._root, self._plain, self._references = root, plain, 0
 
     def rewritten(self, node: object, within: tuple[str, ...], depth: int) -> Json:
-        """`within` holds the references that were followed to get here."""
+        """Rewrites one schema. `within` holds the references that were followed to get here."""
         if not isinstance(node, dict) or depth > DEEPEST:
             return {}
 
@@ -85,7 +85,7 @@ class _Rewriter:
 
 
 def _scalars(node: Json) -> Json:
-    """The keywords that hold no schema, where their values are of the right kind."""
+    """Gives the keywords that hold no schema, where their values are of the right kind."""
     schema: Json = {}
     given = (str(name).lower() for name in _list(node.get("type")) or [node.get("type")])
     names = dict.fromkeys(_ALIASES.get(name, name) for name in given)
@@ -134,7 +134,7 @@ def _plainly(schema: Json) -> Json:
 
 
 def _as_one_object(schema: Json) -> Json:
-    """No provider takes a choice at the top, so the choices' properties are all offered."""
+    """Merges a choice at the top, which no provider takes, into one object."""
     choices = [_as_one_object(each) for each in schema.get("anyOf", ())]
     offered: dict[str, list[Json]] = {}
     for choice in choices:
@@ -153,7 +153,7 @@ def _any_of(choices: list[Json]) -> Json:
 
 
 def _both(first: Json, second: Json) -> Json:
-    """A schema with the properties of both. Where they differ otherwise, the first holds."""
+    """Joins the properties of two schemas. Where they differ otherwise, the first holds."""
     schema = second | first
     if "properties" in first and "properties" in second:
         ours, theirs = first["properties"], second["properties"]

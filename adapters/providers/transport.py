@@ -37,7 +37,7 @@ class Body(httpx2.AsyncByteStream):
         self._response.release()
 
     def _watch(self) -> None:
-        """On a malformed chunk aiohttp closes the connection, but leaves the reader waiting."""
+        """Fails the read after a malformed chunk, on which aiohttp leaves the reader waiting."""
         content, connection = self._response.content, self._response.connection
         if connection is None or content.is_eof() or content.exception():
             return

@@ -38,6 +38,6 @@ def asked_wait(headers: Mapping[str, str], body: object) -> float | None:
 
 
 def _seconds(duration: str) -> float:
-    """The length of `1m30.5s`, `2 minutes` or a bare number of seconds."""
+    """Reads `1m30.5s`, `2 minutes` or a bare number as seconds."""
     parts = re.findall(rf"({_NUMBER}) ?({_UNIT})?", duration)
     return sum(float(n) * _SECONDS.get(unit[:3], _SECONDS.get(unit[:1], 1)) for n, unit in parts)

@@ -45,14 +45,14 @@ class Reader(ABC):
 
     @abstractmethod
     def whole(self, data: Json) -> None:
-        """The response of a server that does not stream."""
+        """Takes the response of a server that does not stream."""
 
     @abstractmethod
     def content(self) -> tuple[str, list[ToolCall], object]:
-        """The text, the calls, and whatever else the provider wants back."""
+        """Gives the text, the calls, and whatever else the provider wants back."""
 
     def done(self) -> None:  # noqa: B027
-        """The stream has said `[DONE]`."""
+        """Notes that the stream has said `[DONE]`."""
 
     def show(self, piece: str) -> None:
         if piece:
@@ -96,7 +96,7 @@ class Format:
 
 
 def tool_call(id: object, name: object, arguments: object) -> ToolCall:
-    """Servers leave out ids and empty arguments, and some give arguments as an object."""
+    """Makes a call. Servers leave out ids and arguments, or give arguments as an object."""
     text = arguments if isinstance(arguments, str) else compact(arguments or {})
     return ToolCall(id=str(id or ""), name=str(name or ""), arguments=text.strip() or "{}")
 
@@ -109,25 +109,25 @@ def tokens(usage: Json | None, *path: str) -> int:
 
 
 def opaque(message: AssistantMessage, request: Request) -> Any:
-    """What the provider wanted back, if this request goes to the same model."""
+    """Gives what the provider wanted back, if this request goes to the same model."""
     native = message.native
     return json.loads(native.data) if native and native.model == request.model.name else None
 
 
 def present(**fields: object) -> Json:
-    """The fields that hold something. Services refuse nulls and empty lists."""
+    """Gives the fields that hold something. Services refuse nulls and empty lists."""
     return {name: value for name, value in fields.items() if value not in (None, "", [])}
 
 
 def spoken(message: UserMessage) -> str:
-    """Services refuse blank text, so it may only be empty beside an image."""
+    """Gives a user's text. Services refuse blank text, so it is empty only beside an image."""
     content = message.content
     return content if content and not content.isspace() else "" if message.images else "…"
 
 
 @lru_cache(maxsize=256)
 def plain_name(name: str) -> str:
-    """A name or id as every service accepts it, whichever model made it up."""
+    """Gives a name or id as every service accepts it, whichever model made it up."""
     return _NOT_PLAIN.sub("_", name)[-64:] or "_"
 
 

@@ -188,7 +188,7 @@ def _entry(contents: ContentReader, data: Any, stream: str, version: int, channe
 
 
 def _is_earlier(data: dict[str, Any]) -> bool:
-    """Whether an event's line is of the runs' past, and so names its own stream."""
+    """Tells whether an event's line is of the runs' past, and so names its own stream."""
     match data:
         case {"earlier": str(), "channel": str(channel), "version": int(n)} if 0 < n < 2**31:
             return bool(checked_channel(channel))

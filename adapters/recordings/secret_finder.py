@@ -46,7 +46,7 @@ _CODE_OR_PLACEHOLDER = re.compile(r"[\s()\[\]{}<>…]|^([$%]|[~.]?/[a-z.]\w*/)")
 
 
 def secrets_in(record: RecordedRuns, workspaces: Iterable[Path] = ()) -> set[str]:
-    """Any program may have printed what the credential files of the `workspaces` hold."""
+    """Finds a record's secrets, with any that the `workspaces` hold in credential files."""
     entries = [*chain(*record.runs), *(record.past.entries if record.past else ())]
     files = chain(
         shown_of_secret_files(entries),
@@ -105,7 +105,7 @@ _is_secret_name = lru_cache(maxsize=4096)(is_secret)
 
 
 def _replaceable(value: str, with_name: str) -> str:
-    """A short value may be an ordinary word elsewhere, so it is replaced only with its name."""
+    """Gives the text to redact. A short value may be a word elsewhere, so it needs its name."""
     return value if len(value) >= SHORTEST_SECRET else with_name
 
 
@@ -116,7 +116,7 @@ def _is_random(word: str) -> bool:
 
 
 def _unescaped(text: str) -> str:
-    """A call's arguments are JSON, in which a file's lines and quotes are escaped."""
+    """Undoes the escapes of lines and quotes in a call's arguments, which are JSON."""
     return text.replace("\\n", "\n").replace('\\"', '"') if text.startswith("{") else text
 
 

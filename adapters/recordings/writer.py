@@ -33,7 +33,7 @@ def record_lines(record: RecordedRuns) -> Iterator[bytes]:
 
 
 def canonical(data: object) -> bytes:
-    """What the checksum is taken over, so that an editor's spacing and key order do not matter."""
+    """Gives the bytes to checksum, so that an editor's spacing and key order do not matter."""
     return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
 
 
@@ -73,7 +73,7 @@ def _runs(events: _Events, runs: Iterable[Sequence[Entry]]) -> Iterator[JsonLine
 
 
 def _edges(edges: Iterable[Edge]) -> Iterator[JsonLine]:
-    """Each body is written as its difference from the last one of its series."""
+    """Writes each edge, with its body as the difference from the last one of its series."""
     latest: dict[str, tuple[str, ...]] = {}
     for edge in edges:
         splice = Splice.between(latest.get(edge.series, ()), edge.body)

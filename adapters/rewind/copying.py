@@ -41,7 +41,10 @@ class _Known:
 
 
 class Copier:
-    """`closed` paths are never looked at. With `guarded`, Tamago has rights that tools lack."""
+    """Takes snapshots, and remembers the last so that the next costs only what changed.
+
+    `closed` paths are never looked at. With `guarded`, Tamago has rights that tools lack.
+    """
 
     def __init__(
         self, store: SnapshotStore, limits: Limits, closed: Sequence[Path], *, guarded: bool
@@ -52,8 +55,9 @@ class Copier:
     def snapshot(
         self, db: Connection, root: str, *, thorough: bool, only: Collection[str] | None = None
     ) -> Snapshot:
-        """A `thorough` one lists every folder on a file system that may keep no times for them.
+        """Walks a workspace, and stores what has changed.
 
+        A `thorough` one lists every folder on a file system that may keep no times for them.
         That is for the start of an action, which would else be blamed for a file that was missed.
         With `only`, it looks into the root and those folders, and no others.
         """

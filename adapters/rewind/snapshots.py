@@ -46,7 +46,7 @@ Whatever changed after that may be the user's own work, which an undo must not t
 
 
 class StoredSnapshots:
-    """`closed` are the files and folders that no snapshot may look at."""
+    """The snapshots of all workspaces. None looks at the `closed` files and folders."""
 
     def __init__(
         self,

@@ -50,7 +50,7 @@ CREATE TABLE IF NOT EXISTS changes (
 
 @dataclass(frozen=True)
 class Limits:
-    """`size` and `file` are bytes. `paths` and `seconds` hold for one walk."""
+    """The store's limits. `size` and `file` are bytes; `paths` and `seconds` are of one walk."""
 
     size: int
     days: float
@@ -72,7 +72,7 @@ class SnapshotStore:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Raises Failed if the store cannot be used."""
+        """Gives a write transaction. Raises Failed if the store cannot be used."""
         with self._file.transaction(_IF_DAMAGED) as db:
             (version,) = db.execute("PRAGMA data_version").fetchone()
             if version != self._version:

@@ -87,7 +87,7 @@ class Walk:
         self._closed_inodes = {inode for _, inode in closed}
 
     def over(self, root: str, seconds: float, only: Collection[str] | None = None) -> None:
-        """With `only`, it enters no subfolder but those, and takes the rest to be as they were."""
+        """Walks from `root`. With `only`, any other subfolder is taken to be as it was."""
         if only is not None:
             self.listed = {path: stamp for path, stamp in self._listed.items() if path not in only}
         allowance, seen, top = Allowance(seconds), set(), identity(root)
@@ -111,7 +111,7 @@ class Walk:
                 self.changed |= _differences(folder, self._known[folder], {})
 
     def _statuses(self, folder: str, expected: Identity | None) -> tuple[Statuses, bool] | None:
-        """Also tells whether they are only of those paths that may differ from the known."""
+        """Gives a folder's statuses, and whether they are only of the paths that may differ."""
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
             # A command may have put a link in the folder's path since its parent was listed.

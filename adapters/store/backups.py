@@ -53,7 +53,7 @@ def back_up(database: Path, target: Path, *, overwrite: bool = False) -> int:
 
 
 def _events_in(path: Path) -> int:
-    """The number of events in a backup, and 0 for any other file or for none."""
+    """Counts the events in a backup. Any other file, or none, has 0."""
     try:
         with _connect(path, "ro") as connection:
             return int(connection.execute("SELECT count(*) FROM stored_events").fetchone()[0])
@@ -62,7 +62,7 @@ def _events_in(path: Path) -> int:
 
 
 class Staged(NamedTuple):
-    """`copy` is the backup, alone in a folder. `replaced` is a copy of the database, if any."""
+    """A restore under way. `copy` is the backup, and `replaced` a copy of the database, if any."""
 
     copy: Path
     replaced: Path | None
@@ -106,7 +106,7 @@ def restoring(backup: Path, database: Path, kept: Path) -> Iterator[Staged]:
 
 
 def check(path: Path) -> int:
-    """The number of events in a sound database that this release can read. Raises StoreError."""
+    """Counts a database's events. Raises StoreError unless it is sound and can be read."""
     try:
         with _connect(path, "ro") as connection:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -126,7 +126,7 @@ def check(path: Path) -> int:
 
 @contextmanager
 def _emptied(folder: Path) -> Iterator[None]:
-    """A private folder. What a killed restore left in it is removed first."""
+    """Lends a private folder. What a killed restore left in it is removed first."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o700)
     try:
@@ -136,7 +136,7 @@ def _emptied(folder: Path) -> Iterator[None]:
 
 
 def _locked(database: Path, stack: ExitStack) -> sqlite3.Connection | None:
-    """The only connection to the database, or None if the file is too damaged for one."""
+    """Gives the only connection to the database, or None if the file is too damaged for one."""
     current = stack.enter_context(_connect(database, timeout=1))
     # In WAL mode even an idle connection holds a shared lock, which this runs into.
     script = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT; PRAGMA journal_mode = WAL"
@@ -171,7 +171,7 @@ def _copy(source: sqlite3.Connection, target: Path) -> None:
 
 @contextmanager
 def _snapshot(source: sqlite3.Connection, folder: Path) -> Iterator[Path]:
-    """A private, self-contained copy, removed afterwards unless it has been moved."""
+    """Lends a private, self-contained copy, and removes it unless it has been moved."""
     descriptor, name = tempfile.mkstemp(dir=folder, prefix=".tamago-")
     os.close(descriptor)
     copy = Path(name)

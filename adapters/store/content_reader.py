@@ -34,7 +34,7 @@ class _Tail(NamedTuple):
 
 
 class ContentReader:
-    """Each request repeats the last, so only a tuple's new items are read and validated.
+    """Builds events. Each request repeats the last, so only a tuple's new items are validated.
 
     The others are the very objects of the earlier event, which also makes comparing them quick.
     `load` takes a channel and a digest, and raises ValueError for content that is not sound.

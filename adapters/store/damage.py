@@ -18,7 +18,7 @@ class DamageError(StoreError):
 
 
 def structural_fault(connection: sqlite3.Connection) -> str | None:
-    """What SQLite finds wrong with its own pages and indexes, if anything."""
+    """Says what SQLite finds wrong with its own pages and indexes, if anything."""
     try:
         fault = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
     except (sqlite3.DatabaseError, UnicodeError) as error:
@@ -45,7 +45,7 @@ def damaged_entries(connection: sqlite3.Connection) -> list[Entry]:
 
 
 def describe(damaged: Sequence[Entry]) -> str:
-    """Such as `3 events of 01hx4 in cli, 01hx7 in cli`."""
+    """Names damaged events, as in `3 events of 01hx4 in cli, 01hx7 in cli`."""
     streams = {entry.stream: f"{entry.stream} in {entry.channel}" for entry in damaged}
     named = ", ".join(list(streams.values())[:NAMED])
     more = f" and {len(streams) - NAMED:,} more" if len(streams) > NAMED else ""

@@ -30,7 +30,7 @@ _PUT_EVENT = (
 
 @dataclass(frozen=True)
 class SqliteEraser:
-    """`rebuild` makes a change in the same transaction that drops the projections."""
+    """Rewrites the log. `rebuild` makes a change in the transaction that drops the projections."""
 
     path: Path
     rebuild: Callable[[Callable[[sqlite3.Connection], None]], None]
@@ -134,7 +134,7 @@ def _columns(entry: Entry) -> tuple[object, ...]:
 
 
 def _references(packed: object) -> list[bytes]:
-    """The digests in an event's state or in a content row, as far as it can be read."""
+    """Gives the digests in an event's state or in a content row, as far as it can be read."""
     with suppress(ValueError):
         if (data := unpack(packed)).startswith((b"[", LINK, VALUE)):
             return _REFERENCE.findall(data)

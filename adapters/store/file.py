@@ -46,7 +46,7 @@ def used_bytes(connection: sqlite3.Connection) -> int:
 
 
 class SqliteFile:
-    """`with file:` gives one thread the connection, and turns its errors into Tamago's."""
+    """The database. `with file:` gives one thread the connection, and explains its errors."""
 
     def __init__(self, path: Path, lock_timeout: float) -> None:
         self.path = path
@@ -131,7 +131,7 @@ class SqliteFile:
                 execute("PRAGMA synchronous = FULL")
 
     def revision(self) -> tuple[int, int]:
-        """A mark that changes with every commit of another connection, and with `rewritten`.
+        """Gives a mark that changes with every commit of another connection, and with `rewritten`.
 
         While it stays the same, what this process knows of the file still holds.
         """

@@ -80,12 +80,12 @@ class SqliteLog:
         return self.at({stub.position for stub in stubs[:1] + stubs[-1:]})
 
     def skim(self, name: str, after: int = 0) -> list[Stub]:
-        """A stream's events past a version, far faster than `stream` since no content is read."""
+        """Gives a stream's events past a version. It reads no content, and so is quick."""
         with self._reading():
             return self._reader.skim(name, after)
 
     def erasures(self) -> int:
-        """How many times `forget` or `repair` has run, for callers that keep caches."""
+        """Counts the runs of `forget` and `repair`, for callers that keep caches."""
         with self.file:
             self._notice_changes()
             return self._erasures

@@ -37,7 +37,7 @@ class Topics:
         self._renamed = renamed
 
     def of(self, kinds: Iterable[type[Event]]) -> set[str]:
-        """The topics, old ones too, that are read as these classes or their subclasses."""
+        """Gives the topics, old ones too, that are read as these classes or their subclasses."""
         wanted = tuple(kinds)
         known = (*self.classes, *self._upcasters)
         return {topic for topic in known if issubclass(self.kind(topic), wanted)}
@@ -49,7 +49,7 @@ class Topics:
             )
 
     def kind(self, topic: str) -> type[Event]:
-        """The class that a topic, old or current, is read as."""
+        """Gives the class that a topic, old or current, is read as."""
         while topic not in self.classes:
             self.require(topic)
             topic = self._successor(topic)
@@ -68,14 +68,14 @@ class Topics:
 
 
 def to_stored(entry: Entry, topics: Topics, content_writer: ContentWriter) -> StoredEvent:
-    """An entry's row. Its content is left in the writer's `new`."""
+    """Gives an entry's row. Its content is left in the writer's `new`."""
     topic = entry.event.topic
     assert topics.classes.get(topic) is type(entry.event), f"{topic} is not in the catalog"
     return row_of(entry, content_writer.fields(entry.channel, entry.event))
 
 
 def row_of(entry: Entry, fields: Mapping[str, object]) -> StoredEvent:
-    """A row's state is `[channel, milliseconds, address, fields]`, packed and sealed."""
+    """Makes a row, whose state is `[channel, milliseconds, address, fields]`, sealed."""
     columns = entry.stream, entry.version, entry.event.topic
     state = to_json([entry.channel, milliseconds(entry.at), entry.address, fields])
     return StoredEvent(*columns, seal(*columns, pack(state), SEALED))

@@ -34,7 +34,7 @@ def is_sealed(state: bytes) -> bool:
 
 
 def is_intact(stream: object, version: object, topic: object, state: bytes) -> bool:
-    """Whether the state has a seal, and that seal fits these columns."""
+    """Tells whether the state has a seal, and that seal fits these columns."""
     packed = state[_SEAL_BYTES:]
     return is_sealed(state) and state == seal(stream, version, topic, packed, state[:1])
 

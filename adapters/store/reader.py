@@ -59,7 +59,7 @@ class State(NamedTuple):
 
 
 class LogReader:
-    """Call its methods within `snapshot`. A `quiet` one logs nothing about the damage it meets."""
+    """Reads rows, within a `snapshot`. A `quiet` one logs nothing about the damage it meets."""
 
     def __init__(
         self, connection: sqlite3.Connection, topics: Topics, *, quiet: bool = False
@@ -92,7 +92,7 @@ class LogReader:
             self.contents.trim()
 
     def stream(self, name: str) -> list[Entry]:
-        """A stream's entries. One whose row is missing is `Damaged`, and has no position."""
+        """Gives a stream's entries. One whose row is missing is `Damaged`, and has no position."""
         entries = [self.entry(position, row) for position, row in self._rows_of(name)]
         unfinished = entries and not isinstance(entries[-1].event, RunEnded)
         if unfinished and isinstance(entries[0].event, RunStarted) and self._strayed(entries[-1]):
@@ -122,12 +122,12 @@ class LogReader:
         return [self.entry(p, row) for p in sorted(set(positions)) for row in select(p, 1, p)]
 
     def replaced(self, events: Mapping[int, Event]) -> list[Entry]:
-        """The entries at some positions, with these events in the place of their own."""
+        """Gives the entries at some positions, with these events in the place of their own."""
         select = self._recorder.select_notifications
         return [self.entry(p, row, events[p]) for p in events for row in select(p, 1, p)]
 
     def rows(self, after: int = 0) -> Iterator[tuple[int, StoredEvent]]:
-        """Every row past a position, unchecked and a page at a time."""
+        """Yields every row past a position, unchecked and a page at a time."""
         while page := self._recorder.select_notifications(after + 1, PAGE):
             yield from ((row.id, row) for row in page)
             after = max(page[-1].id, after + 1)
@@ -142,7 +142,7 @@ class LogReader:
         return Entry(stream, version, state.channel, state.at, state.address, event, position)
 
     def state(self, position: int, row: StoredEvent) -> State | None:
-        """The row's state, or None if any of its columns is damaged."""
+        """Gives the row's state, or None if any of its columns is damaged."""
         return _parsed(row) if self._sound(position, row) else None
 
     def _sound(self, position: int, row: StoredEvent) -> bool:
@@ -178,14 +178,14 @@ class LogReader:
         return (RunDamaged if starts_run else Damaged)(was=kind.topic)
 
     def _nearest(self, row: StoredEvent) -> State:
-        """The channel and time for an unreadable row, from a sound one of its stream."""
+        """Gives the channel and time for an unreadable row, from a sound one of its stream."""
         for sibling in self._recorder.select_events(row.originator_id, limit=3):
             if state := self.state(3, sibling):
                 return state._replace(address="", fields={})
         return State(UNKNOWN_CHANNEL, 0, "", {})
 
     def _rows_of(self, name: str, after: int = 0) -> Iterator[tuple[int, StoredEvent]]:
-        """A row for each version past `after`, with an empty one wherever one is missing."""
+        """Yields a row for each version past `after`, and an empty one for any that is missing."""
         rows = self._recorder.select_events(name, gt=after)
         positions = [position for (position,) in self._connection.execute(_POSITIONS, [name])]
         for position, row in zip(positions[len(positions) - len(rows) :], rows, strict=False):

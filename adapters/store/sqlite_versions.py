@@ -16,6 +16,6 @@ def require_supported(version: tuple[int, int, int]) -> None:
 
 
 def has_wal_reset_race(version: tuple[int, int, int]) -> bool:
-    """Whether it lacks the fix for sqlite.org/wal.html#walresetbug, or a backport of it."""
+    """Tells whether it lacks the fix for sqlite.org/wal.html#walresetbug, or a backport of it."""
     backported = (3, 44, 6) <= version < (3, 45) or (3, 50, 7) <= version < (3, 51)
     return version < (3, 51, 3) and not backported

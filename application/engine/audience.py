@@ -21,13 +21,13 @@ class Audience:
         return True
 
     def saw(self, entry: Entry) -> None:
-        """An event has happened. It may not be durable yet."""
+        """Is told of an event, which may not be durable yet."""
 
     def text(self, address: str, piece: str) -> None:
-        """The model step at `address` has written more."""
+        """Is given more of the text that the model step at `address` is writing."""
 
     async def ask(self, run: str, address: str, question: AskPerson) -> str | None:
-        """A person's answer. After a restart it is asked again with the same run and address."""
+        """Gives a person's answer. A restart asks again, with the same run and address."""
         if question.choices:
             return None
         raise Parked

@@ -23,7 +23,7 @@ LINES_OF_ONE_FILE = 400
 
 @dataclass(eq=False, repr=False)
 class TurnDiffs:
-    """`decode` gives a file's text. A file that `is_secret` is named, and never shown."""
+    """Words a turn's changes. A file that `is_secret` is named, and never shown."""
 
     snapshots: Callable[[], Snapshots]
     decode: Callable[[bytes], str]

@@ -33,19 +33,19 @@ LONG_COMMAND = 1
 
 class Files(Protocol):
     async def read_if_there(self, path: Path, *, limit: int) -> bytes | None:
-        """Raises Failed."""
+        """Gives a file's bytes, or None if there is no file. Raises Failed."""
 
 
 @dataclass(eq=False, repr=False)
 class TurnFiles:
-    """Each method takes a turn's entries, and gives the lines of a report."""
+    """Reverses a turn's changes to files. Each method gives the lines of a report."""
 
     snapshots: Callable[[], Snapshots]
     files: Callable[[], Files]
     jobs: BackgroundJobs
 
     async def take_back(self, turn: Sequence[Entry], run: Run) -> list[str]:
-        """After a crash, taking the turn back again finishes the job."""
+        """Puts the files back. After a crash, taking the turn back again finishes the job."""
         if not any(isinstance(e.event, CallTool) and touches_files(e.event) for e in turn):
             return gaps(turn, (), ())
         left = await self._adopt_logged(turn)

@@ -23,7 +23,10 @@ from tamago.domain.text import brief
 
 @dataclass(eq=False, repr=False)
 class LastingChanges:
-    """`facts` gives a channel's facts. The projections drop a turn's own when it is undone."""
+    """Reverses a turn's changes to facts, schedules and the library.
+
+    `facts` gives a channel's facts. The projections drop a turn's own when it is undone.
+    """
 
     facts: Callable[[str], list[Fact]]
     timetable: Timetable

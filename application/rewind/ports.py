@@ -22,7 +22,7 @@ class Observed(NamedTuple):
 
 
 class Snapshots(Protocol):
-    """Each method blocks, and raises Failed if the store cannot be used."""
+    """The snapshot store. Each method blocks, and raises Failed if it cannot be used."""
 
     def begin(self, run: str, address: str, workspace: str) -> None:
         """Takes the snapshot before an action. It is durable when this returns."""
@@ -55,6 +55,6 @@ class Snapshots(Protocol):
         """
 
     def copy_today(self, workspace: str, into: Path) -> list[str]:
-        """Like `copy`, for the workspace as it is."""
+        """Writes out the workspace as it is, and gives the paths that it had to leave out."""
 
     def prune(self) -> None: ...

@@ -55,7 +55,7 @@ class Backlog:
     held_ids: Callable[[], set[str]]
 
     async def pending(self) -> list[Work]:
-        """All the work that is waiting, held or not. A schedule counts once it is due."""
+        """Gives all the work that is waiting, held or not. A schedule counts once it is due."""
         return await self.store.do(self._pending)
 
     async def held(self) -> list[Work]:

@@ -124,7 +124,7 @@ class Restoring:
 
 
 def _shared_length(one: EventLog, other: EventLog) -> int:
-    """How many events two logs have in common. Once they have parted they never meet again."""
+    """Counts the events that two logs share. Once they have parted they never meet again."""
 
     def differ(position: int) -> bool:
         ours, theirs = ([_mark(entry) for entry in log.at([position])] for log in (one, other))
@@ -147,5 +147,5 @@ def _after(log: EventLog, position: int) -> Iterator[Entry]:
 
 
 def _erased(log: EventLog, upto: int) -> list[Entry]:
-    """The tombstones that `forget` has left, among the first events of a log."""
+    """Gives the tombstones that `forget` has left, among the first events of a log."""
     return [e for e in log.between(0, upto, [Forgotten]) if not isinstance(e.event, Lost)]

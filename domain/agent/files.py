@@ -20,7 +20,10 @@ COMPARED_LINES = 1000
 
 
 class FileChanged(Event):
-    """`before` is None if there was no file, unless `lost` says why its content was not kept."""
+    """A file tool has written a file.
+
+    `before` is None if there was no file, unless `lost` says why its content was not kept.
+    """
 
     topic = "file.changed/1"
     path: str

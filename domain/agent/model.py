@@ -65,7 +65,7 @@ class ModelFailed(Event):
 
 
 class AskModel(Effect[ModelAnswered | ModelFailed]):
-    """`window` is the one that the request was fitted to, if any was known."""
+    """Asks a model. `window` is the one that the request was fitted to, if any was known."""
 
     topic = "model.asked/1"
     step = "model"
@@ -207,7 +207,7 @@ class Asker:
             self._blind = self._toolless = False
 
     def _reworded(self, request: Request) -> Request:
-        """The request for the model whose turn it is, less what that model has refused."""
+        """Gives the request for the model whose turn it is, less what that model has refused."""
         if request.model != self._models[0]:
             request = request.but(model=self._models[0])
         if self._blind:
@@ -252,5 +252,5 @@ def _follows_tool(request: Request) -> bool:
 
 
 def _halved(request: Request) -> int:
-    """The tokens of the request with half of its conversation."""
+    """Gives the tokens of the request with half of its conversation."""
     return tokens(request) - sum(map(tokens, request.conversation)) // 2

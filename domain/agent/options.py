@@ -14,7 +14,7 @@ _FENCED = re.compile(r"^```\w*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 class ModelOptions(Value):
-    """Each that is None leaves the settings' value in force."""
+    """One call's model settings. Each that is None leaves the usual value in force."""
 
     model: str | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
@@ -34,7 +34,7 @@ class StartedWithOptions(RunStarted):
 
 
 class OutputChecked(Event):
-    """`problem` is empty if the text has the shape that the caller asked for."""
+    """The caller's verdict on an answer. `problem` is empty if it has the right shape."""
 
     topic = "output.checked/1"
     problem: str = ""

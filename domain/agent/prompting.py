@@ -23,7 +23,7 @@ def system_prompt(setup: Setup, recalled: Recalled, *, workspace: str) -> str:
 
 
 def skills_section(setup: Setup) -> str:
-    """Whole skills, then the name and description of those that `read_skill` loads."""
+    """Gives whole skills, then the name and description of those that `read_skill` loads."""
     parts = [
         f'<Skill uri="{skill.uri}">\n{skill.body}\n</Skill>'
         for skill in setup.skills
@@ -36,7 +36,7 @@ def skills_section(setup: Setup) -> str:
 
 
 def situation(setup: Setup, recalled: Recalled) -> UserMessage:
-    """The clock, and older records that may bear on this turn."""
+    """Gives the message with the time, and with older records that may bear on this turn."""
     records = "\n".join(
         block("memory", f"User: {memory.input}\nYou: {memory.output}", day=memory.day)
         for memory in recalled.related

@@ -17,14 +17,14 @@ _SHORT = {
 
 
 class PersonAnswered(Event):
-    """`text` is None when there was nobody to ask."""
+    """The answer to a question. `text` is None when there was nobody to ask."""
 
     topic = "person.answered/1"
     text: str | None
 
 
 class AskPerson(Effect[PersonAnswered]):
-    """With `choices` it is an approval, which only an owner may answer, with one of them."""
+    """Asks a person. With `choices` it is an approval, for which an owner must pick one."""
 
     topic = "person.asked/1"
     step = "ask"
@@ -34,7 +34,7 @@ class AskPerson(Effect[PersonAnswered]):
 
 
 def understood(question: AskPerson, text: str) -> str | None:
-    """The answer that typed text gives, if it gives one."""
+    """Reads typed text as an answer to the question, or gives None if it is none."""
     if not question.choices:
         return text
     word = text.strip().lower()
@@ -47,7 +47,7 @@ def awaits_approval(entries: Iterable[Entry]) -> bool:
 
 
 class InboxChecked(Event):
-    """`sources` names the inputs that the messages came from, so none is taken twice."""
+    """The messages that came during a run. `sources` names them, so none is taken twice."""
 
     topic = "inbox.checked/1"
     messages: tuple[UserMessage, ...] = ()

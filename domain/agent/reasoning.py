@@ -30,7 +30,7 @@ LONGEST_TAG = 40
 
 
 class Parts(NamedTuple):
-    """`unopened` says that the reasoning had no opening tag, which some chat templates supply."""
+    """A model's text, split. `unopened` reasoning had its opening tag in the chat template."""
 
     reply: str
     reasoning: str = ""

@@ -124,7 +124,7 @@ async def _answer(flow: Flow, loop: Loop, started: CallStarted) -> RunEnded:
 
 
 def _label(reply: str, labels: tuple[str, ...]) -> str | None:
-    """Only a reply that is a label counts: `not positive` holds one and means another."""
+    """Gives the label that is the whole reply: `not positive` holds one and means another."""
     if reply.strip() in labels:
         return reply.strip()
     spoken = _bare(reply)

@@ -39,7 +39,7 @@ class Window(Value):
 
 
 class Setup(Value):
-    """`locked` tools stay out of a request until a skill unlocks them."""
+    """A run's model, prompts, skills and tools. `locked` tools wait for a skill to unlock them."""
 
     shared = True
 
@@ -65,7 +65,7 @@ class Setup(Value):
     """Files that could not be loaded, and why."""
 
     def say(self, prompt: str, /, **values: object) -> str:
-        """A built-in prompt with its `$names` filled in."""
+        """Gives a built-in prompt with its `$names` filled in."""
         for document in self.prompts:
             if document.name == prompt:
                 return Template(document.text).safe_substitute(values)

@@ -66,13 +66,13 @@ def _opening_tokens(system: str, specs: tuple[ToolSpec, ...]) -> int:
 
 
 def room(window: int, model: ModelChoice) -> int:
-    """The tokens that a request may take, so that the window still holds an answer."""
+    """Gives the tokens that a request may take, so that the window still holds an answer."""
     answer = model.max_tokens or min(window // 4, LONGEST_ANSWER)
     return window - min(answer, window // 2)
 
 
 def size(request: Request) -> int:
-    """The characters in a request's conversation."""
+    """Counts the characters in a request's conversation."""
     return sum(map(_size, request.conversation))
 
 
@@ -122,7 +122,7 @@ def without_images(messages: tuple[Message, ...], note: str) -> tuple[Message, .
 
 
 def _first(candidates: Iterator[Request], fits: Callable[[Request], bool]) -> Request:
-    """The first that fits, or else the last."""
+    """Gives the first that fits, or else the last."""
     for candidate in candidates:
         if fits(candidate):
             break

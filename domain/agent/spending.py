@@ -134,7 +134,7 @@ def spent_in(entries: Sequence[Entry]) -> Spending:
 
 
 def breakdowns(rows: Sequence[Spent]) -> list[str]:
-    """Markdown lists: days in the order given, then models and channels, dearest first."""
+    """Gives Markdown lists: days in the order given, then models and channels, dearest first."""
     if not rows:
         return []
     return [

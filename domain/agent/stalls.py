@@ -70,7 +70,7 @@ class Stalls:
         self._repeats = 0
 
     def _period(self) -> int:
-        """The length of the cycle that the latest calls have just gone through twice, or 0."""
+        """Gives the length of the cycle that the latest calls have gone through twice, or 0."""
         latest = list(self._latest)
         lengths = range(1, len(latest) // 2 + 1)
         return next((n for n in lengths if latest[-n:] == latest[-2 * n : -n]), 0)

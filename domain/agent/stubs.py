@@ -140,7 +140,7 @@ def originals_in(messages: Iterable[Message], *, short_too: bool = False) -> Ite
 
 
 def _output(message: UserMessage | ToolMessage) -> str:
-    """What a tool or a comma command gave. A command's output comes as a user message's note."""
+    """Gives a tool's result, or a comma command's, which comes as a user message's note."""
     if isinstance(message, ToolMessage):
         return message.text
     return message.note if message.note.startswith("<command") else ""

@@ -32,7 +32,7 @@ _ONE_AT_A_TIME = (READ_SKILL.name, "start", "search_memory", "reopen")
 
 
 def parse_arguments(text: str) -> Arguments | None:
-    """None unless the text is a JSON object."""
+    """Gives a call's arguments by name, or None unless the text is a JSON object."""
     try:
         return _ARGUMENTS.validate_json(text)
     except ValidationError:
@@ -45,7 +45,7 @@ def arguments_in(text: str) -> Arguments:
 
 
 def describe(name: str, arguments: str) -> str:
-    """A call on one short line, such as `bash: ls`."""
+    """Puts a call on one short line, such as `bash: ls`."""
     parsed = arguments_in(arguments)
     subject = parsed.get("command") or parsed.get("path") or next(iter(parsed.values()), "")
     return brief(f"{name}: {subject}") if subject else name

@@ -33,7 +33,7 @@ def says(text: str) -> Answer:
 
 
 def calls(name: str, /, *more: Answer, **arguments: object) -> Answer:
-    """An answer that calls a tool, and then the tools that the answers in `more` call."""
+    """Gives an answer that calls a tool, and then the tools that the answers in `more` call."""
     made = [ToolCall(id="", name=name, arguments=json.dumps(arguments))]
     made += [call for answer in more for call in answer.message.calls]
     numbered = tuple(call.but(id=f"call_{n}") for n, call in enumerate(made, 1))

@@ -71,7 +71,7 @@ async def replay_file(
 def replay_file_now(
     path: str | PathLike[str], *, current: bool = False, **settings: object
 ) -> list[Replayed]:
-    """`replay_file` for tests that are not coroutines."""
+    """Does `replay_file`, for tests that are not coroutines."""
     return asyncio.run(replay_file(path, current=current, **settings))
 
 

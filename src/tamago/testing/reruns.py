@@ -95,5 +95,5 @@ async def rerun_file(
 def rerun_file_now(
     path: str | PathLike[str], *, current: bool = False, **settings: object
 ) -> list[Rerun]:
-    """`rerun_file` for tests that are not coroutines."""
+    """Does `rerun_file`, for tests that are not coroutines."""
     return asyncio.run(rerun_file(path, current=current, **settings))

@@ -136,7 +136,7 @@ class Scenario:
         return replies(self.app.log, self._asked, self._telegram)
 
     def then(self, kind: type[E]) -> list[E]:
-        """The latest run's stored events of one kind."""
+        """Gives the latest run's stored events of one kind."""
         return [entry.event for entry in self.entries if isinstance(entry.event, kind)]
 
     @property
@@ -144,7 +144,7 @@ class Scenario:
         return self.app.log.stream(self.run_id)
 
     async def replayed(self) -> list[Verdict]:
-        """The verdict on every run, oldest first."""
+        """Gives the verdict on every run, oldest first."""
         runs = reversed(self.app.runs.latest())
         return [await replay(self.app.log.stream(run.id)) for run in runs]
 

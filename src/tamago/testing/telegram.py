@@ -81,7 +81,7 @@ class Telegram(InMemoryTelegram):
         return [each for each in self.messages.values() if each.chat == (chat or self.owner)]
 
     def texts(self, chat: int | None = None) -> list[str]:
-        """The words of those messages."""
+        """Gives the words of those messages."""
         return [each.text for each in self.sent(chat)]
 
     @property

@@ -53,7 +53,7 @@ OF_THE_WINDOW = ("parents", "window", "window_tokens", "summary", "left_out", "s
 
 
 class Answers:
-    """`swaps` put today's files in the recorded setup."""
+    """Answers the steps of a rerun. `swaps` put today's files in the recorded setup."""
 
     def __init__(
         self, world: World, services: Services, swaps: Swaps, verdicts: Verdicts, commands: Commands

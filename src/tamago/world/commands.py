@@ -29,7 +29,7 @@ ON_A_TURN = ("undo", "redo", "retry")
 
 
 class Commands:
-    """`runs` are those that the rerun takes, by id. `known` names the world's commands."""
+    """Reruns commands. `runs` are the rerun's, by id, and `known` names the world's commands."""
 
     def __init__(self, runs: Mapping[str, Sequence[Entry]], known: Collection[str]) -> None:
         self._runs, self._known = runs, known
@@ -78,7 +78,7 @@ async def with_lookups(
 
 
 def has_memory_for(script: Script, step: RecordedStep | None, name: str) -> bool:
-    """Whether the scratch log holds all that a tool or command of memory had drawn on."""
+    """Tells whether the scratch log holds all that a tool or command of memory had drawn on."""
     facts = step.facts if step else ()
     if any(isinstance(fact, MemoriesQuoted) and fact.by_meaning for fact in facts):
         script.gaps.add("meaning")

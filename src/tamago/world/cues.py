@@ -43,7 +43,7 @@ class _Function:
 
 
 def bot_in(record: RecordedRuns) -> Identity | None:
-    """The bot that the record's first raw update was for."""
+    """Gives the bot that the record's first raw update was for."""
     for edge in record.edges:
         with suppress(ValueError):
             if isinstance(edge, Arrival) and edge.address.startswith("telegram/"):
@@ -73,7 +73,7 @@ class Cues:
         world.app.runner.christen = self._christen
 
     def through_front(self, entries: Sequence[Entry]) -> MessageTurnStarted | None:
-        """The run's start, if its messages came through one of the world's fronts."""
+        """Gives the run's start, if its messages came through one of the world's fronts."""
         started, service = entries[0].event, self._services.of(entries[0].channel)
         if not (isinstance(started, MessageTurnStarted) and started.deliver and started.inputs):
             return None
@@ -81,7 +81,7 @@ class Cues:
         return started if ours and sources_of(entries) else None
 
     def arrivals(self, entries: Sequence[Entry]) -> list[Arrival]:
-        """The raw updates of all the run's messages, or none if any is missing."""
+        """Gives the raw updates of all the run's messages, or none if any is missing."""
         if not (self.through_front(entries) and (service := self._services.of(entries[0].channel))):
             return []
         keys = dict.fromkeys(key for e in entries for key in vars(e.event).get("sources", ()))

@@ -35,7 +35,7 @@ from tamago.world.world import World
 
 
 def evaluation(app: App, plan: Plan, *, foreign: bool = False) -> Evaluation:
-    """`foreign` turns come from a recording, so nothing is read at the paths that they name."""
+    """Wires an evaluation. No path is read that `foreign` turns, from a recording, name."""
     # Not the runner's own performer, which would keep these exchanges as the recorded run's.
     if app.provider:
         calls = ModelCalls(app.provider)
@@ -115,6 +115,6 @@ class _Trials:
 
 
 def _unattended(started: RunStarted) -> RunStarted:
-    """Nobody waits for a trial. The record answers for the tools of a program that has gone."""
+    """Gives a start that waits for nobody. The record answers for a program's own tools."""
     started = started.but(deliver=False, patient=False, functions=())
     return started.but(debug=False) if isinstance(started, TaskStarted) else started

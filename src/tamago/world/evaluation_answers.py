@@ -154,7 +154,7 @@ class EvaluationAnswers:
     async def _command(
         self, step: RecordedStep | None, perform: Perform, *, lasts: bool
     ) -> Event | None:
-        """A recorded command that changed files runs too, so that later calls find its work."""
+        """Answers `bash`. A recorded command that changed files runs too, for later calls' sake."""
         if step and not any(isinstance(f, WorkspaceChanged) and f.paths for f in step.facts):
             self.files.follows(step.address)
             return step.result

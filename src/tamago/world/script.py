@@ -37,6 +37,6 @@ class Script:
         return [edge for edge in self.side.edges if edge.step == at and isinstance(edge, FileRead)]
 
     def lookups_at(self, at: str) -> LookedUp | None:
-        """Those of a step's last try, which gave its result."""
+        """Gives the lookups of a step's last try, which gave its result."""
         edges = reversed(self.side.edges)
         return next((e for e in edges if e.step == at and isinstance(e, LookedUp)), None)

@@ -34,7 +34,7 @@ class Service:
         self.gateway, self._world = gateway, world
 
     def reads(self, arrival: Arrival) -> bool:
-        """Whether `push` can send this raw update."""
+        """Tells whether `push` can send this raw update."""
         return False
 
     async def push(self, arrival: Arrival) -> None:

@@ -24,7 +24,7 @@ JUDGED_BY_THE_MACHINE = (*FILE_TOOLS, "send_file", "bash")
 
 
 class Verdicts:
-    """`runs` are those that the rerun takes, by id, and `past` is what went before them."""
+    """Judges calls anew. `runs` are the rerun's, by id, and `past` is what went before them."""
 
     def __init__(
         self, runs: Mapping[str, Sequence[Entry]], past: Sequence[Entry], disk: ScratchDisk
