@@ -38,15 +38,10 @@ class Allowance:
 
     def __init__(self, seconds: float) -> None:
         self._cpu, self._clock = time.thread_time() + seconds, now() + seconds * WAITING * 1e9
-        self._soonest = now() + seconds * 1e9
 
     @property
     def spent(self) -> bool:
-        # The clock is much cheaper to read than the CPU time, which cannot run ahead of it.
-        moment = now()
-        return moment >= self._soonest and (
-            moment >= self._clock or time.thread_time() >= self._cpu
-        )
+        return now() >= self._clock or time.thread_time() >= self._cpu
 
 
 @contextmanager
@@ -162,15 +157,13 @@ def _touched(known: Mapping[str, Stamp], folder: int) -> list[str]:
 
 
 def _lstat_each(names: Collection[str], folder: int) -> Statuses:
-    lstat = os.lstat
-    try:
-        return {name: lstat(name, dir_fd=folder) for name in names}
-    except FileNotFoundError:
-        statuses = {}
-        for name in names:
-            with suppress(FileNotFoundError):
-                statuses[name] = lstat(name, dir_fd=folder)
-        return statuses
+    statuses = {}
+    for name in names:
+        try:
+            statuses[name] = os.lstat(name, dir_fd=folder)
+        except FileNotFoundError:
+            continue  # It has gone since the folder was listed.
+    return statuses
 
 
 def _differences(
