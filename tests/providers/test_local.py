@@ -10,10 +10,10 @@ from tamago.adapters.providers.local import LocalProvider
 from tamago.adapters.providers.serving import on_ollama
 from tamago.application.history.replay import replay
 from tamago.bootstrap import open_app
-from tamago.domain.agent.model import ModelError
+from tamago.domain.agent.model import ModelAnswered, ModelError
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.chat.turn import TurnStarted
-from tamago.domain.messages import Image, UserMessage
+from tamago.domain.messages import Image, Usage, UserMessage
 from tamago.settings import Settings
 from tests.providers.helpers import request
 from tests.support.model_server import ModelServer, Raw, call
@@ -74,6 +74,14 @@ async def test_ollama_is_asked_for_a_useful_window_and_to_cut_nothing(tmp_path, 
     assert result["tool_name"] == "read_file"
     assert NUMBERS in result["content"]
     assert server.targets.count("/api/show") == 1
+
+
+async def test_ollamas_own_counts_are_recorded_and_cost_nothing(tmp_path):
+    with Ollama(8192, {"content": "Hi."}) as server:
+        async with chat(tmp_path, server, "ollama:smol") as say:
+            _, events = await say("hi")
+    [answered] = [event for event in events if isinstance(event, ModelAnswered)]
+    assert (answered.answer.usage, answered.cost) == (Usage(input=9, output=2), 0)
 
 
 async def test_a_result_too_long_for_the_window_is_cut_aloud_and_the_question_stays(tmp_path):

@@ -148,3 +148,27 @@ def test_the_command_reports_what_a_turn_cost(tmp_path, server):
 
     assert (row["channel"], row["cached_share"], row["cost_usd"]) == ("cli", 0.5, 0.115)
     assert "Today: $0.12 spent of $20.00." in cli.ok("usage")
+
+
+@pytest.mark.parametrize(
+    ("name", "wire", "dollars_per_million"),
+    [
+        ("openai:gpt-6.2-sol", "responses", (2, 0.1, 2.5, 10)),
+        ("openai:gpt-6.2-sol", "chat", (2, 0.1, 2.5, 10)),
+        ("anthropic:claude-sonnet-4-5", "messages", (3, 0.3, 3.75, 15)),
+    ],
+)
+@pytest.mark.parametrize("ending", ["whole", "json"])
+async def test_each_formats_usage_reaches_the_ledger_at_its_price(
+    online, server, name, wire, dollars_per_million, ending
+):
+    server.formats = (wire,)
+    server.will(Reply("Hi.", input=9000, cached=5000, written=3000, output=700, ending=ending))
+    scenario = await online(name)
+
+    await scenario.when("hi")
+
+    [answered], [row] = scenario.then(ModelAnswered), await budget(scenario.app).spending(1)
+    assert answered.answer.usage == Usage(input=9000, cached=5000, cache_written=3000, output=700)
+    tokens = zip((1000, 5000, 3000, 700), dollars_per_million, strict=True)
+    assert row.spending.nanodollars == round(1000 * sum(count * price for count, price in tokens))
