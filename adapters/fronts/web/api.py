@@ -92,7 +92,7 @@ class Api:
         def post(name: str, act: Callable[[str, Request], Awaitable[Json | None]]) -> Route:
             async def endpoint(request: Request) -> Response:
                 if (answer := await act(_channel(request), request)) is None:
-                    self.live.wake()
+                    self.live.news.give()
                 return _json(answer)
 
             return Route(f"/chats/{{chat}}/{name}", endpoint, methods=["POST"])

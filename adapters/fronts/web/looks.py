@@ -30,6 +30,10 @@ POLL_SECONDS = 0.25
 COMMIT_SECONDS = 0.01
 """How soon the log is read again after a wake, which comes before its event is committed."""
 
+GATHER_SECONDS = 0.03
+"""How long news without text waits for more. A turn's first steps then take one answer between
+them, and that does not hold up the request to the model."""
+
 KEPT_TURNS = 400
 
 
@@ -61,7 +65,9 @@ class Looks:
         self._erasures = 0
 
     async def answer(self, channel: str, look: Look) -> Json:
-        store, stored = self._chats.store, await self._news(channel, look)
+        if look.wait and look.seen:
+            await self._wait_for_news(channel, look.seen)
+        store, stored = self._chats.store, await self._stored()
         drafts = {run: (d.after, d.written) for run, d in self._live.drafts_in(channel).items()}
         answer: Json = {"seen": self._stamp(stored, channel)}
         if stored != look.seen.partition("+")[0]:
@@ -73,17 +79,20 @@ class Looks:
         }
         return answer
 
-    async def _news(self, channel: str, look: Look) -> str:
-        """Waits until the page is out of date, if it wants to, and gives the log's stamp."""
-        log, pause = self._log, COMMIT_SECONDS
-        deadline = time.monotonic() + (LONGEST_WAIT if look.wait else 0)
-        while True:
-            stored = await self._chats.store.do_inline(lambda: f"{log.head()}.{log.erasures()}")
-            over = self._live.closed or time.monotonic() >= deadline
-            if over or self._stamp(stored, channel) != look.seen:
-                return stored
-            woken = await self._live.news(pause)
+    async def _wait_for_news(self, channel: str, seen: str) -> None:
+        live, pause, deadline = self._live, COMMIT_SECONDS, time.monotonic() + LONGEST_WAIT
+        while self._stamp(await self._stored(), channel) == seen:
+            if live.closed or time.monotonic() >= deadline:
+                return
+            woken = await live.news.within(pause)
             pause = COMMIT_SECONDS if woken else min(2 * pause, POLL_SECONDS)
+        if self._stamp(seen.partition("+")[0], channel) == seen:
+            await live.writing.within(GATHER_SECONDS)
+
+    async def _stored(self) -> str:
+        """Gives the log's part of a stamp."""
+        log = self._log
+        return await self._chats.store.do_inline(lambda: f"{log.head()}.{log.erasures()}")
 
     def _stamp(self, stored: str, channel: str) -> str:
         drafts = self._live.drafts_in(channel).values()

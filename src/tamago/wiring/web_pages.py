@@ -30,7 +30,7 @@ def chat_api(app: App, front: WebFront) -> Api:
         return [(row.channel, row.status) for row in app.runs.unfinished()]
 
     live = Live(app.chats.questions)
-    front.follow, front.wake = live.follow, live.wake
+    front.follow, front.wake = live.follow, live.news.give
     view, jobs = StoredConversations(app.database), BackgroundJobRows(app.database)
     looks = Looks(app.chats, app.log, view, jobs, live, unfinished)
     conversations = Conversations(app.gateways.of(front), view)

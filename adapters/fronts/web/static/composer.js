@@ -76,8 +76,9 @@ export class Composer {
     const message = { text: text.value.toWellFormed().replace(/^\s*\n/, "").trimEnd(), files: this.#files, edits: this.#edits };
     if (!message.text && !message.files.length) return;
     if (!this.#edits) localStorage.removeItem(`draft ${this.#chat}`);
-    this.open(this.#chat);
+    // First, so that the message is on its way while the page is laid out.
     this.actions.send(message);
+    this.open(this.#chat);
   }
 
   #key(event) {

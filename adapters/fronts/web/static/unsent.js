@@ -35,8 +35,8 @@ export class Unsent {
     const at = Math.max(Date.now(), (this.messages.at(-1)?.at ?? 0) + 1);
     const message = { key: newKey(), chat, at, files: [], ...fields };
     this.messages.push(message);
-    this.#store()?.put(message);
     this.#sendAll();
+    this.#store()?.put(message);
   }
 
   sendAgain(message) {
@@ -61,7 +61,7 @@ export class Unsent {
   }
 
   async #sendAll() {
-    queueMicrotask(this.onChange);
+    setTimeout(this.onChange);
     if (this.#sending) return;
     this.#sending = true;
     for (let next; (next = this.messages.find((each) => !each.stored && !each.problem)); ) {
@@ -76,7 +76,7 @@ export class Unsent {
     try {
       // What was meant an hour ago, a command above all, may no longer be.
       if (Date.now() - message.at > FRESH) throw new Refused(STALE);
-      const files = await Promise.all(message.files.map(encoded));
+      const files = message.files.length ? await Promise.all(message.files.map(encoded)) : [];
       await request(`chats/${chat}/messages`, { key, text, files, edits, answers });
       message.stored = performance.now();
       this.#store()?.delete(key);
