@@ -281,8 +281,9 @@ def the_image_has_the_pinned_versions(it, bot, model):
     python = ("exec", "-T", "tamago", "/opt/tamago/bin/python", "-I")
     listed = it.compose(*python, "-m", "pip", "list", "--format=freeze")
     installed = set(listed.lower().replace("_", "-").replace("ruamel.", "ruamel-").split())
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    pins = {pin.split()[0] for pin in project["optional-dependencies"]["pinned"]}
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needed = settings["project"]["optional-dependencies"]["pinned"]
+    pins = {pin.split()[0] for pin in needed + settings["tool"]["uv"]["constraint-dependencies"]}
     unpinned = {each.partition("==")[0] for each in installed - pins}
     assert unpinned <= {"pip", "setuptools", "tamago"}, unpinned
 
