@@ -1,4 +1,4 @@
-"""Milliseconds from a message to its reply's first visible text, with an instant model.
+"""Milliseconds from a message to its reply's first visible text, less the model's own time.
 
 uv run python -m benchmarks.first_text [web terminal telegram] [--turns 2000] [--conversations 200]
 
@@ -26,6 +26,9 @@ from tests.support.model_server import ModelServer
 from tests.webchat.ui import CHANNEL, CHAT
 
 ROUNDS = 20
+LATENCY = 0.2
+"""Seconds that the model takes. Its whole reply then comes at once."""
+
 REST = 0.15
 """Seconds before each message, so that one turn's end is not charged to the next."""
 
@@ -49,8 +52,13 @@ def exchanges():
     return [(f"question {n}.", f"Answer to question {n}.") for n in range(ROUNDS + 1)]
 
 
+def respond(seen):
+    time.sleep(LATENCY)
+    return f"Answer to {seen.user.splitlines()[-1]}"
+
+
 def report(name, times):
-    first, *rest = times
+    first, *rest = (each - 1000 * LATENCY for each in times)
     median, worst = statistics.median(rest), statistics.quantiles(rest, n=20)[-1]
     print(f"{name}: median {median:.0f} ms, p95 {worst:.0f} ms, first after a start {first:.0f} ms")
 
@@ -140,7 +148,7 @@ def main():
     parser.add_argument("--conversations", type=int, default=200)
     options = parser.parse_args()
     for name in options.fronts or FRONTS:
-        model = ModelServer(otherwise=lambda seen: f"Answer to {seen.user.splitlines()[-1]}")
+        model = ModelServer(otherwise=respond)
         with tempfile.TemporaryDirectory() as folder, model:
             cli = Cli(Path(folder), TAMAGO_DAILY_BUDGET_USD="0", **model.env)
             FRONTS[name](cli, options)
