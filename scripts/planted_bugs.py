@@ -173,8 +173,8 @@ BUGS = [
     Bug(
         "parser_garbles_utf8",
         "adapters/providers/connection.py",
-        "json.loads(event.data)",
-        'json.loads(json.dumps(json.loads(event.data), ensure_ascii=False).encode().decode("l1"))',
+        "json.loads(data)",
+        'json.loads(json.dumps(json.loads(data), ensure_ascii=False).encode().decode("l1"))',
         turn("Where?", "At the café."),
         'run.replies == ["At the café."]',
     ),
