@@ -69,6 +69,7 @@ class Database:
     def __init__(self, file: File, log: EventLog) -> None:
         self.projections: list[Projection] = []
         """Applied in this order. Add to it before the first read."""
+        self.lag: float = LAG
         self._file = file
         self._log = log
         self._revision: object = None
@@ -140,7 +141,7 @@ class Database:
         if revision != self._revision:
             self._right = self._positions()
             self._all_stored = min(self._right[each.name] for each in self.projections)
-        everything = not needed or head - self._all_stored > LAG
+        everything = not needed or head - self._all_stored > self.lag
         behind = [
             each
             for each in (self.projections if everything else needed)

@@ -1,6 +1,7 @@
 """Rerun: today's whole program in a world that is rebuilt from a record."""
 
 import gc
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -168,6 +169,7 @@ class _Rerun:
         self._memories = _ids([*self._past, *(run[0] for run in record.runs)]) if whole else None
         self._has_results = not any(getattr(entry.event, "actions", ()) for entry in self._past)
         world.app.online = False
+        world.app.database.lag = math.inf  # A projection that nothing reads is never worked out.
         world.app.runner.announcers.clear()  # No command begins, and no run is resumed.
         world.app.chats.people.on_cut_off.clear()  # No job is running that could be ended.
         self._edges.store, world.rule = EdgesInMemory(), self._step
