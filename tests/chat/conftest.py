@@ -123,9 +123,13 @@ class Terminal(Rig, Screen):
 
 
 class Web(Rig):
-    """Its texts are those of the page, less what had been delivered before a crash."""
+    """Its texts are all that the page has shown, less what was delivered before a crash."""
 
     channel = CHANNEL
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self._shown = {}
 
     async def start(self, entries=(), **settings):
         self._cleared = {e.event.item for e in entries if getattr(e.event, "last", False)}
@@ -147,12 +151,14 @@ class Web(Rig):
 
     def texts(self):
         page = self._page()
-        turns = (turn for turn in page["turns"] if turn["run"] not in self._cleared)
-        parts = (part for turn in turns for part in turn["parts"] if part["kind"] == "text")
-        return [part["text"] for part in parts] + [each["html"] for each in page["questions"]]
+        for turn in (turn for turn in page["turns"] if turn["run"] not in self._cleared):
+            parts = (part for part in turn["parts"] if part["kind"] == "text")
+            self._shown |= {(turn["run"], part["id"]): part["text"] for part in parts}
+        self._shown |= {each["key"]: each["title"] + each["html"] for each in page["questions"]}
+        return list(self._shown.values())
 
     def clear(self):
-        """The page shows the log, of which a crash leaves only a part."""
+        self._shown.clear()
 
     def _page(self):
         return self.api.looks.read(self.channel, Look())
