@@ -59,7 +59,7 @@ async def test_the_owner_admits_promotes_and_removes(stage, bot):
     await stage.say(TOUCH, user=OTHER)
     assert (stage.workspace / "ran").exists()
     assert "Only an owner" in (await stage.say("/allow 3 owner", user=OTHER))["text"]
-    assert "numeric user id" in (await stage.say("/allow @name"))["text"]
+    assert "with a user's id" in (await stage.say("/allow @name"))["text"]
     await stage.say(f"/remove {OTHER}")
     before = len(bot.sent)
     await stage.say("hi", user=OTHER)
