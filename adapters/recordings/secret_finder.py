@@ -18,9 +18,9 @@ from tamago.application.history.record import RecordedRuns
 from tamago.domain.errors import Failed
 from tamago.domain.history.edges import LookedUp
 from tamago.domain.history.secret_files import printed_from_secret_files, shown_of_secret_files
+from tamago.domain.history.sharing import texts_in
 from tamago.domain.history.undo import workspace_of
 from tamago.domain.redaction import MARKER, SHORTEST_SECRET
-from tamago.domain.values import Value
 
 LARGEST_FILE = 1 << 20
 LONGEST_LINE = 20_000
@@ -53,7 +53,7 @@ def secrets_in(record: RecordedRuns, workspaces: Iterable[Path] = ()) -> set[str
         printed_from_secret_files(entries),
         *map(_credential_files, workspaces),
     )
-    texts = set(map(_unescaped, _texts((entry.event for entry in entries), set())))
+    texts = set(map(_unescaped, texts_in(entries)))
     texts |= {_unescaped(edge.text) for edge in record.edges if isinstance(edge, LookedUp)}
     found = {secret for text in texts for secret in _in_any_text(text)}
     if filed := {secret for text in files for secret in _in_credentials(text)} - found:
@@ -98,7 +98,9 @@ def _named_secrets(text: str) -> Iterator[tuple[str, str, str]]:
     """Yields each name like a secret's, with its value, and the two as they stand together."""
     for name in _NAME.finditer(text):
         if _is_secret_name(name[1]) and (value := _VALUE.match(text, name.end())):
-            yield name[1], "".join(value.groups("")), name[0] + value[0]
+            # Markdown or a sentence may close right after a bare value.
+            end = value.end() if value[3] is None else value.start() + len(value[3].rstrip("`*."))
+            yield name[1], value[1] or value[2] or text[name.end() : end], text[name.start() : end]
 
 
 _is_secret_name = lru_cache(maxsize=4096)(is_secret)
@@ -118,16 +120,6 @@ def _is_random(word: str) -> bool:
 def _unescaped(text: str) -> str:
     """Undoes the escapes of lines and quotes in a call's arguments, which are JSON."""
     return text.replace("\\n", "\n").replace('\\"', '"') if text.startswith("{") else text
-
-
-def _texts(values: Iterable[object], seen: set[int]) -> Iterator[str]:
-    """Yields every text in the values. Requests repeat their messages, which are walked once."""
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, tuple | Value) and id(value) not in seen:
-            seen.add(id(value))
-            yield from _texts(value if isinstance(value, tuple) else vars(value).values(), seen)
 
 
 def _credential_files(workspace: Path) -> Iterator[str]:

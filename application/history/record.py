@@ -17,7 +17,7 @@ from tamago.domain.history.past import Past, recalled_in, shareable_past
 from tamago.domain.history.quotes import sources_of
 from tamago.domain.history.secret_files import secrets_shown
 from tamago.domain.history.shared_files import with_files_masked
-from tamago.domain.history.sharing import SharingRedactor, shareable
+from tamago.domain.history.sharing import SharingRedactor, shareable, shareable_edges
 from tamago.domain.redaction import Redactor
 
 
@@ -55,7 +55,7 @@ class RecordedRuns:
         redactor = SharingRedactor([*redactor.secrets, *secrets_shown(every)], every)
         runs, edges = with_files_masked(
             [shareable(entries, redactor) for entries in self.runs],
-            [edge.redacted(redactor) for edge in self.edges],
+            shareable_edges(self.runs, self.edges, redactor),
         )
         if self.past is None:
             return RecordedRuns(runs, edges)

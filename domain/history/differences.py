@@ -1,6 +1,7 @@
 """How today's run differs from a recorded one, layer by layer from the outside in and out again."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
@@ -32,7 +33,7 @@ from tamago.domain.memory.records import (
     TurnRedone,
     TurnUndone,
 )
-from tamago.domain.redaction import WITHHELD
+from tamago.domain.redaction import MARKER, WITHHELD
 from tamago.domain.schedules.jobs import ScheduleCreated, ScheduleMoved
 from tamago.domain.tools import CallTool, RiskAssessed, ToolReturned
 from tamago.domain.values import Comparer
@@ -53,6 +54,8 @@ Layer = Literal[
 
 LEEWAY = 0.3
 """The seconds by which a turn's start may move before that counts as a difference."""
+
+_CACHE_KEY = re.compile(r'(?<="prompt_cache_key":)"\w*"')
 
 _LAYERS: dict[type[Event], Layer] = {
     InputsGrouped: "messages",
@@ -197,7 +200,11 @@ def _start_has_moved(recorded: Side, today: Side) -> bool:
 
 
 def _posted(exchange: ModelExchange | None) -> str:
-    return f"POST {exchange.path}\n{readable_json(exchange.text)}" if exchange else ""
+    if exchange is None:
+        return ""
+    # The key is a checksum of the system prompt as it was before an export redacted it.
+    text = _CACHE_KEY.sub('""', exchange.text) if MARKER in exchange.text else exchange.text
+    return f"POST {exchange.path}\n{readable_json(text)}"
 
 
 def _noted(recorded: Side, today: Side) -> Iterator[_Pair]:

@@ -39,7 +39,9 @@ def shareable_past(past: Past, shown: Sequence[Recalled]) -> Past:
 
     Of the other recent records it keeps the times and links, which decide a window's extent.
     """
-    held = {memory.id: memory for each in reversed(shown) for memory in each.window}
+    windows = [memory for each in reversed(shown) for memory in each.window]
+    # A delegated task's window has no transcripts, though the turn that began it was shown them.
+    held = {memory.id: memory for memory in sorted(windows, key=lambda m: bool(m.transcript))}
     facts = {fact.input for each in shown for fact in each.facts}
     held |= {each.summary.id: each.summary for each in shown if each.summary}
     recent = _recent([entry for entry in past.entries if _record_id(entry)])

@@ -9,6 +9,7 @@ import pytest
 from tamago.adapters.recordings.files import save
 from tamago.adapters.recordings.reader import Recording
 from tamago.adapters.recordings.writer import record_lines
+from tamago.application.history.record import with_tasks
 from tamago.domain.chat.summarizing import SummaryMade
 from tamago.domain.history.edges import Arrival, Delivered, FileRead, ModelExchange
 from tamago.domain.history.past import LEFT_OUT
@@ -273,3 +274,14 @@ def test_an_export_from_a_recording_never_replaces_the_database(desk):
     target = str(desk.config / "tamago.db")
     desk("export", "last", "--from", "run.jsonl", "-o", target, "--force", status=2)
     assert "Hello" in desk("runs")
+
+
+async def test_a_turn_that_delegates_is_exported_with_the_transcripts_that_it_saw(tmp_path):
+    async with chat_day(tmp_path) as day:
+        await day.say("List them", call("bash", command="ls"), "None.")
+        await day.say("Audit", call("delegate", task="Count"), "Begun.", "Two.", "Two.")
+        await day.world.wait(10)
+        ids = with_tasks(day.app.log, list(day.app.runs.ids(day.channel))[1:2])
+
+        assert len(ids) == 2
+        await same(exported(day, ids, tmp_path / "run.jsonl"))

@@ -7,7 +7,7 @@ from tamago.application.history.record import RecordedRuns
 from tamago.domain.engine.events import Entry
 from tamago.domain.tools import ToolReturned
 from tamago.testing import replay_file
-from tamago.world.world import START
+from tamago.world.world import BOT, START
 from tests.history.test_rerun import exported, same
 from tests.support.chat_day import chat_day
 from tests.support.model_server import call
@@ -65,3 +65,24 @@ async def test_what_commands_printed_of_secrets_is_in_no_recording(tmp_path):
             assert "Zq4711" not in path.read_text()
             assert "to claude-haiku-4-5" in path.read_text()
             assert len(await replay_file(path)) == len(runs)
+
+
+async def test_a_secret_that_was_formatted_cut_or_judged_makes_no_difference(tmp_path):
+    async with chat_day(tmp_path) as day:
+        day.chat, password = -5, f"DB_PASSWORD={RANDOM}"
+        said = f"{'Please keep this. ' * 2}{password} @{BOT.username}"
+        mention = {"type": "mention", "offset": said.index("@"), "length": len(BOT.username) + 1}
+        reply = f"Set `{password}`, or API_TOKEN=Zq47*11*abcdefgh, and **restart**."
+        await day.say(said, reply, entities=[mention])
+        await day.say("/undo")
+        await day.say(f"/remember {password}")
+        fetch = call("fetch", url=day.server.root.replace("//", "//me:Zq4711@"))
+        await day.say("Fetch it", fetch, "No **luck**.")
+        ids = list(day.app.runs.ids(day.channel))
+
+        assert len(ids) == 4
+        record = exported(day, ids, path := tmp_path / "run.jsonl")
+        assert "no delivered parts to compare the replies with" in await same(record)
+        assert "Zq47" not in path.read_text()
+        assert [edge.text for edge in record.edges if edge.kind == "delivery"][-1] == "No luck."
+        assert len(await replay_file(path)) == 4

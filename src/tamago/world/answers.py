@@ -138,6 +138,9 @@ class Answers:
                 return await self._model(script, step, effect, run, at)
             case Recall():
                 return await self._recall(script, step, effect, perform)
+            case _ if step and _met_a_secret(effect, step):
+                script.gaps.add("secrets")
+                return None
             case AssessRisk(call=call) if step and call.name not in run.functions:
                 return await self._verdicts.judge(script, step, call, perform)
             case OpenAttachment() if step:
@@ -146,8 +149,6 @@ class Answers:
                 return await perform()
             case CallTool(name=name) if name in run.functions:
                 return None
-            case CallTool(arguments=arguments) if step and MARKER in arguments:
-                return None  # The export may have put it there, and today's tool would refuse it.
             case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
                 return await self._file_tool(script, step.address if step else at, run, perform)
             case CallTool(name=name) if step and name in (*COMMANDS, "fetch"):
@@ -210,6 +211,9 @@ class Answers:
         if abs(self._clock.time - step.ended) <= INSTANT and zone_of(today) == zone_of(recorded):
             result = result.but(now=today.now)
         shown = {memory.id for memory in (*recorded.related, *recorded.facts)}
+        if MARKER in effect.query:
+            script.gaps.add("secrets")
+            return result
         if script.memories is not None and shown.issubset(script.memories):
             return result.but(related=today.related, facts=today.facts)
         script.gaps.add("search")
@@ -275,6 +279,18 @@ class Answers:
             return None
         with self._clock.giving_ids([each.id for each in made]):
             return await perform()
+
+
+def _met_a_secret(effect: Effect[Event], step: RecordedStep) -> bool:
+    """Whether the step had judged, used, searched or shortened a secret that is now a marker."""
+    match effect:
+        case AssessRisk(call=call):
+            return MARKER in call.arguments
+        case CallTool(name=name) if name not in (*ON_MEMORY, "schedule"):
+            return MARKER in effect.arguments
+        case CallTool() | RunCommand():
+            return MARKER in repr((effect, step.result))
+    return False
 
 
 def _action(call: CallTool) -> object:

@@ -26,6 +26,7 @@ from tamago.domain.chat.people import Role, front_name
 from tamago.domain.engine.events import Entry, Event, RunForked, RunStarted
 from tamago.domain.history.edges import Arrival
 from tamago.domain.history.quotes import sources_of
+from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated, ScheduledJobStarted, ScheduleMoved, moved
 from tamago.domain.tools import ToolSpec
 from tamago.wiring.schedules import scheduler
@@ -87,6 +88,8 @@ class Cues:
         keys = dict.fromkeys(key for e in entries for key in vars(e.event).get("sources", ()))
         firsts = (edge for key in keys for edge in self._record.edges_of(key)[:1])
         found = [edge for edge in firsts if isinstance(edge, Arrival) and service.reads(edge)]
+        # Redaction has moved the offsets of a message's mentions and links.
+        found = [arrival for arrival in found if MARKER not in arrival.text]
         found.sort(key=lambda arrival: (arrival.at, update_number(arrival)))
         return found if len(found) == len(keys) else []
 
