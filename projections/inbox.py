@@ -70,7 +70,7 @@ _TAKE = Prepared(
 )
 _INSERT = Prepared(messages.insert())
 _PRUNE = Prepared(messages.delete().where(_c.id == "", _c.run.is_not(None)))
-_NEWEST = select(_c.position, _c.run, _c.key).order_by(_c.position.desc()).limit(1)
+_NEWEST = select(_c.position, _c.run, _c.key, _c.channel).order_by(_c.position.desc()).limit(1)
 _BY_ID = Prepared(_NEWEST.where(_c.id == bindparam("id")))
 _MENTION = _NEWEST.where(_c.channel == bindparam("channel"), _MENTIONS)
 _WHOLE_INBOX = select(_c.position).where(_WAITING)
@@ -138,7 +138,7 @@ class StoredInbox:
         if row is None:
             return None
         received = self._received(row.position)
-        return KnownMessage(row.run or "", "" if received else row.key, received)
+        return KnownMessage(row.run or "", "" if received else row.key, received, row.channel)
 
     def last_mention(self, channel: str) -> Incoming | None:
         with self._database.reading(INBOX) as connection:

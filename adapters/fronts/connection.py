@@ -38,6 +38,8 @@ def refusal(service: str, response: aiohttp.ClientResponse, reason: str, wait: f
     fault = _FAULTS.get(status, "rejected") if final else "unknown"
     wait = wait or (int(header) if header.isdecimal() else USUAL_WAIT)
     text = f"{service} answered {status} {reason or response.reason}"
+    if not reason and status < 500 and status != 429:
+        text += f". Check that {response.url.origin()} is the address of its API."
     return FrontError(fault, text, wait if fault == "limited" else 0)
 
 

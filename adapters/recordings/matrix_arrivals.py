@@ -11,7 +11,7 @@ Raw = dict[str, Any]
 FALLBACK = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
 """The copy of the message replied to, which older clients put before a reply."""
 
-_ABOUT_A_FILE = ("msgtype", "info", "org.matrix.msc3245.voice")
+_WORDLESS = ("msgtype", "m.relates_to", "info", "org.matrix.msc3245.voice")
 _FIELDS = ("type", "event_id", "sender", "origin_server_ts", "content")
 _FILE_KEYS = ("file", "thumbnail_file", "url", "thumbnail_url")
 
@@ -19,12 +19,12 @@ _FILE_KEYS = ("file", "thumbnail_file", "url", "thumbnail_url")
 def arrival_of(event: Raw, target: Raw | None, room: Any, group: bool, quoting: bool) -> Arrival:
     """Nothing is kept by which a file could be opened.
 
-    `target` is the message replied to. Unless the turn is `quoting` it, its words are left out.
+    `target` is the message replied to or edited. Unless the turn is `quoting` it, it has no words.
     """
     if not quoting and target:
         old = target["content"]
         name = (old.get("filename") or old.get("body", "")) if {"url", "file"} & {*old} else ""
-        wordless = {key: old[key] for key in _ABOUT_A_FILE if key in old} | {"body": name}
+        wordless = {key: old[key] for key in _WORDLESS if key in old} | {"body": name}
         target = target | {"content": wordless}
     if not quoting and "m.relates_to" in (content := event["content"]):
         typed = FALLBACK.sub("", str(content.get("body", "")))

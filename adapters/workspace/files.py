@@ -153,7 +153,9 @@ class Files:
         saved = identity(settings)
         if target == _folded(settings) or (saved and identity(place) == saved):
             raise OSError(errno.EPERM, "It holds Tamago's keys; the owner can run `tamago setup`")
-        if Path(target).is_relative_to(_folded(f"{config}/matrix")):
+        keys = config / "matrix"
+        linked = {identity(each) for each in keys.glob("*")} - {None}
+        if Path(target).is_relative_to(_folded(keys)) or identity(place) in linked:
             raise OSError(errno.EPERM, "It holds the keys of Tamago's Matrix device")
         if verb in ("write", "remove") and Path(target).is_relative_to(_folded(f"{config}/tools")):
             raise OSError(errno.EPERM, "Only the owner can change Tamago's Python tools")

@@ -70,7 +70,7 @@ class Invitations:
         if await self._role(user) != "owner":
             raise UsageError("Only an owner can invite someone.")
         if (role := _INVITED_AS.get(argument.strip().lower())) is None:
-            raise UsageError("Use `/invite` for a guest, or `/invite trusted`.")
+            raise UsageError("Use `,invite` for a guest, or `,invite trusted`.")
         front = self.persons.people.fronts.get(front_name(user), default)
         code = await self._issue("invitation", user, role)
         # The code alone is a secret too, should the link be pasted or escaped in another way.

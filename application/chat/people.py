@@ -17,7 +17,7 @@ from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.errors import UsageError
 
 _USAGE = (
-    "Use `/allow ID [guest|trusted|owner]` or `/remove ID`, with a user's id, "
+    "Use `,allow ID [guest|trusted|owner]` or `,remove ID`, with a user's id, "
     "or send either as a reply to that person's message."
 )
 
@@ -106,7 +106,7 @@ class People:
             raise UsageError("Only another owner can change your own role.")
         before = (await looked_up("role", dict[str, Role], partial(self._only, user))).get(user)
         if role is None and before is None:
-            raise UsageError(f"User {shown} was not admitted. `/users` lists those who are.")
+            raise UsageError(f"User {shown} was not admitted. `,users` lists those who are.")
         # Outside the run, since forgetting the run must not bring back someone who was removed.
         await self.store.publish(front.name, RoleChanged(user=user, role=role))
         if demoted(before, role) and role != "trusted":
@@ -129,7 +129,7 @@ class People:
 
 
 async def _greet(argument: str, run: Run) -> str:
-    return "Hello! I am listening to you. Write, send a file or a voice note, or see /help."
+    return "Hello! I am listening to you. Write, send a file or a voice note, or see `,help`."
 
 
 def _asking_owner(run: Run) -> str:

@@ -86,7 +86,7 @@ class Reception:
             return role
         if not (guess and self._pairing and self._pairing.admits(user, guess, now)):
             shown = people.shown(user)
-            logger.info("Ignored a stranger. An owner can admit them with /allow %s", shown)
+            logger.info("Ignored a stranger. An owner can admit them with ,allow %s", shown)
             return None
         if await people.has_owner(self._front):
             return None
@@ -111,6 +111,8 @@ class Reception:
             message = edit
         elif said.reply:
             target = await self._target(channel, said.reply)
+            if target and message.group and self._is_private(target):
+                target = None  # It is from before the room was a group, and its run stays private.
             if target and target.question and await self._answers(channel, target, message):
                 return True
             message = _replying(message, said.reply, target)
@@ -127,6 +129,9 @@ class Reception:
                 self._front.name, GroupMessageHeard(), stream=self._heard(message)
             )
         return True
+
+    def _is_private(self, known: KnownMessage) -> bool:
+        return bool(known.channel) and not self._front.is_group(known.channel)
 
     async def _forgotten(self, message: Incoming, known: KnownMessage | None) -> bool:
         if known and known.received:
@@ -200,7 +205,8 @@ class Reception:
         item = await self._store.do_inline(lambda: self._chats.outbox.item(key))
         here = item and self._sender.chat(item.channel) == self._sender.chat(address)
         # A front may deliver to another of the user's private chats, if the first is gone.
-        here = here or (item and {item.channel, address} <= {*self._front.private_chats(user)})
+        chats = {*map(self._front.chat_of, (item.channel, address))} if item else set()
+        here = here or chats <= {*self._front.private_chats(user)}
         return item if item and here and may_answer(item, role) else None
 
     async def _target(self, channel: str, reply: Reply) -> KnownMessage | None:

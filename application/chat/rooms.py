@@ -3,11 +3,13 @@
 A room is a user's private chat from the first message that they send while alone with Tamago.
 Once anyone else has been in it, it is a group for good. If it was private before, the group gets
 a channel of its own, so that it reads nothing that was said or remembered there.
+A thread's channel lies below its room's, as `FRONT/room/ID/thread/ROOT`.
 """
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -22,6 +24,8 @@ PUBLIC = frozenset({"anyone", "anyone else"})
 SHARED = "This room is now a group. Mention me here, or start a new direct chat with me."
 
 SYNC_PATIENCE = 10
+
+_THREAD = "/thread/"
 
 
 class Room(NamedTuple):
@@ -66,23 +70,40 @@ class RoomFront(Front):
 
     @abstractmethod
     def readers(self, room: str) -> set[str] | None:
-        """Who besides Tamago can read a room, the invited included. None if Tamago is not in it."""
+        """Who besides Tamago can or could read a room. None if Tamago cannot write there."""
 
     def is_group(self, address: str) -> bool:
-        return not self._rooms[address].user
+        return not self._rooms[self.chat_of(address)].user
+
+    def chat_of(self, address: str) -> str:
+        return address.partition(_THREAD)[0]
 
     def private_chats(self, user: str) -> list[str]:
         return self._rooms.of(user)
 
     async def accept(self, said: Said) -> None:
-        if not said.message.group and self._rooms[said.address] == Room():
-            claimed = RoomClaimed(room=said.address, user=said.message.sender)
-            await self._rooms.record(self.name, claimed)
+        chat = self.chat_of(said.address)
+        if not said.message.group and self._rooms[chat] == Room():
+            await self._rooms.record(self.name, RoomClaimed(room=chat, user=said.message.sender))
 
     async def open_rooms(self) -> None:
         """The listener calls this once `readers` is current."""
-        await self._rooms.load()
-        self._current.set()
+        if not self._current.is_set():
+            await self._rooms.load()
+            self._current.set()
+
+    @contextmanager
+    def syncing(self) -> Iterator[None]:
+        """Closes the rooms if a sync fails, since anyone may join them before the next works."""
+        try:
+            yield
+        except FrontError:
+            self._current.clear()
+            raise
+
+    @property
+    def is_current(self) -> bool:
+        return self._current.is_set()
 
     async def rooms_open(self) -> None:
         try:
@@ -104,13 +125,13 @@ class RoomFront(Front):
     async def room_for(self, address: str) -> str:
         """Gives the room to send to. What is private goes only where its user is alone."""
         await self.rooms_open()
-        if not (user := self._rooms[address].user):
-            if self.readers(room := _room_in(address)) is None:
+        if not (user := self._rooms[chat := self.chat_of(address)].user):
+            if self.readers(room := room_in(address)) is None:
                 raise FrontError("forbidden", "The bot is not in that room.")
             return room
-        for channel in (address, *self._rooms.of(user)):
-            if not self._rooms[channel].shared and self.readers(_room_in(channel)) == {user}:
-                return _room_in(channel)
+        for channel in (chat, *self._rooms.of(user)):
+            if not self._rooms[channel].shared and self.readers(room_in(channel)) == {user}:
+                return room_in(channel)
         raise FrontError("unsent", f"It waits until {user} writes in a new direct chat.")
 
     async def tell(self, room: str, text: str, key: str) -> None:
@@ -122,5 +143,15 @@ class RoomFront(Front):
         return f"{self.name}/{kind}/{quote(room, safe='!:[]+=')}"
 
 
-def _room_in(channel: str) -> str:
-    return unquote(channel.rpartition("/")[2])
+def room_in(address: str) -> str:
+    return unquote(address.partition(_THREAD)[0].rpartition("/")[2])
+
+
+def in_thread(chat: str, root: str) -> str:
+    """Gives the address of the thread that begins at the message `root`, if there is one."""
+    return f"{chat}{_THREAD}{quote(root, safe='')}" if root else chat
+
+
+def thread_in(address: str, room: str) -> str:
+    """Gives the first message of an address's thread, unless the chat has moved to another room."""
+    return unquote(address.partition(_THREAD)[2]) if room_in(address) == room else ""

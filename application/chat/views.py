@@ -19,6 +19,7 @@ class KnownMessage(NamedTuple):
     run: str
     question: str = ""
     received: Incoming | None = None
+    channel: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Turns of the web chat and of Matrix rerun through their real fronts, and can be evaluated."""
 
+import asyncio
+
 import pytest
 
 from tamago.application.history.evaluating import Plan
@@ -29,6 +31,9 @@ async def test_a_web_conversation_with_a_file_and_an_edit_comes_out_the_same(tmp
         wrong = await ui.visitor.exchange("Tea at nine")
         await ui.visitor.exchange("Tea at ten", edits=wrong["run"])
         await ui.visitor.exchange("Thanks")
+        # The page shows a reply from the log, before the outbox has kept its delivery as an edge.
+        while ui.app.chats.outbox.owed():
+            await asyncio.sleep(0.002)
         ids = list(ui.app.runs.ids(CHANNEL))
         record = exported(ui, ids, tmp_path / "all.jsonl")
         await same(exported(ui, ids[2:3], tmp_path / "one.jsonl"))

@@ -16,11 +16,12 @@ from tests.support.matrix_stage import BOT, OWNER
 async def test_setup_keeps_the_token_of_a_login_and_not_the_password(tmp_path):
     server, cli = await Homeserver().start(), Cli(tmp_path)
 
-    def set_up(password):
-        answers = f"{server.url}\ntamago\n{password}\n{OWNER}\n"
+    def set_up(password, owner=OWNER):
+        answers = f"{server.url}\ntamago\n{password}\n{owner}\n"
         return asyncio.to_thread(cli, "setup", "matrix", input=answers)
 
     assert "The login failed" in (await set_up("wrong")).stderr
+    assert "its own account" in (await set_up("correct horse", BOT)).stderr
     assert BOT in (await set_up("correct horse")).stdout
     await server.close()
     assert read_saved(cli.config) == {

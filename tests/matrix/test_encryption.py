@@ -96,9 +96,11 @@ async def test_the_keys_are_closed_to_tools_and_another_clients_are_left_alone(s
     await stage.until(lambda: stage.server.device_keys)
     [store] = (stage.config / "matrix").glob("*.db")
     assert store.parent.stat().st_mode & 0o777 == 0o700
-    stage.model.will(calls("read_file", path=str(store)))
-    await stage.exchange("read it")
-    assert "It holds the keys" in stage.texts()[-1]
+    (link := stage.folder / "linked").hardlink_to(store)
+    for path in (store, link):
+        stage.model.will(calls("read_file", path=str(path)))
+        await stage.exchange("read it")
+        assert "It holds the keys" in stage.texts()[-1]
 
     published = dict(stage.server.device_keys)
     await stage.restart(config_base=stage.folder / "elsewhere")

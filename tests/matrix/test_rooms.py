@@ -1,7 +1,11 @@
 """Who is heard in which room, and what each room may learn."""
 
+import asyncio
 import re
 
+import pytest
+
+from tamago.application.chat.front import FrontError
 from tamago.application.chat.rooms import SHARED
 from tamago.domain.chat.turn import TurnStarted
 from tamago.testing import calls
@@ -136,3 +140,35 @@ async def test_only_someone_with_rights_approves_and_a_reply_does_it_too(stage):
     assert stage.shell.commands == []
     await stage.exchange("Y", room=group, **reply_to(question))
     assert (stage.shell.commands, stage.texts(room=group)[-1]) == (["pay"], "Done.")
+
+
+async def test_a_room_is_private_only_if_nobody_else_could_ever_read_it(stage):
+    server, rooms = stage.server, [stage.joined(OWNER) for _ in range(4)]
+    visited, redacted, restricted, upgraded = rooms
+    for room in rooms:
+        await stage.say(",status", room=room)
+    await stage.settled()
+    await stage.stop()
+    for membership in ("join", "leave"):
+        server.member(visited, EVE, membership)
+    server.member(redacted, EVE, "join")
+    server.events[-1]["unsigned"] = {"redacted_because": {"sender": OWNER, "content": {}}}
+    server.add(restricted, OWNER, "m.room.join_rules", {"join_rule": "restricted"}, state_key="")
+    moved = {"body": "Upgraded", "replacement_room": "!new:localhost"}
+    server.add(upgraded, OWNER, "m.room.tombstone", moved, state_key="")
+    await stage.start()
+    for room in rooms:
+        with pytest.raises(FrontError, match="waits until"):
+            await stage.gateway.front.room_for(f"matrix/room/{room}")
+
+
+async def test_nothing_is_sent_between_a_failed_sync_and_the_next(stage):
+    await stage.exchange("hi")
+    front = stage.gateway.front
+    stage.server.fail("/sync", 502)
+    stage.server.create(EVE)
+    await stage.until(lambda: not front.is_current)
+    stage.server.member(stage.room, EVE, "invite", by=OWNER)
+    sending = asyncio.create_task(front.room_for(stage.channel))
+    await stage.until(sending.done)
+    assert "waits until" in str(sending.exception())

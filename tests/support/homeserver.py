@@ -310,7 +310,7 @@ def as_shown(events, sender):
             if relation.get("rel_type") != "m.replace":
                 shown[event["event_id"]] = event
             elif original := shown.get(relation["event_id"]):
-                shown[relation["event_id"]] = original | {
-                    "content": event["content"]["m.new_content"]
-                }
+                kept = {k: v for k, v in original["content"].items() if k == "m.relates_to"}
+                content = event["content"]["m.new_content"] | kept
+                shown[relation["event_id"]] = original | {"content": content}
     return list(shown.values())

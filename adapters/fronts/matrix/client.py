@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
         self.client_session = session_with(homeserver)
         self.access_token, self.folder, self.has_keys = token, folder, True
         self._sharing, self._unshared = asyncio.Lock(), 0
+        self.visitors: defaultdict[str, set[str]] = defaultdict(set)
+        """By room: all who were ever invited to it or in it. nio knows only of those who are."""
 
     async def identify(self) -> None:
         """Learns whose the token is, and whether its device's private keys are somewhere else."""
@@ -53,6 +56,8 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
             if not response.ok:
                 body = await self.parse_body(response)
                 reason = f"{body['errcode']}: {body.get('error')}" if "errcode" in body else ""
+                if reason and response.status == 401:
+                    reason += " (`tamago setup matrix` gets a new token)"
                 raise refusal("Matrix", response, reason, body.get("retry_after_ms", 0) / 1000)
             self._unshared -= shares
             if path.startswith(_DOWNLOAD):
@@ -71,6 +76,13 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
             self.olm.uploaded_key_count = response.device_key_count.signed_curve25519 or 0
             for room in response.rooms.leave:
                 self.rooms.pop(room, None)
+            for room, news in response.rooms.join.items():
+                for event in (*news.state, *news.timeline.events):
+                    match event.source:  # nio overlooks a state event that has been redacted.
+                        case {"type": "m.room.member", "state_key": user}:
+                            self.visitors[room].add(user)
+                        case {"type": "m.room.encryption", "state_key": ""} if room in self.rooms:
+                            self.rooms[room].encrypted = True
 
     async def post(self, room: str, content: Raw, key: str) -> str:
         """Sends a message, at most once for each key, and gives its id."""

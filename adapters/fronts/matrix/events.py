@@ -11,6 +11,7 @@ from typing import Any
 from tamago.adapters.fronts.styled_html import as_html
 from tamago.adapters.recordings.matrix_arrivals import FALLBACK, arrival_of
 from tamago.application.chat.front import Reacted, Reply, Said, skipping_malformed
+from tamago.application.chat.rooms import in_thread
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage
 from tamago.domain.chat.styled import Styled
 
@@ -35,11 +36,27 @@ def content_of(text: Styled) -> Raw:
     return rich if len(json.dumps(rich)) < 40_000 else plain
 
 
-def replied_to(event: Raw) -> str:
+def relating(thread: str, reply_to: str = "") -> Raw:
+    """Gives what puts a message in a thread, and makes it a reply."""
+    fields: Raw = {"m.in_reply_to": {"event_id": reply_to or thread}}
+    if thread:
+        fields |= {"rel_type": "m.thread", "event_id": thread, "is_falling_back": not reply_to}
+    return {"m.relates_to": fields} if thread or reply_to else {}
+
+
+def target_of(event: Raw) -> str:
+    """Gives the message that an event edits or replies to. A new thread replies to its root."""
     match event.get("content"):
-        case {"m.relates_to": {"m.in_reply_to": {"event_id": str(id_)}} as relation}:
-            return "" if relation.get("is_falling_back") else id_
+        case {"m.relates_to": {"rel_type": "m.replace", "event_id": str(id_)}}:
+            return id_
+        case {"m.relates_to": {"m.in_reply_to": {"event_id": str(id_)}} as fields}:
+            return "" if fields.get("is_falling_back") and id_ != fields.get("event_id") else id_
     return ""
+
+
+def _thread_of(event: Raw) -> str:
+    fields = event["content"].get("m.relates_to", {})
+    return str(fields["event_id"]) if fields.get("rel_type") == "m.thread" else ""
 
 
 @dataclass(frozen=True)
@@ -58,21 +75,24 @@ class Reader:
     @skipping_malformed("from Matrix")
     def read(self, event: Raw, target: Raw | None) -> Said | Reacted | None:
         content, sender, me = event["content"], f"{NAME}:{event['sender']}", self.room.own_user_id
-        relation, id_ = content.get("m.relates_to", {}), event["event_id"]
+        relation = content.get("m.relates_to", {})
         if event["type"] == "m.reaction":
             agrees, on = _REACTIONS.get(relation["key"][:1]), self._id(relation["event_id"])
             return None if agrees is None else Reacted(self.address, sender, on, agrees)
+        original, arrival = event, partial(arrival_of, event, target, self.room, self.group)
         if edited := relation.get("rel_type") == "m.replace":
-            content, id_ = content["m.new_content"], relation["event_id"]
-        if content.get("msgtype", "m.notice") == "m.notice":
-            return None  # Bots send these so that other bots do not answer.
+            if not target or target["sender"] != event["sender"]:
+                return None  # Servers pass on an edit of another's message, and clients hide it.
+            content, original, target = content["m.new_content"], target, None
+        if content.get("msgtype", "m.notice") in ("m.notice", "m.key.verification.request"):
+            return None  # Bots send notices so that other bots do not answer.
         text, called = self._without_name(_words(content))
         if (slash := re.match(r"[/!](\w+)(?=\s|$)", text)) and slash[1].lower() in self.commands:
             text, called = f",{slash[1].lower()}{text[slash.end() :]}", True
         reply = self._reply(target) if target else None
         message = Incoming(
             key="",
-            id=self._id(id_),
+            id=self._id(original["event_id"]),
             sender=sender,
             name=self.name(event["sender"]),
             group=self.group,
@@ -84,15 +104,16 @@ class Reader:
         called = called or message.stops or bool(reply and reply.own)
         if not (text or message.attachments):
             return None
-        arrival = partial(arrival_of, event, target, self.room, self.group)
-        return Said(self.address, message.but(addressed=called), reply, edited, arrival)
+        address = in_thread(self.address, _thread_of(original))
+        return Said(address, message.but(addressed=called), reply, edited, arrival)
 
     def _without_name(self, text: str) -> tuple[str, bool]:
         """Takes the bot's name off the start of a text, and tells whether the text names it."""
         me = self.room.own_user_id
         id_, names = rf"{re.escape(me)}(?![\w-]|\.\w)", (self.name(me), me[1:].partition(":")[0])
         name = "|".join(map(re.escape, names))
-        opening = rf"(?i)({id_}:?|@?({name}):(?=\s)|@({name})(?=\s))\s*"
+        pill = rf"\[[^]]*\]\(https://matrix\.to/#/{id_}[^)]*\)"
+        opening = rf"(?i)(({id_}|{pill}):?|@?({name}):(?=\s)|@({name})(?=\s))\s*"
         if found := re.match(opening, text):
             return text[found.end() :] or text, True
         return text, re.search(id_, text) is not None

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from tamago.adapters.fronts.health import HealthFile, Poll, keep_polling
-from tamago.adapters.fronts.matrix.events import LENGTH, NAME, USER, Raw, content_of
+from tamago.adapters.fronts.matrix.events import LENGTH, NAME, USER, Raw, content_of, relating
 from tamago.application.chat.front import FrontError, Limits, Outgoing, Receiver
 from tamago.application.chat.people import People
-from tamago.application.chat.rooms import PUBLIC, RoomFront, Rooms
+from tamago.application.chat.rooms import PUBLIC, RoomFront, Rooms, thread_in
 from tamago.application.edges import collector
 from tamago.application.upkeep.checks import Finding
 from tamago.domain.chat.styled import Styled
@@ -76,11 +76,12 @@ class MatrixFront(RoomFront):
         return self._health.findings(self.client.user_id, advice, await people.has_owner(self))
 
     def readers(self, room: str) -> set[str] | None:
-        if (state := self.client.rooms.get(room)) is None:
+        if (state := self.client.rooms.get(room)) is None or state.replacement_room:
             return None
-        public = state.join_rule == "public" or state.history_visibility == "world_readable"
-        users = {f"{NAME}:{user}" for user in state.users if user != state.own_user_id}
-        return users | PUBLIC if public else users
+        public = state.join_rule != "invite" or state.history_visibility == "world_readable"
+        ever = self.client.visitors[room] - {state.own_user_id}
+        users = ever if len(ever) > 1 else {*state.users} - {state.own_user_id}
+        return {f"{NAME}:{user}" for user in users} | (PUBLIC if public else set())
 
     def user_id(self, typed: str) -> str | None:
         return f"{NAME}:{typed}" if re.fullmatch(USER, typed) else None
@@ -95,10 +96,9 @@ class MatrixFront(RoomFront):
         return render(markdown)
 
     async def send(self, address: str, message: Outgoing) -> str:
-        room, content = await self.room_for(address), content_of(message.text)
-        if message.reply_to.startswith(f"{room} "):
-            content["m.relates_to"] = {"m.in_reply_to": {"event_id": message.reply_to.split()[1]}}
-        return await self._post(room, content, message.key)
+        room = await self.room_for(address)
+        where = relating(thread_in(address, room), message.reply_to.partition(f"{room} ")[2])
+        return await self._post(room, content_of(message.text) | where, message.key)
 
     async def edit(self, address: str, id_: str, text: Styled) -> None:
         room, event = id_.split()
@@ -125,7 +125,8 @@ class MatrixFront(RoomFront):
         content = content_of(Styled(caption or name)) | ({"file": keys | where} if keys else where)
         kind = "m.image" if re.fullmatch("image/(png|jpeg|gif|webp)", mime) else "m.file"
         content.update(msgtype=kind, filename=name, info={"mimetype": mime, "size": len(data)})
-        return await self._post(await self.room_for(address), content, uuid4().hex)
+        room = await self.room_for(address)  # It may have gained a member during the upload.
+        return await self._post(room, content | relating(thread_in(address, room)), uuid4().hex)
 
     async def download(self, file_id: str) -> bytes:
         await self.rooms_open()

@@ -4,7 +4,7 @@ import random
 from typing import Any, Self
 
 from tamago.adapters.fronts.matrix.client import Client
-from tamago.adapters.fronts.matrix.events import NAME, Reader, digest, replied_to
+from tamago.adapters.fronts.matrix.events import NAME, Reader, digest, target_of
 from tamago.adapters.fronts.position import Position
 from tamago.application.chat.front import Receiver, Update, despite_failure, unless_refused
 from tamago.application.chat.rooms import RoomFront
@@ -27,7 +27,6 @@ class Listener:
         """Learns the rooms as they are now. On a first start, all said until now is history."""
         self._client.load_store()
         self._position.resume((await self._sync(None)).next_batch, self._now())
-        await self._front.open_rooms()
         return self
 
     async def poll(self) -> None:
@@ -50,7 +49,11 @@ class Listener:
 
     async def _sync(self, since: str | None) -> Any:
         # Synapse would answer a request that it has just seen from its cache, with old news.
-        return await self._client.sync(random.randint(15_000, 20_000), _FILTER, since)
+        waits = (1, 99) if since and not self._front.is_current else (15_000, 20_000)
+        with self._front.syncing():
+            news = await self._client.sync(random.randint(*waits), _FILTER, since)
+        await self._front.open_rooms()
+        return news
 
     async def _hand_over(self, room: str, timeline: Any) -> bool:
         """Gives the core a room's messages in order. False if one has to wait for its key."""
@@ -59,14 +62,14 @@ class Listener:
         for event in filter(reader.hears, await self._whole(room, timeline)):
             raw, id_, target = self._client.opened(room, event), event.event_id, None
             admitted = await self._core.welcomes(f"{NAME}:{event.sender}", to_pair=not group)
-            if admitted and raw["type"] == "m.room.encrypted":
+            if admitted and raw.get("type") == "m.room.encrypted" and raw.get("content"):
                 key = f"{room} {getattr(event, 'session_id', event.sender)}"
                 if self._now() < self._keyless.setdefault(key, self._now()) + KEY_PATIENCE:
                     return False
                 await self._front.tell(room, NO_KEY.format(reader.name(event.sender)), id_)
-            elif admitted and (replied := replied_to(raw)):
+            elif admitted and (other := target_of(raw)):
                 with unless_refused():
-                    target = await self._client.fetch(room, replied)
+                    target = await self._client.fetch(room, other)
             await self._core.receive([Update(f"mx-{digest(id_)}", reader.read(raw, target))])
         return True
 

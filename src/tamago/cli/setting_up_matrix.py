@@ -13,6 +13,7 @@ from tamago.wiring import matrix
 
 
 def set_up_matrix() -> None:
+    matrix.require_extra()
     prepare_config_folder((settings := Settings.load()).config_base)
     server = settings.matrix_homeserver or "https://matrix.org"
     typer.echo("The bot needs a Matrix account of its own. Register one first, as with Element.")
@@ -24,8 +25,10 @@ def set_up_matrix() -> None:
         owners = typer.prompt(question, "", show_default=False).strip()
         values = {"matrix_homeserver": server} | ({"matrix_allow_users": owners} if owners else {})
         try:
-            matrix.check_settings(Settings.load(**values, matrix_token="to-come"))
+            matrix.check_settings(chosen := Settings.load(**values, matrix_token="to-come"))
             bot, token = asyncio.run(_log_in(server, bot, password))
+            if bot in chosen.matrix_allow_users:
+                raise TamagoError("The bot never hears its own account. Register another for it.")
         except TamagoError as error:
             complain(error)
         else:

@@ -42,12 +42,16 @@ def check_settings(settings: Settings) -> None:
         raise UsageError("Set TAMAGO_MATRIX_HOMESERVER to a URL, such as https://matrix.org.")
     if not (token and re.fullmatch(r"[!-~]+", token.get_secret_value())):
         raise UsageError("TAMAGO_MATRIX_TOKEN holds no token. `tamago setup matrix` gets one.")
-    if not (find_spec("nio") and find_spec("vodozemac")):
-        raise UsageError("Matrix needs Tamago's extra `matrix`. Install it as `tamago[matrix]`.")
+    require_extra()
     from tamago.adapters.http import proxy_for
 
     proxy_for(server)
     _owners(settings)
+
+
+def require_extra() -> None:
+    if not (find_spec("nio") and find_spec("vodozemac")):
+        raise UsageError("Matrix needs Tamago's extra `matrix`. Install it as `tamago[matrix]`.")
 
 
 def _owners(settings: Settings) -> tuple[str, ...]:

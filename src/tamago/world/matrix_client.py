@@ -1,5 +1,6 @@
 """Stands for the Matrix client in a rerun, under the real front. It needs no library or server."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import count
@@ -17,6 +18,7 @@ class RoomState:
     names: dict[str, str] = field(default_factory=dict)
     join_rule: str = "invite"
     history_visibility: str = "shared"
+    replacement_room: str | None = None
 
     def user_name(self, user: str) -> str | None:
         return self.names.get(user)
@@ -27,6 +29,7 @@ class InMemoryClient:
 
     def __init__(self) -> None:
         self.rooms: dict[str, RoomState] = {}
+        self.visitors: defaultdict[str, set[str]] = defaultdict(set)
         self.files: dict[str, bytes] = {}
         self._numbers = count(1)
 

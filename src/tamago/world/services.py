@@ -6,13 +6,13 @@ Each front is the real one. Only what lies beyond it is in memory.
 import json
 from itertools import chain, count
 from typing import Any, cast
-from urllib.parse import unquote
 
 from tamago.adapters.fronts.matrix.events import Reader
 from tamago.adapters.fronts.matrix.front import MatrixFront
 from tamago.application.chat.front import Said, Update, skipping_malformed
 from tamago.application.chat.gateway import Gateway
 from tamago.application.chat.questions import LABELS
+from tamago.application.chat.rooms import room_in
 from tamago.domain.chat.conversations import FileStored
 from tamago.domain.chat.incoming import Attachment, Incoming
 from tamago.domain.history.edges import Arrival
@@ -99,12 +99,13 @@ class Matrix(Service):
         reception, kept = self.gateway.reception, _parsed(arrival)
         with skipping_malformed(arrival.stream):
             room = RoomState(kept["room"], arrival.bot, names=dict(kept["names"]))
-            reader = Reader(room, arrival.address, kept["group"], reception.commands)
+            chat = self._front.chat_of(arrival.address)
+            reader = Reader(room, chat, kept["group"], reception.commands)
             update = Update(arrival.stream, reader.read(kept["event"], kept["target"]))
             await reception.receive([update])
 
     async def open(self, channel: str, message: Incoming | None) -> None:
-        room = unquote(channel.rpartition("/")[2])
+        room = room_in(channel)
         state = self._client.rooms.setdefault(room, RoomState(room))
         await self._front.open_rooms()
         if message and message.sender and not message.group:
