@@ -70,7 +70,11 @@ class RoomFront(Front):
 
     @abstractmethod
     def readers(self, room: str) -> set[str] | None:
-        """Who besides Tamago can or could read a room. None if Tamago cannot write there."""
+        """Who besides Tamago can or could read a room. None if Tamago is not in it."""
+
+    @abstractmethod
+    def is_replaced(self, room: str) -> bool:
+        """Tells whether a room that Tamago is in has been closed in favour of a new one."""
 
     def is_group(self, address: str) -> bool:
         return not self._rooms[self.chat_of(address)].user
@@ -130,8 +134,9 @@ class RoomFront(Front):
                 raise FrontError("forbidden", "The bot is not in that room.")
             return room
         for channel in (chat, *self._rooms.of(user)):
-            if not self._rooms[channel].shared and self.readers(room_in(channel)) == {user}:
-                return room_in(channel)
+            alone = self.readers(room := room_in(channel)) == {user}
+            if alone and not (self._rooms[channel].shared or self.is_replaced(room)):
+                return room
         raise FrontError("unsent", f"It waits until {user} writes in a new direct chat.")
 
     async def tell(self, room: str, text: str, key: str) -> None:

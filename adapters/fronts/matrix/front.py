@@ -76,12 +76,15 @@ class MatrixFront(RoomFront):
         return self._health.findings(self.client.user_id, advice, await people.has_owner(self))
 
     def readers(self, room: str) -> set[str] | None:
-        if (state := self.client.rooms.get(room)) is None or state.replacement_room:
+        if (state := self.client.rooms.get(room)) is None:
             return None
         public = state.join_rule != "invite" or state.history_visibility == "world_readable"
         ever = self.client.visitors[room] - {state.own_user_id}
         users = ever if len(ever) > 1 else {*state.users} - {state.own_user_id}
         return {f"{NAME}:{user}" for user in users} | (PUBLIC if public else set())
+
+    def is_replaced(self, room: str) -> bool:
+        return bool(self.client.rooms[room].replacement_room)
 
     def user_id(self, typed: str) -> str | None:
         return f"{NAME}:{typed}" if re.fullmatch(USER, typed) else None
