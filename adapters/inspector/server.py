@@ -1,6 +1,7 @@
 """Serves a site over HTTP."""
 
 import asyncio
+import errno
 import socket
 from collections.abc import AsyncIterator, Callable, Generator
 from contextlib import asynccontextmanager, contextmanager
@@ -20,7 +21,9 @@ def listen(host: str, port: int | None) -> socket.socket:
     except OSError as error:
         if port is None:
             return listen(host, 0)
-        raise TamagoError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+        reason = str(error.strerror).partition(" (while attempting")[0]
+        advice = " Choose another with --port." if error.errno == errno.EADDRINUSE else ""
+        raise TamagoError(f"Cannot listen on {host}, port {port}: {reason}.{advice}") from None
     # Otherwise each body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -106,7 +106,7 @@ async def test_a_whole_conversation_by_keyboard_alone(ui, page):
     await say(page, "again")
     await expect(page.get_by_text("Not to be")).to_be_visible()
     await page.keyboard.press("Escape")
-    await expect(page.locator(".turn.stopped .prose")).to_have_text("Stopped.")
+    await expect(page.locator(".turn.stopped .prose")).to_have_text(["Not to be", "Stopped."])
 
     await page.keyboard.press("ArrowUp")
     await expect(page.locator("#editing")).to_be_visible()
@@ -172,6 +172,28 @@ async def test_markup_stays_text_and_files_go_both_ways_on_a_phone(ui, page):
     await page.locator("#menu").click()
     await expect(page.locator("#conversations a")).to_be_in_viewport()
     assert await page.locator("body script, [onerror]").count() == 0
+
+
+async def test_a_draft_keeps_its_files_and_an_input_method_keeps_its_enter(ui, page):
+    ui.model.will(reply := Writing("So long.", " Indeed."))
+    await say(page, "line\n" * 60)
+    await expect(page.locator(".parts")).to_have_text("So long.")
+    reply.go.set()
+    await expect(page.locator("#announcer")).to_have_text("So long. Indeed.")
+    assert (await page.locator(".turn .bubble").bounding_box())["height"] < 600
+
+    file = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"egg"}
+    await page.locator("#picker").set_input_files(file)
+    await page.keyboard.insert_text("日本")
+    for composing in ({"isComposing": True}, {"keyCode": 229}):  # Chromium's way, and Safari's.
+        await page.locator("#text").dispatch_event("keydown", {"key": "Enter", **composing})
+    await page.get_by_label("Edit", exact=True).press("Enter")
+    await expect(page.locator("#editing")).to_be_visible()
+    await page.keyboard.press("Alt+n")
+    await expect(page.locator("#announcer")).to_be_empty()
+    await page.go_back()
+    await expect(page.locator("#text")).to_have_value("日本")
+    await expect(page.locator("#attached")).to_contain_text("notes.txt")
 
 
 async def test_a_long_conversation_opens_at_its_end_and_scrolls_back(ui, page):

@@ -14,10 +14,12 @@ HARMLESS = {
     *("ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"),
     *("h1", "h2", "h3", "h4", "h5", "h6"),
 }
+ATTRIBUTES = {"class", "data-language", "dir", "href", "title", "target", "rel", "start"}
 PIECES = (
     *("<script>", "<img src=x onerror=1>", "![a](", "[a](", "[", "](", ")", "<", ">", '"', "`"),
     *("javascript:1", "JaVa&#115;cript:1", "data:text/html,x", "//e.com", "../api", "http://e.com"),
     *("\n```", "diff\n", "html\n", "\n", "\n\n", "|a|\n|-:|\n|", "- ", "[x] ", "# ", "**", " "),
+    *("<br>", "\\(", "\\)", "$$", "\n\\[\n", "\n\\]\n", "> "),
 )
 
 
@@ -25,7 +27,7 @@ class Checker(HTMLParser):
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
         assert tag in HARMLESS
-        assert given.keys() <= {"class", "data-language", "href", "title", "target", "rel", "start"}
+        assert given.keys() <= ATTRIBUTES
         assert re.match(r"https?://|mailto:", given.get("href", "http://"))
 
 
@@ -44,6 +46,10 @@ def test_no_text_gives_active_html(texts):
             "See https://e.com/a_(b), or (https://e.com/c).",
             ["https://e.com/a_(b)", "https://e.com/c"],
         ),
+        (
+            "見てhttps://e.com/東京。次は「https://e.com/b」",
+            ["https://e.com/東京", "https://e.com/b"],
+        ),
         ("[a](../runs) [b](javascript:1) `https://e.com`", []),
     ],
 )
@@ -58,3 +64,27 @@ def test_code_tables_and_diffs_are_marked_for_the_style_sheet():
     assert '<span class="k">if</span>' in html
     assert '<span class="line added">+b\n</span>' in html
     assert "<li>☑ done</li>" in html
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("|n|\n|-|\n|a<br>b<BR/>`<br>`|", "a<br />\nb<br />\n<code>&lt;br&gt;</code>"),
+        ("a<br>b", "a&lt;br&gt;b"),
+        ("Hello.\n\nبيت.", '<p dir="auto">بيت.</p>'),
+        ("[The report](out/my%20report.md)", "The report <code>out/my report.md</code>"),
+        ("[`a.py`](a.py).", "<code>a.py</code>."),
+        (r"So \(a*b*c \{x\}\) holds", r"So <code>\(a*b*c \{x\}\)</code> holds"),
+        ("$$a*b*c$$ for $5 or *$6*", "<code>$$a*b*c$$</code> for $5 or <em>$6</em>"),
+        (r"As in \[1\]", "As in [1]"),
+    ],
+)
+def test_what_models_commonly_write_is_shown_as_they_mean_it(text, shown):
+    assert shown in rendered(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["So:\n\\[\na\n=\n- b\n\\]", "1. So:\n   $$\n   a\n   =\n   - b\n   $$"]
+)
+def test_a_formula_of_several_lines_is_kept_whole(text):
+    assert "a\n=\n- b" in re.sub("<[^>]*>", "", rendered(text))

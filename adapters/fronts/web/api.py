@@ -1,6 +1,7 @@
 """The requests that the page makes. Whoever can reach these is the owner."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Self, TypeVar
@@ -31,10 +32,10 @@ LARGEST_REQUEST = 2 * LARGEST_UPLOAD
 TOO_LARGE = f"A message's files may take {LARGEST_UPLOAD // 1_000_000} MB in all."
 
 _PICTURES = {
-    b"\x89PNG\r\n\x1a\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"RIFF": "image/webp",
+    rb"\x89PNG\r\n\x1a\n": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8[79]a": "image/gif",
+    rb"(?s)RIFF....WEBP": "image/webp",
 }
 """By their first bytes. Any other file is only downloaded, as SVG or HTML could carry a script."""
 
@@ -142,7 +143,7 @@ class Api:
 
     async def _file(self, request: Request) -> Response:
         file = await self.front.stored(request.path_params["id"])
-        kind = next((kind for head, kind in _PICTURES.items() if file.data.startswith(head)), None)
+        kind = next((kind for head, kind in _PICTURES.items() if re.match(head, file.data)), None)
         way = f"{'inline' if kind else 'attachment'}; filename*=UTF-8''{quote(file.name, safe='')}"
         headers = {"Content-Disposition": way}
         return Response(file.data, headers=headers, media_type=kind or "application/octet-stream")

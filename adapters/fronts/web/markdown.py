@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from html import escape
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -15,15 +16,21 @@ from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
 from tamago.adapters.fronts.terminal.text import printable
+from tamago.adapters.fronts.web.formulas import keep_formulas
 
 LONGEST_PARSED = 200_000
 LONGEST_COLOURED = 20_000
 """Characters. A longer text is shown plain, since the work would hold up every chat."""
 
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_ENDS_A_URL = r"\s<>()\"«»“”…،؛؟\u3001-\u3003\u3008-\u3011\uff01-\uff0f\uff1a-\uff1f"
+"""Chinese and Japanese put no space after their punctuation, which is in the last four ranges."""
+
+_BRACKETED = rf"\([^{_ENDS_A_URL}]*\)"
 _BARE_URL = re.compile(
-    r"(https?://(?:[^\s<>()\"]|\([^\s<>()\"]*\))*(?:[^\s<>()\".,;:!?']|\([^\s<>()\"]*\)))"
+    rf"(https?://(?:[^{_ENDS_A_URL}]|{_BRACKETED})*(?:[^{_ENDS_A_URL}.,;:!?']|{_BRACKETED}))"
 )
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
 
@@ -62,6 +69,12 @@ def _coloured(text: str, language: str) -> str:
 
 
 def _link(address: str, inside: Sequence[Token]) -> list[Token]:
+    """Gives a link. An address that cannot be followed, such as a file's, is shown beside it."""
+    if not _FOLLOWABLE.match(address):
+        path = unquote(address)
+        if path.startswith("#") or path in ("", "".join(token.content for token in inside)):
+            return [*inside]
+        return [*inside, _text(" "), Token("code_inline", "code", 0, content=printable(path))]
     attributes = {"href": address, "title": address, "target": "_blank", "rel": "noreferrer"}
     return [Token("link_open", "a", 1, attrs={**attributes}), *inside, Token("link_close", "a", -1)]
 
@@ -78,14 +91,14 @@ def _with_safe_links(tokens: Sequence[Token]) -> list[Token]:
         if token.type == "link_open":
             address, inside = str(token.attrs["href"]), []
         elif token.type == "link_close":
-            result += _link(address, inside) if address and _FOLLOWABLE.match(address) else inside
+            result += _link(address or "", inside)
             address = None
         elif token.type == "image":
             source, label = str(token.attrs["src"]), [_text(f"Image: {token.content or 'unnamed'}")]
             if address is not None:
                 inside += label
             else:
-                result += _link(source, label) if _FOLLOWABLE.match(source) else label
+                result += label if source.startswith("data:") else _link(source, label)
         elif address is not None:
             inside.append(token)
         elif token.type == "text":
@@ -96,8 +109,24 @@ def _with_safe_links(tokens: Sequence[Token]) -> list[Token]:
     return result
 
 
-def _make_safe(state: StateCore) -> None:
+def _with_breaks(tokens: Sequence[Token]) -> list[Token]:
+    """Reads `<br>` as a line break, since a table's cell has no other way to hold one."""
+    result: list[Token] = []
+    for token in tokens:
+        first, *others = (
+            map(_text, _BREAK.split(token.content)) if token.type == "text" else [token]
+        )
+        result.append(first)
+        for line in others:
+            result += [Token("hardbreak", "br", 0), line]
+    return result
+
+
+def _fit_to_the_page(state: StateCore) -> None:
     for n, token in enumerate(state.tokens):
+        if token.level == 0 and token.nesting == 1:
+            # One reply may hold paragraphs in English and in Arabic.
+            token.attrs["dir"] = "auto"
         if style := token.attrs.pop("style", None):
             # The page's policy allows no inline style.
             token.attrs["class"] = str(style).removeprefix("text-align:")
@@ -105,6 +134,8 @@ def _make_safe(state: StateCore) -> None:
             first = token.children[0]
             if first.type == "text" and state.tokens[n - 2].type == "list_item_open":
                 first.content = _TASKS.get(first.content[:4], first.content[:4]) + first.content[4:]
+            if state.tokens[n - 1].type in ("th_open", "td_open"):
+                token.children = _with_breaks(token.children)
             token.children = _with_safe_links(token.children)
 
 
@@ -115,8 +146,9 @@ def _fence(renderer: RendererHTML, tokens: Sequence[Token], n: int, *unused: obj
 
 _PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True})
 _PARSER.enable(["table", "strikethrough"])
-_PARSER.core.ruler.push("safe", _make_safe)
+_PARSER.core.ruler.push("page", _fit_to_the_page)
+_PARSER.use(keep_formulas)
 _PARSER.add_render_rule("fence", _fence)
 _PARSER.add_render_rule("code_block", _fence)
-_PARSER.add_render_rule("table_open", lambda *unused: '<div class="table"><table>')
+_PARSER.add_render_rule("table_open", lambda *unused: '<div class="table" dir="auto"><table>')
 _PARSER.add_render_rule("table_close", lambda *unused: "</table></div>")

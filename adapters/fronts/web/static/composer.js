@@ -1,6 +1,6 @@
 // The box in which a message is written: its files, its draft, an edit, and the list of commands.
 
-import { $, el, iconButton, sync } from "./dom.js";
+import { $, el, iconButton, isComposing, sync } from "./dom.js";
 import { fileNode, size } from "./parts.js";
 
 const text = $("text");
@@ -15,6 +15,8 @@ export class Composer {
   #edits = "";
   #offered = [];
   #chosen = 0;
+  /** The text and files of each conversation's unsent draft. Only the text outlives a reload. */
+  #drafts = new Map();
 
   /** `actions` has `send`, `editLast` and `complain`. */
   constructor(actions) {
@@ -43,7 +45,13 @@ export class Composer {
   /** Turns to a conversation, with what was last typed there and not sent. */
   open(chat) {
     this.#chat = chat;
-    this.fill({ text: localStorage.getItem(`draft ${chat}`) ?? "" });
+    this.fill(this.#drafts.get(chat) ?? { text: localStorage.getItem(`draft ${chat}`) ?? "" });
+  }
+
+  /** Takes back a message that was not sent, and puts it before whatever has been written since. */
+  takeBack(message) {
+    const words = [message.text, text.value].filter(Boolean).join("\n\n");
+    this.fill({ text: words, files: [...message.files, ...this.#files], edits: message.edits });
   }
 
   fill({ text: words = "", files = [], edits = "" }) {
@@ -75,14 +83,14 @@ export class Composer {
   #submit() {
     const message = { text: text.value.toWellFormed().replace(/^\s*\n/, "").trimEnd(), files: this.#files, edits: this.#edits };
     if (!message.text && !message.files.length) return;
-    if (!this.#edits) localStorage.removeItem(`draft ${this.#chat}`);
+    if (!this.#edits) this.#keepDraft({ text: "", files: [] });
     // First, so that the message is on its way while the page is laid out.
     this.actions.send(message);
     this.open(this.#chat);
   }
 
   #key(event) {
-    if (event.isComposing || event.altKey) return;
+    if (isComposing(event) || event.altKey) return;
     const offered = this.#offered[this.#chosen];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     const enter = event.key === "Enter" && !event.shiftKey && (!touch.matches || event.ctrlKey || event.metaKey);
@@ -94,9 +102,14 @@ export class Composer {
     event.preventDefault();
   }
 
+  #keepDraft(draft) {
+    this.#drafts.set(this.#chat, draft);
+    if (draft.text) localStorage.setItem(`draft ${this.#chat}`, draft.text.slice(0, 100_000));
+    else localStorage.removeItem(`draft ${this.#chat}`);
+  }
+
   #changed() {
-    if (!this.#edits && text.value) localStorage.setItem(`draft ${this.#chat}`, text.value.slice(0, 100_000));
-    else if (!this.#edits) localStorage.removeItem(`draft ${this.#chat}`);
+    if (!this.#edits) this.#keepDraft({ text: text.value, files: this.#files });
     text.style.height = "auto";
     text.style.height = `${text.scrollHeight}px`;
     $("editing").hidden = !this.#edits;

@@ -76,6 +76,9 @@ export function sync(parent, items, keyOf, build, stampOf = JSON.stringify) {
   }
 }
 
+/** Tells whether a key belongs to an input method. Safari marks the one that confirms only by its code. */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
 export function randomHex(bytes) {
   return [...crypto.getRandomValues(new Uint8Array(bytes))].map((n) => n.toString(16).padStart(2, "0")).join("");
 }

@@ -1,8 +1,8 @@
 // Joins the page's parts. The address's fragment names the conversation that is open.
 
 import { Composer } from "./composer.js";
-import { $, el, randomHex, sleep } from "./dom.js";
-import { fileAddress } from "./parts.js";
+import { $, el, isComposing, randomHex, sleep } from "./dom.js";
+import { fetched } from "./parts.js";
 import { follow, keepingPlace, watchScrolling } from "./scrolling.js";
 import { Expired, Refused, Watch, request } from "./server.js";
 import { Sidebar } from "./sidebar.js";
@@ -17,6 +17,8 @@ const MAC = navigator.platform.startsWith("Mac");
 let watch = null;
 let working = false;
 let trouble = null;
+/** The run whose reply a screen reader was last given. */
+let announced = "";
 const notes = { complaint: "", trouble: "", advice: "" };
 
 const actions = {
@@ -30,8 +32,11 @@ const actions = {
   press: (button) => act("presses", { key: newKey(), button }).then(() => composer.focus()),
   switchTo: (version) => act("changes", { version }),
   async edit({ run, message }) {
-    const fetched = message.files.map(async (file) => new File([await (await fetch(fileAddress(file))).blob()], file.name));
-    composer.fill({ text: message.text, files: await Promise.all(fetched), edits: run });
+    try {
+      composer.fill({ text: message.text, files: await Promise.all(message.files.map(fetched)), edits: run });
+    } catch (error) {
+      actions.complain(`The message's files cannot be fetched. ${error.message}`);
+    }
   },
   editLast() {
     const last = [...watch.turns.values()].findLast((turn) => turn.message);
@@ -39,7 +44,7 @@ const actions = {
   },
   takeBack(message) {
     unsent.discard(message);
-    composer.fill(message);
+    composer.takeBack(message);
   },
   complain(text) {
     note("complaint", text);
@@ -84,9 +89,9 @@ function changed(read) {
   unsent.settle(read);
   draw();
   // A screen reader hears a reply once it is whole, and a question at once.
-  const ended = wasWorking && !working && [...watch.turns.values()].at(-1)?.parts.at(-1)?.text;
-  const news = watch.state.questions.at(-1)?.title || ended;
-  if (news && $("announcer").textContent !== news) $("announcer").textContent = news;
+  if (wasWorking || working) announced = working ? "" : watch.state.order.at(-1);
+  const news = watch.state.questions.at(-1)?.title || (watch.turns.get(announced)?.parts.at(-1)?.text ?? "");
+  if ($("announcer").textContent !== news) $("announcer").textContent = news;
 }
 
 function troubled(error) {
@@ -133,7 +138,7 @@ function onKey(event) {
     ArrowDown: () => goTo(1),
   };
   const plain = !event.ctrlKey && !event.metaKey;
-  if (event.isComposing || $("keys").open) return;
+  if (isComposing(event) || $("keys").open) return;
   if (event.altKey && event.ctrlKey === MAC && !event.metaKey && withAlt[event.code]) {
     event.preventDefault();
     withAlt[event.code]();
@@ -151,7 +156,11 @@ $("new").addEventListener("click", startAnew);
 $("stop").addEventListener("click", () => actions.say(",stop"));
 $("show-keys").addEventListener("click", () => $("keys").showModal());
 $("title").addEventListener("change", ({ target }) => act("changes", { title: target.value }));
-$("title").addEventListener("keyup", ({ key }) => key === "Enter" && $("text").focus());
+$("title").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || isComposing(event)) return;
+  event.preventDefault();
+  $("text").focus();
+});
 $("archive").addEventListener("click", async () => {
   const archived = !current().archived;
   await act("changes", { archived });

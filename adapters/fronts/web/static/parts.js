@@ -7,7 +7,14 @@ const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 const STATES = { failed: "failed", stopped: "stopped", unknown: "outcome unknown" };
 const ANSWERS = { once: "Allowed", conversation: "Allowed here", schedule: "Allowed for this schedule", always: "Always allowed", no: "Declined" };
 
-export const fileAddress = (file) => `api/files/${file.id}`;
+const fileAddress = (file) => `api/files/${file.id}`;
+
+/** Fetches a file from the log, so that an edited message can carry it again. */
+export async function fetched(file) {
+  const response = await fetch(fileAddress(file));
+  if (!response.ok) throw new Error(await response.text());
+  return new File([await response.blob()], file.name);
+}
 
 export function size(bytes) {
   return bytes < 1000 ? `${bytes} B` : bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
@@ -33,7 +40,7 @@ export function bubble({ text, files = [] }, ...below) {
 
 export function partNode(run, part, old) {
   switch (part.kind) {
-    case "text": return markup(old ?? el("div.prose", { dir: "auto" }), part.html);
+    case "text": return markup(old ?? el("div.prose"), part.html);
     case "heard": return bubble(part);
     case "notice": return el("p.notice", {}, part.text);
     case "file": return el("figure", {}, fileNode(part.file), part.text && el("figcaption", {}, part.text));

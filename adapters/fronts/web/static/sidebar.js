@@ -1,6 +1,6 @@
 // The list of conversations, and which of them have news that this browser has not shown.
 
-import { $, el, sync } from "./dom.js";
+import { $, el, isComposing, sync } from "./dom.js";
 
 const MOST_SHOWN = 300;
 const DAY = 86_400_000;
@@ -13,8 +13,9 @@ export class Sidebar {
   constructor() {
     $("filter").addEventListener("input", () => this.draw());
     $("filter").addEventListener("keydown", (event) => {
-      if (event.key === "Enter") $("conversations").querySelector("a")?.click();
-      if (event.key === "Enter") event.preventDefault();
+      if (event.key !== "Enter" || isComposing(event)) return;
+      event.preventDefault();
+      $("conversations").querySelector("a")?.click();
     });
     $("show-archived").addEventListener("click", ({ target }) => {
       target.ariaPressed = String(target.ariaPressed !== "true");
