@@ -8,7 +8,7 @@ from tamago.application.history.evaluating import Plan
 from tamago.domain.history.edges import Arrival, Delivered, FileRead
 from tamago.testing import Rerun, calls
 from tamago.world.evaluation import evaluation
-from tamago.world.rerun import rerun
+from tamago.world.rerun import GAPS, rerun
 from tests.history.test_rerun import exported, layers, same, with_edges
 from tests.webchat.ui import CHANNEL, Ui
 
@@ -44,6 +44,7 @@ async def test_a_web_conversation_with_a_file_and_an_edit_comes_out_the_same(tmp
     assert (last.replies, "nine" in repr(last.requests)) == (["Re: Thanks"], False)
     assert await layers(with_edges(record, Delivered, swap("Thanks", "No"))) == ["reply"]
     assert "messages" in await layers(with_edges(record, FileRead, swap("a,b", "c,d")))
+    assert GAPS["files"] in await same(with_edges(record, FileRead, FileRead.without_content))
 
 
 async def test_matrix_messages_are_read_and_replies_are_formatted_anew(tmp_path):

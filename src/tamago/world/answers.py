@@ -257,6 +257,7 @@ class Answers:
         kept = [each.data for each in script.files_read(step.address) if not each.withheld]
         kept += [recorded.data] if attachment.kind == "voice" and recorded.data else []
         if not kept:
+            script.gaps |= set() if recorded.problem else {"files"}
             return None
         effect = effect.but(attachment=await service.offer(attachment, kept[0]))
         async with self._holding_disk():

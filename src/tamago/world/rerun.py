@@ -54,7 +54,7 @@ GAPS = {
     "search": "only part of the past: recalled records and facts are as recorded",
     "meaning": "no embeddings: a search by meaning is as recorded",
     "wire": "no raw response: the model's answer is as recorded",
-    "files": "no copy of a file: the tool's result is as recorded",
+    "files": "no copy of a file: what was made of it is as recorded",
     "lookups": "no lookups: a verdict, a command's result or a page is as recorded",
     "secrets": "a redacted secret: what a guard, a tool or a command made of it is as recorded",
     "delivery": "no delivered parts to compare the replies with",
