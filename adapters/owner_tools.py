@@ -107,6 +107,9 @@ def _run(path: Path, loaded: _Loaded) -> None:
     module.__file__ = str(path)
     # Dataclasses and pydantic look a class's module up by its name.
     sys.modules[module.__name__] = module
+    # So that it can import the files beside it. They come last, and hide no installed module.
+    if (folder := str(path.parent)) not in sys.path:
+        sys.path.append(folder)
     try:
         exec(compile(loaded.text, path, "exec"), vars(module))
         loaded.tools, loaded.problems = _tools_in(module, path)

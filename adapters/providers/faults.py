@@ -89,7 +89,8 @@ class Refusal(Exception):
         if status == 401 or self.says(_BAD_KEY):
             if not at.key:
                 return "denied", f"needs an API key at {at.address}", f"Set {at.key_setting}."
-            return "denied", "refused the API key", f"Check {at.key_setting}."
+            saved = ", which `tamago setup` saves" * (at.key_setting == "TAMAGO_LLM_API_KEY")
+            return "denied", "refused the API key", f"Check {at.key_setting}{saved}."
         if images and status != 429 and (status == 413 or self.says(_NO_IMAGES)):
             if status == 413 or self.says(_BAD_IMAGE):
                 return "rejected", "cannot take this image", "Send a smaller PNG or JPEG."

@@ -60,6 +60,19 @@ def test_a_result_has_the_calls_the_usage_and_the_output(llm, model):
     assert (result.usage, result.output, result.question) == (Usage(input=20, output=4), [3], None)
 
 
+def test_what_is_not_a_string_is_a_usage_error(llm, model):
+    messages = [{"role": "user", "content": "hi"}]
+    for wrong in (
+        *(llm.chat, llm.ask, llm.run),
+        lambda given: llm.chat("hi", system_prompt=given),
+        lambda given: llm.if_("hi", given),
+        lambda given: llm.classify("hi", [given]),
+    ):
+        with pytest.raises(UsageError, match="must be a string, not list"):
+            wrong(messages)
+    assert not model.requests
+
+
 def test_model_settings_hold_for_one_call(llm, model):
     model.will("a", "yes", "b", "c")
     llm.chat("x", model="ollama:small", temperature=0, max_tokens=5)

@@ -42,6 +42,14 @@ async def test_public_functions_are_tools_for_the_owner_and_follow_edits(scenari
     assert not scenario.then(ToolReturned)
 
 
+async def test_a_file_can_import_the_one_beside_it(scenario):
+    uses = "from _units import INCH\ndef cm(inches: int): return inches * INCH"
+    write(scenario.config, {"tools/a.py": uses, "tools/_units.py": "INCH = 2.5"})
+    scenario.model.will(calls("cm", inches=2), "Done.")
+    await scenario.when("go")
+    assert [each.text for each in scenario.then(ToolReturned)] == ["5.0"]
+
+
 async def test_a_broken_file_is_named_and_costs_only_itself(scenario):
     broken = {
         "b": "def (",

@@ -86,7 +86,8 @@ def main(*command: str) -> None:
     # Loading makes many objects and no garbage, and a last collection would only delay the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    app(["chat", *arguments] if to_chat else arguments)
+    # Or the help of `tamad` would show `tamad run`, which is no command.
+    app(["chat", *arguments] if to_chat else arguments, prog_name="tamago")
 
 
 def tamad() -> None:

@@ -68,6 +68,13 @@ class ToolReader:
         return builtin, functions
 
 
+def checked_text(text: object, name: str = "The text") -> str:
+    """Refuses what is not a string, such as the list of messages that other libraries take."""
+    if not isinstance(text, str):
+        raise UsageError(f"{name} must be a string, not {type(text).__name__}.")
+    return text
+
+
 def model_options(options: Options) -> ModelOptions | None:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"Unexpected keyword argument {unknown[0]!r}.")

@@ -17,7 +17,7 @@ from tamago.domain.engine.events import Entry
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.memory.records import FoundRecord
-from tamago.sdk.arguments import Options, Tools, model_options, output_type
+from tamago.sdk.arguments import Options, Tools, checked_text, model_options, output_type
 from tamago.sdk.caller import Approve, Caller
 from tamago.sdk.calling import Calls, RunStarter
 from tamago.sdk.results import Result, open_question, result_of
@@ -73,6 +73,7 @@ class AsyncAgent(Calls):
         return AsyncTape(self._starter, checked_channel(f"{CHANNEL}/{name}"), TapeCallStarted)
 
     async def if_(self, text: str, question: str, **options: Unpack[Options]) -> bool:
+        text, question = checked_text(text), checked_text(question, "The question")
         started = ChoiceStarted(input=text, question=question, labels=("yes", "no"))
         return (await self._run(started, CHANNEL, options)).text == "yes"
 
@@ -80,20 +81,22 @@ class AsyncAgent(Calls):
         self, text: str, labels: Iterable[Label], **options: Unpack[Options]
     ) -> Label:
         choices = () if isinstance(labels, str) else tuple(labels)
-        if not choices or not all(label.strip() for label in choices):
+        if not choices or not all(checked_text(label, "A label").strip() for label in choices):
             raise UsageError("classify needs a list of labels, none of them blank.")
-        chosen = await self._run(ChoiceStarted(input=text, labels=choices), CHANNEL, options)
+        started = ChoiceStarted(input=checked_text(text), labels=choices)
+        chosen = await self._run(started, CHANNEL, options)
         # The run knows the labels only as they are stored.
         return choices[self._starter.opened.redactor.value(choices).index(chosen.text)]
 
     async def ask(self, text: str, *, channel: str = "cli", **options: Unpack[Options]) -> Result:
         """A whole agent turn, with skills, preferences, memory and comma commands."""
-        return await self._run(TurnStarted(input=text), channel, options)
+        return await self._run(TurnStarted(input=checked_text(text)), channel, options)
 
     async def run(
         self, task: str, *, project: str | PathLike[str] | None = None, agent: str | None = None
     ) -> Result:
         """Runs a tama project, by default the workspace's, from its entry point or `agent`."""
+        task = checked_text(task, "The task")
         started, channel = task_for(self._starter.app, task, project=project, agent=agent)
         return await result_of(self._starter.start(started, channel))
 
@@ -166,7 +169,7 @@ def _answer_to(state: RunState, answer: str, run_id: str) -> tuple[str, str]:
     if (waiting := open_question(state)) is None:
         raise UsageError(f"Run {run_id} is not waiting for an answer.")
     address, question = waiting
-    if (meant := understood(question, answer)) is None:
+    if (meant := understood(question, checked_text(answer, "The answer"))) is None:
         raise UsageError(f"Answer with one of: {', '.join(question.choices)}.")
     return address, meant
 

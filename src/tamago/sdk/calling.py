@@ -13,7 +13,15 @@ from tamago.domain.agent.options import StartedWithOptions
 from tamago.domain.agent.sdk_calls import CallStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
-from tamago.sdk.arguments import Options, ToolReader, Tools, images_of, model_options, output_type
+from tamago.sdk.arguments import (
+    Options,
+    ToolReader,
+    Tools,
+    checked_text,
+    images_of,
+    model_options,
+    output_type,
+)
 from tamago.sdk.caller import Approve, Caller, StreamReader
 from tamago.sdk.results import Result, RunFailed, result_of
 
@@ -140,6 +148,7 @@ class Calls:
         starter = self._starter
         builtin, functions = starter.tools.split(tools)
         schema = caller.output and json.dumps(caller.output.json_schema(), separators=(",", ":"))
-        call = self._kind(input=text, system=system or "", tools=builtin, output=schema or "")
+        text, system = checked_text(text), checked_text(system or "", "system_prompt")
+        call = self._kind(input=text, system=system, tools=builtin, output=schema or "")
         started = await starter.prepared(call, options, yes=starter.approve is None)
         return starter.start(started, self.channel, caller, functions)
