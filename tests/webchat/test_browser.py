@@ -28,6 +28,9 @@ PASTE = """(data) => {
     clipboardData.items.add(new File([bytes], "image.png", { type: "image/png" }));
     document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
 }"""
+HOLD_ALL_PLACES = """() => {
+    for (const n of [0, 1, 2]) navigator.locks.request(`waiting ${n}`, () => new Promise(() => {}));
+}"""
 
 expect.set_options(timeout=20_000)
 
@@ -113,8 +116,10 @@ async def test_a_whole_conversation_by_keyboard_alone(ui, page):
     await say(page, ", please")
     await expect(page.locator(".versions")).to_have_text("2/2")
     await expect(page.locator(".turn").last).to_contain_text("Re: again, please")
-    await page.get_by_label("Previous version").press("Enter")
+    # By role, which waits: the arrows are hidden until the turn has ended.
+    await page.get_by_role("button", name="Previous version").press("Enter")
     await expect(page.locator(".turn").last).to_contain_text("Stopped.")
+    await expect(page.get_by_label("Next version")).to_be_focused()
 
     await page.keyboard.press("Alt+n")
     await expect(page.locator("#welcome")).to_be_visible()
@@ -187,13 +192,21 @@ async def test_a_draft_keeps_its_files_and_an_input_method_keeps_its_enter(ui, p
     await page.keyboard.insert_text("日本")
     for composing in ({"isComposing": True}, {"keyCode": 229}):  # Chromium's way, and Safari's.
         await page.locator("#text").dispatch_event("keydown", {"key": "Enter", **composing})
-    await page.get_by_label("Edit", exact=True).press("Enter")
+    await page.get_by_role("button", name="Edit").press("Enter")
     await expect(page.locator("#editing")).to_be_visible()
     await page.keyboard.press("Alt+n")
     await expect(page.locator("#announcer")).to_be_empty()
     await page.go_back()
     await expect(page.locator("#text")).to_have_value("日本")
     await expect(page.locator("#attached")).to_contain_text("notes.txt")
+
+
+async def test_a_tab_that_may_not_hold_a_connection_still_gets_its_news(page):
+    # As three other windows would, of which six could otherwise take all the connections.
+    await page.evaluate(HOLD_ALL_PLACES)
+    async with page.expect_request(lambda asked: '"wait":false' in (asked.post_data or "")):
+        await say(page, "crowded")
+    await shows(page, "crowded", "Re: crowded")
 
 
 async def test_a_long_conversation_opens_at_its_end_and_scrolls_back(ui, page):

@@ -133,6 +133,14 @@ async def test_files_go_both_ways_and_none_is_served_as_a_page(ui):
     assert ways == [("image/png", "inline"), *[("application/octet-stream", "attach")] * 2]
 
 
+async def test_a_sound_is_not_served_as_a_picture(ui):
+    (ui.workspace / "a.wav").write_bytes(b"RIFF\x24\0\0\0WAVEfmt ")
+    ui.model.will(calls("send_file", path="a.wav"), "Here.")
+    file = (await ui.visitor.exchange("play"))["parts"][1]["file"]
+    answer = await ui.visitor.http.get(f"api/files/{file['id']}")
+    assert answer.headers["content-type"] == "application/octet-stream"
+
+
 async def test_forget_reaches_the_words_the_titles_and_the_files(ui):
     (ui.workspace / "made.txt").write_text("sent back")
     ui.model.will(calls("send_file", path="made.txt"), "Here.")

@@ -4,7 +4,11 @@ import { sleep } from "./dom.js";
 
 const PAGE = 20;
 const HIDDEN_PAUSE = 3000;
+const CROWDED_PAUSE = 400;
 const RETRY_PAUSE = 1000;
+
+/** A browser has six connections to a server. So few tabs may hold one open, and the others ask at intervals. */
+const WAITING_TABS = 3;
 
 /** Tamago has understood the request and said no, so sending it again would not help. */
 export class Refused extends Error {}
@@ -54,9 +58,9 @@ export class Watch {
     while (!this.#closed) {
       const { signal } = (this.#asking = new AbortController());
       try {
-        await this.#look(signal);
-        // A browser has six connections to a server, so a tab that nobody sees holds none.
-        await pause(document.hidden ? HIDDEN_PAUSE : this.#breath(), signal);
+        const waited = !document.hidden && (await ifFewWait(() => this.#look(signal, true)));
+        if (!waited) await this.#look(signal, false);
+        await pause(document.hidden ? HIDDEN_PAUSE : waited ? this.#breath() : CROWDED_PAUSE, signal);
       } catch (error) {
         if (signal.aborted) continue;
         this.state.seen = "";
@@ -66,11 +70,11 @@ export class Watch {
     }
   }
 
-  async #look(signal) {
+  async #look(signal, wait) {
     const { seen, listed } = this.state;
     const have = Object.fromEntries([...this.turns].map(([run, turn]) => [run, turn.stamp]));
     const asked = performance.now();
-    const look = { seen, listed, have, count: this.#count, wait: !document.hidden };
+    const look = { seen, listed, have, count: this.#count, wait };
     const { turns = [], ...news } = await request(`chats/${this.chat}/look`, look, signal);
     signal.throwIfAborted();
     Object.assign(this.state, news);
@@ -88,6 +92,15 @@ export class Watch {
     const length = Object.values(this.state.drafts).reduce((sum, draft) => sum + draft.html.length, 0);
     return length && Math.min(25 + length / 200, 500);
   }
+}
+
+/** Does a request that waits for news, unless too many tabs are doing so. Tells whether it did. */
+async function ifFewWait(ask) {
+  for (let place = 0; place < WAITING_TABS; place++) {
+    const asked = await navigator.locks.request(`waiting ${place}`, { ifAvailable: true }, (lock) => lock && ask().then(() => true));
+    if (asked) return true;
+  }
+  return false;
 }
 
 function pause(milliseconds, signal) {

@@ -8,6 +8,9 @@ const CUT_SHORT = "This was cut short, and is not kept.";
 const time = new Intl.DateTimeFormat([], { timeStyle: "short" });
 const dayAndTime = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 
+/** The version of a message that was last asked for, and with which arrow. */
+let stepped = null;
+
 /** Tells whether a turn is at work. `actions` has `say`, `edit`, `switchTo`, `press`, `answer` and `takeBack`. */
 export function drawThread(watch, unsent, actions) {
   const { drafts, waiting, questions, jobs, earlier } = watch.state;
@@ -61,7 +64,20 @@ function turnNode({ turn, draft, asking, last }, old, actions) {
 function opening(turn, actions) {
   if (!turn.message) return el("p.cause", {}, icon("clock"), turn.cause);
   const [at, count] = [turn.versions.indexOf(turn.run), turn.versions.length];
-  const step = (name, label, to) => iconButton(name, label, () => actions.switchTo(to), { disabled: !to });
+  const step = (name, label, to) => {
+    const onclick = () => {
+      stepped = { to, name };
+      actions.switchTo(to);
+    };
+    const arrow = iconButton(name, label, onclick, { disabled: !to });
+    // The arrow that was pressed has gone with its version, so this version's takes the focus.
+    const follows = stepped?.to === turn.run && (stepped.name === name || [0, count - 1].includes(at));
+    if (follows && to) {
+      stepped = null;
+      queueMicrotask(() => arrow.focus());
+    }
+    return arrow;
+  };
   return bubble(turn.message, el("div.tools", {},
     count > 1 && el("span.versions", {},
       step("left", "Previous version", turn.versions[at - 1]), `${at + 1}/${count}`, step("right", "Next version", turn.versions[at + 1])),
