@@ -49,7 +49,8 @@ class Undoing:
         record, turn = await self._last_turn(argument, run)
         again = resent(record, turn, guest=run.started.guest)
         report = await self._take_back(TurnUndone(record=record.id, retried=True), turn, run)
-        return again.but(text=report)
+        # It is shown below the new reply, by which time the files may have changed again.
+        return again.but(text=report and f"Before trying again:\n{report}")
 
     async def redo(self, argument: str, run: Run) -> str:
         if argument.strip():

@@ -209,7 +209,7 @@ async def test_an_undo_that_was_cut_short_is_finished_by_the_next(scenario):
 async def test_a_retry_starts_from_the_earlier_files_and_is_undone_to_them(scenario):
     sh(scenario, "echo 0 > a")
     await ran(scenario, "echo 1 >> a")
-    await scenario.when(",retry")
+    assert "Before trying again:\n- Restored `a`" in await reply(scenario, ",retry")
     assert (scenario.workspace / "a").read_text() == "0\n1\n"
     await scenario.when(",undo")
     assert (scenario.workspace / "a").read_text() == "0\n"
