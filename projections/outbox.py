@@ -1,6 +1,7 @@
 """What each chat is owed, and every question that is open."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from sqlalchemy import (
     Boolean,
@@ -38,14 +39,14 @@ outbox = Table(
     Column("key", Text, primary_key=True),
     Column("channel", Text, nullable=False),
     Column("run", Text, nullable=False, index=True),
-    Column("address", Text, nullable=False, default=""),
+    Column("address", Text, nullable=False),
     Column("start", Integer),
     Column("content", Integer),
-    Column("due", Boolean, nullable=False, default=False),
-    Column("sent", Integer, nullable=False, default=0),
-    Column("unsure", Boolean, nullable=False, default=False),
-    Column("preview", Text, nullable=False, default=""),
-    Column("preview_key", Text, nullable=False, default=""),
+    Column("due", Boolean, nullable=False),
+    Column("sent", Integer, nullable=False),
+    Column("unsure", Boolean, nullable=False),
+    Column("preview", Text, nullable=False),
+    Column("preview_key", Text, nullable=False),
     Column("answer", Text),
 )
 """`start` and `content` are positions in the log, and items go out in the order of `content`.
@@ -57,7 +58,9 @@ is sent. A result's key is its run's id, and its row holds the run's one preview
 _c = outbox.c
 _KEY, _RUN = _c.key == bindparam("item"), _c.run == bindparam("of")
 _AT, _TO = _c.address == bindparam("at"), _c.channel == bindparam("to")
-_INSERT, _CHANGE = outbox.insert(), outbox.update().where(_KEY)
+_INSERT = Prepared(outbox.insert())
+_NEW = {"address": "", "start": None, "content": None, "due": False, "answer": None}
+_UNBEGUN = {"sent": 0, "unsure": False, "preview": "", "preview_key": ""}
 _SETTLE = Prepared(outbox.delete().where(_KEY, _c.address == ""))
 _CLOSE = outbox.delete().where(_RUN, _AT)
 _CLOSE_ALL = Prepared(outbox.delete().where(_RUN, _c.address != ""))
@@ -77,9 +80,14 @@ _FIRST_DUE = _ITEMS.where(_TO, _c.due, not_held(_c.run)).limit(1)
 _NEXT, _NEXT_BUT_QUESTIONS = Prepared(_FIRST_DUE), Prepared(_FIRST_DUE.where(_c.address == ""))
 
 
+@cache
+def _change_of(*columns: str) -> Prepared:
+    return Prepared(outbox.update().where(_KEY).values({name: bindparam(name) for name in columns}))
+
+
 def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     def change(item: str, **values: object) -> None:
-        connection.execute(_CHANGE, {"item": item, **values})
+        _change_of(*values).run(connection, [{"item": item, **values}])
 
     def settle(item: str) -> None:
         if not _SETTLE.run(connection, [{"item": item}]):
@@ -88,7 +96,7 @@ def _apply(connection: Connection, entries: Sequence[Entry]) -> None:
     def add(entry: Entry, key: str, **values: object) -> None:
         listed.add(entry.stream)
         row = {"key": key, "channel": entry.channel, "run": entry.stream, **values}
-        connection.execute(_INSERT, row)
+        _INSERT.run(connection, [_NEW | _UNBEGUN | row])
 
     listed = set(_RUNS.values(connection))
     for entry in entries:

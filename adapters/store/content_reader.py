@@ -1,6 +1,7 @@
 """Builds events from their stored fields, with content in the place of its references."""
 
 from collections.abc import Callable, Container, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -33,10 +34,18 @@ class _Tail(NamedTuple):
     links: list[str]
 
 
+class _Whole(NamedTuple):
+    """A value that is stored as one content, and has not been built for its place yet."""
+
+    place: _Place
+    digest: str
+
+
 class ContentReader:
     """Builds events. Each request repeats the last, so only a tuple's new items are validated.
 
     The others are the very objects of the earlier event, which also makes comparing them quick.
+    So is a value that events repeat whole, such as the setup of every turn.
     `load` takes a channel and a digest, and raises ValueError for content that is not sound.
     It gives stored bytes, or a text as it is.
     """
@@ -52,10 +61,13 @@ class ContentReader:
         if topic not in self._topics.classes:
             # An upcaster works on whole, plain fields.
             return self._topics.event(topic, self._resolve(fields))
-        tails: list[_Tail] = []
-        event = self._topics.event(topic, self._resolve_tails(fields, (topic,), tails))
-        for tail in tails:
-            event = self._join(event, tail.place[1:], tail)
+        new: list[_Tail | _Whole] = []
+        event = self._topics.event(topic, self._resolve_new(fields, (topic,), new))
+        for part in new:
+            if isinstance(part, _Tail):
+                event = self._join(event, part.place[1:], part)
+            else:
+                self._values[part] = reduce(getattr, part.place[1:], event)
         return event
 
     def trim(self) -> None:
@@ -68,20 +80,25 @@ class ContentReader:
         self._loaded: dict[str, Any] = {}
         self._built: dict[_Place, dict[str, tuple[tuple[object, ...], int]]] = {}
         """By link: a built tuple, and how many of its first items the link stands for."""
+        self._values: dict[_Whole, object] = {}
         self._unsound: set[str] = set()
 
-    def _resolve_tails(self, data: Any, place: _Place, tails: list[_Tail]) -> Any:
+    def _resolve_new(self, data: Any, place: _Place, new: list[_Tail | _Whole]) -> Any:
         """Resolves fields, but gives of each tuple only the items that are not built yet."""
         if type(data) is not dict:
             return self._resolve(data)
         if REFERENCE not in data:
-            return {k: self._resolve_tails(item, (*place, k), tails) for k, item in data.items()}
-        if type(content := self._content(data[REFERENCE])) is not _Link:
+            return {k: self._resolve_new(item, (*place, k), new) for k, item in data.items()}
+        if type(content := self._content(data[REFERENCE])) is dict:
+            if (whole := _Whole(place, data[REFERENCE])) not in self._values:
+                new.append(whole)
+            return self._values.get(whole, content)
+        if type(content) is not _Link:
             return content
         built = self._built.setdefault(place, {})
         before, links = self._chain(data[REFERENCE], built)
         items, length = built.get(before, ((), 0))
-        tails.append(_Tail(place, items[:length], links))
+        new.append(_Tail(place, items[:length], links))
         return self._items(links)
 
     def _join(self, value: Any, path: Sequence[str], tail: _Tail) -> Any:

@@ -18,6 +18,7 @@ from tamago.adapters.store.mapper import Topics
 from tamago.application.history.record import RecordedRuns
 from tamago.application.history.replay import replay
 from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.setup import SetupRead
 from tamago.domain.messages import (
     AssistantMessage,
     ModelChoice,
@@ -174,3 +175,12 @@ def test_a_whole_turn_joins_a_history_for_one_link_and_any_history_reads_back():
     for _ in range(100):
         messages = tuple(chain(*chance.choices(turns, k=4)))
         links_for(messages[chance.randrange(3) : chance.randrange(3, len(messages) + 1)])
+
+
+async def test_turns_that_are_read_back_share_one_setup(scenario):
+    scenario.model.will("One.", "Two.")
+    await scenario.when("first")
+    [first] = scenario.then(SetupRead)
+    await scenario.when("second")
+    [second] = scenario.then(SetupRead)
+    assert second.setup is first.setup
