@@ -17,7 +17,7 @@ from tamago.domain.tools import RiskAssessed
 from tamago.testing import Rerun
 from tamago.wiring.guards import grants
 from tamago.wiring.history import record_of
-from tamago.world.rerun import rerun
+from tamago.world.rerun import GAPS, rerun
 from tests.history.test_rerun import exported, layers, same, with_edges
 from tests.support.chat_day import chat_day
 from tests.support.model_server import call
@@ -126,7 +126,7 @@ async def test_a_photo_is_converted_anew_but_leaves_with_no_metadata(tmp_path, p
 
     [copy] = [edge for edge in record.edges if isinstance(edge, FileRead)]
     assert copy.data == (b"" if place else photo.getvalue())
-    assert await same(record) == set()
+    assert await same(record) == ({GAPS["files"]} if place else set())
 
 
 async def test_a_command_and_a_page_are_handled_anew_though_nothing_is_run(tmp_path):
