@@ -88,7 +88,7 @@ def _mounts(layout: Layout) -> Iterator[tuple[str | Path, ...]]:
     yield from (("--bind", layout.workspace, place) for place in places)
     # A mount point cannot be renamed, which keeps a command from putting another in its place.
     above_hidden = {folder for path in layout.hidden for folder in path.parents}
-    for folder in sorted({*layout.files.repositories, *above_hidden}):
+    for folder in sorted({*layout.files.repositories, *layout.files.above_own_code, *above_hidden}):
         if layout.workspace in folder.parents:
             yield from (("--bind", folder, point) for point in at(folder))
     for path in layout.files.read_only:

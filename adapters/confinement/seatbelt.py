@@ -49,7 +49,7 @@ class Seatbelt:
             ("allow file* network-bind network-outbound", "subpath", [workspace, temporary, cache]),
             ("deny file-write*", "subpath", [*files.read_only, *git, *top_level]),
             ("deny file-read-data file-write*", "subpath", [*files.hidden, *layout.hidden]),
-            ("deny file-write-unlink", "literal", files.repositories),
+            ("deny file-write-unlink", "literal", [*files.repositories, *files.above_own_code]),
             ("allow file-read*", "subpath", [layout.skills]),
         ]
         profile, parameters = _BASE + (_NETWORK if network else _LOOPBACK), list[str]()

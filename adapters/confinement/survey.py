@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tamago.adapters.confinement.git_settings import Plain, stamp_of
+from tamago.adapters.confinement.own_code import own_code_in
 from tamago.adapters.folder_times import exact_devices, now, settled
 from tamago.adapters.workspace.places import real
 from tamago.application.lookups import look_up
@@ -30,6 +31,8 @@ class Survey:
     read_only: list[Path] = field(default_factory=list)
     repositories: list[Path] = field(default_factory=list)
     """Each `.git` folder. It must stay in place, or a new one could bring new hooks."""
+    above_own_code: list[Path] = field(default_factory=list)
+    """The folders that hold Tamago's own code. They must stay in place for the same reason."""
     git_settings: list[str] = field(default_factory=list)
     """The hooks, configs and pointers of all repositories. These may be links."""
     plain: Plain = field(default_factory=dict)
@@ -50,12 +53,13 @@ def is_secret(path: Path) -> bool:
 
 def is_protected(path: Path, workspace: Path) -> bool:
     in_project, target = _is_project(workspace), real(path)
+    whole = (*_top_level(workspace), *own_code_in(workspace))
     # Both count, and so does the plainly named file to which a protected link leads.
     return any(
         rules.is_protected(each.relative_to(workspace).parts, in_project=in_project)
         for each in (Path(os.path.normpath(path)), target)
         if each.is_relative_to(workspace)
-    ) or any(target.is_relative_to(real(each)) for each in _top_level(workspace))
+    ) or any(target.is_relative_to(real(each)) for each in whole)
 
 
 def survey(workspace: Path) -> Survey:
@@ -103,6 +107,8 @@ def survey(workspace: Path) -> Survey:
                     protected.append(path)
                     found.git_settings.append(entry.path)
     found.hidden, found.read_only = _within(secret, workspace), _within(protected, workspace)
+    above = {folder for path in own_code_in(workspace) for folder in path.parents}
+    found.above_own_code = sorted(folder for folder in above if workspace in folder.parents)
     _latest.clear()
     _latest[workspace] = found.plain
     return found
@@ -141,7 +147,7 @@ def _top_level(workspace: Path) -> list[Path]:
 
 def _protected_names(workspace: Path) -> list[Path]:
     names = rules.RUN_BY_OTHERS + (rules.PROJECT_FOLDERS if _is_project(workspace) else ())
-    return [workspace / name for name in names]
+    return [workspace / name for name in names] + own_code_in(workspace)
 
 
 def _is(what: str, path: Path, test: Callable[[Path], bool]) -> bool:
