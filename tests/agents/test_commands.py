@@ -70,7 +70,7 @@ def test_workers_that_finished_before_a_kill_do_not_run_again(cli, server):
         return [call("read_skill", name="kit"), append, "Added."][len(seen.results) - 1]
 
     server.otherwise = model
-    with cli.start("run", "go", "--yes") as process:
+    with cli.start("run", "go", "--yes", warm=True) as process:
         finished = (line for line in process.stderr if line.startswith("✓ main/w["))
         next(finished), next(finished)
         process.kill()

@@ -10,7 +10,7 @@ from tests.support.projects import agent, write
 
 @contextmanager
 def serving_until_killed(cli):
-    with cli.start("serve") as process:
+    with cli.start("serve", warm=True) as process:
         yield
         process.kill()
 

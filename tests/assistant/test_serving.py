@@ -11,7 +11,7 @@ def test_serve_delivers_reminders_from_its_own_chat_and_from_another_process(tmp
 
     with BotServer() as bot, ModelServer(*remind("tea"), *remind("cake")) as model:
         cli = Cli(tmp_path, **bot.environment | model.env, TAMAGO_TELEGRAM_ALLOW_USERS=str(OWNER))
-        with cli.start("serve") as serve:
+        with cli.start("serve", warm=True) as serve:
             try:
                 bot.say("remind me of tea")
                 bot.wait_for(lambda: "Reminder: tea" in bot.texts())

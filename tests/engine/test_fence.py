@@ -121,7 +121,7 @@ def served(database):
 
 def test_serve_without_telegram_is_healthy_only_while_it_has_its_database(tmp_path):
     cli = Cli(tmp_path)
-    with cli.start("serve") as serve:
+    with cli.start("serve", warm=True) as serve:
         while serve.poll() is None and not served(cli.config / "tamago.db"):
             time.sleep(0.05)
         assert cli.ok("health").startswith("Healthy.")

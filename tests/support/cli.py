@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support import warm_start
@@ -20,6 +21,23 @@ class Process(subprocess.Popen):
         if failure:
             self.kill()
         super().__exit__(failure, *details)
+
+
+class WarmProcess(Process):
+    """A command that skips its imports. `pid` is a stand-in's, and signals go to the command."""
+
+    def __init__(self, argv, **options):
+        reading, writing = os.pipe()
+        stand_in, descriptors = warm_start.stand_in(writing)
+        super().__init__([*stand_in, *argv], pass_fds=descriptors, **options)
+        os.close(writing)
+        with os.fdopen(reading) as told:
+            self.command_pid = int(told.readline())
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.command_pid, number)
 
 
 class Cli:
@@ -46,9 +64,9 @@ class Cli:
         done = warm_start.run(argv, input=input, cwd=where, env=whole, timeout=timeout)
         return subprocess.CompletedProcess(arguments, *done)
 
-    def start(self, *arguments, cwd=None, streams=subprocess.PIPE, **env):
+    def start(self, *arguments, cwd=None, streams=subprocess.PIPE, warm=False, **env):
         """The running process, with pipes for its three streams, or the descriptor given."""
-        return Process(
+        return (WarmProcess if warm else Process)(
             [PROGRAM, *map(str, arguments)],
             cwd=cwd or self.workspace,
             env=os.environ | self.env | env,

@@ -16,6 +16,7 @@ import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
 PRELOADED = ("tamago.cli", "tamago.bootstrap", "tamago.cli.chatting", "tamago.cli.resuming")
 
@@ -44,6 +45,32 @@ def run(argv, *, input, cwd, env, timeout):
         out.seek(0)
         err.seek(0)
         return status, out.read(), err.read()
+
+
+def stand_in(pid_pipe):
+    """Gives the start of a command line, and the descriptors that it needs.
+
+    Its process has the command run on its own streams, writes that one's pid, and ends as it does.
+    """
+    descriptors = [_parent().fileno(), pid_pipe]
+    return [sys.executable, "-IS", __file__, *map(str, descriptors)], descriptors
+
+
+def _stand_in_for(orders, pid_pipe, argv):
+    ours, theirs = socket.socketpair()
+    with theirs:
+        socket.send_fds(orders, [b"."], [theirs.fileno(), 0, 1, 2])
+    os.closerange(0, 3)
+    order = {"argv": argv, "cwd": str(Path.cwd()), "env": dict(os.environ)}
+    ours.sendall(json.dumps(order).encode() + b"\n")
+    with ours.makefile("rb") as answers:
+        os.write(pid_pipe, answers.readline())
+        status = int(answers.readline())
+    if status < 0:
+        with suppress(OSError):  # SIGKILL has no handler to reset.
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    os._exit(status)
 
 
 def _scratch():
@@ -106,6 +133,8 @@ def _become_the_command(caller, *streams):
 
 
 if __name__ == "__main__":
+    if sys.argv[2:]:
+        _stand_in_for(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), sys.argv[3:])
     gc.disable()
     cli, *_ = map(import_module, PRELOADED)
     gc.freeze()

@@ -20,7 +20,7 @@ def bot(bot_over_http, monkeypatch):
 
 @contextmanager
 def serving(cli, **env):
-    with cli.start("serve", **env) as process:
+    with cli.start("serve", warm=True, **env) as process:
         try:
             yield process
         finally:

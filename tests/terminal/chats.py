@@ -69,7 +69,7 @@ def at_terminal(cli, *arguments):
     ours, theirs = os.openpty()
     with (
         os.fdopen(ours, "r+b", 0) as file,
-        cli.start(*arguments, streams=theirs, TERM="xterm") as process,
+        cli.start(*arguments, streams=theirs, warm=True, TERM="xterm") as process,
     ):
         os.close(theirs)
         yield Terminal(process, file)

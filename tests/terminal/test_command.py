@@ -14,8 +14,8 @@ from tests.terminal.chats import at_terminal
 
 def killed_by_its_command(cli, *arguments):
     """Runs Tamago, whose commands can read its process id from the file `pid`."""
-    with cli.start(*arguments) as process:
-        (cli.workspace / "pid").write_text(str(process.pid))
+    with cli.start(*arguments, warm=True) as process:
+        (cli.workspace / "pid").write_text(str(process.command_pid))
         process.communicate()
     assert process.returncode == -signal.SIGKILL
 
@@ -56,7 +56,7 @@ def test_piped_input_is_a_turn_a_line_and_needs_no_key_for_commands(tmp_path):
 def test_control_c_stops_the_run_and_its_command(tmp_path):
     cli = Cli(tmp_path)
     os.mkfifo(cli.workspace / "began")
-    with cli.start("ask", ",bash echo $$ > began; exec sleep 300") as process:
+    with cli.start("ask", ",bash echo $$ > began; exec sleep 300", warm=True) as process:
         child = int((cli.workspace / "began").read_text())
         process.send_signal(signal.SIGINT)
         assert process.communicate() == ("", "Stopped.\n")

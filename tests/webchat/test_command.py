@@ -62,13 +62,13 @@ async def test_a_kill_in_the_midst_of_a_command_neither_loses_nor_repeats_it(tmp
     waiting = "echo once >> began; until [ -e go ]; do sleep 0.05; done; cat began"
     with ModelServer(call("bash", command=waiting), "Done.") as model:
         cli, key = Cli(tmp_path, TAMAGO_APPROVAL="off", **model.env), new_key()
-        with cli.start("ui", "--port", 0) as process:
+        with cli.start("ui", "--port", 0, warm=True) as process:
             async with Visitor(link_of(process)) as visitor:
                 await visitor.say("Work.", key=key)
             await appears(cli.workspace / "began")
             process.kill()
         (cli.workspace / "go").touch()
-        with cli.start("ui", "--port", 0) as process:
+        with cli.start("ui", "--port", 0, warm=True) as process:
             async with Visitor(link_of(process)) as visitor:
                 await visitor.say("Work.", key=key)
                 assert said(await visitor.settled()) == ["Work.", "Done."]
@@ -82,11 +82,11 @@ async def test_as_under_compose_serve_runs_the_turns_of_a_ui_without_keys(tmp_pa
     # A socket's path must be short, which a test's own folder may not be.
     with TemporaryDirectory() as folder, ModelServer("Hello.") as model:
         cli = Cli(tmp_path, TAMAGO_UI_SOCKET=str(socket := Path(folder, "ui.sock")))
-        with cli.start("ui", "--port", 0) as ui:
+        with cli.start("ui", "--port", 0, warm=True) as ui:
             async with Visitor(link_of(ui)) as visitor:
                 early = await visitor.say("hi")
                 assert (early.status_code, "`tamago serve`" in early.text) == (503, True)
-                with cli.start("serve", **model.env) as serve:
+                with cli.start("serve", warm=True, **model.env) as serve:
                     while (await visitor.say("hi", [("a.txt", b"egg")])).status_code == 503:
                         await asyncio.sleep(0.1)
                     state = await visitor.settled()
