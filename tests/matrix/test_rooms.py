@@ -10,6 +10,7 @@ from tamago.application.chat.rooms import SHARED
 from tamago.domain.chat.turn import TurnStarted
 from tamago.testing import calls
 from tests.support.matrix_stage import BOT, OWNER, MatrixStage
+from tests.support.processes import until
 
 ANN, EVE = "@ann:localhost", "@eve:localhost"
 MENTION = {"m.mentions": {"user_ids": [BOT]}}
@@ -167,7 +168,8 @@ async def test_nothing_is_sent_between_a_failed_sync_and_the_next(stage):
     front = stage.gateway.front
     stage.server.fail("/sync", 502)
     stage.server.create(EVE)
-    await stage.until(lambda: not front.is_current)
+    # The clock must stand still, or the next sync could succeed before this looks.
+    await until(lambda: not front.is_current)
     stage.server.member(stage.room, EVE, "invite", by=OWNER)
     sending = asyncio.create_task(front.room_for(stage.channel))
     await stage.until(sending.done)
