@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ from itertools import count
 from math import ceil
 
 from tamago.adapters.clock import SystemClock
+from tamago.application.context_variables import holding
 
 QUIET_TURNS = 14
 """The turns of the event loop without a sign of life after which all tasks count as waiting."""
@@ -118,17 +119,14 @@ class VirtualClock(SystemClock):
     def working(self) -> Iterator[None]:
         """Holds the clock still, except while the code inside sleeps on it or is `resting`."""
         work = _Work()
-        token = _work.set(work)
-        self._works.add(work)
-        self._stir()
-        try:
-            yield
-        finally:
-            self._works.discard(work)
+        with holding(_work, work):
+            self._works.add(work)
             self._stir()
-            # A coroutine that the garbage collector closes is in another context.
-            with suppress(ValueError):
-                _work.reset(token)
+            try:
+                yield
+            finally:
+                self._works.discard(work)
+                self._stir()
 
     @contextmanager
     def resting(self) -> Iterator[None]:

@@ -1,10 +1,11 @@
 """Collects edges where adapters notice them, and hands them to a store, redacted."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
+from tamago.application.context_variables import holding
 from tamago.application.ports import Clock
 from tamago.domain.engine.events import milliseconds
 from tamago.domain.history.edges import Edge
@@ -46,13 +47,8 @@ class Edges:
     def collecting(self) -> Iterator[list[Edge]]:
         """Gives the list that takes what is noticed inside."""
         noticed: list[Edge] = []
-        token = _noticed.set(noticed if self.store else None)
-        try:
+        with holding(_noticed, noticed if self.store else None):
             yield noticed
-        finally:
-            # A coroutine that the garbage collector closes is in another context.
-            with suppress(ValueError):
-                _noticed.reset(token)
 
     def keep(self, channel: str, stream: str, step: str, edges: Sequence[Edge]) -> None:
         if self.store and edges:

@@ -5,7 +5,7 @@ in place of looking. All the code around a lookup can then run again.
 """
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from tamago.application.context_variables import holding
 from tamago.domain.errors import Failed, UsageError
 
 T = TypeVar("T")
@@ -36,14 +37,14 @@ _lookups: ContextVar[Lookups | None] = ContextVar("lookups", default=None)
 def noting() -> Iterator[dict[str, Any]]:
     """Gives the table that takes the answers of the lookups inside, or the record's own."""
     outer = _lookups.get()
-    with _within(lookups := outer if outer and outer.recorded else Lookups()):
+    with holding(_lookups, lookups := outer if outer and outer.recorded else Lookups()):
         yield lookups.answers
 
 
 @contextmanager
 def answering(answers: Mapping[str, Any]) -> Iterator[None]:
     """Has the lookups inside give these answers, and look at nothing."""
-    with _within(Lookups(dict(answers), recorded=True)):
+    with holding(_lookups, Lookups(dict(answers), recorded=True)):
         yield
 
 
@@ -85,7 +86,7 @@ async def looked_up(
         return _recorded(lookups.answers.get(question), kind)
     try:
         # What it looks up on the way is no part of the answer.
-        with _within(None):
+        with holding(_lookups, None):
             found = await find()
     except (Failed, UsageError) as error:
         outcome = "refused" if isinstance(error, UsageError) else "failed"
@@ -110,14 +111,3 @@ def _recorded(answer: object, kind: type[T]) -> T:
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-@contextmanager
-def _within(lookups: Lookups | None) -> Iterator[None]:
-    token = _lookups.set(lookups)
-    try:
-        yield
-    finally:
-        # A coroutine that the garbage collector closes is in another context.
-        with suppress(ValueError):
-            _lookups.reset(token)

@@ -5,11 +5,12 @@ import inspect
 import json
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 
 from tamago.adapters.virtual_clock import VirtualClock
+from tamago.application.context_variables import holding
 from tamago.application.ports import Exited, OutputPage, ShellCommand
 from tamago.domain.agent.model import ModelError
 from tamago.domain.messages import Answer, AssistantMessage, Request, ToolCall
@@ -170,16 +171,9 @@ class FakeClock(VirtualClock):
         self.advance(seconds=seconds)
         await asyncio.sleep(0)
 
-    @contextmanager
-    def background(self) -> Iterator[None]:
+    def background(self) -> AbstractContextManager[None]:
         """Has the code inside, and every task that it starts, sleep until the clock is moved."""
-        token = _in_background.set(True)
-        try:
-            yield
-        finally:
-            # A coroutine that the garbage collector closes is in another context.
-            with suppress(ValueError):
-                _in_background.reset(token)
+        return holding(_in_background, True)
 
     @contextmanager
     def maybe_held(self) -> Iterator[None]:
