@@ -30,26 +30,22 @@ from tamago.domain.errors import Failed
 from tamago.domain.guards.events import OutsideWrote
 from tamago.domain.guards.exposure import COMMANDS
 from tamago.domain.history.edges import ENDING, PAGE
-from tamago.domain.history.past import LEFT_OUT
-from tamago.domain.history.sharing import shows_memory
 from tamago.domain.history.undo_events import WorkspaceChanged
-from tamago.domain.memory.records import Recall, Recalled
+from tamago.domain.memory.records import Recall
 from tamago.domain.redaction import MARKER
 from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap, lookup_tap
 from tamago.world.commands import ON_MEMORY, Commands, has_memory_for, with_lookups
-from tamago.world.script import Perform, Script
+from tamago.world.recalls import recall
+from tamago.world.script import INSTANT, Perform, Script
 from tamago.world.services import Service, Services
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import World
 
-TICK, INSTANT = timedelta(milliseconds=1), timedelta(milliseconds=50)
+TICK = timedelta(milliseconds=1)
 LONGEST_STEP = timedelta(hours=2)
 """A step that took longer ends after this, unless it waited for a person."""
-
-OF_THE_WINDOW = ("parents", "window", "window_tokens", "summary", "left_out", "summary_due")
-"""The fields of `Recalled` that a part of the past is enough for."""
 
 
 class Answers:
@@ -137,7 +133,7 @@ class Answers:
             case AskModel() if step:
                 return await self._model(script, step, effect, run, at)
             case Recall():
-                return await self._recall(script, step, effect, perform)
+                return await recall(script, step, effect, perform, self._clock)
             case _ if step and _met_a_secret(effect, step):
                 script.gaps.add("secrets")
                 return None
@@ -186,38 +182,6 @@ class Answers:
         if isinstance(today, ModelFailed) and isinstance(recorded, ModelFailed):
             return today.but(message=recorded.message) if today.fault == recorded.fault else today
         return today
-
-    async def _recall(
-        self, script: Script, step: RecordedStep | None, effect: Recall, perform: Perform
-    ) -> Event | None:
-        if step is None or not isinstance(recorded := step.result, Recalled):
-            return await perform()
-        if not script.has_window:
-            script.gaps.add("memory")
-            return None
-        # A recording leaves out the memory of a run that asked no model.
-        if script.met_summary or not shows_memory(script.side.entries):
-            return None
-        if not isinstance(today := await perform(), Recalled):
-            return today
-        result = recorded.but(**{name: getattr(today, name) for name in OF_THE_WINDOW})
-        if today.window_tokens != recorded.window_tokens and MARKER in repr(recorded.window):
-            # They were counted before an export redacted the turns.
-            result = result.but(window_tokens=recorded.window_tokens)
-        window = tuple(memory for memory in today.window if memory.input != LEFT_OUT)
-        if window != today.window and recorded.window_tokens > effect.room // 4:
-            # A turn that did not fit is in no request, and so its words are in no recording.
-            result = recorded.but(window=window, parents=today.parents)
-        if abs(self._clock.time - step.ended) <= INSTANT and zone_of(today) == zone_of(recorded):
-            result = result.but(now=today.now)
-        shown = {memory.id for memory in (*recorded.related, *recorded.facts)}
-        if MARKER in effect.query:
-            script.gaps.add("secrets")
-            return result
-        if script.memories is not None and shown.issubset(script.memories):
-            return result.but(related=today.related, facts=today.facts)
-        script.gaps.add("search")
-        return result
 
     @asynccontextmanager
     async def _holding_disk(self) -> AsyncIterator[None]:
@@ -296,10 +260,6 @@ def _met_a_secret(effect: Effect[Event], step: RecordedStep) -> bool:
 
 def _action(call: CallTool) -> object:
     return arguments_in(call.arguments).get("action")
-
-
-def zone_of(recalled: Recalled) -> str:
-    return recalled.now.rpartition(" ")[2]
 
 
 def _unrecorded(effect: Effect[Event]) -> Event:

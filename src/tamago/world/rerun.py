@@ -36,9 +36,10 @@ from tamago.domain.history.quotes import sources_of
 from tamago.domain.memory.facts import FactKept
 from tamago.domain.memory.records import Recall, Recalled, RecordImported, TurnRemembered
 from tamago.projections.memory import scratch
-from tamago.world.answers import Answers, zone_of
+from tamago.world.answers import Answers
 from tamago.world.commands import Commands
 from tamago.world.cues import Cue, Cues, bot_in
+from tamago.world.recalls import zone_of
 from tamago.world.script import Script
 from tamago.world.services import NOBODY, Services
 from tamago.world.verdicts import Verdicts

@@ -2,11 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from tamago.application.history.recorded_steps import RecordedSteps
 from tamago.domain.engine.events import Event
 from tamago.domain.history.differences import Side
 from tamago.domain.history.edges import FileRead, LookedUp
+
+INSTANT = timedelta(milliseconds=50)
+"""Times that are no further apart than this count as the same moment."""
 
 Perform = Callable[[], Awaitable[Event]]
 """Has today's code take a step."""
