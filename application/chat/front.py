@@ -137,11 +137,11 @@ class Pressed:
 
 @dataclass(frozen=True)
 class Reacted:
-    """Someone has put a yes or a no on the message `id`."""
+    """Someone has put a yes or a no on a message. `address` is where that message stands."""
 
     address: str
     sender: str
-    id: str
+    on: Reply
     agrees: bool
 
 

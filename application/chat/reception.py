@@ -178,15 +178,13 @@ class Reception:
 
     async def _react(self, key: str, reacted: Reacted, role: Role) -> bool:
         """Answers an approval. A yes allows the call once."""
-        # A quick reaction can overtake the receipt of its message.
-        await self._outbox.settle(1, self._sender.channel(reacted.address))
-        known = await self._known(reacted.id)
+        known = await self._target(self._sender.channel(reacted.address), reacted.on)
         item = known and await self._question(known.question, reacted.address, reacted.sender, role)
         if not (item and isinstance(asked := item.content, AskPerson) and asked.choices):
             return False
         if choice := understood(asked, "y" if reacted.agrees else "n"):
             await self._chats.questions.answer(item, choice, key)
-            self._sender.spawn(self._outbox.show_answer(item, reacted.id, choice))
+            self._sender.spawn(self._outbox.show_answer(item, reacted.on.id, choice))
         return choice is not None
 
     async def _answers(self, channel: str, target: KnownMessage, message: Incoming) -> bool:
@@ -210,7 +208,7 @@ class Reception:
         return item if item and here and may_answer(item, role) else None
 
     async def _target(self, channel: str, reply: Reply) -> KnownMessage | None:
-        """Finds the stored message that a reply points at."""
+        """Finds the stored message that a reply or a reaction points at."""
         if (known := await self._known(reply.id)) or not reply.own:
             return known
         # A quick reply can overtake the receipt of the message that it replies to.

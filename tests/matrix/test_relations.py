@@ -1,5 +1,7 @@
 """Threads, edits, replies and pills, as clients send them."""
 
+import pytest
+
 from tamago.testing import calls
 from tests.history.test_rerun import exported, same
 from tests.support.matrix_stage import BOT, OWNER
@@ -36,6 +38,26 @@ async def test_all_that_answers_a_thread_goes_into_it(stage, tmp_path):
     assert relations == [None, *[in_thread(root, root)["m.relates_to"]] * 4, None]
     latest = [row.id for row in stage.app.runs.latest()][1:2]
     await same(exported(stage, latest, tmp_path / "edit.jsonl"))
+
+
+@pytest.mark.parametrize("threaded", [False, True])
+@pytest.mark.parametrize("reacting", [False, True])
+async def test_an_answer_counts_though_its_question_has_no_receipt_yet(stage, threaded, reacting):
+    await stage.restart(approval="ask")
+    root = await stage.exchange("hi")
+    where = in_thread(root, root) if threaded else {}
+    stage.model.will(calls("bash", command="ls"), "Done.")
+    stage.server.fail("/send/", "drop", *[502] * 6)
+    await stage.say("list them", **where)
+    [question] = await stage.until(lambda: [e for e in stage.shown() if "👍" in repr(e)])
+    if reacting:
+        stage.react(question, "👍")
+    else:
+        reply = {"m.in_reply_to": {"event_id": question["event_id"]}, "is_falling_back": False}
+        await stage.say("once", **{"m.relates_to": where.get("m.relates_to", {}) | reply})
+    await stage.synced()
+    await stage.until(lambda: "Done." in stage.texts())
+    assert stage.model.requests[-1].messages[-1].role == "tool"
 
 
 async def test_only_its_sender_can_edit_a_message(stage):

@@ -45,18 +45,16 @@ def relating(thread: str, reply_to: str = "") -> Raw:
 
 
 def target_of(event: Raw) -> str:
-    """Gives the message that an event edits or replies to. A new thread replies to its root."""
+    """Gives the message that an event edits, reacts to or replies to.
+
+    A new thread replies to its root.
+    """
     match event.get("content"):
-        case {"m.relates_to": {"rel_type": "m.replace", "event_id": str(id_)}}:
+        case {"m.relates_to": {"rel_type": "m.replace" | "m.annotation", "event_id": str(id_)}}:
             return id_
         case {"m.relates_to": {"m.in_reply_to": {"event_id": str(id_)}} as fields}:
             return "" if fields.get("is_falling_back") and id_ != fields.get("event_id") else id_
     return ""
-
-
-def _thread_of(event: Raw) -> str:
-    fields = event["content"].get("m.relates_to", {})
-    return str(fields["event_id"]) if fields.get("rel_type") == "m.thread" else ""
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,9 @@ class Reader:
         content, sender, me = event["content"], f"{NAME}:{event['sender']}", self.room.own_user_id
         relation = content.get("m.relates_to", {})
         if event["type"] == "m.reaction":
-            agrees, on = _REACTIONS.get(relation["key"][:1]), self._id(relation["event_id"])
-            return None if agrees is None else Reacted(self.address, sender, on, agrees)
+            if not target or (agrees := _REACTIONS.get(relation["key"][:1])) is None:
+                return None
+            return Reacted(self._address_of(target), sender, self._reply(target), agrees)
         original, arrival = event, partial(arrival_of, event, target, self.room, self.group)
         if edited := relation.get("rel_type") == "m.replace":
             if not target or target["sender"] != event["sender"]:
@@ -104,8 +103,13 @@ class Reader:
         called = called or message.stops or bool(reply and reply.own)
         if not (text or message.attachments):
             return None
-        address = in_thread(self.address, _thread_of(original))
-        return Said(address, message.but(addressed=called), reply, edited, arrival)
+        message = message.but(addressed=called)
+        return Said(self._address_of(original), message, reply, edited, arrival)
+
+    def _address_of(self, event: Raw) -> str:
+        fields = event["content"].get("m.relates_to", {})
+        root = fields["event_id"] if fields.get("rel_type") == "m.thread" else ""
+        return in_thread(self.address, str(root))
 
     def _without_name(self, text: str) -> tuple[str, bool]:
         """Takes the bot's name off the start of a text, and tells whether the text names it."""
