@@ -11,20 +11,18 @@ from sqlalchemy import (
     Connection,
     Integer,
     MetaData,
-    StaticPool,
     Table,
     Text,
     bindparam,
-    create_engine,
     create_mock_engine,
     inspect,
     select,
 )
-from sqlalchemy.event import listen
 from sqlalchemy.schema import DropTable, ExecutableDDLElement
 
 from tamago.application.ports import Busy, EventLog
 from tamago.domain.engine.events import Entry, Event
+from tamago.projections.borrowing import borrowed
 from tamago.projections.prepared import Prepared
 from tamago.projections.projection import Projection
 
@@ -45,6 +43,7 @@ _progress = Table(
     sqlite_with_rowid=False,
 )
 _POSITIONS = Prepared(select(_progress.c.name, _progress.c.position))
+_START = Prepared(_progress.insert().prefix_with("OR REPLACE"))
 _MOVE = Prepared(
     _progress.update().where(_progress.c.name == bindparam("of")).values(position=bindparam("to"))
 )
@@ -105,7 +104,7 @@ class Database:
                     change(self._file.connection)
                     self._file.rewritten()
                 for projection in self.projections:
-                    _reset(connection, projection)
+                    self._reset(connection, projection)
         self.catch_up()
 
     def close(self) -> None:
@@ -115,12 +114,12 @@ class Database:
 
     @cached_property
     def _connection(self) -> Connection:
-        connection = _borrowed(self._file.connection)
+        connection = borrowed(self._file.connection)
         if self._outdated(connection):
             with self._file.transaction(durable=False):
                 _progress.create(connection, checkfirst=True)
                 for projection in self._outdated(connection):
-                    _reset(connection, projection)
+                    self._reset(connection, projection)
         return connection
 
     def _outdated(self, connection: Connection) -> list[Projection]:
@@ -133,6 +132,13 @@ class Database:
             for each in self.projections
             if versions.get(each.name) != each.version or not tables.issuperset(each.tables.tables)
         ]
+
+    def _reset(self, connection: Connection, projection: Projection) -> None:
+        for statement in _statements_to_remake(projection.tables):
+            self._file.connection.execute(statement)
+        _START.run(
+            connection, [{"name": projection.name, "version": projection.version, "position": 0}]
+        )
 
     def _catch_up(self, needed: Sequence[Projection]) -> None:
         if self._file.hurried and self._revision is None:
@@ -182,21 +188,6 @@ class Database:
         return upto
 
 
-def _borrowed(connection: sqlite3.Connection) -> Connection:
-    """The log writes on it too, so SQLAlchemy must neither roll it back nor close it."""
-    engine = create_engine(
-        "sqlite://",
-        creator=lambda: connection,
-        poolclass=StaticPool,
-        isolation_level="AUTOCOMMIT",
-        # It would do so whenever an abandoned Connection was collected, even amid an append.
-        skip_autocommit_rollback=True,
-    )
-    # It takes a KeyboardInterrupt within a statement for a lost connection.
-    listen(engine, "handle_error", lambda context: setattr(context, "is_disconnect", False))
-    return engine.connect()
-
-
 @cache
 def _among(kind: type[Event], kinds: tuple[type[Event], ...]) -> bool:
     return issubclass(kind, kinds)
@@ -216,10 +207,3 @@ def _statements_to_remake(tables: MetaData) -> list[str]:
     tables.drop_all(recorder, checkfirst=False)
     tables.create_all(recorder, checkfirst=False)
     return statements
-
-
-def _reset(connection: Connection, projection: Projection) -> None:
-    for statement in _statements_to_remake(projection.tables):
-        connection.exec_driver_sql(statement)
-    start = {"name": projection.name, "version": projection.version, "position": 0}
-    connection.execute(_progress.insert().prefix_with("OR REPLACE"), start)
