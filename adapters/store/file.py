@@ -53,7 +53,9 @@ class SqliteFile:
         self.hurried = False
         self.expendable = False
         self._lock = threading.RLock()
-        self._rewrites = 0
+        self._rewrites = self._depth = 0
+        self._data_version: int | None = None
+        """As last read within the outermost `with`."""
         self._patience = self._waits = round(lock_timeout * 1000)
         with self:
             create_private(path)
@@ -61,6 +63,7 @@ class SqliteFile:
 
     def __enter__(self) -> None:
         self._lock.acquire()
+        self._depth += 1
         if (waits := 0 if self.hurried else self._patience) != self._waits:
             with suppress(sqlite3.ProgrammingError):  # Closed, as the first statement will say.
                 self.connection.execute(f"PRAGMA busy_timeout = {waits}")
@@ -68,6 +71,9 @@ class SqliteFile:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         hurried = self.hurried
+        self._depth -= 1
+        if not self._depth:
+            self._data_version = None
         self._lock.release()
         if error is None or isinstance(error, StoreError):
             return
@@ -133,9 +139,12 @@ class SqliteFile:
     def revision(self) -> tuple[int, int]:
         """Gives a mark that changes with every commit of another connection, and with `rewritten`.
 
-        While it stays the same, what this process knows of the file still holds.
+        While it stays the same, what this process knows of the file still holds. Outside a
+        transaction asking takes a file lock, so one answer serves for the whole of a `with`.
         """
-        return self.value("PRAGMA data_version"), self._rewrites
+        if self._data_version is None or self.connection.in_transaction:
+            self._data_version = self.value("PRAGMA data_version")
+        return self._data_version, self._rewrites
 
     def rewritten(self) -> None:
         """Notes that this connection has changed rows of the log, and not only added some."""

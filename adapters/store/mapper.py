@@ -38,9 +38,9 @@ class Topics:
 
     def of(self, kinds: Iterable[type[Event]]) -> set[str]:
         """Gives the topics, old ones too, that are read as these classes or their subclasses."""
-        wanted = tuple(kinds)
+        wanted = set(kinds)
         known = (*self.classes, *self._upcasters)
-        return {topic for topic in known if issubclass(self.kind(topic), wanted)}
+        return {topic for topic in known if not wanted.isdisjoint(self.kind(topic).__mro__)}
 
     def require(self, topic: str) -> None:
         if topic not in self.classes and topic not in self._upcasters:
