@@ -52,9 +52,6 @@ def templates(root: str, zone: tzinfo, recording: str = "", has_chat: bool = Fal
         when=lambda iso: f"{datetime.fromisoformat(iso).astimezone(zone):%-d %b %Y, %H:%M}",
     )
     environment.tests["a"] = lambda value, name: name in [k.__name__ for k in type(value).__mro__]
-    # Compiled now, so that no page has to wait for it.
-    for name in environment.list_templates():
-        environment.get_template(name)
     return environment
 
 

@@ -64,8 +64,16 @@ async def replay_file(
 
     The settings, such as `config_base` and `workspace`, say where `current` finds today's files.
     """
+    from freezegun import freeze_time
+
+    runs, replayed = list(Recording(Path(path))), []
     async with todays_files(settings) if current else nullcontext() as swaps:
-        return [await _checked(entries, swaps) for entries in Recording(Path(path))]
+        # pydantic finds `datetime` by identity when it builds a model, so it must keep the real.
+        with freeze_time(real_asyncio=True, ignore=["pydantic"]) as frozen:
+            for entries in runs:
+                frozen.move_to(entries[0].at)
+                replayed.append(await _checked(entries, swaps))
+    return replayed
 
 
 def replay_file_now(
@@ -83,11 +91,7 @@ async def todays_files(settings: dict[str, object]) -> AsyncIterator[Swaps]:
 
 
 async def _checked(entries: Sequence[Entry], swaps: Swaps | None) -> Replayed:
-    from freezegun import freeze_time
-
-    # pydantic finds `datetime` by identity when it first builds a model, so it must keep the real.
-    with freeze_time(entries[0].at, real_asyncio=True, ignore=["pydantic"]):
-        verdict = await replay(entries, swaps)
+    verdict = await replay(entries, swaps)
     if verdict.result in ("diverged", "forgotten"):
         raise AssertionError(explained(verdict))
     return Replayed(entries)
