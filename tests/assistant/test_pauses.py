@@ -4,8 +4,10 @@ from itertools import pairwise
 
 import pytest
 
+from tamago.application.history.replay import replay
 from tamago.domain.agent.setup import Window, for_window
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.memory.records import CacheExpired
 from tamago.testing import Scenario, calls
 from tamago.wiring.history import record_of
 from tamago.world.rerun import rerun
@@ -107,6 +109,24 @@ async def test_what_a_pause_cleared_stays_so_after_a_rebuild(scenario):
     scenario.app.database.rebuild()
     await read_in_turns(scenario, [7])
     assert rewrites(scenario.model.requests) == 1
+
+
+async def test_what_a_pause_cleared_stays_so_after_a_crash_in_the_next_turn(scenario, tmp_path):
+    await read_in_turns(scenario, range(6))
+    scenario.clock.advance(minutes=40)
+    await read_in_turns(scenario, [6])
+    log = scenario.app.log.at(range(1, scenario.app.log.head() + 1))
+    expired = [type(entry.event) for entry in log].index(CacheExpired)
+    # Before the event, between it and its step's result, and with the request under way.
+    for length in (expired, expired + 1, expired + 3):
+        async with Scenario(tmp_path / str(length), clock=scenario.clock) as after:
+            after.given_entries(log[:length])
+            after.model.will(*reads(after, [6]), "Read.")
+            await after.when_resumed()
+            await said(after, "Next")
+            assert whole(after.model.requests[-1]) == [*range(1, 7)]
+            assert rewrites(after.model.requests) == 0
+            assert (await replay(after.app.log.stream(log[expired].stream))).result == "identical"
 
 
 async def test_cutting_back_a_busy_window_clears_too(scenario):

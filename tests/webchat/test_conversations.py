@@ -8,7 +8,10 @@ from PIL import Image
 from tamago.adapters.fronts.web.api import LARGEST_REQUEST
 from tamago.application.chat.commands import ChatCommand
 from tamago.application.history.replay import replay
+from tamago.domain.agent.model import AskModel
 from tamago.domain.chat.turn import TurnStarted
+from tamago.domain.engine.events import RunEnded
+from tamago.domain.memory.records import Branched
 from tamago.projections.memory.clues import READ_APART
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs, record_of
@@ -117,6 +120,27 @@ async def test_an_edit_is_refused_during_a_turn_and_in_another_conversation(ui):
     assert (elsewhere.status_code, during.status_code) == (400, 400)
     assert "under way" in during.text
     assert said(await ui.visitor.settled()) == ["one", "Re: one", "two", "So"]
+
+
+async def test_a_crash_after_an_edit_answers_it_once_on_its_own_branch(ui, tmp_path):
+    await ui.visitor.exchange("one")
+    old = await ui.visitor.exchange("two")
+    await ui.visitor.exchange("deux", edits=old["run"], key=(key := new_key()))
+    log = ui.app.log.at(range(1, ui.app.log.head() + 1))
+    kinds = [type(entry.event) for entry in log]
+    branched = kinds.index(Branched)
+    for last in (Branched, AskModel, RunEnded):
+        await ui.stop()
+        ui.config = tmp_path / last.__name__
+        await ui.start(log[: kinds.index(last, branched) + 1])
+        # The page cannot know whether its edit arrived, and sends it again.
+        new = await ui.visitor.exchange("deux", edits=old["run"], key=key)
+        assert new["versions"] == [old["run"], new["run"]]
+        await ui.visitor.post("changes", version=old["run"])
+        await ui.visitor.exchange("on")
+        asked = [window(request) for request in ui.model.requests[-2:]]
+        assert asked[-1] == ["one", "two", "on"]
+        assert (asked[0] == ["one", "deux"]) == (last is not RunEnded)
 
 
 async def test_files_go_both_ways_and_none_is_served_as_a_page(ui):

@@ -109,12 +109,14 @@ class Ui:
         self.model = Model(otherwise=lambda request: f"Re: {request.messages[-1].text}")
         self.shell, self.port = FakeShell(), 0
 
-    async def start(self, **settings):
+    async def start(self, entries=(), **settings):
         self.settings |= settings
         chosen = Settings.alone(config_base=self.config, workspace=self.workspace, **self.settings)
         self._parts = AsyncExitStack()
         enter, gate = self._parts.enter_async_context, Gate(has_chat=True)
         self.app = await enter(open_app(chosen, provider=self.model, shell=self.shell))
+        if entries:
+            self.app.log.append(entries)
         api = await enter(own_chat(self.app))
         site = inspector(self.app, gate, partial(current_swaps, self.app), chat=api.routes())
         listener = self._parts.enter_context(listen("127.0.0.1", self.port))
