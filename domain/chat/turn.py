@@ -180,6 +180,8 @@ class _Turn:
         flow = self.flow.within("command[1]")
         if command.name == "run":
             return await self.tool_use.run_agent(flow, command.argument)
+        if self.started.guest and flow.since(3):
+            return ToolReturned(text="Only an owner can use ,bash.")
         if not command.argument:
             return ToolReturned(text="Usage: ,bash COMMAND", ok=False)
         arguments = json.dumps({"command": command.argument}, ensure_ascii=False)

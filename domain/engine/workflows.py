@@ -9,7 +9,7 @@ from tamago.domain.engine.flow import Flow
 
 S = TypeVar("S", bound=RunStarted)
 
-VERSION = 2
+VERSION = 3
 """The version that new runs record. One number serves all workflows, since they share code.
 
 A release that changes any workflow's steps raises it once, and guards each change with

@@ -53,7 +53,9 @@ async def test_the_owner_admits_promotes_and_removes(stage, bot):
     await stage.say("/allow", chat=GROUP, reply_to_message=bot.message("me?", user=OTHER))
     assert (await stage.say("hi", user=OTHER))["text"] == "Re: hi"
     assert {"bash", "send_file"}.isdisjoint(t.name for t in stage.model.requests[-1].tools)
-    await stage.say(TOUCH, user=OTHER)
+    for typed in (TOUCH, "/bash touch ran", "/bash"):
+        assert (await stage.say(typed, user=OTHER))["text"] == "Only an owner can use ,bash."
+    assert len(stage.model.requests) == 1
     assert not (stage.workspace / "ran").exists()
     await stage.say(f"/allow {OTHER} trusted")
     await stage.say(TOUCH, user=OTHER)
