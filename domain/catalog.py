@@ -68,6 +68,7 @@ EVENTS: tuple[type[events.Event], ...] = (
     model.AskModel,
     model.ModelAnswered,
     model.ModelFailed,
+    model.ReplyCutShort,
     spending.SearchBilled,
     spending.EvaluationBilled,
     spending.EmbeddingBilled,

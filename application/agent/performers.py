@@ -1,5 +1,6 @@
 """The effects that go straight to a port: the model, the clock and the audience."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 
@@ -12,6 +13,7 @@ from tamago.domain.agent.model import (
     ModelFailed,
     Pause,
     PauseEnded,
+    ReplyCutShort,
 )
 from tamago.domain.agent.preview import Preview
 from tamago.domain.agent.questions import CheckInbox, InboxChecked
@@ -53,6 +55,9 @@ class ModelCalls:
         stream = _Stream(run, address, Preview(request.tools), waits=waits)
         try:
             answer = await self._provider.complete(request, stream.add)
+        except asyncio.CancelledError:
+            stream.keep_if_stopped()
+            raise
         except ModelError as error:
             return ModelFailed(
                 model=name,
@@ -78,6 +83,7 @@ class _Stream:
     def __init__(self, run: Run, address: str, preview: Preview, *, waits: bool) -> None:
         self._run, self._address, self._preview, self._waits = run, address, preview, waits
         self._held = ""
+        self._shown: list[str] = []
 
     def add(self, piece: str) -> None:
         self._show(self._preview.add("" if self._waits else piece))
@@ -87,9 +93,17 @@ class _Stream:
         if self._held:
             self._run.audience.text(self._address, self._held)
 
+    def keep_if_stopped(self) -> None:
+        """Records the reply so far, which someone may have stopped in order to read it."""
+        text = "".join(self._shown).strip()
+        # Steps below the top belong to agents, whose text is not the reply.
+        if text and self._run.stopped and "/" not in self._address:
+            self._run.record(ReplyCutShort(text=text))
+
     def _show(self, piece: str) -> None:
         safe, self._held = self._run.redactor.split(self._held + piece)
         if safe:
+            self._shown.append(safe)
             self._run.audience.text(self._address, safe)
 
 

@@ -64,6 +64,13 @@ class ModelFailed(Event):
     window: int | None = None
 
 
+class ReplyCutShort(Event):
+    """A stop has ended a model call, which had shown this much. No later request holds it."""
+
+    topic = "model.cut-short/1"
+    text: str
+
+
 class AskModel(Effect[ModelAnswered | ModelFailed]):
     """Asks a model. `window` is the one that the request was fitted to, if any was known."""
 

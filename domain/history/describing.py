@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
-from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
+from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed, ReplyCutShort
 from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.agent.tool_use import describe
@@ -113,7 +113,7 @@ def _gist(event: Event) -> str:
             return (event.text or "(no output)") if event.ok else f"failed: {event.text}"
         case RunCommand():
             return f",{event.name} {event.argument}"
-        case CommandAnswered():
+        case CommandAnswered() | ReplyCutShort():
             return event.text
         case AskPerson():
             return event.question

@@ -110,6 +110,7 @@ async def test_a_whole_conversation_by_keyboard_alone(ui, page):
     await expect(page.get_by_text("Not to be")).to_be_visible()
     await page.keyboard.press("Escape")
     await expect(page.locator(".turn.stopped .prose")).to_have_text(["Not to be", "Stopped."])
+    await expect(page.locator(".turn.stopped .notice")).to_contain_text("cut short")
 
     await page.keyboard.press("ArrowUp")
     await expect(page.locator("#editing")).to_be_visible()

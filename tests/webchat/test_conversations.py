@@ -12,9 +12,11 @@ from tamago.domain.agent.model import AskModel
 from tamago.domain.chat.turn import TurnStarted
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.memory.records import Branched
+from tamago.domain.redaction import MARKER
 from tamago.projections.memory.clues import READ_APART
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs, record_of
+from tamago.world.rerun import rerun
 from tests.inspector.serving import serving
 from tests.support.projects import agent, write
 from tests.webchat.ui import CHANNEL, CHAT, Visitor, Writing, new_key, said
@@ -141,6 +143,20 @@ async def test_a_crash_after_an_edit_answers_it_once_on_its_own_branch(ui, tmp_p
         asked = [window(request) for request in ui.model.requests[-2:]]
         assert asked[-1] == ["one", "two", "on"]
         assert (asked[0] == ["one", "deux"]) == (last is not RunEnded)
+
+
+async def test_what_was_written_before_a_stop_outlasts_a_restart(ui):
+    ui.app.redactor.learn(["sk-0123456789abcdef"])
+    ui.model.will(writing := Writing("It is sk-0123456789abcdef, or sk-0123"))
+    await ui.visitor.say("tell me")
+    await writing.begun.wait()
+    await ui.visitor.exchange(",stop")
+    await ui.stop()
+    await ui.start()
+    state = await ui.visitor.settled()
+    assert said(state) == ["tell me", f"It is {MARKER}, or", "Stopped."]
+    record = record_of(ui.app, [state["turns"][0]["run"]]).shareable(ui.app.redactor)
+    assert [each.differences for each in (await rerun(record))[0]] == [[]]
 
 
 async def test_files_go_both_ways_and_none_is_served_as_a_page(ui):

@@ -7,7 +7,7 @@ from tamago.adapters.fronts.terminal.text import printable
 from tamago.adapters.fronts.web.markdown import code_block, rendered
 from tamago.adapters.store.log import SqliteLog
 from tamago.domain.agent.files import FileChanged
-from tamago.domain.agent.model import ModelAnswered
+from tamago.domain.agent.model import ModelAnswered, ReplyCutShort
 from tamago.domain.agent.outages import OutageAnnounced
 from tamago.domain.agent.questions import AskPerson, InboxChecked, PersonAnswered
 from tamago.domain.agent.tool_use import describe, parse_arguments
@@ -16,6 +16,7 @@ from tamago.domain.chat.conversations import FileSent
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.message_turn import MessageTurnStarted
+from tamago.domain.chat.silence import Repeats
 from tamago.domain.engine.events import (
     Entry,
     RunEnded,
@@ -34,10 +35,12 @@ Json = dict[str, Any]
 LONGEST_SHOWN = 50_000
 """Characters of a call's argument or result. The inspector has the rest."""
 
+CUT_SHORT = "This was cut short, and the model will not remember it."
+
 _SHOWN = (
     *(RunStarted, RunEnded, ModelAnswered, CallTool, ToolReturned, StepInterrupted),
     *(FileChanged, FileSent, AskPerson, PersonAnswered, InboxChecked),
-    *(Remarked, LoopEnded, OutageAnnounced),
+    *(Remarked, ReplyCutShort, LoopEnded, OutageAnnounced),
 )
 
 
@@ -50,7 +53,7 @@ class Turn:
         self.parts: list[Json] = []
         self.facts: Json = {"message": None, "cause": "", "status": "running", "keys": []}
         self._steps: dict[str, Json] = {}
-        self._asked_model = self._ran_a_command = False
+        self._asked_model = self._ran_a_command = self._unprompted = False
 
     def catch_up(self, log: SqliteLog) -> None:
         """Reads what has been recorded since. It blocks."""
@@ -72,6 +75,7 @@ class Turn:
             case RunStarted():
                 facts |= _opening(event) | {"at": milliseconds(entry.at)}
                 self._ran_a_command = user_command(event.input) is not None
+                self._unprompted = event.unprompted
             case ModelAnswered():
                 self._asked_model = True
                 facts |= {"model": event.model, "cost": facts.get("cost", 0) + (event.cost or 0)}
@@ -98,6 +102,9 @@ class Turn:
                     add("heard", text=said)
             case Remarked(text=text):
                 add("text", text=text, html=rendered(text))
+            case ReplyCutShort(text=text) if self._was_shown(text):
+                add("text", text=text, html=rendered(text))
+                add("notice", text=CUT_SHORT)
             case LoopEnded(text=text) | OutageAnnounced(text=text):
                 add("notice", text=printable(text))
             case RunEnded():
@@ -106,6 +113,12 @@ class Turn:
                 if (text := event.unsent) is not None:
                     text = self._redactor.revealed(self.run, text) or "(no output)"
                     add("text", text=text, html=self._reply(event, text))
+
+    def _was_shown(self, draft: str) -> bool:
+        """Tells whether the page had shown a draft, by the rules that `Draft` goes by."""
+        repeats = Repeats()
+        repeats.remarks = [part["text"] for part in self.parts if part["kind"] == "text"]
+        return not self._unprompted and bool(repeats.news(draft))
 
     def _reply(self, ended: RunEnded, text: str) -> str:
         called = any(part["kind"] == "call" for part in self.parts)

@@ -3,8 +3,6 @@
 import { $, button, copyButton, el, icon, iconButton, markup, sync } from "./dom.js";
 import { bubble, partNode } from "./parts.js";
 
-const CUT_SHORT = "This was cut short, and is not kept.";
-
 const time = new Intl.DateTimeFormat([], { timeStyle: "short" });
 const dayAndTime = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 
@@ -48,11 +46,7 @@ function turnNode({ turn, draft, asking, last }, old, actions) {
   // A draft gives way to whatever the log has recorded since its request.
   const drafting = draft && turn.status === "running" && !(turn.parts.at(-1)?.id > draft.after);
   const parts = turn.parts.filter((part) => part.kind !== "question" || "answer" in part);
-  if (drafting) parts.push({ kind: "text", html: (node.draft = draft).html });
-  // The log has no text of a stopped request, but the reader may have stopped it to read what had come.
-  if (turn.status === "stopped" && node.draft && !(parts.at(-2)?.id > node.draft.after)) {
-    parts.splice(-1, 0, { kind: "text", html: node.draft.html }, { kind: "notice", id: "cut", text: CUT_SHORT });
-  }
+  if (drafting) parts.push({ kind: "text", html: draft.html });
   sync(body, parts.map((part, n) => ({ ...part, n })), ({ kind, id, n }) => (kind === "text" ? `text ${n}` : id),
     (part, had) => partNode(turn.run, part, had));
   const quiet = asking || drafting || parts.at(-1)?.state === "running";
