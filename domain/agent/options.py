@@ -21,6 +21,11 @@ class ModelOptions(Value):
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
 
+    @property
+    def tuning(self) -> dict[str, object]:
+        """The fields of a `ModelChoice` that are set here, but for the model's name."""
+        return self.model_dump(exclude_none=True, exclude={"model"})
+
 
 class StartedWithOptions(RunStarted):
     """The start of a run that the SDK can begin."""
@@ -52,8 +57,7 @@ class CheckOutput(Effect[OutputChecked]):
 def with_options(setup: Setup, started: RunStarted) -> Setup:
     if not (isinstance(started, StartedWithOptions) and started.options):
         return setup
-    given = started.options.model_dump(exclude_none=True)
-    name = given.pop("model", setup.model.name)
+    name, given = started.options.model or setup.model.name, started.options.tuning
     return setup.but(
         model=setup.model.but(name=name, **given),
         fallbacks=tuple(each.but(**given) for each in setup.fallbacks if each.name != name),

@@ -2,6 +2,7 @@
 
 from typing import TypeVar, cast
 
+from tamago.domain.agent.options import ModelOptions
 from tamago.domain.agent.setup import Setup
 from tamago.domain.agent.tool_use import READ_SKILL
 from tamago.domain.messages import ModelChoice
@@ -51,6 +52,17 @@ def project_with_files(recorded: Project, today: Project) -> Project:
 
     agents = tuple(map(as_recorded, today.agents))
     return today.but(agents=agents, setup=with_files(recorded.setup, today.setup))
+
+
+def project_with_options(project: Project, options: ModelOptions) -> Project:
+    """Puts one call's model settings in the place of each prompt's own."""
+
+    def tuned(agent: Agent) -> Agent:
+        prompts = (each.but(model=each.model.but(**options.tuning)) for each in agent.prompts)
+        return agent.but(prompts=tuple(prompts))
+
+    project = project.but(agents=tuple(map(tuned, project.agents)))
+    return with_model(project, options.model) if options.model else project
 
 
 def distrusted(item: T) -> T:

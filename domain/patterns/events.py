@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from tamago.domain.agent.options import ModelOptions
 from tamago.domain.engine.events import Event, Note, RunStarted
 
 
@@ -14,6 +15,8 @@ class TaskStarted(RunStarted):
     agent: str
     debug: bool = False
     breaks: tuple[str, ...] = ()
+    options: ModelOptions | None = None
+    """They hold for every agent, whatever the project's files say."""
 
 
 class AgentStarted(Note):

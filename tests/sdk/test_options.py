@@ -159,6 +159,40 @@ def test_a_callback_decides_on_approvals(model, tmp_path, said, runs):
     assert (tmp_path / "made").exists() == runs
 
 
+@pytest.mark.parametrize("error", [KeyError("policy"), StopIteration(), SystemExit(1)])
+def test_a_callback_that_raises_stops_the_run_and_fails_the_call(model, tmp_path, caplog, error):
+    def approve(question):
+        raise error
+
+    model.otherwise = calls("bash", command="touch made")
+    with Agent(provider=model, workspace=tmp_path, approval="ask", approve=approve) as llm:
+        for call in (llm.run_tools, lambda *given: list(llm.stream(*given))):
+            with pytest.raises(RunFailed, match=f"approve.*{type(error).__name__}") as raised:
+                call("go", builtin_tools())
+            assert raised.value.__cause__ is error
+            with pytest.raises(TamagoError, match="has ended"):
+                llm.resume(raised.value.run_id)
+    assert (len(model.requests), (tmp_path / "made").exists(), caplog.text) == (2, False, "")
+    assert asyncio.run(verdicts(tmp_path)) == {"identical"}
+
+
+def test_model_settings_reach_every_agent_of_one_run(llm, model, tmp_path):
+    write(tmp_path, agent("main", "critic", draft="", critique="", refine=""))
+    own = '[models]\ndefault = { name = "openai:own", base_url = "http://127.0.0.1:1/v1" }'
+    (tmp_path / "tama.toml").write_text(f'[project]\nname = "p"\n{own}')
+    model.otherwise = "Fine."
+    llm.run("x", agent="main", model="ollama:small", max_tokens=5)
+    llm.run("x", agent="main", effort="low")
+    asked = [request.model for request in model.requests]
+    assert [(each.name, bool(each.base_url), each.max_tokens, each.effort) for each in asked] == [
+        *[("ollama:small", False, 5, "")] * 3,
+        *[("openai:own", True, None, "low")] * 3,
+    ]
+    with pytest.raises(TypeError, match="images"):
+        llm.run("x", agent="main", images=[])
+    assert asyncio.run(verdicts(tmp_path)) == {"identical"}
+
+
 def test_a_parked_run_is_answered_by_another_agent(llm, model, tmp_path):
     write(tmp_path / "p", agent("main", "human", resume=""))
     model.will("Red or blue?", finish("done", "Blue, then."))

@@ -25,14 +25,19 @@ MOST_IMAGES = 100
 Picture = str | PathLike[str] | bytes
 
 
-class Options(TypedDict, total=False):
-    """What one call may set. The model's settings that it leaves out stay as the agent has them."""
+class ModelSettings(TypedDict, total=False):
+    """How one call's model is asked. What it leaves out stays as the agent has it."""
 
-    images: Iterable[Picture]
     model: str | None
     temperature: float | None
     max_tokens: int | None
     effort: str | None
+
+
+class Options(ModelSettings, total=False):
+    """What a call may set that has a message of its own, as a project's run has not."""
+
+    images: Iterable[Picture]
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,9 @@ def checked_text(text: object, name: str = "The text") -> str:
     return text
 
 
-def model_options(options: Options) -> ModelOptions | None:
-    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+def model_options(options: ModelSettings, known: type = Options) -> ModelOptions | None:
+    """Checks a call's keyword arguments, which the TypedDict `known` names."""
+    if unknown := sorted(options.keys() - known.__annotations__.keys()):
         raise TypeError(f"Unexpected keyword argument {unknown[0]!r}.")
     given = {n: value for n, value in options.items() if n != "images" and value is not None}
     try:

@@ -17,8 +17,16 @@ from tamago.domain.engine.events import Entry
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError, UsageError
 from tamago.domain.memory.records import FoundRecord
-from tamago.sdk.arguments import Options, Tools, checked_text, model_options, output_type
-from tamago.sdk.caller import Approve, Caller
+from tamago.sdk.approver import Approve, Approver
+from tamago.sdk.arguments import (
+    ModelSettings,
+    Options,
+    Tools,
+    checked_text,
+    model_options,
+    output_type,
+)
+from tamago.sdk.caller import Caller
 from tamago.sdk.calling import Calls, RunStarter
 from tamago.sdk.results import Result, open_question, result_of
 from tamago.settings import Settings
@@ -63,9 +71,11 @@ class AsyncAgent(Calls):
             workspace=workspace,
             approval=approval,
         )
-        super().__init__(
-            RunStarter(open_app(settings, provider=provider), approve), CHANNEL, CallStarted
-        )
+        if approve is not None and not callable(approve):
+            raise UsageError("approve must be a function, such as `lambda question: True`.")
+        app = open_app(settings, provider=provider)
+        approver = Approver(approve, app.runner) if approve else None
+        super().__init__(RunStarter(app, approver), CHANNEL, CallStarted)
         self.memory = AsyncMemory(self._starter)
 
     def tape(self, name: str) -> AsyncTape:
@@ -93,12 +103,20 @@ class AsyncAgent(Calls):
         return await self._run(TurnStarted(input=checked_text(text)), channel, options)
 
     async def run(
-        self, task: str, *, project: str | PathLike[str] | None = None, agent: str | None = None
+        self,
+        task: str,
+        *,
+        project: str | PathLike[str] | None = None,
+        agent: str | None = None,
+        **settings: Unpack[ModelSettings],
     ) -> Result:
-        """Runs a tama project, by default the workspace's, from its entry point or `agent`."""
-        task = checked_text(task, "The task")
+        """Runs a tama project, by default the workspace's, from its entry point or `agent`.
+
+        The model settings hold for all its agents.
+        """
+        task, options = checked_text(task, "The task"), model_options(settings, ModelSettings)
         started, channel = task_for(self._starter.app, task, project=project, agent=agent)
-        return await result_of(self._starter.start(started, channel))
+        return await result_of(self._starter.start(started.but(options=options), channel))
 
     async def resume(
         self,
@@ -115,7 +133,7 @@ class AsyncAgent(Calls):
         entries, functions = await self._recorded(run_id, tools)
         state, run_id = RunState.of(entries), entries[0].stream
         given = None if answer is None or state.ended else _answer_to(state, answer, run_id)
-        caller = Caller(self._starter.approve, output_type(output), given)
+        caller = Caller(self._starter.approver, output_type(output), given)
         running = await self._starter.app.runner.resume(run_id, caller, functions)
         if running is None:
             raise TamagoError(f"Run {run_id} has ended, or its owner is still alive.")
@@ -133,7 +151,7 @@ class AsyncAgent(Calls):
         """Runs a recorded run anew from a step, as `tamago fork` does, with its functions."""
         entries, functions = await self._recorded(run_id, tools)
         model_options({"model": model})
-        caller = Caller(self._starter.approve, output_type(output))
+        caller = Caller(self._starter.approver, output_type(output))
         start = await forks(self._starter.app).fork(
             entries, str(at), model=model, functions=functions
         )

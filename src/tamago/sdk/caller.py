@@ -1,19 +1,16 @@
 """The calling program as a run's audience: it reads the text, answers, and validates."""
 
 import asyncio
-import inspect
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from tamago.application.engine.audience import Audience
 from tamago.domain.agent.model import ModelAnswered, ModelFailed
-from tamago.domain.agent.questions import AskPerson, PersonAnswered, understood
+from tamago.domain.agent.questions import AskPerson, PersonAnswered
 from tamago.domain.engine.events import Entry
-
-Approve = Callable[[str], bool | str | Awaitable[bool | str]]
-"""Takes an approval's text. True allows the call once; a word such as `always` is that choice."""
+from tamago.domain.errors import Stopped
+from tamago.sdk.approver import Approver, ApproveRaised
 
 
 class Caller(Audience):
@@ -21,12 +18,13 @@ class Caller(Audience):
 
     def __init__(
         self,
-        approve: Approve | None,
+        approver: Approver | None,
         output: TypeAdapter[Any] | None = None,
         answer: tuple[str, str] | None = None,
     ) -> None:
         self.output = output
-        self._approve, self._answer = approve, answer
+        self.failure: ApproveRaised | None = None
+        self._approver, self._answer = approver, answer
         self._answered = asyncio.Event()
         self._outputs: dict[str, Any] = {}
 
@@ -40,13 +38,13 @@ class Caller(Audience):
         if self._answer:
             # Parking now would end the run's other branches, and lose the answer with them.
             await self._answered.wait()
-        if not (question.choices and self._approve):
+        if not (question.choices and self._approver):
             return await super().ask(run, address, question)
-        said = await asyncio.to_thread(self._approve, question.question)
-        said = await said if inspect.isawaitable(said) else said
-        if isinstance(said, str):
-            return understood(question, said) or "no"
-        return "once" if said else "no"
+        try:
+            return await self._approver.choice(run, question)
+        except ApproveRaised as failure:
+            self.failure = failure
+            raise Stopped from None
 
     def read_output(self, text: str) -> Any:
         """Gives the answer as the caller's type, whose validators run once. Without one, None."""
@@ -58,8 +56,8 @@ class Caller(Audience):
 class StreamReader(Caller):
     """Queues a reply's text. A retried call's repeated start is left out."""
 
-    def __init__(self, approve: Approve | None) -> None:
-        super().__init__(approve)
+    def __init__(self, approver: Approver | None) -> None:
+        super().__init__(approver)
         self.pieces: asyncio.Queue[str | None] = asyncio.Queue()
         self._written = self._shown = self._gap = ""
         """What this model call has written, what it or its failed tries have shown, and what

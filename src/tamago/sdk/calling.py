@@ -13,6 +13,7 @@ from tamago.domain.agent.options import StartedWithOptions
 from tamago.domain.agent.sdk_calls import CallStarted
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import UsageError
+from tamago.sdk.approver import Approver
 from tamago.sdk.arguments import (
     Options,
     ToolReader,
@@ -22,7 +23,7 @@ from tamago.sdk.arguments import (
     model_options,
     output_type,
 )
-from tamago.sdk.caller import Approve, Caller, StreamReader
+from tamago.sdk.caller import Caller, StreamReader
 from tamago.sdk.results import Result, RunFailed, result_of
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class RunStarter:
     """Starts the runs of one agent."""
 
     opened: App
-    approve: Approve | None
+    approver: Approver | None
     tools: ToolReader = field(default_factory=ToolReader)
     closed: bool = False
 
@@ -58,7 +59,7 @@ class RunStarter:
     ) -> Running:
         if not started.input.strip():
             raise UsageError("The text is empty.")
-        return self.app.runner.start(started, channel, caller or Caller(self.approve), functions)
+        return self.app.runner.start(started, channel, caller or Caller(self.approver), functions)
 
     async def close(self) -> None:
         self.closed = True
@@ -117,7 +118,7 @@ class Calls:
         **options: Unpack[Options],
     ) -> Result:
         """Runs the model loop, with these tools only. A typed function is a tool."""
-        caller = Caller(self._starter.approve, output_type(output))
+        caller = Caller(self._starter.approver, output_type(output))
         return await result_of(await self._start(text, tools, system_prompt, options, caller))
 
     async def stream(
@@ -129,7 +130,7 @@ class Calls:
         **options: Unpack[Options],
     ) -> AsyncGenerator[str, None]:
         """Yields the model's text as it comes. Closing the stream early stops the run."""
-        reader = StreamReader(self._starter.approve)
+        reader = StreamReader(self._starter.approver)
         running = await self._start(text, tools, system_prompt, options, reader)
         running.ended.add_done_callback(lambda _: reader.pieces.put_nowait(None))
         try:
@@ -150,5 +151,5 @@ class Calls:
         schema = caller.output and json.dumps(caller.output.json_schema(), separators=(",", ":"))
         text, system = checked_text(text), checked_text(system or "", "system_prompt")
         call = self._kind(input=text, system=system, tools=builtin, output=schema or "")
-        started = await starter.prepared(call, options, yes=starter.approve is None)
+        started = await starter.prepared(call, options, yes=starter.approver is None)
         return starter.start(started, self.channel, caller, functions)

@@ -70,9 +70,11 @@ async def result_of(running: Running) -> Result:
         running.run.stop()
         await asyncio.wait([running.ended])
         raise
+    entries, caller, output = running.run.entries, running.run.audience, None
+    if isinstance(caller, Caller) and caller.failure:
+        raise RunFailed(str(caller.failure), running.run.id) from caller.failure.error
     if ended.status in ("failed", "stopped"):
         raise RunFailed(ended.output, running.run.id)
-    entries, caller, output = running.run.entries, running.run.audience, None
     offered = [entry.event.text for entry in entries if isinstance(entry.event, CheckOutput)]
     if offered and ended.status == "finished" and isinstance(caller, Caller):
         output = caller.read_output(offered[-1])

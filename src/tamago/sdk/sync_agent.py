@@ -5,10 +5,10 @@ from os import PathLike
 from typing import Any, Literal, Self, TypeVar, Unpack, overload
 
 from tamago.application.ports import Provider
+from tamago.sdk.approver import Approve
 from tamago.sdk.arguments import Options, Tools
 from tamago.sdk.async_agent import AsyncAgent, AsyncMemory, AsyncTape
 from tamago.sdk.blocking import Blocking, Portal, blocking
-from tamago.sdk.caller import Approve
 from tamago.sdk.calling import Calls
 
 T = TypeVar("T")

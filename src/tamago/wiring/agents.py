@@ -19,6 +19,7 @@ from tamago.application.chat.commands import ChatCommand
 from tamago.application.engine.run import Run
 from tamago.application.tools.tool import Tool, TypedTool, to_nobody
 from tamago.domain.errors import UsageError
+from tamago.domain.history.revisions import project_with_options
 from tamago.domain.patterns.debugging import InspectCall, ReviewAgent
 from tamago.domain.patterns.events import TaskStarted
 from tamago.domain.patterns.project import ProjectRead, ReadProject
@@ -114,4 +115,7 @@ def _own_keys(settings: Settings) -> set[str]:
 
 
 async def _read_project(app: App, effect: ReadProject, run: Run, address: str) -> ProjectRead:
-    return await app.store.do(lambda: read_project(app, effect.agent, run.started.workspace))
+    read = await app.store.do(lambda: read_project(app, effect.agent, run.started.workspace))
+    if isinstance(run.started, TaskStarted) and run.started.options:
+        return ProjectRead(project=project_with_options(read.project, run.started.options))
+    return read
