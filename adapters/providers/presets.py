@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Literal
 
 from tamago.adapters.providers.ordering import ALTERNATION, SHORT_IDS, TEXT_RESULTS
@@ -78,6 +79,7 @@ def split_model(name: str) -> tuple[str, str]:
     raise UsageError(f"{fault}. The providers are {', '.join(PRESETS)}.")
 
 
+@lru_cache(maxsize=64)
 def known_wants(provider: str, model: str) -> frozenset[str]:
     """What a model is known to demand. One of no known family may run on a strict template."""
     wants, name = PRESETS[provider].wants, model.lower()

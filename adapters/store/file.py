@@ -55,7 +55,7 @@ class SqliteFile:
         self._lock = threading.RLock()
         self._rewrites = self._depth = 0
         self._data_version: int | None = None
-        """As last read within the outermost `with`."""
+        """As last read while the lock has been held."""
         self._patience = self._waits = round(lock_timeout * 1000)
         with self:
             create_private(path)
@@ -71,10 +71,7 @@ class SqliteFile:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         hurried = self.hurried
-        self._depth -= 1
-        if not self._depth:
-            self._data_version = None
-        self._lock.release()
+        self._release()
         if error is None or isinstance(error, StoreError):
             return
         # SQLAlchemy and eventsourcing both wrap the driver's errors.
@@ -90,12 +87,19 @@ class SqliteFile:
     def at_once(self, work: Callable[[], T]) -> T:
         if not self._lock.acquire(blocking=False):
             raise Busy
+        self._depth += 1
         self.hurried = True
         try:
             return work()
         finally:
             self.hurried = False
-            self._lock.release()
+            self._release()
+
+    def _release(self) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._data_version = None
+        self._lock.release()
 
     def configure(self) -> None:
         self.connection.execute("PRAGMA synchronous = FULL")
@@ -140,7 +144,7 @@ class SqliteFile:
         """Gives a mark that changes with every commit of another connection, and with `rewritten`.
 
         While it stays the same, what this process knows of the file still holds. Outside a
-        transaction asking takes a file lock, so one answer serves for the whole of a `with`.
+        transaction asking takes a file lock, so one answer serves a whole `with` or `at_once`.
         """
         if self._data_version is None or self.connection.in_transaction:
             self._data_version = self.value("PRAGMA data_version")

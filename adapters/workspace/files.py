@@ -14,7 +14,7 @@ from tamago.adapters.locks import identity
 from tamago.adapters.subprocesses import run_program
 from tamago.adapters.workspace import disk
 from tamago.adapters.workspace.launcher import Launcher
-from tamago.adapters.workspace.places import Pinned
+from tamago.adapters.workspace.places import Pinned, is_within
 from tamago.adapters.workspace.scratch_disk import ScratchDisk
 from tamago.application.edges import collector
 from tamago.domain.errors import Failed
@@ -155,9 +155,9 @@ class Files:
             raise OSError(errno.EPERM, "It holds Tamago's keys; the owner can run `tamago setup`")
         keys = config / "matrix"
         linked = {identity(each) for each in keys.glob("*")} - {None}
-        if Path(target).is_relative_to(_folded(keys)) or identity(place) in linked:
+        if is_within(target, _folded(keys)) or identity(place) in linked:
             raise OSError(errno.EPERM, "It holds the keys of Tamago's Matrix device")
-        if verb in ("write", "remove") and Path(target).is_relative_to(_folded(f"{config}/tools")):
+        if verb in ("write", "remove") and is_within(target, _folded(f"{config}/tools")):
             raise OSError(errno.EPERM, "Only the owner can change Tamago's Python tools")
 
     async def _sandboxed(self, data: bytes, *arguments: object) -> bytes:

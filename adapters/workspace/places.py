@@ -23,7 +23,7 @@ def real(path: Path, follow: Callable[[Path], str] = os.path.realpath) -> Path:
     return Path(look_up(f"target of {path}", partial(follow, path), spelled))
 
 
-def is_within(path: Path, folder: Path) -> bool:
+def is_within(path: Path | str, folder: Path | str) -> bool:
     """As `Path.is_relative_to` for an absolute path, in a tenth of the time."""
     return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
 
@@ -80,7 +80,7 @@ class Places:
 
     def read_risk(self, target: Path, workspace: str) -> Risk | None:
         """Gives the risk of reading a real path, if it is outside the workspace and the skills."""
-        if is_within(target, Path(workspace)) or is_within(target, real(self.config / "skills")):
+        if is_within(target, workspace) or is_within(target, real(self.config / "skills")):
             return None
         return Risk(action="read a file outside the workspace", subject=str(target))
 

@@ -85,10 +85,10 @@ class FileRisks:
 
     def _is_private(self, target: Path, workspace: str) -> bool:
         config, home = self.places.real_config, self.places.real_home
-        if is_within(target, config) and not is_within(Path(workspace), config / "agents"):
+        if is_within(target, config) and not is_within(workspace, config / "agents"):
             return not is_within(target, config / "preferences")
         return (
-            is_within(home, Path(workspace))
+            is_within(home, workspace)
             and is_within(target, home)
             and os.path.relpath(target, home).startswith((".", "Library/"))
             and target != home

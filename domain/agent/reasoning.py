@@ -17,7 +17,10 @@ _CLOSES = (
 _FRAMING = r"<\|(?:end|return)\|>|<\|start\|>assistant|<\|channel\|>commentary<\|message\|>"
 """What OpenAI's harmony format puts around the messages of a reply."""
 
-_TAG = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|{_FRAMING}", re.IGNORECASE)
+# The look-ahead holds every tag's start, and lets a search pass quickly over prose.
+_TAG = re.compile(
+    rf"(?=[<\[◁]|a[ns])(?:(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|{_FRAMING})", re.IGNORECASE
+)
 _END = re.compile(rf"(?<!`)(?:{_CLOSES}|<\|end\|>)|(?:{_CLOSES})(?!`)", re.IGNORECASE)
 _FRAMES = re.compile(_FRAMING)
 _UNFINISHED_TAG = re.compile(

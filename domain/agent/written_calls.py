@@ -26,7 +26,7 @@ def is_written_call(text: str, tools: Sequence[ToolSpec]) -> bool:
         return True
     bare = text.strip().removesuffix("```").rstrip()
     closed = bare.endswith(("}", "]", ")"))
-    if not (closed or "Action Input:" in without_code(text)):
+    if not (closed or "Action Input:" in text):
         return False
     names = _names(tools)
     as_json = re.match(rf"{_OPENING}\[?\s*+\{{", bare) and re.search(rf"{_NAME_KEY}{names}\b", bare)
