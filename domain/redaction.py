@@ -103,27 +103,22 @@ class Redactor:
         if isinstance(value, tuple) and value:
             last, cleaned = earlier.get(id(value[0]), ((), ()))
             known = shared_length(value, last)
-            items = cleaned[:known] + tuple([self._item(item) for item in value[known:]])
+            items = cleaned[:known] + tuple([self.value(item) for item in value[known:]])
             items = value if items == value else items
             earlier[id(value[0])] = value, items
             return cast(T, items)
-        if Value in type(value).__mro__:
-            changes = {
-                name: new
-                for name, old in vars(value).items()
-                if old and (new := self._value(old, earlier)) is not old
-            }
-            return cast(T, cast(Value, value).but(**changes)) if changes else value
+        # The same setup, prompts, tools and memories come by every turn.
+        if Value not in type(value).__mro__ or id(value) in self._clean:
+            return value
+        changes = {
+            name: new
+            for name, old in vars(value).items()
+            if old and (new := self._value(old, earlier)) is not old
+        }
+        if changes:
+            return cast(T, cast(Value, value).but(**changes))
+        self._clean[id(value)] = value
         return value
-
-    def _item(self, item: T) -> T:
-        # The same prompts, tools and memories come by every turn.
-        if id(item) in self._clean:
-            return item
-        cleaned = self.value(item)
-        if cleaned is item and Value in type(item).__mro__:
-            self._clean[id(item)] = item
-        return cleaned
 
     def split(self, text: str) -> tuple[str, str]:
         """Splits streamed text into what is safe to show and an end that may begin a secret."""

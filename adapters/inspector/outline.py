@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Lock
 
+from cachetools import LRUCache
+
 from tamago.adapters.store.log import SqliteLog
 from tamago.adapters.store.mapper import Stub
 from tamago.domain.agent.model import ModelAnswered
@@ -72,22 +74,20 @@ class Outlines:
 
     def __init__(self, log: SqliteLog) -> None:
         self._log = log
-        self._known: dict[str, Outline] = {}
+        self._known: LRUCache[str, Outline] = LRUCache(KEPT)
         self._erasures = 0
         self._lock = Lock()
 
     def of(self, run: str) -> Outline:
         with self._lock:
             if (erasures := self._log.erasures()) != self._erasures:
-                self._known, self._erasures = {}, erasures
-            outline = self._known.pop(run, None) or Outline()
+                self._known, self._erasures = LRUCache(KEPT), erasures
+            outline = self._known.get(run) or Outline()
             if fresh := self._log.skim(run, len(outline.stubs)):
                 stubs = outline.stubs + fresh
                 facts = self._facts(run, fresh, len(outline.stubs))
                 outline = Outline(stubs, _spans(stubs), outline.facts + facts)
             self._known[run] = outline
-            if len(self._known) > KEPT:
-                del self._known[next(iter(self._known))]
             return outline
 
     def _facts(self, run: str, stubs: Sequence[Stub], after: int) -> list[Entry]:

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
+
 from tamago.adapters.inspector.outline import Outline
 from tamago.application.history.replay import Swaps, Verdict, replay
 from tamago.application.ports import EventLog
@@ -35,7 +37,7 @@ class Replays:
         self.finished = 0
         self._log = log
         self._current = current
-        self._jobs: dict[tuple[str, bool], Job] = {}
+        self._jobs: LRUCache[tuple[str, bool], Job] = LRUCache(KEPT)
         self._lock = threading.Lock()
 
     def of(
@@ -44,15 +46,13 @@ class Replays:
         """Gives a run's replay once it is done. With `anew`, one already seen is not reused."""
         basis = len(outline.stubs), erasures
         with self._lock:
-            job = self._jobs.pop((run, current), None)
+            job = self._jobs.get((run, current))
             spent = job and job.delivered and (anew or job.basis != basis)
             if job is None or spent or job.basis[1] != erasures:
                 job = Job(basis)
                 # A daemon, so that Ctrl-C need not wait for it.
                 threading.Thread(target=self._do, args=(job, outline, current), daemon=True).start()
             self._jobs[run, current] = job
-            if len(self._jobs) > KEPT:
-                del self._jobs[next(iter(self._jobs))]
         job.delivered = job.done.wait(PATIENCE)
         return job if job.delivered else None
 

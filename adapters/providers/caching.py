@@ -3,6 +3,8 @@
 DeepSeek, Gemini, local servers and OpenAI before GPT-5.6 cache any repeated prefix unasked.
 """
 
+from itertools import islice
+
 from tamago.adapters.providers.ordering import BRIDGE
 from tamago.adapters.providers.wire import Json
 from tamago.domain.messages import Request
@@ -39,7 +41,9 @@ def openai_marks(request: Request) -> set[int]:
     OpenAI marks the last message itself, but the next turn may not repeat that one. So of the two
     user messages before it, the earlier reads what the previous turn wrote, and the later writes.
     """
-    return set([n for n, m in enumerate(request.conversation[:-1]) if m.role == "user"][-2:])
+    conversation = request.conversation
+    users = (n for n in reversed(range(len(conversation) - 1)) if conversation[n].role == "user")
+    return set(islice(users, 2))
 
 
 def opening_size(request: Request) -> int:

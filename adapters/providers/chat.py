@@ -15,6 +15,7 @@ from tamago.adapters.providers.presets import (
     THINKING_SWITCH,
     reasons,
 )
+from tamago.adapters.providers.repeats import Wording
 from tamago.adapters.providers.wire import (
     Format,
     Json,
@@ -69,7 +70,7 @@ def _effort(effort: str, wants: Collection[str]) -> Json:
 
 def _messages(request: Request, wants: Collection[str]) -> list[Json]:
     system = [{"role": "system", "content": request.system}] if request.system.strip() else []
-    messages = [_message(message, request, wants) for message in request.conversation]
+    messages = _MESSAGES.of(request, wants)
     if CLAUDE_MARKS in wants:
         mark, positions = caching.CLAUDE_MARK, caching.claude_marks(request)
     elif OPENAI_MARKS in wants:
@@ -81,7 +82,7 @@ def _messages(request: Request, wants: Collection[str]) -> list[Json]:
     return [caching.marked(each, mark, "text") for each in system] + messages
 
 
-def _message(message: Message, request: Request, wants: Collection[str]) -> Json:
+def _message(message: Message, model: str, wants: Collection[str]) -> Json:
     match message:
         case UserMessage(images=()):
             return {"role": "user", "content": spoken(message)}
@@ -93,9 +94,12 @@ def _message(message: Message, request: Request, wants: Collection[str]) -> Json
         case ToolMessage():
             return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
         case AssistantMessage():
-            return _assistant(message, opaque(message, request) or {}, wants)
+            return _assistant(message, opaque(message, model) or {}, wants)
         case _:
             assert_never(message)
+
+
+_MESSAGES = Wording(_message)
 
 
 def _assistant(message: AssistantMessage, fields: Json, wants: Collection[str]) -> Json:

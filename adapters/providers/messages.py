@@ -5,6 +5,7 @@ from typing import assert_never
 
 from tamago.adapters.providers.caching import CLAUDE_MARK, claude_marks
 from tamago.adapters.providers.faults import Refusal
+from tamago.adapters.providers.repeats import Wording
 from tamago.adapters.providers.wire import (
     Format,
     Json,
@@ -39,14 +40,14 @@ _THINKING = ("thinking", "redacted_thinking")
 def _body(request: Request, model: str, wants: Collection[str]) -> Json:
     """Writes a request. It has no `temperature`, which this version of the API refuses."""
     turns: list[Json] = []
-    marks = claude_marks(request)
+    blocks, marks = _BLOCKS.of(request, wants), claude_marks(request)
     for position, message in enumerate(request.conversation):
         role = "assistant" if isinstance(message, AssistantMessage) else "user"
         if not turns or turns[-1]["role"] != role:
             turns.append({"role": role, "content": []})
-        turns[-1]["content"] += _blocks(message, request)
+        turns[-1]["content"] += blocks[position]
         if position in marks:
-            turns[-1]["content"][-1] |= CLAUDE_MARK
+            turns[-1]["content"][-1] = turns[-1]["content"][-1] | CLAUDE_MARK
     return present(
         model=model,
         stream=True,
@@ -69,7 +70,7 @@ def _effort(effort: str) -> Json:
     return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
 
 
-def _blocks(message: Message, request: Request) -> list[Json]:
+def _blocks(message: Message, model: str, wants: Collection[str]) -> list[Json]:
     match message:
         case UserMessage():
             return _images(message.images) + _text(spoken(message))
@@ -79,12 +80,15 @@ def _blocks(message: Message, request: Request) -> list[Json]:
             return [{"type": "tool_result", "tool_use_id": message.call_id, "content": content}]
         case AssistantMessage():
             blocks = _text(message.text) + [_use(call) for call in message.calls]
-            thoughts = opaque(message, request) or []
+            thoughts = opaque(message, model) or []
             for place, thought in reversed(thoughts if blocks else []):
                 blocks.insert(min(place, len(blocks) - 1), thought)
             return blocks
         case _:
             assert_never(message)
+
+
+_BLOCKS = Wording(_blocks)
 
 
 def _text(text: str) -> list[Json]:

@@ -65,7 +65,7 @@ def _messages(request: Request) -> list[Json]:
                 }
                 for c in message.calls
             ]
-            thinking = (opaque(message, request) or {}).get("thinking")
+            thinking = (opaque(message, request.model.name) or {}).get("thinking")
             fields = present(content=message.text, tool_calls=calls, thinking=thinking)
         sent.append({"role": message.role, "content": ""} | fields)
     return sent

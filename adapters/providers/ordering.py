@@ -6,9 +6,12 @@ a message depends only on its neighbours and on what came before, which keeps pr
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from copy import copy
 from hashlib import sha256
+from typing import Self
 
+from tamago.adapters.providers.repeats import Earlier
 from tamago.domain.agent.tool_use import parse_arguments
 from tamago.domain.messages import (
     AssistantMessage,
@@ -32,15 +35,13 @@ BRIDGE = AssistantMessage(text="(I have read the results.)")
 NOTHING_SAID = UserMessage(text="…")
 NO_RESULT = "No result was recorded for this call. It may or may not have run."
 
-MOST_REMEMBERED = 8
-
 _ID, _SHORT_ID = re.compile(r"[A-Za-z0-9_-]{1,40}"), re.compile(r"[A-Za-z0-9]{9}")
 
 Placed = tuple[int, Message]
 """A message, with the position in the conversation of the last message that went into it."""
 
-_latest: dict[tuple[Message, frozenset[str]], "_Ordering"] = {}
-"""By their first message, the conversations ordered last. Most requests only extend one of them."""
+_conversations, _histories = Earlier["_Ordering"](), Earlier["_Ordering"]()
+"""A step's request extends the last conversation. A new turn's may extend only its history."""
 
 
 def in_order(request: Request, wants: Collection[str]) -> Request:
@@ -50,19 +51,27 @@ def in_order(request: Request, wants: Collection[str]) -> Request:
     row, no text is blank, and each call has an id of its own and is followed by one result.
     """
     conversation = request.conversation
-    key = conversation[0] if conversation else NOTHING_SAID, frozenset(wants)
-    ordering = _latest.pop(key, None)
+    key = conversation[:1], frozenset(wants)
+    ordering = _conversations.take(key)
     if not (ordering and ordering.leads_to(conversation)):
-        ordering = _Ordering(wants)
+        ordering = _of_history(request.history, key, wants)
     placed = ordering.extended(conversation)
     if not placed or placed[-1][1].role == "assistant":
         placed.append((len(conversation), NOTHING_SAID))
-    _latest[key] = ordering
-    if len(_latest) > MOST_REMEMBERED:
-        del _latest[next(iter(_latest))]
+    _conversations.keep(key, ordering)
     positions, messages = zip(*placed, strict=True)
     split = bisect_left(positions, len(request.history))
     return request.but(history=messages[:split], messages=messages[split:])
+
+
+def _of_history(history: tuple[Message, ...], key: Hashable, wants: Collection[str]) -> "_Ordering":
+    """Gives an ordering from which any conversation with this history can go on."""
+    ordering = _histories.take(key)
+    if not (ordering and ordering.leads_to(history)):
+        ordering = _Ordering(wants)
+    ordering.extended(history)
+    _histories.keep(key, ordering.copy())
+    return ordering if ordering.leads_to(history) else _Ordering(wants)
 
 
 class _Ordering:
@@ -75,6 +84,11 @@ class _Ordering:
         self._taken: set[str] = set()
         self._lacks_result = False
         """Whether a call has no result, which a later message might still bring."""
+
+    def copy(self) -> Self:
+        other = copy(self)
+        other._placed, other._taken = self._placed.copy(), self._taken.copy()
+        return other
 
     def leads_to(self, conversation: tuple[Message, ...]) -> bool:
         return not self._lacks_result and conversation[: len(self._done)] == self._done

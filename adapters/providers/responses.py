@@ -1,12 +1,14 @@
 """OpenAI's Responses API, used without any state on the server."""
 
 from collections.abc import Callable, Collection
+from itertools import chain
 from typing import assert_never
 from zlib import crc32
 
 from tamago.adapters.providers import caching
 from tamago.adapters.providers.faults import Refusal
 from tamago.adapters.providers.presets import OPENAI_MARKS, reasons
+from tamago.adapters.providers.repeats import Wording
 from tamago.adapters.providers.wire import (
     Format,
     Json,
@@ -54,22 +56,22 @@ def _body(request: Request, model: str, wants: Collection[str]) -> Json:
         max_output_tokens=request.model.max_tokens,
         tools=tools,
         instructions=request.system,
-        input=_input(request, OPENAI_MARKS in wants),
+        input=_input(request, wants),
     )
 
 
-def _input(request: Request, with_marks: bool) -> list[Json]:
-    groups = [_items(message, request) for message in request.conversation]
+def _input(request: Request, wants: Collection[str]) -> list[Json]:
+    groups, with_marks = _ITEMS.of(request, wants), OPENAI_MARKS in wants
     for position in caching.openai_marks(request) if with_marks else ():
         groups[position] = [caching.marked(groups[position][0], caching.OPENAI_MARK, "input_text")]
     if with_marks and caching.opening_size(request) >= caching.SMALLEST_PREFIX:
         first = caching.marked(groups[0][0], {}, "input_text")
         opening = {"type": "input_text", "text": caching.OPENING} | caching.OPENAI_MARK
         groups[0] = [first | {"content": [opening, *first["content"]]}]
-    return [item for group in groups for item in group]
+    return list(chain.from_iterable(groups))
 
 
-def _items(message: Message, request: Request) -> list[Json]:
+def _items(message: Message, model: str, wants: Collection[str]) -> list[Json]:
     match message:
         case UserMessage(images=()):
             return [{"role": "user", "content": spoken(message)}]
@@ -81,9 +83,12 @@ def _items(message: Message, request: Request) -> list[Json]:
             output = parts if message.images else message.text
             return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
         case AssistantMessage():
-            return _output(message, opaque(message, request))
+            return _output(message, opaque(message, model))
         case _:
             assert_never(message)
+
+
+_ITEMS = Wording(_items)
 
 
 def _images(images: tuple[Image, ...]) -> list[Json]:

@@ -59,6 +59,11 @@ class Transport(httpx2.AsyncClient):
         self._is_openai = is_openai
         self._proxy, self._trusted = proxy_for(base), _authorities(base)
 
+    def build_request(self, method: str, url: Any, **parts: Any) -> httpx2.Request:
+        """Adds none of httpx's headers, cookies or timeouts, since aiohttp has its own."""
+        parts.pop("timeout", None)
+        return httpx2.Request(method, url, **parts)
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         passed = {name: value for name, value in request.headers.items() if self._passes(name)}
         sent = await self._session.request(

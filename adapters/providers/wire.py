@@ -108,10 +108,10 @@ def tokens(usage: Json | None, *path: str) -> int:
     return max(int(found or 0), 0)
 
 
-def opaque(message: AssistantMessage, request: Request) -> Any:
-    """Gives what the provider wanted back, if this request goes to the same model."""
+def opaque(message: AssistantMessage, model: str) -> Any:
+    """Gives what the provider wanted back, if the message goes to the model that wrote it."""
     native = message.native
-    return json.loads(native.data) if native and native.model == request.model.name else None
+    return json.loads(native.data) if native and native.model == model else None
 
 
 def present(**fields: object) -> Json:

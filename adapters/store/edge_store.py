@@ -15,6 +15,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
+from cachetools import LRUCache
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
@@ -76,7 +77,7 @@ class SqliteEdges:
         self.path = path
         self._clock, self._days, self._most_bytes = clock, days, most_bytes
         self._waiting = deque[tuple[str, Edge]]()
-        self._latest: dict[tuple[str, str], tuple[int, int, Body]] = {}
+        self._latest: LRUCache[tuple[str, str], tuple[int, int, Body]] = LRUCache(SERIES_IN_MEMORY)
         """By channel and series: the last row's id, the length of its chain, and its body."""
         self._file = SideFile(path, _SCHEMA, patience=1, on_close=self._latest.clear)
         self._unchecked = most_bytes
@@ -186,8 +187,6 @@ class SqliteEdges:
         self._unchecked += len(data)
         if (id_ := added.lastrowid) and edge.series:
             self._latest[channel, edge.series] = id_, length + 1, edge.body
-            if len(self._latest) > SERIES_IN_MEMORY:
-                del self._latest[next(iter(self._latest))]
 
 
 def _erase(connection: sqlite3.Connection, condition: str, argument: object) -> int:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path, PosixPath
 
 from tamago.application.lookups import look_up
@@ -16,11 +16,14 @@ SKILLS_SCHEME = "skills:"
 CONFIG_CHANGE = "change Tamago's config folder"
 DOTFILE_CHANGE = "write a dotfile"
 
+_parsed = lru_cache(maxsize=64)(Path)
+"""The guards ask about the same few paths again and again, and pathlib is slow to parse one."""
+
 
 def real(path: Path, follow: Callable[[Path], str] = os.path.realpath) -> Path:
     """Where a path leads once its links are followed."""
     spelled = os.path.normpath(path)
-    return Path(look_up(f"target of {path}", partial(follow, path), spelled))
+    return _parsed(look_up(f"target of {path}", partial(follow, path), spelled))
 
 
 def is_within(path: Path | str, folder: Path | str) -> bool:
@@ -46,7 +49,11 @@ class Places:
 
     @property
     def real_home(self) -> Path:
-        return real(self.home or Path.home(), self._follow_once)
+        return real(self._home, self._follow_once)
+
+    @cached_property
+    def _home(self) -> Path:
+        return self.home or Path.home()
 
     @cached_property
     def _follow_once(self) -> Callable[[Path], str]:
@@ -64,7 +71,7 @@ class Places:
                 raise Failed(f"{text} leads out of the skills folder.")
             return path
         if text == "~" or text.startswith("~/"):
-            path = (self.home or Path.home()) / text[1:].lstrip("/")
+            path = self._home / text[1:].lstrip("/")
         else:
             path = Path(workspace, text)
         return self._in_copy(path, workspace) if is_copy(workspace) else path

@@ -34,7 +34,7 @@ class Setups:
         """The stages that look at the skills which the others have loaded."""
         self._store = store
         self._toolbox = toolbox
-        self._loaded = False
+        self._latest: Setup | None = None
 
     def for_chat(self, origin: Origin) -> Setup:
         setup = self.base.but(tools=self._toolbox.offered(origin))
@@ -48,10 +48,11 @@ class Setups:
         if not effect.bare:
             # The first setup builds the tools' schemas. Most later ones find that nothing changed,
             # and in the thread each of their system calls would queue for the interpreter's lock.
-            do = self._store.do_inline if self._loaded else self._store.do
+            do = self._store.do_inline if self._latest else self._store.do
             setup = await do(lambda: self.for_chat(run.origin))
-            self._loaded = True
-            return SetupRead(setup=setup)
+            # As the same object, an unchanged setup is not redacted or hashed again.
+            self._latest = self._latest if setup == self._latest else setup
+            return SetupRead(setup=self._latest)
         tools = [*(self._toolbox.tools[name] for name in effect.tools), *run.functions.values()]
         setup = self.base.but(tools=tuple(tool.spec for tool in tools))
         return SetupRead(setup=with_options(setup, run.started))

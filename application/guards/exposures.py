@@ -1,8 +1,9 @@
 """Works out from the log what a live run's requests hold, earlier turns included."""
 
-from collections import OrderedDict
 from threading import Lock
 from weakref import WeakKeyDictionary
+
+from cachetools import LRUCache
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
@@ -22,7 +23,7 @@ class Exposures:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._live = WeakKeyDictionary[Run, IntakeFold]()
-        self._ended = OrderedDict[str, Intake]()
+        self._ended: LRUCache[str, Intake] = LRUCache(MOST_KEPT)
         """The intakes of the ended runs that were last needed."""
         self._keeping = Lock()
 
@@ -67,8 +68,9 @@ class Exposures:
         return total
 
     def _intake(self, run: str) -> Intake | None:
-        if known := self._ended.get(run):
-            return self._keep(run, known)
+        with self._keeping:
+            if known := self._ended.get(run):
+                return known
         if not (entries := self._store.log.stream(run)):
             return None
         intake = IntakeFold().of(entries)
@@ -78,7 +80,4 @@ class Exposures:
     def _keep(self, run: str, intake: Intake) -> Intake:
         with self._keeping:
             self._ended[run] = intake
-            self._ended.move_to_end(run)
-            if len(self._ended) > MOST_KEPT:
-                self._ended.popitem(last=False)
         return intake

@@ -49,11 +49,11 @@ def keep_transcript(flow: Flow, loop: Loop, recalled: Recalled, ending: str) -> 
     if recalled.related:
         # The first message showed older records, which are other turns' text and not this one's.
         messages = [messages[0].but(note=""), *messages[1:]]
-    whole = closed(messages, ending, setup)
+    whole, offered = closed(messages, ending, setup), set(setup.tools)
     kept = TranscriptKept(
         messages=whole,
         tokens=size_of(whole),
-        unlocked=tuple(spec for spec in loop.tool_use.tools if spec not in setup.tools),
+        unlocked=tuple(spec for spec in loop.tool_use.tools if spec not in offered),
         guest=loop.tool_use.started.guest,
     )
     flow.note(kept)

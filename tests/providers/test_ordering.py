@@ -1,12 +1,14 @@
 """Any conversation goes out in an order that strict servers take."""
 
+from itertools import product
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tamago.adapters.providers.hosted import FORMATS
 from tamago.adapters.providers.ordering import ALTERNATION, BRIDGE, in_order
-from tamago.adapters.providers.presets import known_wants
+from tamago.adapters.providers.presets import CLAUDE_MARKS, OPENAI_MARKS, known_wants
 from tamago.domain.messages import (
     AssistantMessage,
     Image,
@@ -67,6 +69,22 @@ def test_a_conversation_that_grows_is_ordered_as_it_would_be_afresh(messages, wa
         asked = request("openai:m").but(history=messages[: length // 2])
         asked = asked.but(messages=messages[length // 2 : length])
         assert in_order(asked, wants) == in_order(asked, (*wants, f"afresh {length}"))
+        unsplit = asked.but(history=(), messages=asked.conversation)
+        whole = in_order(unsplit, (*wants, f"unsplit {length}"))
+        assert in_order(asked, wants).conversation == whole.conversation
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(
+    st.lists(MESSAGE, min_size=1, max_size=6).map(tuple), st.lists(MESSAGE, max_size=3).map(tuple)
+)
+def test_a_request_is_worded_alike_whatever_was_sent_before_it(messages, others):
+    wants = (CLAUDE_MARKS, OPENAI_MARKS)
+    for (name, format), length in product(FORMATS.items(), range(1, len(messages) + 1)):
+        for own in (others, messages[length : length + 1]):
+            asked = request("openai:m").but(history=messages[:length], messages=own)
+            afresh = (*wants, f"afresh {name} {asked}")
+            assert format.body(asked, "m", wants) == format.body(asked, "m", afresh)
 
 
 async def test_results_stay_with_their_calls_when_ids_repeat_across_turns(server, model):
