@@ -6,6 +6,10 @@ from pathlib import Path
 
 from tamago.adapters.commands.pieces import PIECE
 from tamago.adapters.workspace.output import clean_cut, shown
+from tamago.application.edges import collector
+from tamago.application.ports import OutputPage
+from tamago.domain.history.edges import FileRead
+from tamago.domain.history.tool_edges import LARGEST_OUTPUT, output_path
 from tamago.domain.redaction import Redactor
 from tamago.domain.text import OUTPUT_LIMIT
 
@@ -39,6 +43,16 @@ class KeptOutput:
     @property
     def size(self) -> int:
         return max(start + len(data) for start, data in self.stretches.items())
+
+    def notice(self, command_id: str) -> None:
+        """Offers the whole as an edge, so that a rerun can cut it anew."""
+        if (noticed := collector()) is not None and 0 < self.size <= LARGEST_OUTPUT:
+            noticed.append(FileRead.of(output_path(command_id), self.stretches[0]))
+
+    def read(self, offset: int | None) -> OutputPage:
+        """Gives the page at an offset, or without one the overview."""
+        text, end = self.overview() if offset is None else self.page(offset)
+        return OutputPage(text, self.size if end is None else end, self.size)
 
     def overview(self) -> tuple[str, int | None]:
         """All of it if it fits. Else its start and end, and the offset at which the start stops."""

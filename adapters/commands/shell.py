@@ -138,8 +138,8 @@ class SupervisedShell:
         if not folder.path.exists():
             return None
         output = KeptOutput.load(folder.path, self._launcher.redactor)
-        text, end = output.overview() if offset is None else output.page(offset)
-        return OutputPage(text, output.size if end is None else end, output.size)
+        output.notice(command_id)
+        return output.read(offset)
 
     def kept(self) -> list[str]:
         return [path.name for path in self._root.glob("*") if path.name != UNBEGUN]
@@ -153,11 +153,14 @@ class SupervisedShell:
         self._folder(command_id).remove()
 
     def _exited(self, folder: CommandFolder) -> Exited:
-        text, cut_at = KeptOutput.load(folder.path, self._launcher.redactor).overview()
+        output = KeptOutput.load(folder.path, self._launcher.redactor)
+        text, cut_at = output.overview()
         if cut_at is not None:
             folder.keep_for_reading()
         if folder.ending[2:] == ["partial"]:
             text += "\n[The rest of the output is lost: it could not be written to disk.]"
+        else:
+            output.notice(folder.path.name)
         exited = Exited(text, None, cut_at=cut_at, reach=folder.reach)
         match folder.ending:
             case ["exited", status, _]:

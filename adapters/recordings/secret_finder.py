@@ -16,8 +16,9 @@ from tamago.adapters.confinement.survey import survey
 from tamago.adapters.secret_names import is_secret, secrets_within
 from tamago.application.history.record import RecordedRuns
 from tamago.domain.errors import Failed
-from tamago.domain.history.edges import LookedUp
+from tamago.domain.history.edges import FileRead, LookedUp
 from tamago.domain.history.secret_files import printed_from_secret_files, shown_of_secret_files
+from tamago.domain.history.shared_files import with_files_masked
 from tamago.domain.history.sharing import texts_in
 from tamago.domain.history.undo import workspace_of
 from tamago.domain.redaction import MARKER, SHORTEST_SECRET
@@ -55,6 +56,10 @@ def secrets_in(record: RecordedRuns, workspaces: Iterable[Path] = ()) -> set[str
     )
     texts = set(map(_unescaped, texts_in(entries)))
     texts |= {_unescaped(edge.text) for edge in record.edges if isinstance(edge, LookedUp)}
+    # A copy of a file or an output keeps a little more than the model was shown.
+    _, masked = with_files_masked(record.runs, record.edges)
+    copies = (edge for edge in masked if isinstance(edge, FileRead) and edge.encoding == "utf-8")
+    texts |= {line for copy in copies for line in copy.body if line.strip("~\r\n")}
     found = {secret for text in texts for secret in _in_any_text(text)}
     if filed := {secret for text in files for secret in _in_credentials(text)} - found:
         whole = "\n".join(texts)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from pydantic.json_schema import SkipJsonSchema
@@ -11,9 +11,11 @@ from pydantic.json_schema import SkipJsonSchema
 from tamago.application.background.commands import KIND
 from tamago.application.background.jobs import BackgroundJob, BackgroundJobs, JobEnding, duration
 from tamago.application.engine.run import Run
+from tamago.application.lookups import looked_up
 from tamago.application.tools.tool import Parameters, parsed_arguments, tool_spec
 from tamago.domain.background.events import STEP_ID, run_of
 from tamago.domain.errors import Failed, Stopped, UsageError
+from tamago.domain.history.tool_edges import RAN_HERE
 from tamago.domain.messages import ToolSpec
 from tamago.domain.text import fenced
 from tamago.domain.tools import Risk, ToolReturned
@@ -67,7 +69,8 @@ class JobTool:
         try:
             job = await jobs.find(name, run.channel)
         except UsageError:
-            if request.action == "read" and await self._ran_here(name, run):
+            ran_here = partial(self._ran_here, name, run)
+            if request.action == "read" and await looked_up(RAN_HERE, bool, ran_here):
                 return await jobs.kinds[KIND].read(name, request.offset)
             raise
         if request.action == "stop":

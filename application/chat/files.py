@@ -2,18 +2,22 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from types import NoneType
 
 from pydantic import Field
 
 from tamago.application.chat.front import Front, FrontError
 from tamago.application.chat.gateway import Gateways
 from tamago.application.engine.run import Origin, Run
+from tamago.application.lookups import looked_up, note
 from tamago.application.services import backoff
 from tamago.application.tools.tool import Parameters
 from tamago.domain.chat.conversations import FileSent, FileStored
 from tamago.domain.chat.events import MessageSent
 from tamago.domain.errors import Failed
+from tamago.domain.history.tool_edges import UPLOAD
 
 ATTEMPTS = 5
 REMARK_SECONDS = 10
@@ -47,11 +51,16 @@ class ChatFiles:
         if run.redactor.finds_in_file(data):
             raise Failed(f"{path.name} holds one of Tamago's secrets, so it was not sent.")
         name, caption = path.name, order.caption
+        note(UPLOAD, {"name": name, "size": len(data), "caption": caption})
+        transfer = partial(self._transfer, front, name, data, caption, run)
+        await looked_up("the upload", NoneType, transfer)
+        return f"Sent {name}."
+
+    async def _transfer(self, front: Front, name: str, data: bytes, caption: str, run: Run) -> None:
         if front.limits.reads_log:
             await self._store(FileStored(name=name, data=data, run=run.id), caption, run)
         else:
             await self._upload(front, run, lambda at: front.upload(at, name, data, caption))
-        return f"Sent {name}."
 
     async def _store(self, file: FileStored, caption: str, run: Run) -> None:
         store = self.gateways.chats.store

@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tamago.application.background.jobs import call_id
 from tamago.application.edges import Edges
 from tamago.application.engine.run import Performer, Run
 from tamago.application.lookups import noting
 from tamago.domain.agent.model import AskModel
+from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.engine.events import Effect, Event
-from tamago.domain.guards.exposure import COMMANDS
 from tamago.domain.history.edges import Edge, FileRead, LookedUp, ModelExchange
 from tamago.domain.history.secret_files import without_credentials
+from tamago.domain.history.tool_edges import SHOWING_OUTPUT, output_path
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed
 
 Replacing = Literal["", "whole", "in part"]
@@ -22,7 +24,12 @@ FILE_TOOLS: Mapping[str, Replacing] = {
     "edit_file": "in part",
 }
 
-LOOKING_TOOLS = ("schedule", "fetch", *COMMANDS)
+_READING: Mapping[str, Replacing] = {
+    **FILE_TOOLS,
+    **dict.fromkeys(("send_file", *SHOWING_OUTPUT), ""),
+}
+
+LOOKING_TOOLS = ("schedule", "fetch", "web_search", "send_file", *SHOWING_OUTPUT)
 
 
 async def tap_model(
@@ -40,7 +47,7 @@ async def tap_model(
 
 @dataclass(eq=False, repr=False)
 class FileTap:
-    """Keeps what the file tools and their `aliases` read. See `FileRead` for the folders."""
+    """Keeps the files that tools and their `aliases` read. See `FileRead` for the folders."""
 
     edges: Edges
     aliases: Mapping[str, str]
@@ -50,11 +57,15 @@ class FileTap:
     async def call(
         self, perform: Performer[Any], effect: CallTool, run: Run, address: str
     ) -> Event:
-        replaced = FILE_TOOLS.get(self.aliases.get(effect.name, effect.name))
+        replaced = _READING.get(self.aliases.get(effect.name, effect.name))
         if replaced is None or effect.name in run.functions:
             return await perform(effect, run, address)
         with self.edges.collecting() as noticed:
             result = await perform(effect, run, address)
+        if effect.name in SHOWING_OUTPUT:
+            # Other jobs may have been found to have ended meanwhile.
+            own = output_path(_command_of(effect, run, address))
+            noticed = [edge for edge in noticed if getattr(edge, "path", "") == own]
         about = {"replaced": replaced, "config": self.config, "home": self.home}
         self.edges.keep(run.channel, run.id, address, [e.but(**about) for e in _best(noticed)])
         return result
@@ -82,6 +93,13 @@ class LookupTap:
             edge = LookedUp.of(answers).but(config=self.config, home=self.home)
             self.edges.keep(run.channel, run.id, address, [edge])
         return result
+
+
+def _command_of(call: CallTool, run: Run, address: str) -> str:
+    if call.name != "job":
+        return call_id(run, address)
+    asked = arguments_in(call.arguments)
+    return str(asked.get("id")) if asked.get("action") == "read" else ""
 
 
 def _best(noticed: Collection[Edge]) -> list[FileRead]:

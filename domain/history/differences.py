@@ -25,6 +25,7 @@ from tamago.domain.history.edges import (
     ModelExchange,
     last_attempt,
 )
+from tamago.domain.history.tool_edges import UPLOAD
 from tamago.domain.memory.facts import FactDropped, FactKept
 from tamago.domain.memory.records import (
     ConversationStarted,
@@ -118,8 +119,16 @@ class Side:
     @cached_property
     def commands(self) -> dict[str, object]:
         """By step: what the shell was given, such as a command's folder and reach."""
+        return self._noted(COMMAND)
+
+    @cached_property
+    def uploads(self) -> dict[str, object]:
+        """By step: the name, size and caption of a file for the chat."""
+        return self._noted(UPLOAD)
+
+    def _noted(self, name: str) -> dict[str, object]:
         noted = {e.step: e.answers or {} for e in self.edges if isinstance(e, LookedUp)}
-        return {step: answers[COMMAND] for step, answers in noted.items() if COMMAND in answers}
+        return {step: answers[name] for step, answers in noted.items() if name in answers}
 
     @cached_property
     def exchanges(self) -> dict[str, list[ModelExchange]]:
@@ -208,10 +217,11 @@ def _posted(exchange: ModelExchange | None) -> str:
 
 
 def _noted(recorded: Side, today: Side) -> Iterator[_Pair]:
-    """What a step gave the shell is in no event, and has no effect on a recorded result."""
-    for step, command in today.commands.items():
-        if (earlier := recorded.commands.get(step, command)) != command:
-            old, new = (readable_json(json.dumps(each)) for each in (earlier, command))
+    """What a step gave the shell or the chat is in no event, and changes no recorded result."""
+    then = recorded.commands | recorded.uploads
+    for step, given in (today.commands | today.uploads).items():
+        if (earlier := then.get(step, given)) != given:
+            old, new = (readable_json(json.dumps(each)) for each in (earlier, given))
             yield "tool", step, old, new
 
 

@@ -15,6 +15,7 @@ from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.engine.events import Entry
 from tamago.domain.errors import Failed
+from tamago.domain.guards.exposure import COMMANDS
 from tamago.domain.history.edges import PAGE, Edge, FileRead, LookedUp
 from tamago.domain.text import OUTPUT_LIMIT
 from tamago.domain.tools import CallTool, ToolReturned
@@ -45,11 +46,13 @@ def with_files_masked(runs: Runs, edges: Sequence[Edge]) -> tuple[Runs, list[Edg
 class _Files:
     def __init__(self, runs: Runs, edges: Sequence[Edge]) -> None:
         self._arguments: dict[tuple[str, str], Arguments] = {}
+        self._tools: dict[tuple[str, str], str] = {}
         self._results: dict[tuple[str, str], ToolReturned] = {}
         for entry in (entry for run in runs for entry in run):
             step = entry.stream, entry.address
             if isinstance(entry.event, CallTool):
                 self._arguments[step] = dict(arguments_in(entry.event.arguments))
+                self._tools[step] = entry.event.name
             elif isinstance(entry.event, ToolReturned):
                 self._results[step] = entry.event
             elif isinstance(opened := entry.event, AttachmentOpened):
@@ -70,7 +73,11 @@ class _Files:
             # Only the encoding of what was overwritten counted, and plain UTF-8 needs no copy.
             plain = _is_plain(edge) and not edge.text.startswith(BOM)
             return edge.but(body=()) if plain else edge.without_content()
-        result = self._results.get((edge.stream, edge.step))
+        step = edge.stream, edge.step
+        result, tool = self._results.get(step), self._tools.get(step)
+        if tool == "send_file":
+            # The model saw none of it, and only its size counts.
+            return edge.but(body=("~" * len(edge.data),), encoding="utf-8")
         if result and result.images and _METADATA.search(edge.data):
             # The model is shown a picture without its metadata, which may say where it was taken.
             return edge.without_content()
@@ -80,6 +87,9 @@ class _Files:
             return edge.without_content()
         if edge.replaced:
             return self._edited(edge, str(asked.get("old")), str(asked.get("new")))
+        if tool in COMMANDS or (tool == "job" and asked.get("offset") is None):
+            half, size = OUTPUT_LIMIT // 2, len(edge.data)
+            return self._masked(edge, [(0, min(half, size)), (max(size - half, 0), size)])
         return self._masked(edge, [_page(edge.data, asked)])
 
     def page(self, edge: Edge) -> Edge:
@@ -102,6 +112,7 @@ class _Files:
         asked, result = self._arguments.get(step, {}), self._results.get(step)
         from_the_start = not any(map(asked.get, _PARTS)) and asked.get("page") in (None, 0, 1)
         read = isinstance(edge, FileRead) and not edge.replaced
+        read = read and self._tools.get(step) != "send_file"
         return bool(read and from_the_start and result and result.ok and _MORE not in result.text)
 
     def _edited(self, edge: FileRead, old: str, new: str) -> FileRead:

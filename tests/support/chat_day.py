@@ -59,13 +59,13 @@ class Day:
 
 
 @asynccontextmanager
-async def chat_day(folder, *, model="openai:gpt-6.2-sol", **settings):
+async def chat_day(folder, *, model="openai:gpt-6.2-sol", real_shell=False, **settings):
     with ModelServer() as server:
         settings = {"llm_model": model, "approval": "off", **server.settings, **settings}
         async with World(
             folder,
             provider=None,
-            shell=FakeShell(),
+            shell=None if real_shell else FakeShell(),
             bot=BOT,
             telegram_allow_users=(OWNER,),
             **settings,

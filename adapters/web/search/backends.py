@@ -11,9 +11,11 @@ from tamago.adapters.web.guard import Guard
 from tamago.adapters.web.search.services import search_at, search_brave, search_tavily
 from tamago.application.budget import Budget
 from tamago.application.engine.run import Run
+from tamago.application.lookups import look_up, looked_up
 from tamago.application.ports import Clock
 from tamago.application.tools.web_search import Findings, search_web
 from tamago.domain.errors import Failed
+from tamago.domain.history.tool_edges import BACK_ENDS
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,12 @@ class Backends:
         return [name for name in usable if usable[name] and self.online]
 
     async def search(self, query: str, run: Run) -> str:
-        asking = {name: partial(self._ask, name, run) for name in self.order}
+        order = look_up(BACK_ENDS, lambda: " ".join(self.order), "").split()
+        asking = {name: partial(self._findings, name, run) for name in order}
         return await search_web(asking, query, run.redactor)
+
+    async def _findings(self, name: str, run: Run, query: str) -> Findings:
+        return await looked_up(f"what {name} found", Findings, partial(self._ask, name, run, query))
 
     async def _ask(self, name: str, run: Run, query: str) -> Findings:
         match name:

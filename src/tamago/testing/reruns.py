@@ -59,6 +59,11 @@ class Rerun(Replayed):
         return list(self.side.commands.values())
 
     @property
+    def uploads(self) -> list[Any]:
+        """The files that the user is sent: each one's `name`, `size` and `caption`."""
+        return list(self.side.uploads.values())
+
+    @property
     def formatting(self) -> list[Any]:
         """The formatting of each reply in its front's own terms, such as Telegram's entities."""
         return [json.loads(part.styles) for part in self.side.delivered]

@@ -4,11 +4,12 @@ The record answers unless a step is known to reach nothing outside the scratch w
 """
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from tamago.adapters.lazy_imports import import_openai
 from tamago.adapters.projects.tools import ALIASES
@@ -22,14 +23,18 @@ from tamago.application.lookups import answering
 from tamago.domain.agent.files import FileChanged
 from tamago.domain.agent.model import AskModel, ModelAnswered, ModelFailed
 from tamago.domain.agent.questions import AskPerson, CheckInbox, PersonAnswered
+from tamago.domain.agent.spending import SearchBilled
+from tamago.domain.agent.stubs import REOPEN
 from tamago.domain.agent.tool_use import arguments_in
 from tamago.domain.chat.commands import RunCommand
+from tamago.domain.chat.conversations import FileSent
 from tamago.domain.chat.message_turn import AttachmentOpened, OpenAttachment
 from tamago.domain.engine.events import Effect, Event, StepInterrupted
 from tamago.domain.errors import Failed
 from tamago.domain.guards.events import OutsideWrote
 from tamago.domain.guards.exposure import COMMANDS
 from tamago.domain.history.edges import ENDING, PAGE
+from tamago.domain.history.tool_edges import BACK_ENDS, RAN_HERE, SHOWING_OUTPUT, UPLOAD
 from tamago.domain.history.undo_events import WorkspaceChanged
 from tamago.domain.memory.records import Recall
 from tamago.domain.redaction import MARKER
@@ -37,8 +42,9 @@ from tamago.domain.schedules.jobs import ScheduleCreated
 from tamago.domain.tools import AssessRisk, CallTool, RiskAssessed, ToolReturned
 from tamago.wiring.edges import file_tap, lookup_tap
 from tamago.world.commands import ON_MEMORY, Commands, has_memory_for, with_lookups
+from tamago.world.outputs import RecordedShell
 from tamago.world.recalls import recall
-from tamago.world.script import INSTANT, Perform, Script
+from tamago.world.script import INSTANT, Attempt, Perform, Script
 from tamago.world.services import Service, Services
 from tamago.world.verdicts import Verdicts
 from tamago.world.world import World
@@ -46,6 +52,16 @@ from tamago.world.world import World
 TICK = timedelta(milliseconds=1)
 LONGEST_STEP = timedelta(hours=2)
 """A step that took longer ends after this, unless it waited for a person."""
+
+NEEDED = dict.fromkeys(COMMANDS, ENDING) | {
+    "job": RAN_HERE,
+    "fetch": PAGE,
+    "web_search": BACK_ENDS,
+    "send_file": UPLOAD,
+}
+"""The tools that reach the outside only through lookups, each with the one that shows it did."""
+
+_NUMBER_OR_TIME = re.compile(r"(-\d{8}-\d{6})?(-\d+)?(?=(\.[^./]*)?$)")
 
 
 class Answers:
@@ -147,10 +163,10 @@ class Answers:
                 return None
             case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
                 return await self._file_tool(script, step.address if step else at, run, perform)
-            case CallTool(name=name) if step and name in (*COMMANDS, "fetch"):
-                needed = PAGE if name == "fetch" else ENDING
-                returned = isinstance(step.result, ToolReturned)
-                return await with_lookups(script, step, perform, needed) if returned else None
+            case CallTool(name=name) if step and name in NEEDED:
+                return await self._reaching_out(script, step, name, run, at, perform)
+            case CallTool(name=REOPEN.name):
+                return await perform() if self._commands.can_reopen(script, step) else None
             case CallTool(name="schedule") if step and _action(effect) in ("list", "cancel"):
                 return await with_lookups(script, step, perform)
             case CallTool(name="schedule") if script.has_window:
@@ -160,6 +176,27 @@ class Answers:
             case RunCommand():
                 return await self._commands.carry_out(script, step, effect, perform)
         return None
+
+    async def _reaching_out(
+        self, script: Script, step: RecordedStep, name: str, run: Run, at: str, perform: Attempt
+    ) -> Event | None:
+        """Runs all of a tool that lies before and after the outside, which the record answers."""
+        if not isinstance(step.result, ToolReturned):
+            return None
+        if name == "send_file":
+            perform = partial(self._file_tool, script, step.address, run, perform)
+        kept = script.files_read(step.address) if name in SHOWING_OUTPUT else []
+        if printed := next((each for each in kept if not each.withheld), None):
+            cast(RecordedShell, self._world.app.shell).give(printed)
+            self._world.app.chats.edges.keep(run.channel, run.id, at, [printed])
+        elif name == "job":
+            return None
+        if result := await with_lookups(script, step, perform, NEEDED[name], printed):
+            # The bill of a search, or the place of a file in the log, came from within a lookup.
+            for fact in step.facts:
+                if isinstance(fact, SearchBilled | FileSent):
+                    run.record(fact)
+        return result
 
     async def _model(
         self, script: Script, step: RecordedStep, effect: AskModel, run: Run, at: str
@@ -193,7 +230,7 @@ class Answers:
         finally:
             self._disk_in_use.release()
 
-    async def _file_tool(self, script: Script, at: str, run: Run, perform: Perform) -> Event | None:
+    async def _file_tool(self, script: Script, at: str, run: Run, perform: Attempt) -> Event | None:
         found = script.files_read(at)
         disk = self._world.app.disk
         assert disk
@@ -229,8 +266,7 @@ class Answers:
             with answering({SPOKEN: {"found": recorded.text}}):
                 today = await self._world.app.runner.performers[OpenAttachment](effect, run, at)
         # A photo is named by the second, and a name that was taken had been changed.
-        renamed = recorded.path.rpartition("/")[2] != attachment.name
-        if renamed and isinstance(today, AttachmentOpened) and today.path:
+        if isinstance(today, AttachmentOpened) and _as_sent(today.path) == _as_sent(recorded.path):
             return today.but(path=recorded.path, picture=today.picture and recorded.picture)
         return today
 
@@ -251,11 +287,15 @@ def _met_a_secret(effect: Effect[Event], step: RecordedStep) -> bool:
     match effect:
         case AssessRisk(call=call):
             return MARKER in call.arguments
-        case CallTool(name=name) if name not in (*ON_MEMORY, "schedule"):
+        case CallTool(name=name) if name not in (*ON_MEMORY, "schedule", REOPEN.name):
             return MARKER in effect.arguments
         case CallTool() | RunCommand():
             return MARKER in repr((effect, step.result))
     return False
+
+
+def _as_sent(path: str) -> str:
+    return _NUMBER_OR_TIME.sub("", path)
 
 
 def _action(call: CallTool) -> object:

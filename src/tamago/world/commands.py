@@ -9,10 +9,12 @@ from tamago.application.history.recorded_steps import RecordedStep
 from tamago.application.lookups import answering
 from tamago.domain.chat.commands import RunCommand
 from tamago.domain.engine.events import Entry, Event
+from tamago.domain.history.edges import FileRead
 from tamago.domain.learning import LibraryChanged
 from tamago.domain.memory.records import MemoriesQuoted
 from tamago.domain.schedules.jobs import ScheduleCreated, ScheduleMoved
-from tamago.world.script import Perform, Script
+from tamago.world.outputs import cut_anew
+from tamago.world.script import Attempt, Perform, Script
 
 SEARCHES = ("search_memory", "search")
 ON_MEMORY = ("remember", "new", "facts", "summary", *SEARCHES)
@@ -48,6 +50,12 @@ class Commands:
             return await with_lookups(script, step, perform)
         return None
 
+    def can_reopen(self, script: Script, step: RecordedStep | None) -> bool:
+        """Tells whether the runs that hold the results which `reopen` found are all rerun."""
+        if quoted := _quoted(step):
+            return not script.is_fork and quoted.issubset(self._runs)
+        return script.memories is not None and script.has_results
+
     def _has_turn(self, script: Script, step: RecordedStep) -> bool:
         """Whether the world has the turn that was taken back, and all that it had left behind."""
         turns = [self._runs.get(id_) for id_ in _quoted(step)]
@@ -61,11 +69,16 @@ _OUTSIDE_MEMORY = (ScheduleCreated, ScheduleMoved, LibraryChanged)
 
 
 async def with_lookups(
-    script: Script, step: RecordedStep, perform: Perform, needed: str = ""
+    script: Script,
+    step: RecordedStep,
+    perform: Attempt,
+    needed: str = "",
+    printed: FileRead | None = None,
 ) -> Event | None:
     """Takes a step anew with the answers that it had looked up, if the record has them.
 
     Without the `needed` answer the step had gone another way, such as into the background.
+    `printed` is the whole output of its command.
     """
     edge = script.lookups_at(step.address)
     if (answers := edge.answers if edge else None) is None:
@@ -73,7 +86,7 @@ async def with_lookups(
         return None
     if needed and needed not in answers:
         return None
-    with answering(answers):
+    with answering(cut_anew(answers, printed) if printed else answers):
         return await perform()
 
 

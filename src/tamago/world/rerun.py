@@ -11,7 +11,7 @@ from functools import partial
 from itertools import accumulate, chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NoReturn
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from tamago.adapters.store.scratch_log import ScratchLog
@@ -21,7 +21,7 @@ from tamago.application.engine.run import Performer, Run
 from tamago.application.history.record import RecordedRuns, edges_around
 from tamago.application.history.recorded_steps import RecordedSteps
 from tamago.application.history.replay import Swaps
-from tamago.application.ports import Duplicate
+from tamago.application.ports import Duplicate, Shell
 from tamago.domain.agent.transcripts import TranscriptKept
 from tamago.domain.chat.events import UpdateIgnored
 from tamago.domain.chat.summarizing import SummaryMade, SummaryStarted
@@ -39,6 +39,7 @@ from tamago.projections.memory import scratch
 from tamago.world.answers import Answers
 from tamago.world.commands import Commands
 from tamago.world.cues import Cue, Cues, bot_in
+from tamago.world.outputs import Nothing, RecordedShell
 from tamago.world.recalls import zone_of
 from tamago.world.script import Script
 from tamago.world.services import NOBODY, Services
@@ -56,7 +57,7 @@ GAPS = {
     "meaning": "no embeddings: a search by meaning is as recorded",
     "wire": "no raw response: the model's answer is as recorded",
     "files": "no copy of a file: what was made of it is as recorded",
-    "lookups": "no lookups: a verdict, a command's result or a page is as recorded",
+    "lookups": "no lookups: a verdict, or what a tool found outside, is as recorded",
     "secrets": "a redacted secret: what a guard, a tool or a command made of it is as recorded",
     "delivery": "no delivered parts to compare the replies with",
 }
@@ -112,19 +113,6 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-class _Nothing:
-    """Stands where the model and the shell would be, which a rerun never reaches."""
-
-    def kept(self) -> list[str]:
-        return []
-
-    def __getattr__(self, name: str) -> Any:
-        return self._refuse
-
-    def _refuse(self, *arguments: object) -> NoReturn:
-        raise Failed("A rerun asks no model and runs no command.")
-
-
 def _world(record: RecordedRuns, folder: Path) -> World:
     placed = (e for e in record.edges if isinstance(e, FileRead | LookedUp) and e.config)
     folders = next(placed, LookedUp())
@@ -133,11 +121,11 @@ def _world(record: RecordedRuns, folder: Path) -> World:
         with suppress(KeyError, ValueError, OSError):
             zone = ZoneInfo(zone_of(recalled))
     chats = any(run[0].channel.startswith("telegram/") for run in record.runs)
-    nothing: Any = _Nothing()
+    nothing: Any = Nothing()
     return World(
         folder,
         provider=nothing,
-        shell=nothing,
+        shell=cast(Shell, RecordedShell()),
         bot=(bot_in(record) or BOT) if chats else None,
         disk=ScratchDisk(folder / "disk", Path("/", folders.config), Path("/", folders.home)),
         open_log=ScratchLog,

@@ -15,6 +15,9 @@ INSTANT = timedelta(milliseconds=50)
 Perform = Callable[[], Awaitable[Event]]
 """Has today's code take a step."""
 
+Attempt = Callable[[], Awaitable[Event | None]]
+"""The same, or gives None if the record has to answer after all."""
+
 
 @dataclass
 class Script:
