@@ -11,10 +11,12 @@ from tamago.adapters.recordings.reader import Recording
 from tamago.adapters.recordings.writer import record_lines
 from tamago.app import App
 from tamago.application.history.record import with_tasks
+from tamago.cli.common import tell
 from tamago.domain.errors import UsageError
 from tamago.domain.text import counted
 from tamago.testing.generated import recording_and_test, source_of_test
 from tamago.wiring.history import for_sharing, record_of
+from tamago.world.mending import mended
 
 
 async def export_runs(
@@ -25,7 +27,10 @@ async def export_runs(
     record = record_of(tamago, with_tasks(tamago.log, ids))
     if source:
         record = record.after(Recording(source).record().past)
-    record = for_sharing(tamago, record, foreign=bool(source))
+    record, taken_anew = await mended(record, for_sharing(tamago, record, foreign=bool(source)))
+    if taken_anew:
+        runs = counted(taken_anew, "run")
+        tell(f"The requests of {runs} were worked out anew, to fit the redacted text.")
     if str(output) == "-":
         if test:
             raise UsageError("--test needs a file: give one with -o.")
