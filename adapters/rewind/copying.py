@@ -3,7 +3,7 @@
 import marshal
 import os
 import stat
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -18,6 +18,7 @@ from tamago.adapters.rewind.store import NOW, Limits, SnapshotStore, keep, packe
 from tamago.adapters.rewind.walk import Allowance, Listing, Stamp, Walk
 from tamago.adapters.store.file import used_bytes
 from tamago.domain.history.changes import PathState
+from tamago.domain.history.restoring import INSTALLED, packages_of
 
 NO_TIME = "there was no time to copy it"
 FULL = "the snapshot store was full"
@@ -69,6 +70,8 @@ class Copier:
         db.execute("INSERT INTO walks SELECT 0 WHERE NOT EXISTS (SELECT * FROM walks)")
         ((number,),) = db.execute("UPDATE walks SET number = number + 1 RETURNING number")
         copying = _Copying(db, root, known, self._limits, guarded=self._guarded)
+        # What an action installs is copied, so that an undo can remove it.
+        copying.skipped = _large_packages(walk, known, root, self._limits) if thorough else set()
         with copying.held:
             for path, stamp in walk.changed.items():
                 copying.note(path, stamp, number, walk.began)
@@ -96,6 +99,8 @@ class _Copying:
         self._db, self._root, self._known, self._limits = db, os.fsencode(root), known, limits
         self._allowance, self._room = Allowance(limits.seconds), limits.size - used_bytes(db)
         self._tools_user = Path(root).stat().st_uid if guarded else None
+        self.skipped: Collection[str] = ()
+        """The files that are listed, and never copied."""
         self.held = ExitStack()
         """Holds the folder of the last file open, since the next is mostly in it too."""
         self._folder: tuple[str, int] | None = None
@@ -138,6 +143,9 @@ class _Copying:
                     return state._replace(mode=0, content=os.readlink(name, dir_fd=folder))
             if state.kind != "file":
                 return state
+            was_skipped = old and old.lost == INSTALLED and old.identity == state.identity
+            if was_skipped or path in self.skipped:
+                return state._replace(lost=INSTALLED)
             if size > self._limits.file:
                 return state._replace(lost=f"it was over {self._limits.file >> 20} MiB")
             # Half of the store is left for what files held earlier.
@@ -173,6 +181,20 @@ class _Copying:
             self.held.close()
             self._folder = folder, self.held.enter_context(folder_of(path))[0]
         return os.open(name, READING, dir_fd=self._folder[1])
+
+
+def _large_packages(walk: Walk, known: _Known, root: str, limits: Limits) -> set[str]:
+    """Gives the new paths in each folder of packages that has gained more than a file may hold.
+
+    Copying them would hold up the first command for seconds, and they can be installed again.
+    """
+    new, sizes = defaultdict[str, list[str]](list), Counter[str]()
+    for path, stamp in walk.changed.items():
+        folder, _, name = path.rpartition("/")
+        if stamp and name not in known.listing[folder] and (top := packages_of(folder, root)):
+            new[top].append(path)
+            sizes[top] += stamp[1]
+    return {path for top, paths in new.items() if sizes[top] > limits.file for path in paths}
 
 
 def _goes_on(old: PathState, state: PathState) -> bool:

@@ -17,6 +17,7 @@ from tamago.domain.errors import Failed
 from tamago.domain.history.changes import Change
 from tamago.domain.history.restoring import (
     net_changes,
+    spare_packages,
     spare_repositories,
     steps_back,
 )
@@ -79,6 +80,7 @@ class TurnFiles:
                 changes = [change.reversed() for change in changes]
             changes, used = check_repositories(snapshots, turn_id, changes)
             changes, doubted = spare_repositories(changes, doubted, used)
+            changes, doubted = spare_packages(changes, doubted, workspace)
             steps, impossible = steps_back(changes)
             outcomes = list(zip(steps, snapshots.take(steps), strict=True))
         finally:

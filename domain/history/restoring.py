@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tamago.domain.history.changes import Change, PathState, same, same_content
+from tamago.domain.history.changes import Change, PathState, lies_in, same, same_content
 
 CHANGED_SINCE = "something else has changed it since"
 
@@ -15,6 +15,9 @@ DOUBTS = {
     "late": "it changed after the command had ended",
     "uncovered": "it may have been moved from a folder that is not covered",
 }
+
+PACKAGE_FOLDERS = frozenset({"node_modules", ".venv", "venv", "site-packages"})
+INSTALLED = "no copy is kept of a large folder of installed packages"
 
 
 class Step(NamedTuple):
@@ -69,6 +72,26 @@ def spare_repositories(
     spared.pop("", None)
     rest = {path: why for path, why in left.items() if repository_of(path) not in spared}
     return [each for each in changes if repository_of(each.path) not in spared], rest | spared
+
+
+def packages_of(path: str, workspace: str) -> str:
+    """Gives the outermost folder of installed packages that a path is or lies in, if any."""
+    names = path.removeprefix(f"{workspace}/").split("/") if lies_in(path, [workspace]) else []
+    for depth, name in enumerate(names, 1):
+        if name in PACKAGE_FOLDERS:
+            return "/".join([workspace, *names[:depth]])
+    return ""
+
+
+def spare_packages(
+    changes: Sequence[Change], left: Mapping[str, str], workspace: str
+) -> tuple[list[Change], dict[str, str]]:
+    """Leaves whole each folder of packages that lacks a copy, as half an upgrade would not run."""
+    lost = (each.path for each in changes if INSTALLED in _obstacle(each))
+    spared = {packages_of(path, workspace): INSTALLED for path in lost}
+    spared.pop("", None)
+    rest = {path: why for path, why in left.items() if packages_of(path, workspace) not in spared}
+    return [e for e in changes if packages_of(e.path, workspace) not in spared], rest | spared
 
 
 def renames(changes: Iterable[Change]) -> dict[str, Change]:

@@ -219,3 +219,18 @@ async def test_many_paths_are_summed_up_by_folder(scenario):
     await ran(scenario, "mkdir -p deps/x; cd deps/x; touch $(seq 80)")
     assert scenario.then(WorkspaceChanged)[0].more == 32
     assert "- Removed `deps` (82 paths)." in await reply(scenario, ",undo")
+
+
+async def test_large_packages_are_not_copied_and_an_undo_leaves_them_whole(real):
+    sh(real, "mkdir .venv node_modules; echo 1 | tee .venv/a.py node_modules/a.js > app.py")
+    for name in ("one.so", "two.so"):
+        (real.workspace / ".venv" / name).touch()
+        os.truncate(real.workspace / ".venv" / name, 17 << 20)
+    await ran(real, "echo 22 | tee .venv/a.py .venv/new.py node_modules/a.js > app.py")
+
+    assert (await reply(real, ",undo")).splitlines()[1:4] == [
+        "- Restored `app.py`.",
+        "- Restored `node_modules/a.js`.",
+        "- Left `.venv` as it is: no copy is kept of a large folder of installed packages.",
+    ]
+    assert [path.read_text() for path in real.workspace.glob(".venv/*.py")] == ["22\n"] * 2
