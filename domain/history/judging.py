@@ -29,8 +29,9 @@ def question(
     ]
     parts.append(block("request", clip(text)))
     for name, (entries, attempt) in zip("AB", runs, strict=True):
-        shown = f"{clip(_calls(entries))}\n{block('reply', clip(' '.join(attempt.replies)))}"
-        parts.append(block("attempt", shown.strip(), name=name))
+        calls, reply = clip(_calls(entries)), clip("\n\n".join(attempt.replies))
+        shown = f"{block('calls', calls)}\n{block('reply', reply)}"
+        parts.append(f'<attempt name="{name}">\n{shown}\n</attempt>')
     message = UserMessage(text="\n\n".join(parts))
     return Request(model=ModelChoice(name=model), system=prompt, messages=(message,))
 

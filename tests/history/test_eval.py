@@ -98,6 +98,7 @@ def test_repeats_a_judge_and_expectations_on_a_recording(desk, tmp_path):
         [row], _ = evaluated(server, file, *options, status=1)
     assert "Use Celsius." in server.requests[0].system
     assert [each["verdict"] for each in row["repeats"]] == ["better", None, "worse"]
+    assert "<reply>\n220 Celsius.\n</reply>" in server.requests[1].user
     assert [len(each["unmet"]) for each in row["repeats"]] == [0, 2, 1]
     assert (row["noisy"], row["differences"]) == (True, ["replies"])
 

@@ -193,7 +193,7 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Try a model or today's skills on past turns, and touch nothing real."""
-    require_one("FILE and --channel or --since", files or None, channel or since)
+    require_one("FILE and a filter (--channel, --since or both)", files or None, channel or since)
     from tamago.adapters.library.expectations import read_expectations
     from tamago.adapters.providers.presets import split_model
     from tamago.application.history.evaluating import Plan
