@@ -42,6 +42,7 @@ async def test_a_web_conversation_with_a_file_and_an_edit_comes_out_the_same(tmp
     assert "no raw update: it starts at the inbox" in await same(record)
     last = Rerun.of((await rerun(record))[0][-1])
     assert (last.replies, "nine" in repr(last.requests)) == (["Re: Thanks"], False)
+    assert last.formatting == [['<p dir="auto">Re: Thanks</p>\n']]
     assert await layers(with_edges(record, Delivered, swap("Thanks", "No"))) == ["reply"]
     assert "messages" in await layers(with_edges(record, FileRead, swap("a,b", "c,d")))
     assert GAPS["files"] in await same(with_edges(record, FileRead, FileRead.without_content))

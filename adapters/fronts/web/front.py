@@ -1,13 +1,16 @@
 """The web chat as a front. Its page reads the log, so to send is only to wake the page."""
 
+import json
 from collections.abc import Callable
 
 from tamago.application.chat.front import Front, FrontError, Limits, Outgoing, Receiver
+from tamago.application.edges import collector
 from tamago.application.engine.audience import Audience
 from tamago.application.engine.runner import Running
 from tamago.application.engine.store import Store
 from tamago.domain.chat.conversations import WEB_CHAT, FileStored, is_conversation
 from tamago.domain.chat.styled import Styled
+from tamago.domain.history.edges import Delivered
 
 LARGEST_UPLOAD = 20_000_000
 """The bytes of one message's files, and of one file that is sent back."""
@@ -32,6 +35,8 @@ class WebFront(Front):
         """Messages come with the page's requests."""
 
     async def send(self, address: str, message: Outgoing) -> str:
+        if (noticed := collector()) is not None and not (message.quiet or message.buttons):
+            noticed.append(_as_on_the_page(message.text))
         self.wake()
         # Only a question is ever replied to.
         return message.key if message.invites_reply else ""
@@ -55,3 +60,11 @@ class WebFront(Front):
             if str(entry.version) == version and isinstance(entry.event, FileStored):
                 return entry.event
         raise FrontError("rejected", "The file has been erased.")
+
+
+def _as_on_the_page(styled: Styled) -> Delivered:
+    """Gives a reply with its HTML. Only the output of the user's own command comes styled."""
+    from tamago.adapters.fronts.web.markdown import code_block, rendered
+
+    html = code_block(styled.text) if styled.spans else rendered(styled.text)
+    return Delivered(body=(styled.text,), styles=json.dumps([html]))
