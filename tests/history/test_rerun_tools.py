@@ -8,8 +8,11 @@ from aiohttp.test_utils import RawTestServer
 
 from tamago.domain.chat.message_turn import AttachmentOpened
 from tamago.domain.history.edges import FileRead, LookedUp
+from tamago.domain.tools import ToolReturned
 from tamago.testing import Rerun
-from tamago.world.rerun import rerun
+from tamago.testing.generated import source_of_test
+from tamago.world.rerun import GAPS, rerun
+from tests.history.test_export_lengths import reopen_the_first
 from tests.history.test_rerun import layers, same, with_edges
 from tests.history.test_rerun_fronts import swap
 from tests.history.test_rerun_lookups import whole_chat
@@ -89,3 +92,27 @@ async def test_a_files_name_is_worked_out_anew_but_for_its_number(tmp_path):
 def misnamed(entry):
     opened = isinstance(entry.event, AttachmentOpened)
     return replace(entry, event=entry.event.but(path="downloads/x")) if opened else entry
+
+
+async def test_a_cleared_result_is_reopened_from_the_turn_that_had_it(tmp_path):
+    async with chat_day(tmp_path, context_tokens=9000) as day:
+        day.shell.results |= {name: f"{name} page\n" * 900 for name in "abcd"}
+        await day.say("Look", *(call("bash", command=name) for name in "abcd"), "Done.")
+        await day.say("The first again", reopen_the_first, "There.")
+        first, second = (record := whole_chat(day, tmp_path / "all.jsonl")).runs
+
+    lost = ToolReturned(text="Lost.", ok=False)
+    second = [replace(e, event=lost) if isinstance(e.event, ToolReturned) else e for e in second]
+    outcomes, _ = await rerun(replace(record, runs=[first, second]))
+    assert Rerun.of(outcomes[-1]).results[0].startswith("a page")
+
+
+async def test_an_exported_test_names_the_code_that_does_not_run(tmp_path):
+    async with chat_day(tmp_path) as day:
+        await day.say("Hello", "Hi.")
+        record = whole_chat(day, tmp_path / "all.jsonl")
+
+    assert "A fix changes nothing" not in await source_of_test("all.jsonl", record)
+    source = await source_of_test("all.jsonl", replace(record, edges=[]))
+    assert f"# - {GAPS['wire']}\n" in source
+    compile(source, "test_all.py", "exec")

@@ -1,6 +1,7 @@
 """Writes the pytest file that `export --test` puts beside a recording."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from pprint import pformat
 from string import Template
@@ -25,8 +26,8 @@ def test_what_the_user_gets_today(rerun_recording):
 
     # This is what happened. Change it to what should have happened: the test then fails until the
     # cause is fixed. A run also has `requests`, `wire`, `results`, `questions`, `commands`,
-    # `formatting` and `files`.
-    assert run.status == $status
+    # `formatting`, `uploads` and `files`.
+$gaps    assert run.status == $status
     assert run.actions == $actions
     assert run.replies == $replies
 ''')
@@ -42,12 +43,19 @@ def recording_and_test(named: Path) -> tuple[Path, Path]:
 
 async def source_of_test(recording: str, record: RecordedRuns) -> str:
     """Gives a test that asserts what happened in the record's last run."""
-    run = await _last_run(record)
+    run, gaps = await _last_run(record)
     values = {"status": run.status, "actions": run.actions, "replies": run.replies}
-    return _TEST.substitute({k: _literal(v) for k, v in values.items()}, name=_literal(recording))
+    literals = {name: _literal(value) for name, value in values.items()}
+    return _TEST.substitute(literals, name=_literal(recording), gaps=_warning(gaps))
 
 
-async def _last_run(record: RecordedRuns) -> Rerun:
+def _warning(gaps: Sequence[str]) -> str:
+    """Names the code that does not run, since a fix there cannot turn the test green."""
+    lines = ["A fix changes nothing where the record has:", *(f"- {gap}" for gap in gaps)]
+    return "".join(f"    # {line}\n" for line in lines) if gaps else ""
+
+
+async def _last_run(record: RecordedRuns) -> tuple[Rerun, Sequence[str]]:
     """Gives the run as recorded, or as rerun if the record lacks the parts that were delivered."""
     outcomes = [each for each in (await rerun(record))[0] if not each.skipped]
     if not outcomes:
@@ -56,8 +64,12 @@ async def _last_run(record: RecordedRuns) -> Rerun:
     recorded, today = last.recorded, last.today
     side = recorded if recorded and (recorded.delivered or not today) else today
     assert side
-    return Rerun(side.entries, side)
+    return Rerun(side.entries, side), last.gaps
 
 
 def _literal(value: object) -> str:
-    return indent(pformat(value, width=72), " " * 8).lstrip()
+    """Writes a value to be edited: a long list gets a line for each item."""
+    if not isinstance(value, list) or len(repr(value)) <= 72:
+        return repr(value)
+    items = "".join(f"{pformat(item, width=88)},\n" for item in value)
+    return f"[\n{indent(items, ' ' * 8)}    ]"
