@@ -48,10 +48,9 @@ def tamago(config, *arguments):
 
 def record(bug, folder, *options):
     """Has the bug's conversation, and exports it to run.jsonl in the folder."""
-    from tests.support.chat_day import chat_day
 
     async def converse():
-        async with chat_day(folder, **bug.settings) as day:
+        async with bug.chat(folder, **bug.settings) as day:
             await bug.conversation(day)
             return ["--channel", day.channel] if bug.whole_channel else ["last"]
 

@@ -3,13 +3,57 @@
 `right` is what a user who met the bug would assert of `run`, the last of today's `runs`.
 """
 
+import asyncio
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from tests.support.model_server import call, refusal
+
+
+def in_telegram(folder, **settings):
+    from tests.support.chat_day import chat_day
+
+    return chat_day(folder, **settings)
+
+
+@asynccontextmanager
+async def with_a_search_engine(folder):
+    async def results(request):
+        hits = [{"url": f"https://{name}.example/", "title": name} for name in ("one", "two")]
+        return web.json_response({"results": hits})
+
+    async with (
+        RawTestServer(results) as site,
+        in_telegram(folder, search_url=f"{site.make_url('/')}?q={{query}}") as day,
+    ):
+        yield day
+
+
+@asynccontextmanager
+async def in_matrix(folder):
+    from tests.support.matrix_stage import MatrixStage
+
+    await (stage := MatrixStage(folder)).start()
+    try:
+        yield stage
+    finally:
+        await stage.stop()
+
+
+@asynccontextmanager
+async def in_the_web_chat(folder):
+    from tests.webchat.ui import Ui
+
+    folder.mkdir(parents=True)
+    async with Ui(folder) as ui:
+        yield ui
+        while ui.app.chats.outbox.owed():
+            await asyncio.sleep(0.002)
 
 
 @dataclass(frozen=True)
@@ -23,6 +67,7 @@ class Bug:
     whole_channel: bool = False
     current: bool = False
     settings: dict = field(default_factory=dict)
+    chat: Callable = in_telegram
 
 
 def turn(text, *replies, **files):
@@ -115,6 +160,58 @@ async def after_an_undo(day):
     await day.say("The party is on Friday", "Noted.")
     await day.say("/undo")
     await day.say("Any plans?", "None.")
+
+
+async def with_a_document(day):
+    day.world.telegram.files["f"] = b"a,b\n"
+    document = {"file_id": "f", "file_name": "Q3 report.csv"}
+    await day.say(None, "Saved.", document=document, caption="Keep this")
+
+
+async def after_reading_a_file(day):
+    (day.world.workspace / "a").write_text("Private.")
+    fetching = call("fetch", url="http://127.0.0.1:9/?q=Private")
+    await declining(day, "Look at 127.0.0.1:9/", call("read_file", path="a"), fetching, "Done.")
+
+
+async def long_after_a_long_message(day):
+    await day.say("Padding here. " * 100 + "The boiler serial is ZX-4471.", "Noted.")
+    for number in range(40):
+        await day.world.wait(7200)
+        await day.say(f"Count {number}", "Counted.")
+    await day.say("What is the boiler serial?", "ZX-4471.")
+
+
+async def with_many_files(day):
+    for name in "abcdefgh":
+        (day.world.workspace / name).write_text(f"{name} page\n" * 1500)
+    await day.say("Read them", *(call("read_file", path=name) for name in "abcdefgh"), "Done.")
+
+
+async def reopening_a_result(day):
+    await with_many_files(day)
+
+    def reopen(seen):
+        return call("reopen", id=re.search(r"\b[0-9a-f]{10}\b", seen.results[0])[0])
+
+    await day.say("The first again", reopen, "There.")
+
+
+async def reading_on_in_output(day):
+    def read_on(seen):
+        id_, offset = re.search(r"id=(\S+), offset=(\d+)", seen.results[-1]).groups()
+        return call("job", action="read", id=id_, offset=int(offset))
+
+    await day.say("Count", call("bash", command="seq 9000"), read_on, "Done.")
+
+
+async def with_a_search(day):
+    await day.say("Find it", call("web_search", query="it"), "Found.")
+
+
+async def in_html(chat):
+    chat.model.will("Use `a < b` and ~~not~~ this:\n\n- [x] done")
+    await getattr(chat, "visitor", chat).exchange("How?")
 
 
 def recorded(kind, condition="True"):
@@ -377,5 +474,129 @@ BUGS = [
         after_an_undo,
         '"Friday" not in repr(run.requests[0].history)',
         whole_channel=True,
+    ),
+    Bug(
+        "made_up_address_unasked",
+        "domain/guards/links.py",
+        'partition("#")[0].removesuffix("/")',
+        'partition("?")[0].removesuffix("/")',
+        after_reading_a_file,
+        'run.questions and "127.0.0.1" in run.questions[0]',
+        settings={"approval": "auto"},
+    ),
+    Bug(
+        "attachment_loses_its_name",
+        "application/chat/attachments.py",
+        "c if c.isprintable() else",
+        "c if c.isalnum() else",
+        with_a_document,
+        '"downloads/Q3 report.csv" in run.requests[0].messages[-1].note',
+    ),
+    Bug(
+        "cron_in_the_wrong_day",
+        "adapters/cron.py",
+        "CronSim(expression, start)",
+        "CronSim(expression, start.replace(day=start.day + 1))",
+        turn("Daily", call("schedule", action="remind", text="Tea", when="0 17 * * *"), "Set."),
+        '"2030-01-07 17:00" in run.results[0]',
+    ),
+    Bug(
+        "excerpt_misses_the_words",
+        "domain/memory/excerpts.py",
+        "start = max(min(found - limit // 4, len(text) - limit), 0)",
+        "start = min(max(found - limit // 4, len(text) - limit), 0)",
+        long_after_a_long_message,
+        '"ZX-4471" in repr(run.requests[0].messages)',
+        whole_channel=True,
+    ),
+    Bug(
+        "recent_results_cleared",
+        "domain/agent/context.py",
+        "results < KEPT_RESULTS",
+        "results > KEPT_RESULTS",
+        with_many_files,
+        "all(len(each.messages[-3].text) > 9000 for each in run.requests[2:])",
+        settings={"context_tokens": 25_000},
+    ),
+    Bug(
+        "claude_loses_arguments",
+        "adapters/providers/messages.py",
+        '"input": input or {}',
+        '"input": input and {}',
+        turn("Read it", call("read_file", path="a"), "Done.", a=b"x"),
+        'run.wire[1]["messages"][1]["content"][0]["input"] == {"path": "a"}',
+        settings={"model": "anthropic:claude-haiku-4-5"},
+    ),
+    Bug(
+        "chat_api_loses_remarks",
+        "adapters/providers/chat.py",
+        "message.text if message.text.strip() else None",
+        "None if message.calls else message.text",
+        turn("List", replace(call("bash", command="ls"), text="Looking."), "None."),
+        'run.wire[1]["messages"][-2]["content"] == "Looking."',
+        settings={"model": "deepseek:deepseek-chat"},
+    ),
+    Bug(
+        "output_loses_its_end",
+        "adapters/commands/output.py",
+        "last[clean_cut(last, len(last) - half, self.redactor) :]",
+        "last[clean_cut(last, len(last) - half, self.redactor) : -9]",
+        turn("Count", call("bash", command="seq 9000"), "Done."),
+        '"\\n9000" in run.results[0]',
+        settings={"real_shell": True},
+    ),
+    Bug(
+        "matrix_html_unescaped",
+        "adapters/fronts/styled_html.py",
+        "    text = escape(text, quote=False)\n",
+        "",
+        in_html,
+        '"a &lt; b" in run.formatting[0][0]',
+        chat=in_matrix,
+    ),
+    Bug(
+        "web_chat_loses_strikethrough",
+        "adapters/fronts/web/markdown.py",
+        '["table", "strikethrough"]',
+        '["table"]',
+        in_html,
+        '"<s>not</s>" in str(run.formatting)',
+        chat=in_the_web_chat,
+    ),
+    Bug(
+        "next_page_skips_output",
+        "application/background/commands.py",
+        "self.shell.read(job, offset)",
+        "self.shell.read(job, offset and offset + 100)",
+        reading_on_in_output,
+        '"\\n1760\\n" in run.results[1]',
+        settings={"real_shell": True},
+    ),
+    Bug(
+        "reopen_gives_the_label",
+        "application/memory/reopening.py",
+        "original.text or original.label",
+        "original.label or original.text",
+        reopening_a_result,
+        '"a page" in run.results[0]',
+        whole_channel=True,
+        settings={"context_tokens": 20_000},
+    ),
+    Bug(
+        "search_loses_the_first_hit",
+        "application/tools/web_search.py",
+        "found.hits[:RESULTS]",
+        "found.hits[1:RESULTS]",
+        with_a_search,
+        '"one.example" in run.results[0]',
+        chat=with_a_search_engine,
+    ),
+    Bug(
+        "file_sent_without_caption",
+        "application/chat/files.py",
+        "name, caption = path.name, order.caption",
+        'name, caption = path.name, ""',
+        turn("Send it", call("send_file", path="a", caption="The plan"), "Sent.", a=b"x"),
+        'run.uploads[0]["caption"] == "The plan"',
     ),
 ]
