@@ -93,12 +93,14 @@ def test_the_commands_are_those_of_the_command_line():
     )
 
 
-def test_every_option_belongs_to_its_command():
+def test_every_subcommand_and_option_belongs_to_its_command():
     for name, words in re.findall(r"\btamago ([a-z]+) ([^`\n|#]*)", MANUAL):
         if command := COMMANDS.get(name):
-            command = getattr(command, "commands", {}).get(words.partition(" ")[0], command)
+            if hasattr(command, "commands") and (first := re.match(r"[a-z]+", words)):
+                assert first[0] in command.commands, (name, words)
+                command = command.commands[first[0]]
             options = {option for each in command.params for option in each.opts}
-            assert set(re.findall(r"(?<!\S)--[a-z-]+", words)) <= options, (name, words)
+            assert set(re.findall(r"(?<!\S)--?[a-z][a-z-]*", words)) <= options, (name, words)
 
 
 async def test_every_chat_command_is_named(scenario):
