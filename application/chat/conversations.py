@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from tamago.application.chat.front import Pressed, Reply, Said, Update
 from tamago.application.chat.gateway import Gateway
+from tamago.application.chat.outbox import part_key
 from tamago.domain.chat.conversations import ConversationArchived, ConversationNamed, FileStored
 from tamago.domain.chat.incoming import Attachment, Incoming, Passage
 from tamago.domain.engine.events import Event
@@ -87,7 +88,8 @@ class Conversations:
 
     async def answer(self, channel: str, key: str, question: str, text: str) -> None:
         """Answers a question in words. If it is settled, they are a message like any other."""
-        reply = Reply(question, sender="", own=True, quote=Passage(tag="quoted", text=""))
+        quote = Passage(tag="quoted", text="")
+        reply = Reply("", sender="", own=True, quote=quote, key=part_key(question, 1))
         said = Said(channel, Incoming(key=key, text=text), reply)
         await self.gateway.reception.receive([Update(key, said)])
 

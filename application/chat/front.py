@@ -110,6 +110,8 @@ class Reply:
     own: bool
     quote: Passage
     excerpt: bool = False
+    key: str = ""
+    """The `Outgoing.key` of an own message, if the front can tell it. No receipt is then needed."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from tamago.application.chat.front import Fault, FrontError, Outgoing
+from tamago.application.chat.front import Fault, FrontError, Outgoing, Reply
 from tamago.application.chat.questions import LABELS, buttons, for_whom, how_to_answer
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import Delivery, OutboxView
@@ -21,6 +21,7 @@ from tamago.domain.chat.commands import user_command
 from tamago.domain.chat.events import MessageSent, SendAbandoned, SendBegun
 from tamago.domain.chat.loop import LoopEnded, Remarked
 from tamago.domain.chat.message_turn import reply_target
+from tamago.domain.chat.silence import same_words
 from tamago.domain.chat.styled import Styled, split, verbatim
 from tamago.domain.engine.events import RunEnded
 from tamago.domain.history.edges import Delivered, Edge
@@ -91,12 +92,36 @@ class Outbox:
                 return Styled(ended.unsent or "")
         return Styled("(This was forgotten.)")
 
-    async def show_answer(self, item: Delivery, id_: str, choice: str) -> None:
-        """Writes the decision under an approval, in the message `id_` that asked for it."""
-        last = split(await self.text(item), self._limits.length, self._limits.spans)[-1]
-        text = last.then(f"\n\nAnswered: {LABELS.get(choice, choice)}")
+    async def show_answer(self, item: Delivery, id_: str, choice: str, key: str = "") -> None:
+        """Writes the decision under an approval, in the message `id_` that asked for it.
+
+        That is the part which was sent with `key`, or else the last.
+        """
+        parts = await self._parts(item)
+        keyed = {part_key(item.key, number): part for number, part in enumerate(parts, 1)}
+        text = keyed.get(key, parts[-1]).then(f"\n\nAnswered: {LABELS.get(choice, choice)}")
         await self._sender.wait_for_turn(item.channel)
         await self._change(item.channel, lambda at: self._front.edit(at, id_, text))
+
+    async def item_sent_as(self, key: str) -> Delivery | None:
+        """Gives the item that a message is a part of, if it is still owed or an open question."""
+        return await self._store.do_inline(lambda: self._view.item(key.rpartition("/")[0]))
+
+    async def question_quoted(self, channel: str, reply: Reply) -> Delivery | None:
+        """Knows a question by its words, since a send that was cut off never tells its id."""
+        if not (words := reply.quote.text.removesuffix(REPEAT).strip()):
+            return None
+        for item in await self._store.do_inline(lambda: self._view.questions_in(channel)):
+            # A question whose sending has not begun cannot be what the reply quotes.
+            for part in await self._parts(item) if item.unsure or item.sent else ():
+                for text in (part.text, part.plain(self._limits.length).text):
+                    if same_words(words, text) or (reply.excerpt and words in text):
+                        return item
+        return None
+
+    async def _parts(self, item: Delivery) -> list[Styled]:
+        parts = split(await self.text(item), self._limits.length, self._limits.spans)
+        return parts or [Styled("(no output)")]
 
     async def _drain(self, channel: str) -> None:
         next_item = partial(self._view.next_in, channel, questions=not self._limits.attended)
@@ -115,14 +140,13 @@ class Outbox:
         if isinstance(item.content, RunEnded) and item.content.unsent is None:
             await self._close_in_silence(item)
             return
-        parts = split(await self.text(item), self._limits.length, self._limits.spans)
-        parts = parts or [Styled("(no output)")]
+        parts = await self._parts(item)
         try:
             for part in range(min(item.sent + 1, len(parts)), len(parts) + 1):
                 last = part == len(parts)
                 target = reply_target(item.started) if part == 1 else ""
                 message = Outgoing(
-                    f"{item.key}/{part}",
+                    part_key(item.key, part),
                     parts[part - 1],
                     target,
                     quiet=isinstance(item.content, LoopEnded),
@@ -227,6 +251,8 @@ class Outbox:
 
         while True:
             await self._sender.wait_for_turn(item.channel)
+            if failures and message.invites_reply and await self._is_settled(item):
+                return ""
             begun = begun or await self._store.publish(item.channel, SendBegun(item=item.key))
             try:
                 return await self._sender.call(item.channel, attempt)
@@ -239,6 +265,16 @@ class Outbox:
                 if error.fault in ("unsent", "unknown", "denied"):
                     failures += 1
                     await self._store.clock.sleep(backoff(failures))
+
+    async def _is_settled(self, question: Delivery) -> bool:
+        """Tells whether a question needs no more tries, as when an earlier one was answered."""
+        now = await self._store.do_inline(lambda: self._view.item(question.key))
+        return now is None or now.answer is not None
+
+
+def part_key(item: str, part: int) -> str:
+    """Gives the `Outgoing.key` of an item's part. The first is 1."""
+    return f"{item}/{part}"
 
 
 def _got(item: Delivery, message: Outgoing, tries: list[Edge]) -> Edge:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tamago.application.chat.chats import Chats
 from tamago.application.chat.front import Pressed, Reacted, Reply, Said, Update
 from tamago.application.chat.inbox import Inbox
-from tamago.application.chat.outbox import REPEAT, Outbox
+from tamago.application.chat.outbox import Outbox
 from tamago.application.chat.questions import buttons, may_answer
 from tamago.application.chat.sender import Sender
 from tamago.application.chat.views import Delivery, KnownMessage
@@ -184,7 +184,9 @@ class Reception:
             return False
         if choice := understood(asked, "y" if reacted.agrees else "n"):
             await self._chats.questions.answer(item, choice, key)
-            self._sender.spawn(self._outbox.show_answer(item, reacted.on.id, choice))
+            self._sender.spawn(
+                self._outbox.show_answer(item, reacted.on.id, choice, reacted.on.key)
+            )
         return choice is not None
 
     async def _answers(self, channel: str, target: KnownMessage, message: Incoming) -> bool:
@@ -208,22 +210,26 @@ class Reception:
         return item if item and here and may_answer(item, role) else None
 
     async def _target(self, channel: str, reply: Reply) -> KnownMessage | None:
-        """Finds the stored message that a reply or a reaction points at."""
+        """Finds the message that a reply or a reaction points at, even ahead of its receipt."""
+        if reply.key:
+            # The outbox first, since a message leaves it only once it has a receipt.
+            item = await self._outbox.item_sent_as(reply.key)
+            return _as_known(item) if item else await self._known(reply.id)
         if (known := await self._known(reply.id)) or not reply.own:
             return known
-        # A quick reply can overtake the receipt of the message that it replies to.
         await self._outbox.settle(1, channel)
         if known := await self._known(reply.id):
             return known
-        # The id of a send that was cut off was never learnt, so a question is known by its words.
-        words = reply.quote.text.removesuffix(REPEAT).strip()
-        for item in await self._store.do_inline(lambda: self._chats.outbox.questions_in(channel)):
-            if words and words in (await self._outbox.text(item)).text:
-                return KnownMessage(item.run, item.key)
-        return None
+        item = await self._outbox.question_quoted(channel, reply)
+        return _as_known(item) if item else None
 
     async def _known(self, id_: str) -> KnownMessage | None:
         return await self._store.do_inline(lambda: self._chats.inbox.message(id_))
+
+
+def _as_known(item: Delivery) -> KnownMessage:
+    question = item.key if isinstance(item.content, AskPerson) else ""
+    return KnownMessage(item.run, question, channel=item.channel)
 
 
 def _edited(original: KnownMessage | None, edited: Incoming) -> Incoming | None:

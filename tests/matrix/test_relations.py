@@ -4,6 +4,7 @@ import pytest
 
 from tamago.testing import calls
 from tests.history.test_rerun import exported, same
+from tests.manners.conftest import saying
 from tests.support.matrix_stage import BOT, OWNER
 
 ANN = "@ann:localhost"
@@ -47,17 +48,53 @@ async def test_an_answer_counts_though_its_question_has_no_receipt_yet(stage, th
     root = await stage.exchange("hi")
     where = in_thread(root, root) if threaded else {}
     stage.model.will(calls("bash", command="ls"), "Done.")
-    stage.server.fail("/send/", "drop", *[502] * 6)
-    await stage.say("list them", **where)
-    [question] = await stage.until(lambda: [e for e in stage.shown() if "👍" in repr(e)])
-    if reacting:
-        stage.react(question, "👍")
-    else:
-        reply = {"m.in_reply_to": {"event_id": question["event_id"]}, "is_falling_back": False}
-        await stage.say("once", **{"m.relates_to": where.get("m.relates_to", {}) | reply})
-    await stage.synced()
+    with stage.server.withholding_receipts():
+        await stage.say("list them", **where)
+        [question] = await stage.until(lambda: [e for e in stage.shown() if "👍" in repr(e)])
+        if reacting:
+            stage.react(question, "👍")
+        else:
+            reply = {"m.in_reply_to": {"event_id": question["event_id"]}, "is_falling_back": False}
+            await stage.say("once", **{"m.relates_to": where.get("m.relates_to", {}) | reply})
+        await stage.synced()
     await stage.until(lambda: "Done." in stage.texts())
     assert stage.model.requests[-1].messages[-1].role == "tool"
+
+
+async def test_a_thread_that_begins_at_a_question_without_a_receipt_answers_it(stage):
+    await stage.restart(approval="ask")
+    stage.model.will(calls("bash", command="echo @room"), "Done.")
+    with stage.server.withholding_receipts():
+        await stage.say("go")
+        [question] = await stage.until(stage.shown)
+        await stage.say("once", **in_thread(question, question))
+        await stage.synced()
+    await stage.settled()
+    assert stage.model.requests[-1].messages[-1].role == "tool"
+
+
+async def test_a_yes_on_a_remark_without_a_receipt_approves_nothing(stage):
+    await stage.restart(approval="ask")
+    stage.model.will(saying("pay", calls("bash", command="pay")))
+    with stage.server.withholding_receipts():
+        await stage.say("go")
+        await stage.until(
+            lambda: stage.shown() and stage.app.chats.outbox.questions_in(stage.channel)
+        )
+        stage.react(stage.shown()[0], "👍")
+        await stage.synced()
+    await stage.settled()
+    assert (stage.shell.commands, "React with" in stage.texts()[-1]) == ([], True)
+
+
+async def test_the_answer_to_a_long_approval_is_shown_without_replacing_its_start(stage):
+    await stage.restart(approval="ask")
+    stage.model.will(calls("bash", command="echo " + "long " * 900), "Done.")
+    await stage.exchange("go")
+    first, second = stage.texts()
+    stage.react(stage.shown()[0], "👍")
+    await stage.until(lambda: "Answered" in repr(stage.texts()))
+    assert stage.texts()[:2] == [f"{first}\n\nAnswered: Allow once", second]
 
 
 async def test_only_its_sender_can_edit_a_message(stage):

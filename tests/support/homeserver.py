@@ -9,7 +9,7 @@ import json
 import re
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -76,6 +76,13 @@ class Homeserver:
     def fail(self, part, *faults):
         """Spoils the next requests with `part` in their path. `drop` loses only the response."""
         self._faults += [(part, fault) for fault in faults]
+
+    @contextmanager
+    def withholding_receipts(self):
+        """Takes the next message but loses its response, and fails every send after that."""
+        self.fail("/send/", "drop", *[502] * 1000)
+        yield
+        self._faults.clear()
 
     def create(self, creator, *invited, encrypted=False):
         room = f"!room{len(self.events)}:localhost"

@@ -73,6 +73,6 @@ class ToyFront(Front):
         user, reply = f"toy:{raw['user']}", None
         if target := raw["reply_to"]:
             quote = Passage(tag="quoted", text=self._service.posts[target][1])
-            reply = Reply(target, "toy:tamago", own=True, quote=quote)
+            reply = Reply(target, "toy:tamago", own=True, quote=quote, key=target)
         message = Incoming(key=raw["id"], id=raw["id"], sender=user, text=raw["text"])
         return Update(raw["id"], Said(self.private_chats(user)[0], message, reply))

@@ -106,6 +106,17 @@ async def test_an_approval_survives_a_restart_and_only_an_owner_gives_it(idle, b
     assert len(bot.texts(GROUP)) == 3
 
 
+async def test_an_approval_that_is_given_before_its_receipt_is_not_asked_again(idle, bot):
+    await idle.start(approval="ask")
+    idle.model.will(calls("bash", command="true"), "Done.")
+    bot.fail("sendMessage", "drop")
+    bot.say("go")
+    [question] = await idle.until(lambda: bot.sent)
+    bot.press(question, "once")
+    await idle.until(lambda: "Done." in bot.texts())
+    assert bot.texts()[1:] == ["Done."]
+
+
 @pytest.mark.parametrize("cut_off", [False, True], ids=["sent", "first copy of two"])
 async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot, cut_off):
     folder = stage.config / "agents" / "asker"
@@ -122,6 +133,10 @@ async def test_a_human_agent_is_answered_by_a_reply_after_a_restart(stage, bot, 
     await stage.restart()
     stage.clock.advance(days=3)
     assert (await stage.say("unrelated"))["text"] == "Re: unrelated"
+    # One of Tamago's messages that has no receipt either, and whose words are in the question.
+    unknown = question | {"message_id": 9999, "text": "colour"}
+    assert (await stage.say("no answer", reply_to_message=unknown))["text"].endswith("no answer")
+    assert "<quoted" in stage.prompt
     stage.model.will(calls("finish", key="done", value="Painted."))
     bot.say("mauve", reply_to_message=question)
     await stage.until(lambda: "Painted." in bot.texts())

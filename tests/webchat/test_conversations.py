@@ -16,6 +16,7 @@ from tamago.domain.redaction import MARKER
 from tamago.projections.memory.clues import READ_APART
 from tamago.testing import calls
 from tamago.wiring.history import forgetting_channel, forgetting_runs, record_of
+from tamago.wiring.web_pages import web_front
 from tamago.world.rerun import rerun
 from tests.inspector.serving import serving
 from tests.support.projects import agent, write
@@ -217,11 +218,14 @@ async def test_a_schedule_and_the_end_of_a_job_reach_their_conversation(ui):
     assert (state["jobs"], state["conversations"][0]["archived"]) == ([], False)
 
 
-async def test_an_agents_question_is_answered_in_words(ui):
+async def test_an_agents_question_is_answered_in_words_even_before_its_receipt(ui):
     write(ui.config, agent("form", "human", resume=""))
-    await ui.visitor.say(",run form go")
-    [question] = (await ui.visitor.until(lambda state: state["questions"]))["questions"]
-    turn = await ui.visitor.exchange("Mochi", answers=question["key"])
+    async with ui.app.gateways.of(web_front(ui.app)).sender.order[CHANNEL]:
+        await ui.visitor.say(",run form go")
+        [question] = (await ui.visitor.until(lambda state: state["questions"]))["questions"]
+        await ui.visitor.say("Mochi", answers=question["key"])
+        assert (await ui.visitor.post("look")).json()["questions"] == []
+    [turn] = (await ui.visitor.settled())["turns"]
     assert [part["answer"] for part in turn["parts"] if "answer" in part] == ["Mochi"]
 
 

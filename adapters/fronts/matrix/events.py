@@ -18,6 +18,8 @@ from tamago.domain.chat.styled import Styled
 Raw = dict[str, Any]
 
 NAME, LENGTH, USER = "matrix", 4000, r"@[!-9;-~]+:[\w.:\[\]-]+"
+KEY = "tamago.key"
+"""The field in which a message of the bot's keeps its key, by which a reply finds it at once."""
 _MESSAGES = ("m.room.message", "m.room.encrypted", "m.reaction")
 _FILES = ("m.image", "m.file", "m.audio", "m.video")
 _REACTIONS = {"👍": True, "✅": True, "👎": False, "❌": False}
@@ -126,7 +128,8 @@ class Reader:
         author = target["sender"]
         quoted = Passage(tag="quoted", text=_words(target["content"]), author=self.name(author))
         own = author == self.room.own_user_id
-        return Reply(self._id(target["event_id"]), f"{NAME}:{author}", own, quoted)
+        key = str(target["content"].get(KEY, "")) if own else ""
+        return Reply(self._id(target["event_id"]), f"{NAME}:{author}", own, quoted, key=key)
 
     def _files(self, event: Raw, foreign: bool) -> tuple[Attachment, ...]:
         """A file is known by its message, so that the key of an encrypted one is never stored."""

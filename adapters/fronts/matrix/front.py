@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from tamago.adapters.fronts.health import HealthFile, Poll, keep_polling
-from tamago.adapters.fronts.matrix.events import LENGTH, NAME, USER, Raw, content_of, relating
+from tamago.adapters.fronts.matrix.events import KEY, LENGTH, NAME, USER, Raw, content_of, relating
 from tamago.application.chat.front import FrontError, Limits, Outgoing, Receiver
 from tamago.application.chat.people import People
 from tamago.application.chat.rooms import PUBLIC, RoomFront, Rooms, thread_in
@@ -101,7 +101,8 @@ class MatrixFront(RoomFront):
     async def send(self, address: str, message: Outgoing) -> str:
         room = await self.room_for(address)
         where = relating(thread_in(address, room), message.reply_to.partition(f"{room} ")[2])
-        return await self._post(room, content_of(message.text) | where, message.key)
+        content = content_of(message.text) | where | {KEY: message.key}
+        return await self._post(room, content, message.key)
 
     async def edit(self, address: str, id_: str, text: Styled) -> None:
         room, event = id_.split()

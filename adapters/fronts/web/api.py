@@ -116,7 +116,7 @@ class Api:
     async def _say(self, channel: str, request: Request) -> None:
         said = await _body(request, Message)
         if said.answers:
-            await self.conversations.answer(channel, said.key, f"{said.answers}/1", said.text)
+            await self.conversations.answer(channel, said.key, said.answers, said.text)
         else:
             files = [FileStored(name=each.name or "file", data=each.data) for each in said.files]
             await self.conversations.say(channel, said.key, said.text, files, said.edits)

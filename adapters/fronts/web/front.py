@@ -38,8 +38,7 @@ class WebFront(Front):
         if (noticed := collector()) is not None and not (message.quiet or message.buttons):
             noticed.append(_as_on_the_page(message.text))
         self.wake()
-        # Only a question is ever replied to.
-        return message.key if message.invites_reply else ""
+        return ""
 
     async def edit(self, address: str, id_: str, text: Styled) -> None:
         self.wake()
