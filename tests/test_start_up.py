@@ -60,3 +60,14 @@ def test_idle_serve_loads_the_engine_and_telegram(tmp_path):
         with Cli(tmp_path, PYTHONVERBOSE="1", **settings).start("serve") as process:
             assert heavy_until("Listening as", process.stderr) == ENGINE | TELEGRAM
             process.kill()
+
+
+def test_an_open_chat_loads_the_models_client_before_its_first_message(tmp_path):
+    ours, theirs = pty.openpty()
+    with ModelServer() as model:
+        cli = Cli(tmp_path, PYTHONVERBOSE="1", TERM="xterm", **model.env)
+        with cli.start(streams=theirs) as process, os.fdopen(ours, errors="replace") as screen:
+            assert heavy_until("import 'genai_prices' #", screen) >= MODEL
+            process.kill()
+        assert not model.requests
+    os.close(theirs)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import aiohttp
+import anyio
 import httpx2
 import openai
 from aiohttp.http import HttpProcessingError
@@ -69,6 +70,11 @@ class Connection:
                 send = getattr(self._client, method)
                 return dict((await send(path, cast_to=httpx2.Response, **arguments)).json())
 
+    async def prepare(self, at: Endpoint) -> None:
+        """Loads what the first exchange otherwise would."""
+        await anyio.sleep(0)  # The SDK waits through anyio, which loads its backend at first use.
+        prices.preload_for(at)
+
     async def close(self) -> None:
         await self._client.close()
 
@@ -80,8 +86,7 @@ class Connection:
             content=body,
             stream=True,
         )
-        if at.provider != "ollama":
-            prices.preload(at.name)
+        prices.preload_for(at)
         return response
 
     async def _read(

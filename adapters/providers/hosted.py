@@ -20,7 +20,7 @@ from tamago.application.loading import loading
 from tamago.domain.agent.model import ModelError
 from tamago.domain.agent.shrinking import size
 from tamago.domain.errors import UsageError
-from tamago.domain.messages import Answer, Request, Usage
+from tamago.domain.messages import Answer, ModelChoice, Request, Usage
 
 if TYPE_CHECKING:
     from tamago.adapters.providers.connection import Connection
@@ -48,6 +48,11 @@ class HttpProvider:
         except Refusal as refusal:
             raise refusal.explained(at, images=request.has_images) from None
         return answer if answer.usage.input else _with_estimate(answer, request)
+
+    async def prepare(self, model: ModelChoice) -> None:
+        """Loads all that a call to the model needs, and sends nothing."""
+        at = self._resolve(model)
+        await (await self._connection(at)).prepare(at)
 
     async def close(self) -> None:
         while self._connections:

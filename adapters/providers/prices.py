@@ -23,8 +23,13 @@ _rates: dict[int, tuple["ModelPrice", Decimal, list[Decimal]]] = {}
 cannot be hashed, so they go by their id, and are held so that no other gets it."""
 
 
-def preload(name: str) -> Future["ModelInfo | None"]:
+def preload_for(at: Endpoint) -> None:
     """Begins to look a model up. The table is slow to load, so it loads while the model writes."""
+    if at.provider != "ollama":
+        _lookup(at.name)
+
+
+def _lookup(name: str) -> Future["ModelInfo | None"]:
     found = _models.get(name)
     if found is None or (found.done() and found.exception()):
         loader = ThreadPoolExecutor(1, "tamago-prices")
@@ -50,7 +55,7 @@ async def price_call(
 
 async def price(name: str, usage: Usage, at: datetime) -> float | None:
     """Gives the US dollars for a call, or None for a model that is not in the table."""
-    if not (found := preload(name)).done():
+    if not (found := _lookup(name)).done():
         await asyncio.shield(asyncio.wrap_future(found))
     if (model := found.result()) is None:
         return None

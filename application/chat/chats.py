@@ -16,6 +16,7 @@ from tamago.application.engine.audience import Audience
 from tamago.application.engine.run import Run
 from tamago.application.engine.runner import Runner, Running
 from tamago.application.engine.store import Store
+from tamago.application.readiness import Readiness
 from tamago.domain.chat.events import MessagesTaken
 from tamago.domain.chat.incoming import Incoming
 from tamago.domain.chat.message_turn import MessageTurnStarted
@@ -46,6 +47,7 @@ class Chats:
     here: Callable[[RunStarted], RunStarted]
     edges: Edges
     commands: Commands = field(default_factory=Commands)
+    readiness: Readiness = field(default_factory=Readiness)
 
     def front_of(self, channel: str) -> Front | None:
         return next((front for front in self.fronts.values() if front.serves(channel)), None)

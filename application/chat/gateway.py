@@ -39,6 +39,7 @@ class Gateway:
         )
         self.inbox = Inbox(chats, self.sender, self.leads, self.start)
         self.reception = Reception(chats, self.sender, self.inbox, self.outbox)
+        chats.readiness.steps.append(self._load_renderer)
 
     def leads(self, channel: str) -> bool:
         """Whether this process delivers to a channel, and answers what no chat holds there."""
@@ -93,6 +94,9 @@ class Gateway:
         await self.outbox.settle(self.closing_seconds)
         await self.sender.close()
         await self.holder.release()
+
+    async def _load_renderer(self) -> None:
+        self.front.render("A *first* text.")
 
     def _watch(self, running: Running) -> None:
         if not self.front.limits.attended:

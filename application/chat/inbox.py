@@ -141,6 +141,7 @@ class Inbox:
 
     async def _stays_quiet(self, channel: str, queue: _Queue, seconds: float) -> bool:
         if seconds > 0:
+            self._chats.readiness.expect_turn()
             timer = asyncio.create_task(self._store.clock.sleep(seconds))
             try:
                 await _change_or(queue, timer)

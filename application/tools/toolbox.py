@@ -31,6 +31,10 @@ class Toolbox:
             return tool.spec
         raise Failed(f"There is no tool named {name}.")
 
+    def specs(self) -> list[ToolSpec]:
+        """Gives every tool's spec. That is slow the first time, since it builds their schemas."""
+        return [tool.spec for tool in self.tools.values()]
+
     def offered(self, origin: Origin) -> tuple[ToolSpec, ...]:
         return tuple(self.tools[name].spec for name, offer in self._offers.items() if offer(origin))
 

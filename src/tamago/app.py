@@ -94,6 +94,7 @@ class App:
 
     async def close(self) -> None:
         await self.gateways.close()
+        await self.chats.readiness.close()
         for finish in self.finishers:
             await finish()
         while self.closers:

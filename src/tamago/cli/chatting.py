@@ -69,6 +69,7 @@ async def chat_at_prompt(prompt: "Prompt", channel: str, *, yes: bool) -> None:
         prompt.commands = {c.name: c.summary for c in app.commands.table.values()} | OWN_COMMANDS
         prompt.remember(await _history(app, channel))
         chat = await open_chat(app, channel, screen, yes=yes, piped=False)
+        app.chats.readiness.expect_turn()
         services = asyncio.gather(
             keep_running(chat.gateway.serve), scheduler(app).run(channel), _watch_jobs(app, chat)
         )

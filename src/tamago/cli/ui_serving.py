@@ -18,7 +18,6 @@ from starlette.types import ASGIApp
 
 from tamago.adapters.inspector.gate import Gate
 from tamago.adapters.inspector.server import listen, serving
-from tamago.adapters.lazy_imports import import_openai
 from tamago.app import App
 from tamago.cli.common import tell
 from tamago.cli.serving import let_runs_end, log_to_stderr
@@ -86,7 +85,6 @@ async def serve_chat(door: Door, app: App) -> None:
     app.here(RunStarted(input=""))  # Wrong settings end the command now, not at each message.
     for notice in filter(None, (key_advice(app), await holds.backlog(app).notice())):
         tell(notice)
-    import_openai()  # Now, or the first message would wait for it.
     gc.set_threshold(700)
     async with own_chat(app) as api:
         gate = Gate(has_chat=True)

@@ -21,6 +21,7 @@ from tamago.projections.tapes import TAPES
 
 def install(app: App) -> None:
     app.database.projections += [RUNS, TAPES, HOLDS]
+    app.chats.readiness.steps.append(partial(app.store.do, app.toolbox.specs))
     app.runner.performers.update(
         {
             ReadSetup: app.setups.perform,

@@ -34,6 +34,7 @@ def install(app: App) -> None:
         return
     provider = open_provider(app)
     app.checks.append(partial(_check, app))
+    app.chats.readiness.steps.append(lambda: provider.prepare(app.setups.base.model))
     performers[AskModel] = ModelCalls(provider, provider.window).perform
     performers[ReadSetup] = partial(read_setup_with_window, performers[ReadSetup], provider.window)
 

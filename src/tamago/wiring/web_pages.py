@@ -29,6 +29,7 @@ def chat_api(app: App, front: WebFront) -> Api:
     def unfinished() -> list[tuple[str, str]]:
         return [(row.channel, row.status) for row in app.runs.unfinished()]
 
+    app.chats.readiness.expect_turn()
     live = Live(app.chats.questions)
     front.follow, front.wake = live.follow, live.news.give
     view, jobs = StoredConversations(app.database), BackgroundJobRows(app.database)
