@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import psutil
@@ -40,7 +40,7 @@ def end_processes(
                     process.kill()
                 elif not known:
                     process.terminate()
-        known |= found
+        known.update(found)
         until = time.monotonic() + 0.05
         while (left := until - time.monotonic()) > 0:
             pause(left)
@@ -48,14 +48,17 @@ def end_processes(
 
 def _members(
     command_id: str, ancestor: int | None, session: int | None, known: set[psutil.Process]
-) -> set[psutil.Process]:
+) -> list[psutil.Process]:
+    """Gives parents first, since a shell that outlived its child would run its next command."""
+    parents: dict[int, int] = {}
     children: dict[int, list[psutil.Process]] = {}
     pending: list[psutil.Process] = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                 continue
-            children.setdefault(parent := process.ppid(), []).append(process)
+            parent = parents[process.pid] = process.ppid()
+            children.setdefault(parent, []).append(process)
             if (
                 process in known
                 or parent == ancestor
@@ -67,4 +70,12 @@ def _members(
     while pending:
         members.add(process := pending.pop())
         pending += children.pop(process.pid, [])
-    return members
+    return sorted(members, key=lambda process: _depth(process.pid, parents))
+
+
+def _depth(pid: int, parents: Mapping[int, int]) -> int:
+    """Counts a process's ancestors. An id that was reused during the scan could make a circle."""
+    line = {pid}
+    while (pid := parents.get(pid, pid)) not in line:
+        line.add(pid)
+    return len(line)

@@ -110,3 +110,12 @@ async def test_only_recent_output_that_the_log_lacks_is_kept(tmp_path):
         _, old, recent = kept(scenario)
         os.utime(old, (0, time.time() - LONGEST_SECONDS - 1))
     assert kept(scenario) == [recent]
+
+
+async def test_a_shell_that_is_ended_does_not_go_on_to_its_next_command(tmp_path):
+    shells = ": > begun; for n in $(seq 20); do (echo >> begun; sleep 60; echo >> went-on) & done"
+    command = f"{shells}; until [ $(wc -l < begun) = 20 ]; do sleep 0.01; done; echo > all; wait"
+    with subprocess.Popen(["bash", "-c", command], cwd=tmp_path, start_new_session=True) as shell:
+        await appeared(tmp_path / "all")
+        await asyncio.to_thread(end_processes, "no id", session=shell.pid)
+    assert not (tmp_path / "went-on").exists()
