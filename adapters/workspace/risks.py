@@ -65,8 +65,10 @@ class FileRisks:
         A confined command may go on beside the call, and swap a link in after the check.
         """
         path = self.places.locate(text, run.started.workspace)
-        if run.started.approval != "auto" or self.places.resolve is not real:
+        if run.started.approval != "auto":
             return path
+        if self.places.resolve is not real:
+            return self.places.resolve(path)
         target = Pinned(real(path))
         risk = (self.of_changing if changing else self.of_reading)(str(target), run)
         if risk and str(target) != _allowed_target(text, run):

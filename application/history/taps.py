@@ -73,23 +73,25 @@ class FileTap:
 
 @dataclass(eq=False, repr=False)
 class LookupTap:
-    """Keeps what a guard, a comma command or one of `LOOKING_TOOLS` has looked up."""
+    """Keeps what a guard, a comma command, a file tool or one of `LOOKING_TOOLS` has looked up."""
 
     edges: Edges
+    aliases: Mapping[str, str]
     config: str
     home: str
 
     async def step(
         self, perform: Performer[Any], effect: Effect[Event], run: Run, address: str
     ) -> Event:
-        looks_up = not isinstance(effect, CallTool) or effect.name in LOOKING_TOOLS
+        name = self.aliases.get(effect.name, effect.name) if isinstance(effect, CallTool) else ""
+        looks_up = not name or name in LOOKING_TOOLS or name in FILE_TOOLS
         if not (looks_up and self.edges.store):
             return await perform(effect, run, address)
         with noting() as answers:
             result = await perform(effect, run, address)
         # Most file tools pass the guards with nothing unusual seen, which costs a turn no edge.
         of_a_file = isinstance(effect, AssessRisk) and effect.call.name in FILE_TOOLS
-        if answers or not (of_a_file and result == RiskAssessed()):
+        if answers or not (name in FILE_TOOLS or (of_a_file and result == RiskAssessed())):
             edge = LookedUp.of(answers).but(config=self.config, home=self.home)
             self.edges.keep(run.channel, run.id, address, [edge])
         return result

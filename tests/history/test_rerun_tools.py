@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
@@ -116,3 +117,15 @@ async def test_an_exported_test_names_the_code_that_does_not_run(tmp_path):
     source = await source_of_test("all.jsonl", replace(record, edges=[]))
     assert f"# - {GAPS['wire']}\n" in source
     compile(source, "test_all.py", "exec")
+
+
+@pytest.mark.parametrize("approval", ["auto", "off"])
+async def test_a_file_behind_a_link_comes_out_the_same(tmp_path, approval):
+    async with chat_day(tmp_path, approval=approval) as day:
+        (day.world.workspace / "plan").write_text("old")
+        (day.world.workspace / "link").symlink_to("plan")
+        tools = [call(name, path="link") for name in ("read_file", "send_file")]
+        await day.say("Go", *tools, call("edit_file", path="link", old="old", new="new"), "Done.")
+        record = whole_chat(day, tmp_path / "all.jsonl")
+
+    assert await same(record) == set()

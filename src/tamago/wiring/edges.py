@@ -44,7 +44,7 @@ def file_tap(app: App) -> FileTap:
 
 def lookup_tap(app: App) -> LookupTap:
     files = file_tap(app)
-    return LookupTap(files.edges, files.config, files.home)
+    return LookupTap(files.edges, files.aliases, files.config, files.home)
 
 
 def _forget(app: App, store: SqliteEdges, whole: Collection[str], quoting: Collection[str]) -> None:

@@ -162,7 +162,10 @@ class Answers:
             case CallTool(name=name) if name in run.functions:
                 return None
             case CallTool(name=name) if ALIASES.get(name, name) in FILE_TOOLS:
-                return await self._file_tool(script, step.address if step else at, run, perform)
+                place = step.address if step else at
+                links = script.lookups_at(place)
+                with answering((links and links.answers) or {}):
+                    return await self._file_tool(script, place, run, perform)
             case CallTool(name=name) if step and name in NEEDED:
                 return await self._reaching_out(script, step, name, run, at, perform)
             case CallTool(name=REOPEN.name):
