@@ -38,7 +38,9 @@ async def test_a_first_start_asks_for_a_model_and_opens_a_chat_that_answers(tmp_
         ModelServer(otherwise="Hello.") as model,
         Cli(tmp_path, BROWSER=browser).start("ui", "--port", 0, streams=theirs) as process,
     ):
-        answers = (("now?", ""), ("Model [", f"openai:m {model.url}"), ("none): ", KEY))
+        # A name that cannot be a model's is not offered as the next default.
+        models = (("Model [", "llama3"), ("Model [openai:", f"openai:m {model.url}"))
+        answers = (("now?", ""), *models, ("none): ", KEY))
         for awaited, typed in (*answers, ("skips this): ", ""), ("Ctrl-C ends", "")):
             screen = ""
             while awaited not in screen:

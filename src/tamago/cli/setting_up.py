@@ -53,12 +53,13 @@ def set_up() -> None:
 
 def _working_model() -> dict[str, str]:
     now = Settings.load()
-    typed = f"{now.llm_model} {now.llm_api_base or ''}".strip()
+    offered = f"{now.llm_model} {now.llm_api_base or ''}".strip()
     while True:
-        typed = typer.prompt("Model", default=typed).strip()
+        typed = typer.prompt("Model", default=offered).strip()
         model, _, base = typed.partition(" ")
         try:
             split_model(model)
+            offered = typed
             known = Settings.load(llm_model=model, llm_api_base=base.strip() or _base_variable())
             at = endpoints(known).resolve(ModelChoice(name=model))
             or_else = "Enter keeps the one you have" if at.key else "Enter for none"
