@@ -100,7 +100,7 @@ async def test_a_whole_conversation_by_keyboard_alone(ui, page):
     await page.locator("summary").first.press("Enter")
     await expect(page.locator(".step .unfolded").first).to_contain_text("Receipt 7")
 
-    for key in (",", "u", "n", "d", "Tab", "Enter"):
+    for key in ("/", "u", "n", "d", "Tab", "Enter"):
         await page.keyboard.press(key)
     await expect(page.locator(".turn.undone")).to_have_count(1)
     assert not (ui.workspace / "a.txt").exists()

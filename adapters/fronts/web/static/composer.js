@@ -115,7 +115,8 @@ export class Composer {
     $("editing").hidden = !this.#edits;
     $("send").disabled = !text.value.trim() && !this.#files.length;
     sync($("attached"), this.#files, (file) => file, (file) => this.#attachedNode(file), () => "");
-    const typed = text.value.match(/^,(\w*)$/)?.[1].toLowerCase();
+    // Other chats have taught people to look for commands under a slash. Completing one gives its comma.
+    const typed = text.value.match(/^[,/](\w*)$/)?.[1].toLowerCase();
     this.#offer(typed === undefined ? [] : this.about.commands.filter(([name]) => name.startsWith(typed)));
   }
 
