@@ -2,13 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO, StringIO
+from itertools import accumulate
 from typing import Any
 from zipfile import ZipFile
 
 from tamago.adapters.documents.converted import ENCRYPTED, Converted, Unreadable
 from tamago.adapters.file_kinds import LEGACY_OFFICE
+from tamago.domain.text import OUTPUT_LIMIT
 
 _SHOWN_AS_EMPTY = (
     (
@@ -29,8 +31,10 @@ def convert(data: bytes, _: int) -> Converted:
     if "ppt" in folders:
         return Converted("\n".join(_slides(data)))
     sheets = [archive.read(n) for n in archive.namelist() if n.startswith("xl/worksheets/")]
-    notes = (note for pattern, note in _SHOWN_AS_EMPTY if any(map(pattern.search, sheets)))
-    return Converted("\n".join([*notes, _sheets(data)]))
+    notes = [note for pattern, note in _SHOWN_AS_EMPTY if any(map(pattern.search, sheets))]
+    if any(name.startswith("xl/comments") for name in archive.namelist()):
+        notes.append("[Some cells have comments, which are not shown.]")
+    return Converted(_sheets(data, notes))
 
 
 def _legacy(data: bytes) -> str:
@@ -63,19 +67,31 @@ def _words(data: bytes, archive: ZipFile) -> str:
     return f"[Header and footer: {margins}]\n\n" * bool(margins) + readable(html)
 
 
-def _sheets(data: bytes) -> str:
-    from python_calamine import CalamineWorkbook, PasswordError
+def _sheets(data: bytes, notes: Sequence[str] = ()) -> str:
+    from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
     except PasswordError:
         raise Unreadable(ENCRYPTED) from None
-    sections = []
-    for sheet in map(book.get_sheet_by_name, book.sheet_names):
+    sections = {}
+    for about in book.sheets_metadata:
+        sheet = book.get_sheet_by_name(about.name)
+        title = sheet.name + " (hidden)" * (about.visible != SheetVisibleEnum.Visible)
         row, column = sheet.start or (0, 0)
         corner = f", from row {row + 1} and column {column + 1}" * bool(row or column)
-        sections.append(f"[Sheet: {sheet.name}{corner}]\n{_table(sheet.to_python())}")
-    return "\n\n".join(sections)
+        sections[title] = f"[Sheet: {title}{corner}]\n{_table(sheet.to_python())}"
+    text = "\n".join([*notes, "\n\n".join(sections.values())])
+    if len(sections) > 1 and len(text.encode()) > OUTPUT_LIMIT // 2:
+        return f"{_contents(sections, first_line=len(notes) + 2)}\n{text}"
+    return text
+
+
+def _contents(sections: dict[str, str], first_line: int) -> str:
+    """Says where each sheet starts, since the first page of a long workbook may show only one."""
+    starts = accumulate((text.count("\n") + 2 for text in sections.values()), initial=first_line)
+    places = (f"{title} at line={line}" for title, line in zip(sections, starts, strict=False))
+    return f"[Sheets: {', '.join(places)}]"
 
 
 def _slides(data: bytes) -> Iterator[str]:

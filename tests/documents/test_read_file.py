@@ -139,3 +139,17 @@ async def test_a_sheet_keeps_a_long_id_whole_and_says_that_errors_show_as_empty(
     note, *rest = (await read(scenario, "a.xlsx", file.getvalue())).text.splitlines()
     assert "errors" in note
     assert rest == ["[Sheet: Orders]", ",1234567890123456"]
+
+
+async def test_a_long_workbook_says_where_its_sheets_are_and_what_is_hidden(scenario):
+    with xlsxwriter.Workbook(file := BytesIO()) as book:
+        orders = book.add_worksheet("Orders")
+        orders.write_column(0, 0, [f"order {n}\nof two lines" for n in range(1000)])
+        orders.write_comment(0, 0, "Disputed")
+        book.add_worksheet("Old").hide()
+        book.add_worksheet("Totals").write_row(0, 0, ["Sum", 42])
+    contents, note, *_ = (await read(scenario, "a.xlsx", file.getvalue())).text.splitlines()
+    assert contents == "[Sheets: Orders at line=3, Old (hidden) at line=2005, Totals at line=2008]"
+    assert "comments" in note
+    totals = await read(scenario, "a.xlsx", file.getvalue(), line=2008)
+    assert totals.text.startswith("[Sheet: Totals]\nSum,42")
