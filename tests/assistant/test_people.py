@@ -59,7 +59,7 @@ class Household(World):
 
     async def invitation(self, role=""):
         link = await self.says(OWNER, f"/invite {role}")
-        return re.search(r"https://t\.me/tamago_bot\?start=(\w+)", link)[1]
+        return re.search(r"https://t\.me/tamago_bot\?start=(\w+)$", link)[1]
 
     async def links(self, one, other):
         code = re.search(r",link (\w+)", await self.says(one, ",link"))[1]

@@ -95,7 +95,7 @@ class TelegramFront(Front):
         return [str(Address(int(user.partition(":")[2])))]
 
     async def invitation(self, code: str) -> str:
-        return f"<https://t.me/{(await self.api.identify()).username}?start={code}>"
+        return f"https://t.me/{(await self.api.identify()).username}?start={code}"
 
     def render(self, markdown: str) -> Styled:
         from tamago.adapters.fronts.markdown import render
