@@ -114,3 +114,12 @@ async def test_a_question_set_aside_blocks_nothing_and_outlives_the_chat(scenari
     await say(chat, ",answer blue")
     assert "blue" in repr(scenario.model.requests[-1])
     assert capsys.readouterr().out == "Hello.\nHello again.\nPainted.\n"
+
+
+@pytest.mark.parametrize(("piped", "commands"), [(False, []), (True, ["/Facts"])])
+async def test_a_typed_command_may_start_with_a_slash_but_a_path_is_none(scenario, piped, commands):
+    chat, others = await open_chat(scenario, piped=piped), ["/run/user is full", "/etc is too"]
+    scenario.model.will("One.", "Two.", *commands)
+    for line in ("/Facts", *others):
+        await say(chat, line)
+    assert [each.messages[-1].text for each in scenario.model.requests] == commands + others

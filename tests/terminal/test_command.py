@@ -126,3 +126,7 @@ def test_endless_input_is_refused_without_being_read_to_its_end(tmp_path, comman
                 os.write(process.stdin.fileno(), b"x" * 1_000_000)
         assert "longer than the limit" in process.stderr.read()
         assert process.wait() != 0
+
+
+def test_help_is_also_a_word(tmp_path):
+    assert Cli(tmp_path).ok("help", "ask").startswith("Usage: tamago ask")

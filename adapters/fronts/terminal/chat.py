@@ -103,7 +103,7 @@ class TerminalChat(Front):
         self.screen.note(f"Error: {error}", "error")
 
     async def typed(self, line: str) -> None:
-        question = self.question
+        question, line = self.question, self._with_comma(line)
         try:
             match user_command(line):
                 case None if not line.strip():
@@ -154,6 +154,12 @@ class TerminalChat(Front):
                 self.screen.note(f"Kept for the next chat: {message.title}")
         if self.questions:
             self.screen.note("A question is still open. `tamago resume` asks it again.")
+
+    def _with_comma(self, line: str) -> str:
+        """Makes `/new` the command `,new`. A piped line stays as it is, since it may be data."""
+        command = user_command(f",{line[1:]}") if line.startswith("/") and not self.piped else None
+        known = command and command.name in self.chats.commands.table.keys() | OWN_COMMANDS
+        return f",{line[1:]}" if known else line
 
     async def _submit(self, text: str) -> None:
         here = self._here()

@@ -82,6 +82,8 @@ def main(*command: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     arguments = [*command, *sys.argv[1:]]
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     to_chat = not arguments or arguments[0].startswith(("--channel", "--yes", "-y"))
     # Loading makes many objects and no garbage, and a last collection would only delay the exit.
     gc.set_threshold(20_000)
