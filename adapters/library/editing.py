@@ -10,7 +10,7 @@ from tamago.adapters.drafts import drafted
 from tamago.adapters.encodings import decoded
 from tamago.adapters.library.documents import FileProblem, read_text
 from tamago.adapters.library.front_matter import with_field
-from tamago.adapters.library.skill_groups import every_skill
+from tamago.adapters.library.skill_groups import all_skills, every_skill, unloaded_skills
 from tamago.adapters.library.skills import LISTED, WHOLE, skill_in
 from tamago.adapters.library.sources import read_folder
 from tamago.domain.agent.setup import Skill
@@ -49,6 +49,9 @@ class LibraryFolders:
             with suppress(FileProblem):
                 found.append(("preference", path.stem, brief(read_text(path), 120)))
         return found
+
+    def unloaded(self) -> list[str]:
+        return [*sorted(all_skills(self.skills)[1]), *unloaded_skills(self.skills)]
 
     def writing(self, kind: Kind, name: str, description: str, text: str) -> LibraryChanged:
         other = self._skill(name) if kind == "preference" else self._read(_preference(name))

@@ -27,7 +27,7 @@ async def skills_command(library: Library, argument: str, run: Run) -> str | Com
     except ValueError as error:
         raise UsageError(f"{error}. Usage: ,skills {USAGE}") from None
     if words in ([], ["list"]):
-        return "\n".join(await library.listed()) or "There are no skills or learned preferences."
+        return await library.listed()
     accepted = words[-1] if words[-2:-1] == [_ACCEPTED] else ""
     try:
         change = await proposal(library, words[:-2] if accepted else words, run.started.workspace)

@@ -21,6 +21,9 @@ class LibraryFiles(Protocol):
     def listed(self) -> list[tuple[Kind, str, str]]:
         """Gives the kind, name and description of each skill and learned preference."""
 
+    def unloaded(self) -> list[str]:
+        """Names each skill that no chat loads, with the reason."""
+
     def writing(self, kind: Kind, name: str, description: str, text: str) -> LibraryChanged: ...
 
     def installing(self, files: Files, folder_name: str) -> LibraryChanged: ...
@@ -46,9 +49,11 @@ class Library:
     files: Callable[[], LibraryFiles]
     fetch: Fetch
 
-    async def listed(self) -> list[str]:
+    async def listed(self) -> str:
         found = await asyncio.to_thread(self.files().listed)
-        return [f"- `{name}` ({kind}): {description}" for kind, name, description in found]
+        lines = "\n".join(f"- `{name}` ({kind}): {about}" for kind, name, about in found)
+        lines = lines or "You have added no skill that loads on demand, and no learned preference."
+        return "\n\n".join([lines, *await asyncio.to_thread(self.files().unloaded)])
 
     async def to_write(self, kind: Kind, name: str, description: str, text: str) -> LibraryChanged:
         if MARKER in description + text:

@@ -208,3 +208,12 @@ async def test_other_agents_names_for_a_skills_folder_are_filled_in(scenario, sk
     plugin = skills / "core/plugin"
     filled = f"{plugin}/skills/a " * 6 + f"{plugin} ${{BASE_DIR}} {{name}}"
     assert (await setup(scenario)).skills[0].body == filled
+
+
+async def test_the_list_of_skills_says_why_one_is_missing_from_it(scenario, skills):
+    save(skills, {"core/pdf/SKILL.md": listed("pdf"), "weather/SKILL.md": listed("weather")})
+    save(skills, {"context/work/SKILL.md": "No front matter"})
+    loaded, broken, stray = (await scenario.when(",skills")).output.split("\n\n")
+    assert loaded.startswith("- `pdf` (skill)")
+    assert "context/work/SKILL.md:1: `description` is missing" in broken
+    assert f"{skills}/weather, as it is in no group" in stray

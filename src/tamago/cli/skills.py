@@ -30,8 +30,7 @@ def list_() -> None:
     """List the skills that load on demand, and the learned preferences."""
     from tamago.wiring.learning import library
 
-    lines = with_app(lambda tamago: library(tamago).listed())
-    typer.echo(printable("\n".join(lines)) or "There are no skills or learned preferences.")
+    typer.echo(printable(with_app(lambda tamago: library(tamago).listed())))
 
 
 @app.command()
