@@ -137,6 +137,10 @@ def _in_own_form(entry: Any, variables: Variables) -> Any:
         env = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in env.items()}
         shared = variables.env_file(str(entry["envFile"])) if entry.get("envFile") else {}
         entry["env"] = shared | env
+    # Not in `args`, where a `~` may be meant for another machine.
+    for key in ("command", "cwd"):
+        if isinstance(entry.get(key), str):
+            entry[key] = os.path.expanduser(entry[key])  # noqa: PTH111 (Path's raises for `~typo`)
     command, args = entry.get("command"), entry.get("args", [])
     # Cursor takes a whole command line here. The path of a program may have spaces too.
     is_line = isinstance(command, str) and " " in command.strip() and not os.path.exists(command)  # noqa: PTH110

@@ -130,3 +130,10 @@ def test_an_env_file_in_the_workspace_cannot_link_out_of_it(tmp_path):
     (work / ".env").symlink_to(tmp_path / "private")
     read(tmp_path, a={"command": "x", "envFile": ".env"})
     assert "leads out" in read_config(tmp_path, work).problems[0]
+
+
+def test_a_program_and_its_folder_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ann")
+    config = read(tmp_path, a={"command": "~/bin/ssh nas", "args": ["~/serve"], "cwd": "~"})
+    expected = Server(command="/home/ann/bin/ssh", args=("nas", "~/serve"), cwd="/home/ann")
+    assert config.servers == {"a": expected}
