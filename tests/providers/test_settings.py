@@ -7,6 +7,7 @@ import pytest
 
 from tamago.adapters.providers.endpoints import Endpoints
 from tamago.adapters.providers.faults import missing_key
+from tamago.adapters.providers.presets import split_model
 from tamago.bootstrap import open_app
 from tamago.domain.agent.model import ModelError
 from tamago.domain.errors import UsageError
@@ -180,3 +181,10 @@ async def test_another_providers_key_is_not_tried_on_the_default_transcriber(ser
             await transcribe(app, b"OggS", "a.ogg")
 
     assert "sk-ant" not in server.others[0].key
+
+
+@pytest.mark.parametrize("rest", ["claude-opus-4-6", "qwen/qwen3:free"])
+def test_a_provider_written_with_a_slash_is_shown_with_its_colon(rest):
+    with pytest.raises(UsageError, match=f"a colon after the provider: openrouter:{rest}"):
+        split_model(f"openrouter/{rest}")
+    assert split_model(f"openrouter:{rest}") == ("openrouter", rest)
