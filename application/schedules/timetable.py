@@ -1,5 +1,6 @@
 """Makes, lists and changes schedules."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
@@ -27,6 +28,8 @@ from tamago.domain.tools import ToolReturned
 
 MOMENT = timedelta(minutes=1)
 """Two single times that are closer than this count as the same."""
+
+_ZONE = re.compile(r" (UTC|[A-Za-z]+/[A-Za-z][\w/+-]*)$")
 
 
 @dataclass(frozen=True)
@@ -101,13 +104,14 @@ class Timetable:
             )
         if run.channel.startswith(FORKS):
             raise UsageError("Nothing was scheduled, since this run is a fork.")
-        first = Timing(when, self.zone, self.cron).first(clock.now().replace(microsecond=0))
+        zone = _zone_named_in(when) or self.zone
+        first = Timing(when, zone, self.cron).first(clock.now().replace(microsecond=0))
         made = ScheduleCreated(
             id=clock.new_id()[-6:],
             job=job,
             text=text,
             when=when,
-            zone=str(self.zone),
+            zone=str(zone),
             first=first.isoformat(),
             workspace=run.started.workspace,
             approval=run.started.approval,
@@ -168,6 +172,18 @@ class Timetable:
             replace(each, made=each.made.but(text=brief(each.made.text, 200) * with_text))
             for each in await self.listed(channel)
         ]
+
+
+def _zone_named_in(when: str) -> ZoneInfo | None:
+    """Gives the time zone with which `when` ends, if it names one."""
+    if not (named := _ZONE.search(when)):
+        return None
+    try:
+        return ZoneInfo(named[1])
+    except (KeyError, ValueError, OSError):
+        raise UsageError(
+            f"There is no time zone {named[1]}. Use an IANA name, such as America/New_York."
+        ) from None
 
 
 def _named(prefix: str, among: list[Schedule]) -> Schedule:

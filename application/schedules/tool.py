@@ -24,7 +24,7 @@ class Order(Parameters):
     action: Literal["remind", "task", "agent", "list", "cancel"]
     text: str = Field("", validation_alias=AliasChoices("text", "id"))
     when: str = Field(
-        "", description="Local YYYY-MM-DD HH:MM, in 20m, every 2h [from DATE TIME], or cron"
+        "", description="Local YYYY-MM-DD HH:MM, in 20m, every 2h [from DATE TIME], or cron [ZONE]"
     )
     to: str = Field("", description="Another chat: its service's name, or terminal")
 

@@ -248,3 +248,22 @@ async def test_a_terminal_shows_its_own_missed_results_once(scenario, capsys):
         await gateway.close()
     assert capsys.readouterr().out == "Reminder: Stretch\n"
     assert [channel for channel, _ in scenario.app.chats.outbox.due()] == ["other"]
+
+
+async def test_a_schedule_in_a_named_zone_follows_that_zones_daylight_saving(scenario):
+    await schedule(scenario, "0 9 10 1,7 * America/New_York")
+    table = timetable(scenario.app)
+    [winter] = await table.listed(None)
+    assert winter.due == datetime(2030, 1, 10, 14, tzinfo=UTC)
+    assert await after(scenario, days=4) == ["Reminder: Stretch"]
+    [summer] = await table.listed(None)
+    assert summer.due == datetime(2030, 7, 10, 13, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("zone", ["America/Boston", "America/Argentina"])
+async def test_a_zone_that_does_not_exist_is_named_and_nothing_is_scheduled(scenario, zone):
+    order = calls("schedule", action="remind", text="Call", when=f"2030-02-01 09:00 {zone}")
+    scenario.model.will(order, "Sorry.")
+    await scenario.when("schedule it")
+    assert f"no time zone {zone}." in scenario.model.requests[-1].messages[-1].text
+    assert await timetable(scenario.app).listed(None) == []
