@@ -1,5 +1,6 @@
 """The composition root."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from types import ModuleType
@@ -59,6 +60,8 @@ from tamago.wiring import (
     workspace,
 )
 
+logger = logging.getLogger(__name__)
+
 OVERLAYS = (rewind, guards, edges)
 """These stand around the other features' performers, so they go in last, innermost first."""
 
@@ -103,6 +106,8 @@ def open_app(
 ) -> App:
     """Opens the config folder, creating it on a first start. It opens no connection."""
     settings = settings or Settings.load()
+    for warning in settings.warnings():
+        logger.warning(warning)
     clock, zone = clock or SystemClock(), settings.timezone or host_zone()
     prepare_config_folder(settings.config_base)
     log = open_log(settings.database, lock_timeout=settings.lock_timeout)

@@ -11,9 +11,12 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, SettingsConfigDict
 
-from tamago.adapters.saved_settings import NAME, read_saved
+from tamago.adapters.saved_settings import NAME, PREFIX, read_saved
 from tamago.adapters.secret_names import is_secret, secrets_within
 from tamago.domain.errors import UsageError
+
+_READ_ELSEWHERE = {"command_id", "git", "packages"}
+"""The variables that mark a command's processes, or that only compose reads."""
 
 
 def _items(value: object) -> object:
@@ -75,6 +78,12 @@ class Section(BaseSettings):
 
 
 S = TypeVar("S", bound=Section)
+
+
+class LogSettings(Section):
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)
+    ] = "INFO"
 
 
 class Settings(Section):
@@ -140,6 +149,21 @@ class Settings(Section):
         void |= {"llm_api_key"} if own_key or base != saved_base else set()
         return {name: value for name, value in saved.items() if name not in void}
 
+    def warnings(self) -> list[str]:
+        """Names each variable or saved line that is no setting of any imported section."""
+        if self._given is not None:
+            return []
+        fields = (field for each in Section.__subclasses__() for field in each.model_fields.items())
+        known = {name for name, field in fields if not field.validation_alias}
+        exported = (n.upper() for n, value in os.environ.items() if value)
+        given = {n.removeprefix(PREFIX).lower(): "" for n in exported if n.startswith(PREFIX)}
+        given |= dict.fromkeys(read_saved(self.config_base), f" in {self.config_base / NAME}")
+        return [
+            f"{PREFIX}{name.upper()}{given[name]} is no setting, so it is ignored. "
+            + _what_was_meant(name, known)
+            for name in sorted(given.keys() - known - _READ_ELSEWHERE)
+        ]
+
     @property
     def chosen_timeout(self) -> float | None:
         """TAMAGO_COMMAND_TIMEOUT if the user set it, which makes it a hard limit."""
@@ -169,6 +193,14 @@ class Settings(Section):
         saved = read_saved(self.config_base).items()
         ambient += [value for name, value in saved if is_secret(name, value)]
         return own + ambient + [inner for value in ambient for inner in secrets_within(value)]
+
+
+def _what_was_meant(name: str, known: set[str]) -> str:
+    from difflib import get_close_matches
+
+    if close := get_close_matches(name, known, 1):
+        return f"Did you mean {PREFIX}{close[0].upper()}?"
+    return "docs/settings.md lists them."
 
 
 def _from_given(kind: type[S], given: dict[str, Any]) -> S:

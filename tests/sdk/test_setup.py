@@ -98,3 +98,15 @@ async def test_file_tools_can_neither_read_nor_change_it(config, tmp_path):
         await scenario.when("go")
         assert ["Tamago's keys" in each.text for each in scenario.then(ToolReturned)] == [True] * 2
     assert read_saved(config) == SAVED
+
+
+def test_a_misspelt_setting_is_named_wherever_it_is_set(tmp_path, config):
+    save(config, {"daily_budget": "5", "log_level": "debug", "web_allow": "nas"})
+    done = Cli(tmp_path)("schedules", TAMAGO_APROVAL="ask", TAMAGO_GIT="rw", TAMAGO_XYZZY="1")
+    assert done.returncode == 0
+    assert done.stderr.splitlines() == [
+        "TAMAGO_APROVAL is no setting, so it is ignored. Did you mean TAMAGO_APPROVAL?",
+        f"TAMAGO_DAILY_BUDGET in {config}/settings.env is no setting, so it is ignored. "
+        "Did you mean TAMAGO_DAILY_BUDGET_USD?",
+        "TAMAGO_XYZZY is no setting, so it is ignored. docs/settings.md lists them.",
+    ]

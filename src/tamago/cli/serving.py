@@ -4,28 +4,19 @@ import asyncio
 import gc
 import logging
 import signal
-from typing import Annotated, Literal
-
-from pydantic import BeforeValidator
 
 from tamago.app import App
 from tamago.application.services import keep_running
 from tamago.domain.engine.events import RunStarted
 from tamago.domain.errors import TamagoError
 from tamago.domain.redaction import Redactor
-from tamago.settings import Section
+from tamago.settings import LogSettings
 from tamago.wiring import holds, matrix, models, telegram
 
 GRACE = 3
 """Seconds that runs get to end after SIGTERM. The rest are resumed at the next start."""
 
 logger = logging.getLogger(__name__)
-
-
-class LogSettings(Section):
-    log_level: Annotated[
-        Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)
-    ] = "INFO"
 
 
 async def serve(app: App) -> None:
