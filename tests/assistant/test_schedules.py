@@ -255,7 +255,7 @@ async def test_a_schedule_in_a_named_zone_follows_that_zones_daylight_saving(sce
     table = timetable(scenario.app)
     [winter] = await table.listed(None)
     assert winter.due == datetime(2030, 1, 10, 14, tzinfo=UTC)
-    assert await after(scenario, days=4) == ["Reminder: Stretch"]
+    assert await after(scenario, days=3, hours=5) == ["Reminder: Stretch"]
     [summer] = await table.listed(None)
     assert summer.due == datetime(2030, 7, 10, 13, tzinfo=UTC)
 

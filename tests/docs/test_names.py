@@ -3,6 +3,8 @@
 import inspect
 import pkgutil
 import re
+import subprocess
+import sys
 
 import pytest
 import typer
@@ -121,3 +123,18 @@ async def test_every_chat_command_is_named(scenario):
 def test_the_sdk_page_names_the_whole_sdk(names):
     page = TEXTS[ROOT / "docs/sdk.md"]
     assert [name for name in names if not re.search(rf"\b{name}\b", page)] == []
+
+
+def test_no_setting_of_the_manual_is_taken_for_a_misspelt_one(tmp_path):
+    # The warning knows only the sections that a start has imported, so ask a process of its own.
+    code = (
+        "import os, sys, tamago.bootstrap, tamago.settings\n"
+        "settings = tamago.settings.Settings.load()\n"
+        "os.environ.update(dict.fromkeys(sys.argv[1:], '1'))\n"
+        "print(*settings.warnings(), sep='\\n')"
+    )
+    names = {*re.findall(r"TAMAGO_[A-Z_]*[A-Z]\b", MANUAL), *SET_BY_THE_IMAGE, "TAMAGO_XYZZY"}
+    shown = subprocess.check_output(
+        [sys.executable, "-c", code, *names], env={"TAMAGO_CONFIG_BASE": str(tmp_path)}, text=True
+    )
+    assert [line.split()[0] for line in shown.splitlines()] == ["TAMAGO_XYZZY"]

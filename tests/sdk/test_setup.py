@@ -109,4 +109,5 @@ def test_a_misspelt_setting_is_named_wherever_it_is_set(tmp_path, config):
         f"TAMAGO_DAILY_BUDGET in {config}/settings.env is no setting, so it is ignored. "
         "Did you mean TAMAGO_DAILY_BUDGET_USD?",
         "TAMAGO_XYZZY is no setting, so it is ignored. docs/settings.md lists them.",
+        "There are no schedules.",
     ]
