@@ -60,6 +60,14 @@ def test_a_result_has_the_calls_the_usage_and_the_output(llm, model):
     assert (result.usage, result.output, result.question) == (Usage(input=20, output=4), [3], None)
 
 
+def test_a_call_that_failed_has_the_reason_as_its_result(llm, model):
+    model.will(calls("schedule", action="remind", text="Call", when="in 2h Mars/Base"), "Sorry.")
+    [call] = llm.ask("Remind me.").calls
+    assert not call.ok
+    assert call.result.startswith("There is no time zone Mars/Base.")
+    assert call.result in model.requests[-1].messages[-1].text
+
+
 def test_what_is_not_a_string_is_a_usage_error(llm, model):
     messages = [{"role": "user", "content": "hi"}]
     for wrong in (

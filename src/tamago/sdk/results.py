@@ -11,7 +11,7 @@ from tamago.domain.agent.options import CheckOutput
 from tamago.domain.agent.questions import AskPerson
 from tamago.domain.agent.spending import spent_in
 from tamago.domain.agent.tool_use import arguments_in
-from tamago.domain.engine.events import Entry, RunEnded, Status
+from tamago.domain.engine.events import Entry, RunEnded, Status, StepInterrupted
 from tamago.domain.engine.run_state import RunState
 from tamago.domain.errors import TamagoError
 from tamago.domain.messages import Usage
@@ -31,7 +31,7 @@ class RunFailed(TamagoError):
 
 @dataclass(frozen=True)
 class Call:
-    """A tool call that was made. `result` is empty if it was interrupted."""
+    """A tool call that was made. `result` says why if it failed, and is empty if it was cut off."""
 
     name: str
     arguments: dict[str, Any]
@@ -107,5 +107,10 @@ def open_question(state: RunState) -> tuple[str, AskPerson] | None:
 
 
 def _call(call: CallTool, result: object) -> Call:
-    returned = result if isinstance(result, ToolReturned) else ToolReturned(text="", ok=False)
-    return Call(call.name, arguments_in(call.arguments), returned.text, returned.ok)
+    arguments = arguments_in(call.arguments)
+    match result:
+        case ToolReturned():
+            return Call(call.name, arguments, result.text, result.ok)
+        case StepInterrupted(cause="failed"):
+            return Call(call.name, arguments, result.detail, ok=False)
+    return Call(call.name, arguments, "", ok=False)
