@@ -55,6 +55,10 @@ class Terminal:
         """The process has no controlling terminal, so no SIGHUP tells it."""
         self._file.close()
 
+    def enter(self, text):
+        """Types at a program that leaves the terminal in cooked mode."""
+        self._file.write(text.encode())
+
     def press(self, keys):
         file = self._file
         # While it prints, the terminal is in cooked mode, where control keys never reach it.
@@ -65,11 +69,11 @@ class Terminal:
 
 
 @contextmanager
-def at_terminal(cli, *arguments):
+def at_terminal(cli, *arguments, kind="xterm"):
     ours, theirs = os.openpty()
     with (
         os.fdopen(ours, "r+b", 0) as file,
-        cli.start(*arguments, streams=theirs, warm=True, TERM="xterm") as process,
+        cli.start(*arguments, streams=theirs, warm=True, TERM=kind) as process,
     ):
         os.close(theirs)
         yield Terminal(process, file)

@@ -81,6 +81,20 @@ def test_at_a_terminal_typing_ahead_history_and_control_c_work(tmp_path):
         assert terminal.process.wait() == 0
 
 
+@pytest.mark.parametrize("kind", ["dumb", "unknown"])
+def test_a_terminal_that_cannot_move_its_cursor_chats_by_the_line(tmp_path, kind):
+    with (
+        ModelServer(otherwise=lambda request: f"Re: {request.user}") as model,
+        at_terminal(Cli(tmp_path, **model.env), kind=kind) as terminal,
+    ):
+        terminal.read_until("Ctrl-D leaves.")
+        terminal.enter("hello\n")
+        terminal.read_until("Re: hello")
+        terminal.enter("/quit\n")
+        assert terminal.process.wait() == 0
+    assert [request.user for request in model.requests] == ["hello"]
+
+
 @pytest.mark.parametrize("command", ["runs", "tape"])
 def test_a_limit_may_be_any_size(tmp_path, command):
     cli = Cli(tmp_path)

@@ -14,6 +14,10 @@ app = typer.Typer()
 
 Channel = Annotated[str, typer.Option(help="The conversation to continue.")]
 
+_GREETING = "Tamago. ,help lists the commands, and Ctrl-D leaves."
+_WITHOUT_CURSOR = ("dumb", "unknown")
+"""The terminals, such as Emacs's shell, on which prompt_toolkit never draws the prompt."""
+
 
 @app.command()
 def chat(channel: Channel = "cli", yes: Yes = False) -> None:
@@ -22,12 +26,14 @@ def chat(channel: Channel = "cli", yes: Yes = False) -> None:
 
     if os.isatty(0) and os.isatty(1):
         offer_setup()
-        with reported():
-            asyncio.run(_at_prompt(channel, yes))
-    else:
-        from tamago.cli.chatting import chat_by_line
+        if os.getenv("TERM", "").lower() not in _WITHOUT_CURSOR:
+            with reported():
+                asyncio.run(_at_prompt(channel, yes))
+            return
+        typer.echo(_GREETING)
+    from tamago.cli.chatting import chat_by_line
 
-        raise typer.Exit(with_app(lambda tamago: chat_by_line(tamago, channel, yes=yes)))
+    raise typer.Exit(with_app(lambda tamago: chat_by_line(tamago, channel, yes=yes)))
 
 
 async def _at_prompt(channel: str, yes: bool) -> None:
@@ -37,7 +43,7 @@ async def _at_prompt(channel: str, yes: bool) -> None:
 
     from tamago.adapters.fronts.terminal.prompt import Prompt
 
-    async with Prompt().open("Tamago. ,help lists the commands, and Ctrl-D leaves.") as prompt:
+    async with Prompt().open(_GREETING) as prompt:
         for module in ("tamago.cli.chatting", "tamago.adapters.fronts.terminal.streaming"):
             await asyncio.to_thread(loading()(import_module), module)
         from tamago.cli.chatting import chat_at_prompt
