@@ -202,6 +202,25 @@ async def test_a_draft_keeps_its_files_and_an_input_method_keeps_its_enter(ui, p
     await expect(page.locator("#attached")).to_contain_text("notes.txt")
 
 
+async def test_a_command_may_start_with_a_slash_but_a_path_is_none(ui, page):
+    ui.shell.results["pay"] = "Receipt 7"
+    bubbles = page.locator(".turn .bubble")
+    await say(page, "/bash pay")
+    await expect(bubbles).to_have_text([",bash pay"])
+    await expect(page.locator(".parts > .prose")).to_contain_text("Receipt 7")
+    await say(page, "/Facts")
+    await expect(bubbles).to_have_text([",bash pay", ",Facts"])
+    for text in ("/run/user is full", "/etc is too"):
+        await say(page, text)
+        await expect(page.locator(".parts > .prose").last).to_have_text(f"Re: {text}")
+    assert len(ui.model.requests) == 2
+
+    # On a phone Enter makes a new line, so the button sends.
+    await page.keyboard.insert_text("/new")
+    await page.locator("#send").click()
+    await expect(page.locator("#welcome")).to_be_visible()
+
+
 async def test_a_tab_that_may_not_hold_a_connection_still_gets_its_news(page):
     # As three other windows would, of which six could otherwise take all the connections.
     await page.evaluate(HOLD_ALL_PLACES)

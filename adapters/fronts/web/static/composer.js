@@ -81,12 +81,19 @@ export class Composer {
   }
 
   #submit() {
-    const message = { text: text.value.toWellFormed().replace(/^\s*\n/, "").trimEnd(), files: this.#files, edits: this.#edits };
+    const words = text.value.toWellFormed().replace(/^\s*\n/, "").trimEnd();
+    const message = { text: this.#withComma(words), files: this.#files, edits: this.#edits };
     if (!message.text && !message.files.length) return;
     if (!this.#edits) this.#keepDraft({ text: "", files: [] });
     // First, so that the message is on its way while the page is laid out.
     this.actions.send(message);
     this.open(this.#chat);
+  }
+
+  /** Makes `/new` the command `,new`. A path, or a word that names no command, stays as it is. */
+  #withComma(words) {
+    const name = words.match(/^\/(\S+)/)?.[1].toLowerCase();
+    return this.about.commands.some(([each]) => each === name) ? `,${words.slice(1)}` : words;
   }
 
   #key(event) {
@@ -95,7 +102,7 @@ export class Composer {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     const enter = event.key === "Enter" && !event.shiftKey && (!touch.matches || event.ctrlKey || event.metaKey);
     if (offered && step) this.#offer(this.#offered, (this.#chosen + step + this.#offered.length) % this.#offered.length);
-    else if (offered && ((event.key === "Tab" && !event.shiftKey) || (enter && text.value !== `,${offered[0]}`))) this.#complete(offered);
+    else if (offered && ((event.key === "Tab" && !event.shiftKey) || (enter && text.value.slice(1).toLowerCase() !== offered[0]))) this.#complete(offered);
     else if (enter) this.#submit();
     else if (step === -1 && !text.value && !this.#files.length) this.actions.editLast();
     else return;
