@@ -1,11 +1,12 @@
 """Makes, lists and changes schedules."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from typing import Protocol
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from tamago.application.engine.run import Run
 from tamago.application.engine.store import Store
@@ -29,7 +30,7 @@ from tamago.domain.tools import ToolReturned
 MOMENT = timedelta(minutes=1)
 """Two single times that are closer than this count as the same."""
 
-_ZONE = re.compile(r" (UTC|[A-Za-z]+/[A-Za-z][\w/+-]*)$")
+_ZONE = re.compile(r" (UTC|[a-z]+/[a-z][\w/+-]*)`?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -175,15 +176,17 @@ class Timetable:
 
 
 def _zone_named_in(when: str) -> ZoneInfo | None:
-    """Gives the time zone with which `when` ends, if it names one."""
+    """Gives the time zone with which `when` ends, in any case, if it names one."""
     if not (named := _ZONE.search(when)):
         return None
-    try:
+    with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(named[1])
-    except (KeyError, ValueError, OSError):
-        raise UsageError(
-            f"There is no time zone {named[1]}. Use an IANA name, such as America/New_York."
-        ) from None
+    for name in available_timezones():
+        if name.lower() == named[1].lower():
+            return ZoneInfo(name)
+    raise UsageError(
+        f"There is no time zone {named[1]}. Use an IANA name, such as America/New_York."
+    )
 
 
 def _named(prefix: str, among: list[Schedule]) -> Schedule:

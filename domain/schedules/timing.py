@@ -27,7 +27,10 @@ _EVERY = re.compile(r"every (.+?)(?: from (.+))?")
 _FILLER = re.compile(r"\b(?:an?|and|cron|local)\b:?|\b(?:at|on) (?=\d+[:-])|`")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ t]\d\d?:[\d:. +z-]+")
 _ONE_DIGIT_HOUR = re.compile(r"(?<=[ t])(?=\d:)")
-_FORMS = "Use `2030-01-31 09:00`, `in 20m`, `every 2h`, or a cron expression like `30 8 * * 1-5`."
+_FORMS = (
+    "Use `2030-01-31 09:00`, `in 20m`, `every 2h`, or a cron expression like `30 8 * * 1-5`. "
+    "A time zone goes last, by its IANA name, such as America/New_York."
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Timing:
     @property
     def _words(self) -> str:
         """Gives `when` without what a model may add, such as the name of its time zone."""
-        when = self.when.lower().removesuffix(f" {self.zone}".lower())
+        when = self.when.lower().rstrip("`").removesuffix(f" {self.zone}".lower())
         return " ".join(_FILLER.sub(" ", when).split())
 
     @property

@@ -267,3 +267,25 @@ async def test_a_zone_that_does_not_exist_is_named_and_nothing_is_scheduled(scen
     await scenario.when("schedule it")
     assert f"no time zone {zone}." in scenario.model.requests[-1].messages[-1].text
     assert await timetable(scenario.app).listed(None) == []
+
+
+@pytest.mark.parametrize(
+    ("when", "hour"),
+    [
+        ("2030-02-01 09:00 america/new_york", 14),
+        ("2030-02-01 09:00 utc", 9),
+        ("`0 9 1 2 * Europe/Oslo`", 8),
+    ],
+)
+async def test_a_zone_is_read_in_any_case_and_within_backticks(scenario, when, hour):
+    await schedule(scenario, when)
+    [made] = await timetable(scenario.app).listed(None)
+    assert made.due == datetime(2030, 2, 1, hour, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("when", ["2030-02-01 09:00 EST", "0 9 * * * Pacific Time"])
+async def test_a_zone_by_another_name_is_refused_with_the_way_to_write_it(scenario, when):
+    scenario.model.will(calls("schedule", action="remind", text="Call", when=when), "Sorry.")
+    await scenario.when("schedule it")
+    assert "by its IANA name" in scenario.model.requests[-1].messages[-1].text
+    assert await timetable(scenario.app).listed(None) == []
