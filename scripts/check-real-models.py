@@ -6,7 +6,8 @@
 `--model` must call tools in SmolLM2's way, as SmolLM2-1.7B-Instruct does. `--tiny-model` need only
 answer: where it would have to call a tool, a relay scripts that one reply, and the rest is real.
 `--templates` holds strict chat templates, such as those in llama.cpp's `models/templates`.
-Every check ends by replaying its runs after the server has stopped.
+Every check ends by replaying its runs after the server has stopped. Searches stay on loopback, but
+a model may still call `fetch`, so prefer a network namespace that has only loopback.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from subprocess import Popen, run
 from tempfile import TemporaryDirectory
 
 import httpx2
-from local_servers import Relay, llama_server, ollama
+from local_servers import Relay, free_port, llama_server, ollama
 
 TAMAGO = str(Path(sys.executable).with_name("tamago"))
 PATIENCE = 1500
@@ -52,6 +53,8 @@ class User:
             "HOME": str(folder),
             "TERM": "xterm",
             "TAMAGO_LLM_TIMEOUT": str(PATIENCE),
+            # A real model may choose to search, and nothing listens here.
+            "TAMAGO_SEARCH_URL": f"http://127.0.0.1:{free_port()}/?q={{query}}",
         }
 
     def use(self, model: str, server: str) -> None:
@@ -90,9 +93,11 @@ class User:
 def tool_turn(user: User, model: str, server: str) -> str:
     (user.workspace / "note.txt").write_text("The door code is 4721.\n")
     user.use(model, server)
-    # A small model makes up a folder unless it is given the arguments.
-    reply = user.run("ask", 'Call read_file with {"path": "note.txt"}, and tell me the door code.')
-    expect("4721" in reply, f"the reply lacks what only the file held: {reply!r}")
+    # A small model makes up a folder unless it is given the arguments, and searches the web for
+    # whatever the question names.
+    reply = user.run("ask", 'Call read_file with {"path": "note.txt"}, and tell me what it says.')
+    steps = user.run("runs", "show", "last")
+    expect("4721" in reply, f"the reply lacks what only the file held:\n{steps}")
     return repr(reply)
 
 
