@@ -29,7 +29,7 @@ def conversation():
 
 def test_writes_commands_facts_and_schedules_reach_nothing_real(tmp_path, monkeypatch):
     work = tmp_path / "work"
-    monkeypatch.chdir(write(work / ".env", "PIN=4711").parent)
+    monkeypatch.chdir(write(work / ".env", "PIN=zq4711").parent)
     require_bubblewrap(work)
     made = call("bash", command=f"echo made > {work}/made; echo once >> {tmp_path}/count")
     with ModelServer(made, call("write_file", path="made", content="later"), "Done.") as server:
@@ -52,7 +52,7 @@ def test_writes_commands_facts_and_schedules_reach_nothing_real(tmp_path, monkey
         [row], _ = evaluated(server)
     results = server.requests[-1].results
     assert results[4].split() == ["made", f"AR{work}"]
-    assert "4711" not in str(results)
+    assert "zq4711" not in str(results)
     assert [each["name"] for each in row["today"]["unrecorded"]] == ["read_file", "fetch"]
     assert "Likes tea." in row["today"]["replies"][0]
     assert "got its recorded result" in row["notices"][0]
@@ -113,15 +113,15 @@ def test_it_stops_at_the_daily_budget_and_keeps_what_it_has(desk):
 
 
 def test_forget_reaches_every_result_that_was_shown_the_text(desk):
-    first = desk.turn("My pin is 4711.", "Noted.")
+    first = desk.turn("My pin is zq4711.", "Noted.")
     desk.turn("Repeat it.", "No.")
-    with ModelServer(otherwise="It is 4711.") as server:
+    with ModelServer(otherwise="It is zq4711.") as server:
         report = command_line("eval", "--since", "2020-01-01", env=server.env).stdout
-    assert "-No.\n+It is 4711.\n" in report
+    assert "-No.\n+It is zq4711.\n" in report
     assert "2 turns evaluated, 2 changed" in report
     spent = desk("usage")
     desk("forget", first, "--yes")
-    assert (traces(desk.config, "4711"), desk("usage")) == ([], spent)
+    assert (traces(desk.config, "zq4711"), desk("usage")) == ([], spent)
 
 
 def test_a_project_is_evaluated_with_its_agents_of_today(desk):

@@ -50,12 +50,12 @@ async def test_a_fork_of_a_command_has_the_window_and_the_facts_of_its_time(scen
 
 
 async def test_forget_reaches_what_a_fork_found(scenario):
-    secret = (await run_of(scenario, "My pin is 4711.", "Noted."))[0].stream
+    secret = (await run_of(scenario, "My pin is zq4711.", "Noted."))[0].stream
     origin = await run_of(scenario, ",new")
     await forked(scenario, origin, "1", text=",search pin")
-    assert "4711" in repr(scenario.entries)
+    assert "zq4711" in repr(scenario.entries)
     forgetting_runs(scenario.app, [secret]).erase()
-    assert "4711" not in repr(scenario.entries)
+    assert "zq4711" not in repr(scenario.entries)
     assert "Nothing" in (await forked(scenario, origin, "1", text=",search pin")).output
 
 

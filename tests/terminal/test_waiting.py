@@ -187,18 +187,18 @@ def typed_in(scenario):
 async def test_forgetting_a_run_erases_the_lines_that_it_took_and_no_others(scenario):
     chat, slow = await busy_chat(scenario, calls("bash", command="ls"), "Both done.")
     slow.go.set()
-    await say(chat, "my pin is 4711", ",status")
+    await say(chat, "my pin is zq4711", ",status")
     forgetting_runs(scenario.app, [scenario.app.runs.latest()[-1].id]).erase()
     assert typed_in(scenario) == [",status"]
-    assert b"4711" not in stored(scenario.config)
+    assert b"zq4711" not in stored(scenario.config)
 
 
 async def test_forgetting_a_channel_erases_what_waits_there(tmp_path):
-    await left_waiting(tmp_path, "my pin is 4711")
+    await left_waiting(tmp_path, "my pin is zq4711")
     async with Scenario(tmp_path) as scenario:
         forgetting_channel(scenario.app, "cli").erase()
         assert await waiting(scenario) == []
-        assert b"4711" not in stored(scenario.config)
+        assert b"zq4711" not in stored(scenario.config)
 
 
 async def test_a_line_is_not_answered_again_when_forget_erases_the_step_that_heard_it(tmp_path):
