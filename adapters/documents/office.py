@@ -74,23 +74,24 @@ def _sheets(data: bytes, notes: Sequence[str] = ()) -> str:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
     except PasswordError:
         raise Unreadable(ENCRYPTED) from None
-    sections = {}
+    titles, sections = [], []
     for about in book.sheets_metadata:
         sheet = book.get_sheet_by_name(about.name)
         title = sheet.name + " (hidden)" * (about.visible != SheetVisibleEnum.Visible)
         row, column = sheet.start or (0, 0)
         corner = f", from row {row + 1} and column {column + 1}" * bool(row or column)
-        sections[title] = f"[Sheet: {title}{corner}]\n{_table(sheet.to_python())}"
-    text = "\n".join([*notes, "\n\n".join(sections.values())])
+        titles.append(title)
+        sections.append(f"[Sheet: {title}{corner}]\n{_table(sheet.to_python())}")
+    text = "\n".join([*notes, "\n\n".join(sections)])
     if len(sections) > 1 and len(text.encode()) > OUTPUT_LIMIT // 2:
-        return f"{_contents(sections, first_line=len(notes) + 2)}\n{text}"
+        return f"{_contents(titles, sections, first_line=len(notes) + 2)}\n{text}"
     return text
 
 
-def _contents(sections: dict[str, str], first_line: int) -> str:
+def _contents(titles: list[str], sections: list[str], first_line: int) -> str:
     """Says where each sheet starts, since the first page of a long workbook may show only one."""
-    starts = accumulate((text.count("\n") + 2 for text in sections.values()), initial=first_line)
-    places = (f"{title} at line={line}" for title, line in zip(sections, starts, strict=False))
+    starts = accumulate((text.count("\n") + 2 for text in sections), initial=first_line)
+    places = (f"{title} at line={line}" for title, line in zip(titles, starts, strict=False))
     return f"[Sheets: {', '.join(places)}]"
 
 

@@ -153,3 +153,13 @@ async def test_a_long_workbook_says_where_its_sheets_are_and_what_is_hidden(scen
     assert "comments" in note
     totals = await read(scenario, "a.xlsx", file.getvalue(), line=2008)
     assert totals.text.startswith("[Sheet: Totals]\nSum,42")
+
+
+async def test_a_sheet_is_kept_though_its_name_reads_like_a_hidden_ones_title(scenario):
+    with xlsxwriter.Workbook(file := BytesIO()) as book:
+        book.add_worksheet("Old (hidden)").write(0, 0, "shown")
+        hidden = book.add_worksheet("Old")
+        hidden.write(0, 0, "tucked away")
+        hidden.hide()
+    lines = (await read(scenario, "a.xlsx", file.getvalue())).text.splitlines()
+    assert [line for line in lines if line and line[0] != "["] == ["shown", "tucked away"]
