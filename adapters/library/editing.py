@@ -51,7 +51,8 @@ class LibraryFolders:
         return found
 
     def unloaded(self) -> list[str]:
-        return [*sorted(all_skills(self.skills)[1]), *unloaded_skills(self.skills)]
+        uris, problems = all_skills(self.skills)
+        return [*sorted(problems), *unloaded_skills(self.skills, uris, problems)]
 
     def writing(self, kind: Kind, name: str, description: str, text: str) -> LibraryChanged:
         other = self._skill(name) if kind == "preference" else self._read(_preference(name))

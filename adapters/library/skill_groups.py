@@ -58,9 +58,8 @@ def _by_source(root: Path) -> list[tuple[tuple[Skill, ...], tuple[str, ...]]]:
     return [channel_skills(root, source, []) for source in sorted(sources)]
 
 
-def unloaded_skills(root: Path) -> list[str]:
-    """Names each skill that no channel loads and no problem mentions, with the reason."""
-    uris, problems = all_skills(root)
+def unloaded_skills(root: Path, uris: set[str], problems: set[str]) -> list[str]:
+    """Names each skill that `all_skills` gave neither a URI nor a problem for, with the reason."""
     lines = []
     for folder, below, names in os.walk(root):
         below[:] = sorted(filter(may_hold_skills, below))

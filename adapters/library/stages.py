@@ -55,10 +55,11 @@ class LibraryStages:
     async def check(self) -> list[Finding]:
         skills, preferences = self._skills, self._preferences
         uris, broken = all_skills(skills)
+        strays = unloaded_skills(skills, uris, broken)
         return [
             Finding("Skills", "ok", f"{len(uris)} in {skills}"),
             *(Finding("Skills", "error", problem) for problem in sorted(broken)),
-            *(Finding("Skills", "warning", stray) for stray in unloaded_skills(skills)),
+            *(Finding("Skills", "warning", stray) for stray in strays),
             *(
                 Finding("Preferences", "error", p)
                 for p in sorted(all_preference_problems(preferences))

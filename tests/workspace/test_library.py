@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tamago.adapters.config_folder import prepare_config_folder
-from tamago.adapters.library.skill_groups import unloaded_skills
+from tamago.adapters.library.skill_groups import all_skills, unloaded_skills
 from tamago.domain.agent.setup import SetupRead
 from tamago.domain.errors import UsageError
 from tamago.testing import calls
@@ -197,7 +197,7 @@ async def test_a_collections_hidden_folders_load_and_what_is_skipped_is_named(sc
     places = [*loads, *skipped, "core/clone/.git/g"]
     save(skills, {f"{place}/SKILL.md": listed(place.split("/")[-1]) for place in places})
     assert {skill.name for skill in (await setup(scenario)).skills} == {"a", "b", "c"}
-    named = {line.split()[4].rstrip(",") for line in unloaded_skills(skills)}
+    named = {line.split()[4].rstrip(",") for line in unloaded_skills(skills, *all_skills(skills))}
     assert named == {str(skills / place) for place in skipped}
 
 
