@@ -1,6 +1,5 @@
 """Wires the MCP servers of `mcp.json`. Each is a skill, whose tools reading it unlocks."""
 
-import os
 from functools import partial
 
 from tamago.adapters.mcp.config import Config, Server, read_config
@@ -37,5 +36,5 @@ def _prepared(app: App, server: Server) -> Server:
     command, *args = tools.argv(server.command, *server.args)
     # Outside the sandbox, a file that the model wrote must not stand in for the server's code.
     home = app.settings.workspace if tools.sandbox else app.settings.config_base
-    cwd = str(home / os.path.expanduser(server.cwd))  # noqa: PTH111 (Path's raises for `~typo`)
+    cwd = str(home / server.cwd)
     return Server(command=command, args=tuple(args), env=tools.environment() | server.env, cwd=cwd)
