@@ -70,14 +70,14 @@ _MARKED_GPT = r"(^|[:/])gpt-(5\.[6-9]|[6-9])"
 def split_model(name: str) -> tuple[str, str]:
     """Gives the provider and its own name for the model, which may hold more colons."""
     provider, _, model = (part.strip() for part in name.partition(":"))
-    if slashed := re.fullmatch(rf"({'|'.join(PRESETS)})/(\S+)", name.strip(), re.IGNORECASE):
-        raise UsageError(f"Put a colon after the provider: {slashed[1]}:{brief(slashed[2])}.")
     if not re.fullmatch(r"[^\s`]+", model) or not model.isprintable() or len(name) > LONGEST_NAME:
         fault = f"{brief(name)!r} is not provider:model, as in openai:gpt-6.2-sol"
     elif provider.lower() not in PRESETS:
         fault = f"There is no provider named {provider!r}"
     else:
         return provider.lower(), model
+    if slashed := re.fullmatch(rf"({'|'.join(PRESETS)})/(\S+)", name.strip(), re.IGNORECASE):
+        raise UsageError(f"Put a colon after the provider: {slashed[1]}:{brief(slashed[2])}.")
     raise UsageError(f"{fault}. The providers are {', '.join(PRESETS)}.")
 
 
