@@ -15,8 +15,6 @@ app = typer.Typer()
 Channel = Annotated[str, typer.Option(help="The conversation to continue.")]
 
 _GREETING = "Tamago. ,help lists the commands, and Ctrl-D leaves."
-_WITHOUT_CURSOR = ("dumb", "unknown")
-"""The terminals, such as Emacs's shell, on which prompt_toolkit never draws the prompt."""
 
 
 @app.command()
@@ -25,8 +23,11 @@ def chat(channel: Channel = "cli", yes: Yes = False) -> None:
     import asyncio
 
     if os.isatty(0) and os.isatty(1):
+        from prompt_toolkit.utils import is_dumb_terminal
+
         offer_setup()
-        if os.getenv("TERM", "").lower() not in _WITHOUT_CURSOR:
+        # On a dumb terminal, such as Emacs's shell, prompt_toolkit never draws the prompt.
+        if not is_dumb_terminal():
             with reported():
                 asyncio.run(_at_prompt(channel, yes))
             return
